@@ -1,0 +1,100 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+// A module imports only modules in the rows below its own; docs/architecture.md has the table.
+
+let settings: [SwiftSetting] = [
+  .enableUpcomingFeature("ExistentialAny"),
+  .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
+]
+
+func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
+  .systemLibrary(name: name, path: "CInterop/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
+}
+
+func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
+  .target(name: name, dependencies: dependencies, swiftSettings: settings)
+}
+
+func program(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
+  .executableTarget(name: name, dependencies: dependencies + ["CWipingHeap"], swiftSettings: settings)
+}
+
+func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
+  .testTarget(
+    name: "\(name)Tests", dependencies: [.target(name: name), "TestSupport"] + dependencies,
+    swiftSettings: settings)
+}
+
+let model: Target.Dependency = "ThumblatchModel"
+
+let package: Package = Package(
+  name: "thumblatch",
+  products: [
+    .executable(name: "thumblatchd", targets: ["thumblatchd"]),
+    .executable(name: "thumblatch", targets: ["thumblatch"]),
+    .executable(name: "thumblatch-backend", targets: ["thumblatch-backend"]),
+  ],
+  targets: [
+    // Row 6
+    program("thumblatchd", ["Agent", "Configuration", "EventLoop", "Posix", model]),
+    program("thumblatch", ["Demo", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    program("thumblatch-backend", ["Fleet", "Posix", model]),
+
+    // Row 5
+    module(
+      "Agent",
+      [
+        "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
+        "Posix", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+      ]),
+    module("Demo", ["FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    module("Fleet", ["BackendWire", "Cryptography", "HTTPServer", "Posix", "SQLite", model]),
+
+    // Row 4
+    module("Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", model]),
+    module("Reader", ["CFprint", "EventLoop", "Posix", model]),
+    module("ThumblatchClient", ["Posix", "ThumblatchAPI", model]),
+    module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
+    module("Vault", ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", model]),
+
+    // Row 3
+    module("BackendWire", ["Cryptography", model]),
+    module("Configuration", ["Posix", model]),
+    module("FingerSimulator", ["Posix", model]),
+    module("Gatekeeper", [model]),
+    module("HTTP", ["CCurl", "EventLoop", model]),
+    module("HTTPServer", ["CMicroHTTPD", "Posix", model]),
+    module("ThumblatchAPI", [model]),
+
+    // Row 2
+    module("Cryptography", ["CArgon2", "COpenSSL", model]),
+    module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
+    module("Posix", ["CLinux", model]),
+    module("SQLite", ["CSQLite", model]),
+
+    // Row 1
+    module("ThumblatchModel"),
+
+    // Row 0
+    system("CArgon2", apt: "libargon2-dev"),
+    system("CCurl", apt: "libcurl4-openssl-dev"),
+    system("CFprint", pkgConfig: "libfprint-2", apt: "libfprint-2-dev"),
+    system("CGLib", pkgConfig: "glib-2.0", apt: "libglib2.0-dev"),
+    system("CLinux", apt: "libc6-dev"),
+    system("CMicroHTTPD", apt: "libmicrohttpd-dev"),
+    system("COpenSSL", apt: "libssl-dev"),
+    system("CSQLite", apt: "libsqlite3-dev"),
+    .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
+
+    .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),
+    tests("ThumblatchAPI", [model]),
+    tests("BackendWire", ["Cryptography", model]),
+    tests("Configuration", [model]),
+    tests("Cryptography", [model]),
+    tests("Gatekeeper", [model]),
+    tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
+    tests("ThumblatchModel"),
+    tests("Vault", ["Cryptography", "Gatekeeper", "Posix", "SQLite", model]),
+  ]
+)

@@ -1,0 +1,41 @@
+/// Isolation for everything that runs on `Loop.service`.
+@globalActor
+public actor ServiceActor {
+  public static let shared: ServiceActor = ServiceActor()
+  public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.service.asUnownedSerialExecutor() }
+
+  /// Starts a task that stays on the loop. A plain `Task` would wake Dispatch's thread pool.
+  @discardableResult
+  public static func spawn<Value: Sendable>(_ body: @escaping @ServiceActor () async -> Value) -> Task<
+    Value, Never
+  > {
+    Task(executorPreference: Loop.service, operation: body)
+  }
+
+  /// For C callbacks that the loop itself makes.
+  public static func assumeOnLoop<Value>(_ body: @ServiceActor () -> Value) -> Value {
+    Loop.service.checkIsolated()
+    return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
+  }
+}
+
+/// Isolation for everything that runs on `Loop.reader`.
+@globalActor
+public actor ReaderActor {
+  public static let shared: ReaderActor = ReaderActor()
+  public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.reader.asUnownedSerialExecutor() }
+
+  /// Starts a task that stays on the loop. A plain `Task` would wake Dispatch's thread pool.
+  @discardableResult
+  public static func spawn<Value: Sendable>(_ body: @escaping @ReaderActor () async -> Value) -> Task<
+    Value, Never
+  > {
+    Task(executorPreference: Loop.reader, operation: body)
+  }
+
+  /// For C callbacks that the loop itself makes.
+  public static func assumeOnLoop<Value>(_ body: @ReaderActor () -> Value) -> Value {
+    Loop.reader.checkIsolated()
+    return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
+  }
+}

@@ -1,0 +1,52 @@
+import CGLib
+import Glibc
+
+/// A GLib main loop on a thread of its own, which also runs Swift tasks. It lasts as long as the process.
+public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
+  /// GLib's default context. libfprint has it to itself, because it matches on the loop that drives it.
+  public static let reader: Loop = Loop(name: "reader", context: g_main_context_default())
+  /// Sockets, HTTP, timers and the gate. Nothing may block here.
+  public static let service: Loop = Loop(name: "service", context: g_main_context_new())
+  /// SQLite, the anchor and Argon2, which all block.
+  public static let vault: Loop = Loop(name: "vault", context: g_main_context_new())
+
+  // A GMainContext may be used from any thread.
+  private let context: OpaquePointer
+
+  private init(name: String, context: OpaquePointer) {
+    self.context = context
+    let thread = g_thread_new(
+      name,
+      { context in
+        g_main_loop_run(g_main_loop_new(OpaquePointer(context), 0))
+        return nil
+      }, UnsafeMutableRawPointer(context))
+    g_thread_unref(thread)
+  }
+
+  public func enqueue(_ job: consuming ExecutorJob) {
+    let job = UnownedJob(job)
+    let source: UnsafeMutablePointer<GSource> = g_idle_source_new()
+    g_source_set_priority(source, G_PRIORITY_DEFAULT)
+    attach(source) {
+      job.runSynchronously(
+        isolatedTo: self.asUnownedSerialExecutor(), taskExecutor: self.asUnownedTaskExecutor())
+      return false
+    }
+    g_source_unref(source)
+  }
+
+  public func checkIsolated() {
+    precondition(g_main_context_is_owner(context) != 0, "called off its loop")
+  }
+
+  /// Runs `body` on this loop whenever `source` is ready, until it returns false.
+  func attach(_ source: UnsafeMutablePointer<GSource>, _ body: @escaping () -> Bool) {
+    attach(source, callback: { Box<() -> Bool>.value(at: $0)() ? 1 : 0 }, holding: body)
+  }
+
+  func attach<Value>(_ source: UnsafeMutablePointer<GSource>, callback: GSourceFunc, holding value: Value) {
+    g_source_set_callback(source, callback, Box.retain(value), releaseBox)
+    g_source_attach(source, context)
+  }
+}

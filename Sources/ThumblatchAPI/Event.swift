@@ -1,0 +1,59 @@
+import ThumblatchModel
+
+/// Progress of a call, or news for watchers. Clients must pass over kinds that they do not know.
+public struct Event: Codable, Sendable, Equatable {
+  /// A `Kind`, or one that a later agent added.
+  public var event: String
+  /// The prompt that the event belongs to.
+  public var id: String?
+  public var purpose: String?
+  /// What the prompt takes now: `finger`, `pin`, both or, in an enrollment, neither.
+  public var methods: [ProofMethod]?
+  /// Seconds until the prompt times out.
+  public var expiresIn: Int?
+  public var `operator`: String?
+  public var role: Role?
+  public var method: ProofMethod?
+  public var reason: String?
+  public var done: Int?
+  public var total: Int?
+  public var state: String?
+  public var outcome: String?
+
+  public enum Kind: String, Sendable {
+    /// A prompt opened: `id`, `purpose`, `methods`, `expires_in`, and the `operator` or `role` asked for.
+    case prompt
+    /// The reader is armed and wants one touch.
+    case touch
+    /// A scan was unusable, for a `RetryReason` in `reason`.
+    case retry
+    /// A finger or PIN (`method`) was not recognised.
+    case miss
+    /// One half (`method`) of a `finger-and-pin` proof is in.
+    case accepted
+    /// Enrollment has `done` of `total` touches.
+    case stage
+    /// The reader's `state` changed.
+    case reader
+
+    // The rest go to watchers only.
+
+    /// The first event of a watch, with the lock's `state` and `operator`.
+    case watching
+    /// `outcome` is `granted` or an error code.
+    case promptEnded = "prompt_ended"
+    /// With `operator` and `method`.
+    case unlocked
+    /// `reason` is `request`, `idle`, `background`, `max_session`, `suspend` or `operator_changed`.
+    case locked
+    /// The fingers of `operator` changed, which ended their `current-set` items.
+    case enrollmentChanged = "enrollment_changed"
+  }
+
+  public var kind: Kind? { Kind(rawValue: event) }
+
+  public init(_ kind: Kind, _ fill: (inout Event) -> Void = { _ in }) {
+    event = kind.rawValue
+    fill(&self)
+  }
+}

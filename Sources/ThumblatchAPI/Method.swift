@@ -1,0 +1,50 @@
+import ThumblatchModel
+
+/// A method of `org.thumblatch.agent`. The type's name is the method's, and its properties are the
+/// parameters, spelled in snake case on the wire.
+public protocol Method: Codable, Sendable {
+  associatedtype Reply: Codable, Sendable
+  /// The method's comment in the interface description.
+  static var summary: String { get }
+}
+
+/// A method that sends `Event`s before its reply when it is called with `more`.
+public protocol StreamingMethod: Method {}
+
+/// A method that may open a prompt. It also takes the members of `PromptOptions`.
+public protocol PromptingMethod: StreamingMethod {}
+
+extension Method {
+  public static var methodName: String { String(describing: Self.self) }
+}
+
+public struct PromptOptions: Codable, Sendable {
+  /// How long the prompt waits, in seconds.
+  public var timeout: Double?
+  /// A PIN to try at once. A wrong one ends the call.
+  public var pin: String?
+  /// Leaves the reader off and waits for `AnswerPrompt`. This works while fingers are locked out.
+  public var usePin: Bool?
+
+  public init(timeout: Double? = nil, pin: String? = nil, usePin: Bool? = nil) {
+    self.timeout = timeout
+    self.pin = pin
+    self.usePin = usePin
+  }
+}
+
+/// A reply with no members.
+public struct Done: Codable, Sendable {
+  public init() {}
+}
+
+/// Who gave a proof, and how.
+public struct Proved: Codable, Sendable {
+  public var `operator`: String
+  public var method: ProofMethod
+
+  public init(operator name: String, method: ProofMethod) {
+    self.operator = name
+    self.method = method
+  }
+}

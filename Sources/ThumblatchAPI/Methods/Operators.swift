@@ -1,0 +1,193 @@
+import ThumblatchModel
+
+public struct Setup: Method {
+  public typealias Reply = SetupReply
+  public static let summary: String = "Creates the vault and its first technician."
+  public var name: String
+  public var newPin: String
+
+  public init(name: String, newPin: String) {
+    self.name = name
+    self.newPin = newPin
+  }
+}
+
+public struct SetupReply: Codable, Sendable {
+  public var name: String
+  public var anchor: String
+
+  public init(name: String, anchor: String) {
+    self.name = name
+    self.anchor = anchor
+  }
+}
+
+public struct ListOperators: Method {
+  public typealias Reply = OperatorList
+  public static let summary: String = "Everyone who can unlock the device. It works while locked."
+
+  public init() {}
+}
+
+public struct OperatorList: Codable, Sendable {
+  public var operators: [OperatorInfo]
+
+  public init(operators: [OperatorInfo]) {
+    self.operators = operators
+  }
+}
+
+public struct OperatorInfo: Codable, Sendable {
+  public var name: String
+  public var role: Role
+  public var fingers: [Finger]
+  public var pinChangeRequired: Bool
+  public var fingerLockout: LockoutInfo
+  public var pinLockout: LockoutInfo
+
+  public init(
+    name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, fingerLockout: LockoutInfo,
+    pinLockout: LockoutInfo
+  ) {
+    self.name = name
+    self.role = role
+    self.fingers = fingers
+    self.pinChangeRequired = pinChangeRequired
+    self.fingerLockout = fingerLockout
+    self.pinLockout = pinLockout
+  }
+}
+
+public struct AddOperator: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Adds an operator."
+  public var name: String
+  public var role: Role?
+  public var newPin: String
+  /// The PIN must be replaced before its owner can unlock.
+  public var temporary: Bool?
+
+  public init(name: String, role: Role? = nil, newPin: String, temporary: Bool? = nil) {
+    self.name = name
+    self.role = role
+    self.newPin = newPin
+    self.temporary = temporary
+  }
+}
+
+public struct RemoveOperator: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Removes an operator with their fingers and items."
+  public var name: String
+
+  public init(name: String) {
+    self.name = name
+  }
+}
+
+public struct SetPin: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Changes one's own PIN, or resets another's to a temporary one."
+  public var name: String
+  public var newPin: String
+  /// Ask for the operator's own proof, which keeps their `any-set` items.
+  public var askOperator: Bool?
+  /// Go on without it, and destroy all their items.
+  public var reset: Bool?
+
+  public init(name: String, newPin: String, askOperator: Bool? = nil, reset: Bool? = nil) {
+    self.name = name
+    self.newPin = newPin
+    self.askOperator = askOperator
+    self.reset = reset
+  }
+}
+
+public struct SetRole: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Changes an operator's role."
+  public var name: String
+  public var role: Role
+
+  public init(name: String, role: Role) {
+    self.name = name
+    self.role = role
+  }
+}
+
+public struct UnblockOperator: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Clears an operator's misses and waits."
+  public var name: String
+
+  public init(name: String) {
+    self.name = name
+  }
+}
+
+public struct Enroll: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Adds a finger, which ends the operator's current-set items."
+  public var name: String
+  public var finger: Finger
+  /// The operator agreed to their fingerprint being stored. It must be true.
+  public var consent: Bool?
+  /// Ask for the operator's own proof, which keeps their `any-set` items.
+  public var askOperator: Bool?
+  /// Go on without it, and destroy all their items.
+  public var reset: Bool?
+
+  public init(
+    name: String, finger: Finger, consent: Bool? = nil, askOperator: Bool? = nil, reset: Bool? = nil
+  ) {
+    self.name = name
+    self.finger = finger
+    self.consent = consent
+    self.askOperator = askOperator
+    self.reset = reset
+  }
+}
+
+public struct Unenroll: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String =
+    "Removes one finger or all, which ends the operator's current-set items."
+  public var name: String
+  public var finger: Finger?
+  /// Ask for the operator's own proof, which keeps their `any-set` items.
+  public var askOperator: Bool?
+  /// Go on without it, and destroy all their items.
+  public var reset: Bool?
+
+  public init(name: String, finger: Finger? = nil, askOperator: Bool? = nil, reset: Bool? = nil) {
+    self.name = name
+    self.finger = finger
+    self.askOperator = askOperator
+    self.reset = reset
+  }
+}
+
+public struct OperatorChange: Codable, Sendable {
+  /// The operator who was changed.
+  public var name: String
+  public var role: Role
+  public var fingers: [Finger]
+  public var pinChangeRequired: Bool
+  public var itemsDestroyed: Int
+  /// Who gave the proof.
+  public var `operator`: String
+  public var method: ProofMethod
+
+  public init(
+    name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, itemsDestroyed: Int,
+    operator: String, method: ProofMethod
+  ) {
+    self.name = name
+    self.role = role
+    self.fingers = fingers
+    self.pinChangeRequired = pinChangeRequired
+    self.itemsDestroyed = itemsDestroyed
+    self.operator = `operator`
+    self.method = method
+  }
+}

@@ -1,0 +1,77 @@
+import FoundationEssentials
+import ThumblatchModel
+
+public struct PutSecret: PolicyMethod {
+  public typealias Reply = ItemInfo
+  public static let summary: String =
+    "Stores or replaces a secret. A replaced one keeps the policy that is not given."
+  public var name: String
+  public var owner: OwnerKind?
+  public var proof: ProofKind?
+  public var bind: Binding?
+  /// `0`, a time such as `5m`, or `session`.
+  public var reuse: String?
+  public var forUser: String?
+  public var data: Data
+
+  public init(
+    name: String, owner: OwnerKind? = nil, proof: ProofKind? = nil, bind: Binding? = nil,
+    reuse: String? = nil, forUser: String? = nil, data: Data
+  ) {
+    self.name = name
+    self.owner = owner
+    self.proof = proof
+    self.bind = bind
+    self.reuse = reuse
+    self.forUser = forUser
+    self.data = data
+  }
+}
+
+public struct GetSecret: ItemMethod, PromptingMethod {
+  public typealias Reply = Released
+  public static let summary: String = "Releases a secret."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+  }
+}
+
+public struct ListSecrets: Method {
+  public typealias Reply = SecretList
+  public static let summary: String = "The caller's secrets, without their values."
+  public var owner: OwnerKind?
+  public var forUser: String?
+
+  public init(owner: OwnerKind? = nil, forUser: String? = nil) {
+    self.owner = owner
+    self.forUser = forUser
+  }
+}
+
+public struct SecretList: Codable, Sendable {
+  public var secrets: [ItemInfo]
+
+  public init(secrets: [ItemInfo]) {
+    self.secrets = secrets
+  }
+}
+
+public struct DeleteSecret: ItemMethod {
+  public typealias Reply = Done
+  public static let summary: String = "Deletes a secret."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+  }
+}

@@ -1,0 +1,154 @@
+import ThumblatchModel
+
+public struct Status: Method {
+  public typealias Reply = StatusReport
+  public static let summary: String = "The state of the lock, reader, vault and backends. It never prompts."
+  /// Also report this operator's fingers and lockout, as `enrollment`.
+  public var name: String?
+
+  public init(name: String? = nil) {
+    self.name = name
+  }
+}
+
+public enum LockState: String, Keyword {
+  case unprovisioned, locked, unlocked
+}
+
+public struct StatusReport: Codable, Sendable {
+  public var version: String
+  public var state: LockState
+  public var `operator`: String?
+  public var role: Role?
+  /// `tpm` or `file`, once there is a vault.
+  public var anchor: String?
+  public var vault: VaultInfo
+  public var reader: ReaderInfo
+  public var prompt: PromptInfo?
+  /// Of unlocking without a name.
+  public var lockout: LockoutInfo
+  public var backends: [BackendInfo]
+  public var outbox: OutboxInfo
+  public var enrollment: OperatorInfo?
+
+  public init(
+    version: String, state: LockState, operator: String? = nil, role: Role? = nil, anchor: String? = nil,
+    vault: VaultInfo, reader: ReaderInfo, prompt: PromptInfo? = nil, lockout: LockoutInfo,
+    backends: [BackendInfo], outbox: OutboxInfo, enrollment: OperatorInfo? = nil
+  ) {
+    self.version = version
+    self.state = state
+    self.operator = `operator`
+    self.role = role
+    self.anchor = anchor
+    self.vault = vault
+    self.reader = reader
+    self.prompt = prompt
+    self.lockout = lockout
+    self.backends = backends
+    self.outbox = outbox
+    self.enrollment = enrollment
+  }
+}
+
+public struct VaultInfo: Codable, Sendable {
+  /// What the anchor in use does not protect against.
+  public var anchorLacks: String?
+  public var anchorWrites: Int64?
+  /// Why the vault cannot be used.
+  public var error: ThumblatchError?
+
+  public init(anchorLacks: String? = nil, anchorWrites: Int64? = nil, error: ThumblatchError? = nil) {
+    self.anchorLacks = anchorLacks
+    self.anchorWrites = anchorWrites
+    self.error = error
+  }
+}
+
+public struct ReaderInfo: Codable, Sendable {
+  public var state: ReaderState
+  public var simulated: Bool
+  public var name: String?
+  public var driver: String?
+  public var matchOnChip: Bool?
+  public var searchLimit: Int?
+  /// Why the reader is absent or failed.
+  public var detail: String?
+  /// Where a simulated reader takes its touches.
+  public var simulatorSocket: String?
+
+  public init(
+    state: ReaderState, simulated: Bool, name: String? = nil, driver: String? = nil, matchOnChip: Bool? = nil,
+    searchLimit: Int? = nil, detail: String? = nil, simulatorSocket: String? = nil
+  ) {
+    self.state = state
+    self.simulated = simulated
+    self.name = name
+    self.driver = driver
+    self.matchOnChip = matchOnChip
+    self.searchLimit = searchLimit
+    self.detail = detail
+    self.simulatorSocket = simulatorSocket
+  }
+}
+
+public struct PromptInfo: Codable, Sendable {
+  public var id: String
+  public var purpose: String
+  public var methods: [ProofMethod]
+
+  public init(id: String, purpose: String, methods: [ProofMethod]) {
+    self.id = id
+    self.purpose = purpose
+    self.methods = methods
+  }
+}
+
+public struct LockoutInfo: Codable, Sendable {
+  public var misses: Int
+  /// Seconds left of a wait.
+  public var retryAfter: Int?
+  /// Ten misses: a name or a PIN is required, or the PIN is blocked.
+  public var exhausted: Bool
+
+  public init(misses: Int, retryAfter: Int? = nil, exhausted: Bool) {
+    self.misses = misses
+    self.retryAfter = retryAfter
+    self.exhausted = exhausted
+  }
+}
+
+public struct BackendInfo: Codable, Sendable {
+  public var name: String
+  public var dialect: String
+  public var url: String
+  /// Of the session's operator; absent while locked.
+  public var signedIn: Bool?
+  public var registered: Bool?
+
+  public init(name: String, dialect: String, url: String, signedIn: Bool? = nil, registered: Bool? = nil) {
+    self.name = name
+    self.dialect = dialect
+    self.url = url
+    self.signedIn = signedIn
+    self.registered = registered
+  }
+}
+
+public struct OutboxInfo: Codable, Sendable {
+  public var payments: Int
+  public var outcomeUnknown: Int
+
+  public init(payments: Int, outcomeUnknown: Int) {
+    self.payments = payments
+    self.outcomeUnknown = outcomeUnknown
+  }
+}
+
+public struct Watch: StreamingMethod {
+  public typealias Reply = Done
+  public static let summary: String =
+    "Follows lock, prompt and reader events until the connection closes. It needs `more`."
+
+  public init() {}
+}

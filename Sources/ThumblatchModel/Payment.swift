@@ -1,0 +1,38 @@
+/// A payment as an app asks for it.
+public struct Payment: Hashable, Sendable {
+  /// The app's own name for it, unique on this device.
+  public let id: String
+  public let money: Money
+  public let payee: String
+  public let fields: [String: String]
+
+  public init(
+    id: String, amount: String, currency: String, payee: String, fields: [String: String]
+  ) throws(ThumblatchError) {
+    self.id = try id.checked(as: "payment id", limit: Limits.nameCharacters)
+    self.money = try Money(parsing: amount, currency: Currency(currency))
+    self.payee = try payee.checked(as: "payee", limit: Limits.nameCharacters)
+    var checked: [String: String] = [:]
+    for (key, value) in fields {
+      let name: String = try key.checked(as: "field name", limit: Limits.nameCharacters)
+      guard checked[name] == nil else {
+        throw ThumblatchError(.invalidRequest, "The field \(name.quoted) is given twice.")
+      }
+      checked[name] = try value.checked(as: "field \(name.quoted)", limit: Limits.purposeCharacters)
+    }
+    self.fields = checked
+    // What is signed must be shown whole, so a payment that does not fit a prompt is refused.
+    _ = try purpose.checked(as: "payment's description", limit: Limits.purposeCharacters)
+  }
+
+  /// What the prompt shows: every value that the approval signs.
+  public var purpose: String {
+    let details: [String] = fields.sorted { $0.key < $1.key }.map { "\($0.key): \($0.value)" }
+    return "Pay \(money) to \(payee)" + (details.isEmpty ? "" : " (\(details.joined(separator: ", ")))")
+  }
+}
+
+public enum PaymentOutcome: String, Keyword {
+  case approved, declined, queued
+  case unknown = "outcome_unknown"
+}

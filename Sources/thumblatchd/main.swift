@@ -1,0 +1,1 @@
+// The thumblatchd program.
