@@ -37,9 +37,11 @@ let package: Package = Package(
   ],
   targets: [
     // Row 6
-    program("thumblatchd", ["Agent", "Configuration", "EventLoop", "Posix", model]),
-    program("thumblatch", ["Demo", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
-    program("thumblatch-backend", ["Fleet", "Posix", model]),
+    program("thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", model]),
+    program(
+      "thumblatch",
+      ["Arguments", "Demo", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    program("thumblatch-backend", ["Arguments", "Fleet", "Posix", model]),
 
     // Row 5
     module(
@@ -59,6 +61,7 @@ let package: Package = Package(
     module("Vault", ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", model]),
 
     // Row 3
+    module("Arguments", ["Posix", model]),
     module("BackendWire", ["Cryptography", model]),
     module("Configuration", ["Posix", model]),
     module("FingerSimulator", ["Posix", model]),
@@ -89,6 +92,7 @@ let package: Package = Package(
 
     .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),
     tests("ThumblatchAPI", [model]),
+    tests("Arguments", ["Posix", model]),
     tests("BackendWire", ["Cryptography", model]),
     tests("Configuration", [model]),
     tests("Cryptography", [model]),

@@ -1,0 +1,56 @@
+import ThumblatchModel
+
+/// A program's command line. `--help`, `help COMMAND` and `--version` come with it.
+public struct Program<Action: Sendable>: Sendable {
+  /// What a command line asks for.
+  public enum Request {
+    case run(Action, Values)
+    /// The help or the version, for standard output. It ends with a newline.
+    case show(String)
+  }
+
+  let name: String
+  let summary: String
+  /// Those that every command takes.
+  let options: [Option]
+  let commands: [Command<Action>]
+
+  public init(_ name: String, _ summary: String, options: [Option] = [], commands: [Command<Action>]) {
+    self.name = name
+    self.summary = summary
+    self.options =
+      options + [.flag("help", "Show the help and exit."), .flag("version", "Show the version and exit.")]
+    self.commands = commands
+  }
+
+  /// Reads the arguments after the program's own name. Wrong usage is an `invalid_request`.
+  ///
+  /// No error repeats an option's value or a surplus argument, which may be a misplaced secret.
+  public func parse(_ arguments: [String]) throws(ThumblatchError) -> Request {
+    var line = Line(program: self)
+    line.read(arguments)
+    if line.wantsHelp, line.isKnownCommand { return .show(help(for: line.words)) }
+    if line.values.has("version") { return .show("\(name) \(thumblatchVersion)\n") }
+    let (action, values) = try line.finish()
+    return .run(action, values)
+  }
+
+  func commands(under words: [String]) -> [Command<Action>] {
+    commands.filter { $0.words.starts(with: words) }
+  }
+
+  func command(named words: [String]) -> Command<Action>? { commands.first { $0.words == words } }
+
+  func title(_ words: [String]) -> String { ([name] + words).joined(separator: " ") }
+}
+
+extension Program where Action == Void {
+  /// A program that has no commands.
+  public init(
+    _ name: String, _ summary: String, example: String, positionals: [Positional] = [], options: [Option]
+  ) {
+    let only: Command<Void> = Command(
+      "", summary, example: example, positionals: positionals, options: options, action: ())
+    self.init(name, summary, commands: [only])
+  }
+}

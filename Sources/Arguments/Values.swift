@@ -1,0 +1,26 @@
+import ThumblatchModel
+
+/// What was given, by an option's name without dashes ("timeout") or a positional's name ("NAME").
+public struct Values: Sendable {
+  var given: [String: [String]] = [:]
+
+  public func has(_ name: String) -> Bool { given[name] != nil }
+
+  public subscript(name: String) -> String? { given[name]?.first }
+
+  /// Every value of a repeated option, in order.
+  public func all(_ name: String) -> [String] { given[name] ?? [] }
+
+  /// A value that must be there.
+  public func required(_ name: String) throws(ThumblatchError) -> String {
+    guard let value = self[name] else {
+      throw ThumblatchError(.invalidRequest, "\(name == name.uppercased() ? name : "--\(name)") is missing.")
+    }
+    return value
+  }
+
+  public func keyword<Word: Keyword>(_ name: String) throws(ThumblatchError) -> Word? {
+    guard let text = self[name] else { return nil }
+    return try Word(parsing: text, as: name.lowercased())
+  }
+}
