@@ -1,0 +1,54 @@
+import ThumblatchModel
+
+/// Everything that an approval signs. It travels as the `thumblatch` member of the client data.
+public struct Envelope: Codable, Equatable, Sendable {
+  public static let version: Int = 1
+  public static let topUpAction: String = "topup"
+
+  public var v: Int
+  /// The random idempotency key.
+  public var id: String
+  /// The app's own name for the payment.
+  public var reference: String
+  public var action: String
+  /// In major units, such as "12.50".
+  public var amount: String
+  public var currency: String
+  public var payee: String
+  public var fields: [String: String]
+  public var device: String
+  public var `operator`: String
+  public var approver: String
+  public var method: ProofMethod
+  /// The device's payment counter in decimal. It is text because it outgrows a double.
+  public var counter: String
+  /// RFC 3339.
+  public var time: String
+  public var clockTrusted: Bool
+  /// The SHA-256, in hex, that names the device's previous payment record, or "" for the first.
+  public var previous: String
+
+  public init(
+    v: Int = Envelope.version, id: String, reference: String, action: String = Envelope.topUpAction,
+    amount: String, currency: String, payee: String, fields: [String: String], device: String,
+    operator: String, approver: String, method: ProofMethod, counter: String, time: String,
+    clockTrusted: Bool, previous: String
+  ) {
+    self.v = v
+    self.id = id
+    self.reference = reference
+    self.action = action
+    self.amount = amount
+    self.currency = currency
+    self.payee = payee
+    self.fields = fields
+    self.device = device
+    self.operator = `operator`
+    self.approver = approver
+    self.method = method
+    self.counter = counter
+    self.time = time
+    self.clockTrusted = clockTrusted
+    self.previous = previous
+  }
+}
