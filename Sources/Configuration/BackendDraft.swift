@@ -1,0 +1,39 @@
+import ThumblatchModel
+
+/// A backend's section while later files may still add to it.
+struct BackendDraft {
+  var settings: BackendSettings
+  /// Where each key that was given was last set.
+  var places: [String: Place] = [:]
+  private let header: Place
+
+  private static let longestName: Int = 64
+
+  init(name: String, at header: Place) throws(ConfigurationError) {
+    guard name.count <= Self.longestName, name.isASCIIWord(with: "-_.") else {
+      throw header.error(
+        "A backend's name has up to \(Self.longestName) of a-z, 0-9, \"-\", \"_\" and \".\".")
+    }
+    self.header = header
+    settings = BackendSettings(name: name, dialect: .webauthn, url: "", rpID: "", origin: "")
+  }
+
+  /// Checks the keys against each other, and fills in the defaults that follow from others.
+  func finish() throws(ConfigurationError) -> BackendSettings {
+    guard places["dialect"] != nil else { throw lacks("dialect = \(settings.dialect.rawValue)") }
+    guard let address = Address(settings.url) else { throw lacks("url = https://pay.example.com/api/v1") }
+    if address.scheme == "http" {
+      for key in ["ca_file", "pins", "proxy"] {
+        if let place = places[key] { throw place.error("\(key) needs a url that starts with https://.") }
+      }
+    }
+    var result: BackendSettings = settings
+    if result.rpID.isEmpty { result.rpID = address.host }
+    if result.origin.isEmpty { result.origin = "https://\(result.rpID)" }
+    return result
+  }
+
+  private func lacks(_ example: String) -> ConfigurationError {
+    header.error("[backend \(settings.name)] lacks a line such as \"\(example)\".")
+  }
+}

@@ -1,0 +1,40 @@
+import ThumblatchModel
+
+/// What to tell someone who wrote a name that is not in the table.
+extension Keys {
+  private static var names: [(section: String, keys: [String])] {
+    general.map { ($0.section, $0.keys.map(\.name)) } + [(backendSection, backend.map(\.name))]
+  }
+
+  private static func header(_ section: String) -> String {
+    section == backendSection ? "[\(section) NAME]" : "[\(section)]"
+  }
+
+  static func complaint(aboutSection section: String) -> String {
+    let sections: [String] = names.map(\.section)
+    let hint: String =
+      section.nearest(in: sections).map { "Did you mean \(header($0))?" }
+      ?? "The sections are \(sections.map(header).joined(separator: ", "))."
+    return "The section \(section.mention) is unknown. \(hint)"
+  }
+
+  /// `section` is nil above the file's first section.
+  static func complaint(about key: String, in section: String?) -> String {
+    if unsupportedBackendKeys.contains(key) {
+      return "This version of thumblatch does not support \(key.quoted). Remove the line."
+    }
+    if let home = home(of: key) { return "\(key.quoted) belongs under \(header(home))." }
+    let own: [String] = names.filter { $0.section == section }.flatMap(\.keys)
+    let unknown: String = "The key \(key.mention) is unknown."
+    if let suggestion = key.suggestion(from: own) { return unknown + suggestion }
+    if let other = key.nearest(in: names.flatMap(\.keys)), let home = home(of: other) {
+      return "\(unknown) Did you mean \(other.quoted), under \(header(home))?"
+    }
+    guard let section else { return "\(unknown) Every key stands under a section, such as [agent]." }
+    return "\(unknown) \(header(section)) has \(own.joined(separator: ", "))."
+  }
+
+  private static func home(of key: String) -> String? {
+    names.first { $0.keys.contains(key) }?.section
+  }
+}

@@ -1,0 +1,96 @@
+import ThumblatchModel
+
+/// A key's name, the property that it sets, and how its value is read.
+struct Key<Target> {
+  let name: String
+  let apply: (Value, inout Target) throws -> Void
+
+  init<Property>(
+    _ name: String, _ property: WritableKeyPath<Target, Property>,
+    _ read: @escaping (Value) throws -> Property
+  ) {
+    self.name = name
+    apply = { value, target in target[keyPath: property] = try read(value) }
+  }
+}
+
+/// Every section and key. A new one also belongs in config/thumblatch.conf and docs/configuration.md.
+enum Keys {
+  static let backendSection: String = "backend"
+
+  static var general: [(section: String, keys: [Key<Settings>])] {
+    [("agent", agent), ("vault", vault), ("reader", reader), ("lock", lock)]
+  }
+
+  private static var agent: [Key<Settings>] {
+    [
+      Key("socket", \.agent.socket) { try $0.socketPath() },
+      Key("state_dir", \.agent.stateDirectory) { try $0.path() },
+    ]
+  }
+
+  private static var vault: [Key<Settings>] {
+    [
+      Key("anchor", \.vault.anchor) { try $0.keyword() },
+      Key("tcti", \.vault.tcti) { $0.text },
+    ]
+  }
+
+  private static var reader: [Key<Settings>] {
+    [
+      Key("search_limit", \.reader.searchLimit) { try $0.countOrAuto(in: 1...10_000) },
+      Key("allow_virtual", \.reader.allowVirtual) { try $0.flag() },
+      Key("self_enroll", \.reader.selfEnroll) { try $0.flag() },
+    ]
+  }
+
+  private static var lock: [Key<Settings>] {
+    [
+      Key("idle", \.lock.idle) { try $0.timer(allowsZero: false) },
+      Key("background", \.lock.background) { try $0.timer(allowsZero: true) },
+      Key("max_session", \.lock.maxSession) { try $0.timer(allowsZero: false) },
+      Key("suspend", \.lock.suspend) { try $0.timer(allowsZero: true) },
+      Key("prompt", \.lock.prompt) { try $0.wait(atMost: Limits.longestPrompt) },
+    ]
+  }
+
+  static var backend: [Key<BackendSettings>] {
+    let keys: [Key<BackendSettings>] = [
+      Key("dialect", \.dialect) { try $0.keyword(unsupported: ["challenge", "oidc", "supabase"]) },
+      Key("url", \.url) { try $0.serverURL() },
+      Key("rp_id", \.rpID) { try $0.host() },
+      Key("origin", \.origin) { try $0.origin() },
+      Key("idempotent", \.idempotent) { try $0.flag() },
+      Key("approval_proof", \.approvalProof) { try $0.keyword(except: [ProofKind.none]) },
+      Key("users", \.users) { try $0.users() },
+      Key("payee_member", \.payeeMember) { try $0.member(except: BackendSettings.reservedMembers) },
+      Key("ca_file", \.caFile) { try $0.certificateFile() },
+      Key("pins", \.pins) { try $0.pins() },
+      Key("proxy", \.proxy) { try $0.proxy() },
+      Key("timeout", \.timeout) { try $0.wait(atMost: .seconds(300)) },
+    ]
+    return keys
+      + BackendSettings.Call.allCases.map { call in
+        Key("path.\(call.rawValue)", \.paths[call]) { try $0.urlPath(like: call.defaultPath) }
+      }
+  }
+
+  /// Keys of the dialects that this version lacks.
+  static let unsupportedBackendKeys: [String] = [
+    "api_key", "client_id", "scope", "push_url", "dpop", "signed_bytes", "require_binding",
+  ]
+
+  static func apply<Target>(
+    _ value: Value, from keys: [Key<Target>], in section: String, to target: inout Target
+  ) throws(ConfigurationError) {
+    guard let key = keys.first(where: { $0.name == value.key }) else {
+      throw value.place.error(complaint(about: value.key, in: section))
+    }
+    do {
+      try value.checkCharacters()
+      try key.apply(value, &target)
+    } catch {
+      throw value.place.error((error as? ThumblatchError)?.message ?? "\(error)")
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import Posix
+import ThumblatchModel
+
+/// The values that say how a backend is reached. A URL may hold a password, so no message repeats one.
+extension Value {
+  func serverURL() throws -> String {
+    let address: Address = try webAddress(like: "https://pay.example.com/api/v1")
+    return address.origin + address.path
+  }
+
+  func origin() throws -> String {
+    let address: Address = try webAddress(like: "https://pay.example.com")
+    guard address.path.isEmpty else { throw refusal("cannot have a path. End it after the host or port.") }
+    return address.origin
+  }
+
+  func host() throws -> String {
+    guard Address.isHost(text[...]) else {
+      throw refusal("must be a host's name alone, such as pay.example.com, with no scheme, port or path.")
+    }
+    return text.lowercased()
+  }
+
+  /// A path below the backend's URL. It has `{key}` if and only if `example` has.
+  func urlPath(like example: String) throws -> String {
+    let parts: [Substring] = text.split(separator: "{key}", omittingEmptySubsequences: false)
+    guard text.hasPrefix("/"), parts.joined().isASCIIWord(with: Address.pathPunctuation + "?"),
+      parts.count == example.split(separator: "{key}", omittingEmptySubsequences: false).count
+    else { throw refusal("must be a path below the url, of the same form as \(example).") }
+    return text
+  }
+
+  func proxy() throws -> Secret {
+    guard let address = Address(text), address.path.isEmpty, address.port != nil,
+      ["http", "https", "socks5", "socks5h"].contains(address.scheme)
+    else {
+      throw refusal(
+        "must look like http://[user:password@]host:port, or the same with https, socks5 or socks5h. "
+          + "Write special characters in the password as %XX.")
+    }
+    return Secret(text: text)
+  }
+
+  /// SHA-256 digests of public keys, in base64, with or without curl's prefix.
+  func pins() throws -> [Bytes] {
+    try words.enumerated().map { index, word in
+      guard ["", "sha256/", "sha256//"].contains(word.dropLast(44).lowercased()),
+        let digest = Bytes(base64: String(word.suffix(44))), digest.count == 32
+      else {
+        throw refusal("has a bad entry at position \(index + 1). Each is sha256// and 44 base64 characters.")
+      }
+      return digest
+    }
+  }
+
+  func certificateFile() throws -> String {
+    let path: String = try path()
+    guard let contents = try Files.read(path, limit: Limits.backendReplyBytes) else {
+      throw refusal("names \(path.quoted), which does not exist.")
+    }
+    guard String(decoding: contents, as: UTF8.self).contains("CERTIFICATE-----") else {
+      throw refusal("names \(path.quoted), which holds no PEM certificate. Convert it with \"openssl x509\".")
+    }
+    return path
+  }
+
+  private func webAddress(like example: String) throws -> Address {
+    guard !text.contains("@") else { throw refusal("cannot hold a user name or password.") }
+    guard let address = Address(text), address.scheme == "https" || address.scheme == "http" else {
+      throw refusal("must look like \(example): in ASCII, and with no spaces, query or fragment.")
+    }
+    guard address.scheme == "https" || address.isLoopback else {
+      throw refusal("must start with https://. Plain http is only for localhost, 127.x.x.x and [::1].")
+    }
+    return address
+  }
+}
