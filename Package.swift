@@ -66,7 +66,7 @@ let package: Package = Package(
     module("Configuration", ["Posix", model]),
     module("FingerSimulator", ["Posix", model]),
     module("Gatekeeper", [model]),
-    module("HTTP", ["CCurl", "EventLoop", model]),
+    module("HTTP", ["CCurl", "EventLoop", "Posix", model]),
     module("HTTPServer", ["CMicroHTTPD", "Posix", model]),
     module("ThumblatchAPI", [model]),
 

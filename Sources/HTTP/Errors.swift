@@ -1,0 +1,60 @@
+import CCurl
+import ThumblatchModel
+
+extension EasyHandle {
+  /// Uses only libcurl's fixed texts, because its detailed ones can quote a proxy's password.
+  func error(for code: CURLcode) -> ThumblatchError {
+    if let exceededLimit {
+      return ThumblatchError(.tooLarge, "The server's reply is larger than the limit of \(exceededLimit).")
+    }
+    return switch code {
+    case CURLE_PEER_FAILED_VERIFICATION: certificateError(number(CURLINFO_SSL_VERIFYRESULT))
+    case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
+      ThumblatchError(.untrustedServer, "The server's public key is not among the backend's pins.")
+    case CURLE_SSL_CACERT_BADFILE:
+      ThumblatchError(
+        .untrustedServer, "The trusted certificates cannot be read. Check the backend's ca_file.")
+    case CURLE_OPERATION_TIMEDOUT:
+      ThumblatchError(.networkError, "The server did not answer within \(timeLimit.spelled).")
+    default: ThumblatchError(.networkError, "\(connectionProblem(code)). Check the network and try again.")
+    }
+  }
+
+  private func connectionProblem(_ code: CURLcode) -> String {
+    let proxyStatus: Int = number(CURLINFO_HTTP_CONNECTCODE)
+    if proxyStatus >= 300 { return "The proxy refused the connection with status \(proxyStatus)" }
+    return hasConnected
+      ? "The server's answer did not arrive whole (\(code.text))"
+      : "The server cannot be reached (\(code.text))"
+  }
+
+  /// `reason` is one of OpenSSL's `X509_V_ERR_*` numbers.
+  private func certificateError(_ reason: Int) -> ThumblatchError {
+    let (notYetValid, expired): (Int, Int) = (9, 10)
+    return switch reason {
+    case notYetValid:
+      ThumblatchError(
+        .clockUnset, "By this device's clock the server's certificate is not valid yet. Set the clock.")
+    case expired:
+      ThumblatchError(
+        .untrustedServer, "The server's certificate has expired, unless this device's clock is ahead.")
+    default:
+      ThumblatchError(
+        .untrustedServer,
+        "The server's certificate is for another name, or from an authority that is not trusted. "
+          + "Check the backend's url and ca_file.")
+    }
+  }
+}
+
+extension ThumblatchError {
+  static let requestCancelled: ThumblatchError = ThumblatchError(.cancelled, "The request was cancelled.")
+
+  static func libcurl(_ problem: String) -> ThumblatchError {
+    ThumblatchError(.internal, "libcurl \(problem).")
+  }
+}
+
+extension CURLcode {
+  var text: String { String(cString: curl_easy_strerror(self)) }
+}

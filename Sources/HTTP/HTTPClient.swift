@@ -1,0 +1,30 @@
+import EventLoop
+import ThumblatchModel
+
+/// HTTP and HTTPS on the service loop.
+///
+/// Each request has a connection of its own and is sent at most once. libcurl starts with the first
+/// request, and between requests there is no socket, timer or thread.
+@ServiceActor
+public final class HTTPClient {
+  public init() {}
+
+  /// Follows no redirect. Cancelling the task aborts the request with `cancelled`.
+  public func send(_ request: HTTPRequest) async throws(HTTPFailure) -> HTTPResponse {
+    let transfer: Transfer
+    do {
+      guard !Task.isCancelled else { throw ThumblatchError.requestCancelled }
+      transfer = try Transfer(request)
+    } catch {
+      throw HTTPFailure(
+        error: error as? ThumblatchError ?? ThumblatchError(.internal, "The request cannot start: \(error)."),
+        mayHaveBeenSent: false)
+    }
+    let outcome: Transfer.Outcome = await withTaskCancellationHandler {
+      await transfer.run()
+    } onCancel: {
+      ServiceActor.spawn { transfer.abort(.requestCancelled) }
+    }
+    return try outcome.get()
+  }
+}

@@ -1,0 +1,83 @@
+import CCurl
+import ThumblatchModel
+
+public struct HTTPRequest: Sendable {
+  public enum Method: Sendable {
+    case get
+    case post(Secret)
+  }
+
+  public var method: Method
+  public var url: String
+  /// Any value may be a token.
+  public var headers: [String: Secret]
+  public var route: HTTPRoute
+  /// From the name lookup to the reply's last byte.
+  public var timeLimit: Duration
+
+  public init(
+    _ method: Method, url: String, headers: [String: Secret] = [:], route: HTTPRoute = HTTPRoute(),
+    timeLimit: Duration
+  ) {
+    self.method = method
+    self.url = url
+    self.headers = headers
+    self.route = route
+    self.timeLimit = timeLimit
+  }
+}
+
+/// How a server is reached and recognised. Nothing here can switch the certificate checks off.
+public struct HTTPRoute: Sendable {
+  /// A PEM file of the authorities to trust in place of the system's.
+  public var caFile: String?
+  /// SHA-256 digests of public keys. If there are any, the server's must be among them as well.
+  public var pins: [Bytes]
+  /// A URL. Without one the connection is direct, whatever the environment says.
+  public var proxy: Secret?
+
+  public init(caFile: String? = nil, pins: [Bytes] = [], proxy: Secret? = nil) {
+    self.caFile = caFile
+    self.pins = pins
+    self.proxy = proxy
+  }
+}
+
+/// A complete reply, of any status.
+public struct HTTPResponse: Sendable {
+  public let status: Int
+  /// By name in lower case. Of a repeated header, the last.
+  public let headers: [String: String]
+  public let body: Bytes
+
+  private static let longestRetryAfter: Int64 = 86_400
+
+  public init(status: Int, headers: [String: String] = [:], body: Bytes) {
+    self.status = status
+    self.headers = headers
+    self.body = body
+  }
+
+  /// The server's clock, in Unix seconds.
+  public var date: Int64? { headers["date"].flatMap(Self.unixSeconds) }
+
+  /// At most a day. A date counts from the server's clock, because ours may be wrong.
+  public var retryAfter: Duration? {
+    guard let text = headers["retry-after"] else { return nil }
+    var seconds: Int64? = Int64(text)
+    if seconds == nil, let then = Self.unixSeconds(text), let date { seconds = then - date }
+    return seconds.map { .seconds(min(max($0, 0), Self.longestRetryAfter)) }
+  }
+
+  private static func unixSeconds(_ text: String) -> Int64? {
+    let seconds = Int64(curl_getdate(text, nil))
+    return seconds < 0 ? nil : seconds
+  }
+}
+
+/// A request that got no complete reply.
+public struct HTTPFailure: Error, Sendable {
+  public let error: ThumblatchError
+  /// False only when it is certain that no byte of the request left this device.
+  public let mayHaveBeenSent: Bool
+}
