@@ -1,0 +1,89 @@
+import ThumblatchModel
+
+/// Reads what became of a payment. Whatever is unclear or contradicts itself is `unknown`.
+extension Answer {
+  /// From the answer to the payment itself.
+  func delivery(isResend: Bool) -> Delivery {
+    let report: Report? = try? body()
+    switch status {
+    case 200..<300:
+      guard isReadable, let report else { return .unknown("The server's answer cannot be read.") }
+      return delivery(from: report)
+    case 401: return .unauthorized
+    case 400..<500 where settles(isResend: isResend):
+      return [.completed, .open].contains(report?.progress) ? unsettled : declined(report)
+    default: return .unknown(serverError.message)
+    }
+  }
+
+  /// From a look-up, where only the payment's own status counts: `success` is about the look-up.
+  func recordedDelivery() throws(ThumblatchError) -> Delivery {
+    let report: Report = try body()
+    return switch report.progress {
+    case .completed where isReadable && !saysFailure: .approved(report.receipt)
+    case .failed: declined(report)
+    case .completed, .open, .unrecognized, .unstated: unsettled
+    }
+  }
+
+  private func delivery(from report: Report) -> Delivery {
+    switch (report.progress, saysFailure) {
+    case (.failed, _), (.unstated, true), (.unrecognized, true): declined(report)
+    case (.completed, false): .approved(report.receipt)
+    // 202 says that the work is still to be done.
+    case (.unstated, false) where report.receipt.transactionID != nil && status != 202:
+      .approved(report.receipt)
+    case (.completed, true), (.open, _), (.unstated, false), (.unrecognized, false): unsettled
+    }
+  }
+
+  /// Whether this 4xx shows that no attempt moved money.
+  private func settles(isResend: Bool) -> Bool {
+    if status == 408 || status == 409 { return false }
+    // A gateway, a router or a rate limiter refuses a resend without knowing what the first attempt did.
+    return !isResend || (saysFailure && ![404, 405, 422, 429].contains(status))
+  }
+
+  private func declined(_ report: Report?) -> Delivery {
+    .declined(explaining("The server declined the payment.", with: report?.message?.value))
+  }
+
+  private var unsettled: Delivery {
+    .unknown(explaining("The server has not said whether the payment went through."))
+  }
+}
+
+/// `TopUpReply`, read so that an odd detail cannot hide the outcome.
+private struct Report: Decodable {
+  enum Progress {
+    case completed, failed, open, unrecognized, unstated
+  }
+
+  let status: StringOrNumber?
+  let transactionId: StringOrNumber?
+  let id: StringOrNumber?
+  let balance: StringOrNumber?
+  let message: Lenient<String>?
+
+  var progress: Progress {
+    guard let status else { return .unstated }
+    return switch status.text?.lowercased() {
+    case "completed": .completed
+    case "failed", "cancelled", "reversed": .failed
+    case "pending", "retry": .open
+    default: .unrecognized
+    }
+  }
+
+  var receipt: PaymentReceipt {
+    PaymentReceipt(
+      transactionID: try? (transactionId?.text ?? id?.text)?.checked(as: "id", limit: Limits.nameCharacters),
+      balance: balance?.text.flatMap { Self.isDecimal($0) ? $0 : nil })
+  }
+
+  private static func isDecimal(_ text: String) -> Bool {
+    let parts: [Substring] = text.trimmingPrefix("-").split(separator: ".", omittingEmptySubsequences: false)
+    return text.utf8.count <= Limits.nameCharacters && parts.count <= 2
+      && parts.allSatisfy { !$0.isEmpty && $0.allSatisfy { $0.isASCII && $0.isNumber } }
+  }
+}

@@ -1,0 +1,100 @@
+import HTTP
+import ThumblatchModel
+
+/// A reply of the dialect: `{"success": …, "message": …, "data": {…}}`, or the data alone.
+struct Answer {
+  private struct Wrapper: Decodable {
+    let success: Bool?
+    let message: Lenient<String>?
+    let code: Lenient<String>?
+  }
+
+  private struct Wrapped<Body: Decodable>: Decodable {
+    let body: Body
+
+    private enum CodingKeys: CodingKey { case data }
+
+    init(from decoder: any Decoder) throws {
+      let object = try decoder.container(keyedBy: CodingKeys.self)
+      body = try object.decodeIfPresent(Body.self, forKey: .data) ?? Body(from: decoder)
+    }
+  }
+
+  let response: HTTPResponse
+  private let wrapper: Wrapper?
+  /// What the request carried, which a careless server may repeat.
+  private let secrets: [Secret]
+
+  private static let shownCharacters: Int = 200
+  private static let longestMessageBytes: Int = 2000
+  /// A longer word is taken for a token.
+  private static let longestWord: Int = 31
+
+  init(_ response: HTTPResponse, hiding secrets: [Secret]) {
+    self.response = response
+    self.secrets = secrets
+    wrapper = try? JSON.decode(Wrapper.self, from: response.body)
+  }
+
+  var status: Int { response.status }
+  var code: String? { wrapper?.code?.value }
+  /// The body is a JSON object, and its `success`, if it has one, is true or false.
+  var isReadable: Bool { wrapper != nil }
+  /// The body says `success: false`, so it comes from the backend and not from something in front of it.
+  var saysFailure: Bool { wrapper?.success == false }
+  var isSuccess: Bool { (200..<300).contains(status) && !saysFailure }
+
+  /// The server understood and said no, as opposed to being broken, busy or elsewhere.
+  var isRefusal: Bool {
+    switch status {
+    case 200..<300, 404, 405: saysFailure
+    case 408, 429: false
+    default: (400..<500).contains(status)
+    }
+  }
+
+  var message: String? { shown(wrapper?.message?.value) }
+
+  func body<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
+    do {
+      return try JSON.decode(Wrapped<Body>.self, from: response.body).body
+    } catch {
+      throw ThumblatchError(.serverError, "The server's reply \(error).")
+    }
+  }
+
+  /// `sentence`, and the server's own words if it gave any.
+  func explaining(_ sentence: String, with words: String? = nil) -> String {
+    (shown(words) ?? message).map { "\(sentence) It says: \($0)" } ?? sentence
+  }
+
+  /// For a failure that the call has no name for.
+  var serverError: ThumblatchError {
+    let sentence: String =
+      switch status {
+      case 200..<300: "The server reported a failure."
+      case 300..<400:
+        "The server redirects (status \(status)), which is never followed. Check the backend's url."
+      case 404, 405:
+        "The server does not know the call (status \(status)). Check the backend's url and paths."
+      case 429: "The server has had too many requests."
+      default: "The server answered with status \(status)."
+      }
+    let retryAfter: Duration? = response.retryAfter
+    return ThumblatchError(
+      .serverError, explaining(sentence), action: status == 429 || retryAfter != nil ? .wait : nil,
+      retryAfter: retryAfter)
+  }
+
+  /// The server's text made short and printable, or nil if it repeats a secret.
+  private func shown(_ text: String?) -> String? {
+    guard let text, text.utf8.count <= Self.longestMessageBytes,
+      !secrets.contains(where: { !$0.bytes.isEmpty && Bytes(text.utf8).contains($0.bytes) })
+    else { return nil }
+    let line: String = text.split(whereSeparator: \.isWhitespace)
+      .map { $0.count > Self.longestWord && $0.allSatisfy(\.isASCII) ? "…" : $0.printable }
+      .joined(separator: " ")
+    guard line.count > Self.shownCharacters else { return line.isEmpty ? nil : line }
+    return line.prefix(Self.shownCharacters) + "…"
+  }
+}

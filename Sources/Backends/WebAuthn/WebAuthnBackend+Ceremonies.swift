@@ -1,0 +1,127 @@
+import BackendWire
+import Configuration
+import ThumblatchModel
+
+public struct RegistrationChallenge: Sendable {
+  public let challenge: Bytes
+  /// Empty if the server names no user.
+  public let userHandle: Bytes
+  /// The server asks for `direct` attestation.
+  public let wantsAttestation: Bool
+}
+
+public struct AssertionChallenge: Sendable {
+  public let challenge: Bytes
+  /// Empty allows any.
+  public let allowedCredentials: [Bytes]
+}
+
+extension WebAuthnBackend {
+  /// For a challenge, and for a user handle, which is stored.
+  private static let mostOpaqueBytes: Int = 1024
+
+  public func registrationChallenge(access: Secret) async throws -> RegistrationChallenge {
+    let answer: Answer = try await get(settings.path(of: .registerOptions), access: access)
+    try requireSuccess(of: answer, for: "registration")
+    let options: RegistrationOptions = try answer.body()
+    try check(options.challenge, rpID: options.rp.id)
+    guard options.pubKeyCredParams.contains(where: { $0.alg == AttestedCredential.es256 }) else {
+      throw Self.unusable("The server does not accept ES256 keys (algorithm -7), the only kind here.")
+    }
+    let userHandle: Bytes = options.user.map { Bytes(base64: $0.id) ?? Bytes($0.id.utf8) } ?? []
+    guard userHandle.count <= Self.mostOpaqueBytes else {
+      throw Self.unusable("The server's user id is longer than \(Self.mostOpaqueBytes) bytes.")
+    }
+    return RegistrationChallenge(
+      challenge: options.challenge.bytes, userHandle: userHandle,
+      wantsAttestation: options.attestation == "direct")
+  }
+
+  public func register(
+    credentialID: Bytes, clientData: Bytes, attestationObject: Bytes, deviceName: String, access: Secret
+  ) async throws {
+    let request = RegistrationRequest(
+      id: Base64URL(credentialID), rawId: Base64URL(credentialID),
+      response: .init(clientDataJSON: Base64URL(clientData), attestationObject: Base64URL(attestationObject)),
+      deviceName: deviceName)
+    try requireVerified(try await post(.registerVerify, request, access: access), for: "registration")
+  }
+
+  public func assertionChallenge(access: Secret) async throws -> AssertionChallenge {
+    let answer: Answer = try await get(settings.path(of: .authOptions), access: access)
+    try requireSuccess(of: answer, for: "approval")
+    let options: AssertionOptions = try answer.body()
+    try check(options.challenge, rpID: options.rpId)
+    return AssertionChallenge(
+      challenge: options.challenge.bytes, allowedCredentials: options.allowCredentials?.map(\.id.bytes) ?? [])
+  }
+
+  /// Returns the verification token that `pay` needs.
+  public func verify(
+    credentialID: Bytes, clientData: Bytes, authenticatorData: Bytes, signature: Bytes, userHandle: Bytes,
+    access: Secret
+  ) async throws -> Secret {
+    let request = AssertionRequest(
+      id: Base64URL(credentialID), rawId: Base64URL(credentialID),
+      response: .init(
+        clientDataJSON: Base64URL(clientData), authenticatorData: Base64URL(authenticatorData),
+        signature: Base64URL(signature), userHandle: userHandle.isEmpty ? nil : Base64URL(userHandle)))
+    let answer: Answer = try await post(.authVerify, request, access: access)
+    try requireVerified(answer, for: "approval")
+    let token: Secret = try answer.body(AssertionReply.self).verificationToken.secret
+    guard !token.bytes.isEmpty else {
+      throw ThumblatchError(.serverError, "The server's verification token is empty.")
+    }
+    return token
+  }
+
+  private func check(_ challenge: Base64URL, rpID: String?) throws(ThumblatchError) {
+    if let rpID, rpID.lowercased() != settings.rpID {
+      throw Self.unusable(
+        "The server's challenge is for \(rpID.quoted), but the backend's rp_id is \(settings.rpID.quoted).")
+    }
+    guard (1...Self.mostOpaqueBytes).contains(challenge.bytes.count) else {
+      throw Self.unusable("The server's challenge is empty or longer than \(Self.mostOpaqueBytes) bytes.")
+    }
+  }
+
+  /// Trying again cannot help with these.
+  private static func unusable(_ message: String) -> ThumblatchError {
+    ThumblatchError(.invalidChallenge, message, action: .callTechnician)
+  }
+
+  private func requireSuccess(of answer: Answer, for ceremony: String) throws(ThumblatchError) {
+    guard answer.isSuccess else { throw answer.isRefusal ? answer.refusal(of: ceremony) : answer.serverError }
+  }
+
+  private func requireVerified(_ answer: Answer, for ceremony: String) throws(ThumblatchError) {
+    struct Verdict: Decodable {
+      let verified: Bool?
+    }
+    try requireSuccess(of: answer, for: ceremony)
+    guard try answer.body(Verdict.self).verified != false else { throw answer.refusal(of: ceremony) }
+  }
+}
+
+extension Answer {
+  fileprivate func refusal(of ceremony: String) -> ThumblatchError {
+    switch refusalCode {
+    case .invalidChallenge:
+      ThumblatchError(.invalidChallenge, explaining("The server refused the challenge. Try again."))
+    case .notRegistered:
+      ThumblatchError(.notRegistered, explaining("The server does not know this key. Register again."))
+    default: ThumblatchError(.declined, explaining("The server refused the \(ceremony)."))
+    }
+  }
+
+  /// The dialect has no names for refusals, so a server that sends none of ours is judged by its words.
+  private var refusalCode: ErrorCode {
+    if let named = code.flatMap(ErrorCode.init(rawValue:)) { return named }
+    let words: String = message?.lowercased() ?? ""
+    if words.contains("challenge") { return .invalidChallenge }
+    let isAboutKey: Bool = ["credential", "enrol", "regist"].contains { words.contains($0) }
+    let isMissing: Bool = ["not found", "unknown", "not enrolled", "not registered", "revoked", "no "]
+      .contains { words.contains($0) }
+    return isAboutKey && isMissing ? .notRegistered : .declined
+  }
+}
