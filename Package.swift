@@ -50,7 +50,7 @@ let package: Package = Package(
         "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
         "Posix", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
-    module("Demo", ["FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module("Fleet", ["BackendWire", "Cryptography", "HTTPServer", "Posix", "SQLite", model]),
 
     // Row 4

@@ -1,1 +1,19 @@
-// The thumblatch program.
+import Arguments
+import Glibc
+
+StandardStreams.prepare()
+
+let arguments: [String] = Array(CommandLine.arguments.dropFirst())
+// Found apart from the parser, so that a line which does not parse is refused in JSON too.
+let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
+
+do {
+  switch try program.parse(arguments) {
+  case .show(let text): try output.write(Array(text.utf8))
+  case .run(let action, let values): try action(Invocation(values, output: output))
+  }
+} catch {
+  let failure: Failure = Failure(error)
+  output.fail(failure)
+  exit(failure.exitStatus)
+}

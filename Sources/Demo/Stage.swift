@@ -1,0 +1,114 @@
+import FoundationEssentials
+import Glibc
+import Posix
+import ThumblatchModel
+
+/// The temporary folder, and the real agent and backend that run in it.
+final class Stage {
+  /// How long any one thing may take before the demo gives up.
+  static let patience: Duration = .seconds(30)
+
+  let folder: String
+  /// Where this program is, and the other two beside it.
+  let programs: String
+  let signals: Signals
+  private let detached: Bool
+  private var children: [Child] = []
+  /// The process ids of the agent and the backend.
+  private(set) var servers: [Int32] = []
+
+  var socket: String { "\(folder)/agent.sock" }
+  var logTails: [String] { children.flatMap(\.logTail) }
+
+  init(detached: Bool) throws {
+    self.detached = detached
+    signals = try Signals()
+    programs = Files.parent(of: try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe"))
+    folder = try Self.makeFolder()
+  }
+
+  /// Starts the backend with the cashier's account, and returns its URL.
+  func startBackend() throws -> String {
+    let database: [String] = ["--database", "\(folder)/backend.db"]
+    let password: String = try write("password", Cast.password)
+    for (user, balance) in [(Cast.account, Cast.openingBalance), (Cast.payee, "0")] {
+      let details: [String] = ["--password-file", password, "--currency", Cast.currency, "--balance", balance]
+      try start("thumblatch-backend", ["account", "add", user] + details + database, log: "account-\(user).log")
+        .awaitSuccess(signals: signals, until: .now + Self.patience)
+    }
+    return try serve(
+      "thumblatch-backend", ["serve", "--listen", "127.0.0.1:0", "--rp-id", "localhost"] + database,
+      log: "backend.log")
+  }
+
+  func startAgent(backend url: String) throws {
+    let configuration: String = """
+      [agent]
+      socket = \(socket)
+      state_dir = \(folder)/state
+
+      [vault]
+      anchor = file
+
+      [reader]
+      allow_virtual = yes
+
+      [lock]
+      background = \(Cast.backgroundLimit.spelled)
+
+      [backend main]
+      dialect = webauthn
+      url = \(url)
+      rp_id = localhost
+      idempotent = yes
+      """
+    _ = try serve(
+      "thumblatchd", ["--config", write("thumblatch.conf", configuration)], log: "agent.log",
+      environment: ["FP_VIRTUAL_IMAGE=\(folder)/reader.sock", "FP_DRIVERS_WHITELIST=virtual_image"])
+  }
+
+  /// Writes a file in the folder, and returns its path.
+  @discardableResult
+  func write(_ name: String, _ text: String) throws -> String {
+    try Files.overwrite("\(folder)/\(name)", with: Array("\(text)\n".utf8))
+    return "\(folder)/\(name)"
+  }
+
+  func clear() throws {
+    for child in children { child.stop() }
+    try FileManager.default.removeItem(atPath: folder)
+  }
+
+  private func serve(_ name: String, _ arguments: [String], log: String, environment: [String] = []) throws
+    -> String
+  {
+    let child: Child = try start(name, arguments, log: log, environment: environment)
+    servers.append(child.id)
+    return try child.awaitLine("listening on", signals: signals, until: .now + Self.patience)
+  }
+
+  private func start(_ name: String, _ arguments: [String], log: String, environment: [String] = []) throws
+    -> Child
+  {
+    // Little is inherited, so that no proxy or reader setting of the caller's changes the story.
+    let inherited: [String] = ProcessInfo.processInfo.environment
+      .filter { ["PATH", "LD_LIBRARY_PATH"].contains($0.key) }.map { "\($0.key)=\($0.value)" }
+    let child = try Child(
+      "\(programs)/\(name)", arguments, environment: inherited + environment, log: "\(folder)/\(log)",
+      detached: detached)
+    children.append(child)
+    return child
+  }
+
+  /// In TMPDIR, unless that path is too long for a socket or would need quoting.
+  private static func makeFolder() throws -> String {
+    let wanted: String = ProcessInfo.processInfo.environment["TMPDIR"] ?? ""
+    let isUsable: Bool =
+      wanted.hasPrefix("/") && wanted.utf8.count <= 70
+      && wanted.allSatisfy { $0.isLetter || $0.isNumber || "/._-".contains($0) }
+    let parent: String = isUsable ? wanted : "/tmp"
+    var template: [CChar] = Array("\(parent)/thumblatch-demo-XXXXXX".utf8CString)
+    try systemCall("create a folder in \(parent)") { mkdtemp(&template) == nil ? -1 : 0 }
+    return String(decoding: template.dropLast().map { UInt8(truncatingIfNeeded: $0) }, as: UTF8.self)
+  }
+}

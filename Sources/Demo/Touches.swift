@@ -1,0 +1,77 @@
+import FingerSimulator
+import Posix
+import ThumblatchAPI
+import ThumblatchClient
+import ThumblatchModel
+
+public struct PlayedTouches: Encodable {
+  public let touches: Int
+  /// The kind of event with which the agent answered the last touch.
+  public let reaction: String
+  /// How the prompt ended, if it did.
+  public let outcome: String?
+}
+
+/// Plays the synthetic finger `name` each time that the agent wants one, until `times` or the prompt's end.
+public func playTouches(of name: String, times: Int, agent socket: String, patience: Duration) throws
+  -> PlayedTouches
+{
+  let watch = try AgentConnection(path: socket)
+  let sensor: String = try watch.call(Status()).reader.sensor()
+  let finger = SyntheticFinger(name: name)
+  try watch.send(Watch())
+  guard try watch.nextEvent(of: [.touch], within: patience) != nil else {
+    throw ThumblatchError(
+      .timedOut,
+      "Nothing asked for a finger within \(patience.spelled). Start a command that does, such as unlock.")
+  }
+  func next(_ kinds: Set<Event.Kind>) throws -> Event {
+    guard let event = try watch.nextEvent(of: kinds, within: max(patience, .seconds(10))) else {
+      throw ThumblatchError(.timedOut, "The agent did not react to the touch.")
+    }
+    return event
+  }
+  var touches: Int = 0
+  // Connected only now: the reader drops its connection when it is reopened or another is made.
+  let reader = try VirtualImageReader(socket: sensor)
+  while true {
+    try reader.send(finger.impression(.random(in: 0...UInt64.max)))
+    touches += 1
+    var reaction: Event = try next([.touch, .retry, .miss, .accepted, .stage, .promptEnded])
+    let isLastStage: Bool = reaction.kind == .stage && reaction.done == reaction.total
+    if touches < times || isLastStage, reaction.kind != .touch, reaction.kind != .promptEnded,
+      reaction.kind != .accepted
+    {
+      reaction = try next([.touch, .promptEnded])
+    }
+    if touches == times || reaction.kind != .touch {
+      return PlayedTouches(touches: touches, reaction: reaction.event, outcome: reaction.outcome)
+    }
+  }
+}
+
+extension ReaderInfo {
+  /// The socket of the simulated reader.
+  func sensor() throws(ThumblatchError) -> String {
+    guard let simulatorSocket else {
+      let found: String = name.map { "The agent's reader is \($0.quoted)" } ?? "The agent has no reader"
+      throw ThumblatchError(
+        .readerUnavailable,
+        "\(found), and only libfprint's virtual image reader takes simulated touches. "
+          + "\"thumblatch demo --keep\" starts an agent that has one.", action: ErrorAction.none)
+    }
+    return simulatorSocket
+  }
+}
+
+extension AgentConnection {
+  /// The next event of a watch that is one of `kinds`. Nil if none comes in time.
+  fileprivate func nextEvent(of kinds: Set<Event.Kind>, within patience: Duration) throws -> Event? {
+    let deadline: Instant = .now + patience
+    while try hasMessage || Descriptor.firstReadable(of: [socket], until: deadline) != nil {
+      guard case .event(let event) = try receive(for: Watch.self) else { break }
+      if let kind = event.kind, kinds.contains(kind) { return event }
+    }
+    return nil
+  }
+}

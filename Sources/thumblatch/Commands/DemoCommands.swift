@@ -1,0 +1,39 @@
+import Arguments
+import Demo
+import ThumblatchModel
+
+let demoCommands: [Subcommand] = [
+  Subcommand(
+    "demo", "Run the whole story on a simulated reader.",
+    details: "It starts an agent and a backend of its own in a temporary folder, and needs no hardware.",
+    example: "thumblatch demo --keep",
+    options: [.flag("keep", "Leave the agent and the backend running, and say how to use and stop them.")]
+  ) { run in
+    try runDemo(keep: run.values.has("keep")) { step in
+      try run.output.event(step, lines: [step.message])
+    } finish: { ending in
+      try run.output.result(ending, lines: ending.instructions)
+    }
+  },
+  Subcommand(
+    "simulate touch", "Put a synthetic finger on a simulated reader.",
+    details: "It waits until a prompt wants a finger, and returns when the agent has reacted.",
+    example: "thumblatch unlock &\nthumblatch simulate touch ana",
+    positionals: [.required("NAME", "Any text. The same name is always the same finger.")],
+    options: [
+      .value("times", "N", "Touch up to N times, as an enrollment needs; stop when the prompt ends."),
+      .value("timeout", "TIME", "How long to wait for the reader to be armed. Default: 10s."),
+    ]
+  ) { run in
+    guard let times = Int(run.values["times"] ?? "1"), times > 0 else {
+      throw ThumblatchError(.invalidRequest, "--times needs a whole number, 1 or more.")
+    }
+    let played: PlayedTouches = try playTouches(
+      of: run.values.required("NAME"), times: times, agent: run.socket,
+      patience: run.timeout() ?? .seconds(10))
+    try run.output.result(
+      played,
+      saying: "Touched \(counted(played.touches, "time")). The agent's answer: \(played.outcome ?? played.reaction)."
+    )
+  },
+]

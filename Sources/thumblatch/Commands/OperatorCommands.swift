@@ -1,0 +1,99 @@
+import Arguments
+import ThumblatchAPI
+import ThumblatchModel
+
+private let who: Positional = .required("NAME", "The operator.")
+private let newPIN: Option = .value(
+  "new-pin-file", "FILE", "The new PIN; - is standard input. Without it, it is typed at the terminal.")
+
+extension [Option] {
+  /// The two ways to change an operator who has `any-set` items.
+  static let approval: [Option] = [
+    .flag("ask-operator", "Ask for the operator's own proof, which keeps their any-set items."),
+    .flag("reset", "Go on without their proof, and destroy all their items."),
+  ]
+}
+
+let operatorCommands: [Subcommand] = [
+  Subcommand(
+    "setup", "Create the vault and its first technician.",
+    details: "Run it as root or as the agent's user. The device is locked afterwards.",
+    example: "thumblatch setup tess", positionals: [.required("NAME", "The technician.")], options: [newPIN]
+  ) { run in
+    let name: String = try run.values.required("NAME")
+    let reply: SetupReply = try run.call(Setup(name: name, newPin: run.newPIN(for: name)))
+    try run.output.result(
+      reply, saying: "The vault is ready, with the \(reply.anchor) anchor and the technician \(reply.name).")
+    run.output.say("The device is locked. Unlock it with: thumblatch unlock NAME")
+  },
+  Subcommand(
+    "operator add", "Add an operator.", example: "thumblatch operator add ana --role manager",
+    positionals: [who],
+    options: [
+      .value("role", "ROLE", "\(Role.choices). Default: operator."), newPIN,
+      .flag("temporary", "The PIN must be replaced before its owner can unlock."),
+    ] + .prompt
+  ) { run in
+    let name: String = try run.values.required("NAME")
+    try run.change(
+      AddOperator(
+        name: name, role: run.values.keyword("role"), newPin: run.newPIN(for: name),
+        temporary: run.flag("temporary"))
+    ) { "Added \($0.name) as \($0.role.rawValue)." }
+  },
+  Subcommand("operator list", "List the operators.", example: "thumblatch operator list") { run in
+    let list: OperatorList = try run.call(ListOperators())
+    let rows: [[String]] = list.operators.map {
+      [
+        $0.name, $0.role.rawValue, $0.fingers.listed, $0.pinChangeRequired ? "temporary" : "set",
+        $0.fingerLockout.summary, $0.pinLockout.summary,
+      ]
+    }
+    try run.output.result(
+      list, lines: table([["NAME", "ROLE", "FINGERS", "PIN", "FINGER LOCKOUT", "PIN LOCKOUT"]] + rows))
+  },
+  Subcommand(
+    "operator remove", "Remove an operator with their fingers and items.",
+    example: "thumblatch operator remove ana", positionals: [who], options: .prompt
+  ) { run in
+    try run.change(RemoveOperator(name: run.values.required("NAME"))) { "Removed \($0.name)." }
+  },
+  Subcommand(
+    "operator set-pin", "Change your own PIN, or reset another's to a temporary one.",
+    example: "thumblatch operator set-pin ana --new-pin-file new.pin --pin-file old.pin", positionals: [who],
+    options: [newPIN] + .approval + .prompt
+  ) { run in
+    let name: String = try run.values.required("NAME")
+    try run.change(
+      SetPin(
+        name: name, newPin: run.newPIN(for: name), askOperator: run.flag("ask-operator"),
+        reset: run.flag("reset"))
+    ) { "\($0.name) has a new \($0.pinChangeRequired ? "temporary " : "")PIN." }
+  },
+  Subcommand(
+    "operator set-role", "Change an operator's role.", example: "thumblatch operator set-role ana manager",
+    positionals: [who, .required("ROLE", "\(Role.choices).")], options: .prompt
+  ) { run in
+    try run.change(
+      SetRole(name: run.values.required("NAME"), role: Role(parsing: run.values.required("ROLE"), as: "role"))
+    ) { "The role of \($0.name) is now \($0.role.rawValue)." }
+  },
+  Subcommand(
+    "operator unblock", "Clear an operator's misses and waits.", example: "thumblatch operator unblock ana",
+    positionals: [who], options: .prompt
+  ) { run in
+    try run.change(UnblockOperator(name: run.values.required("NAME"))) { "Unblocked \($0.name)." }
+  },
+]
+
+extension Invocation {
+  /// Changes an operator, and says what that cost them.
+  func change<Call: PromptingMethod>(_ method: Call, saying news: (OperatorChange) -> String) throws
+  where Call.Reply == OperatorChange {
+    let change: OperatorChange = try prompt(method)
+    try output.result(change, saying: news(change))
+    if change.itemsDestroyed > 0 {
+      output.say("That destroyed \(change.itemsDestroyed) of their secrets, keys and logins.")
+    }
+  }
+}

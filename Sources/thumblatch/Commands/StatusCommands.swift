@@ -1,0 +1,66 @@
+import Arguments
+import Posix
+import ThumblatchAPI
+import ThumblatchClient
+import ThumblatchModel
+
+let statusCommands: [Subcommand] = [
+  Subcommand(
+    "status", "Show the lock, reader, vault and backends.", example: "thumblatch status ana",
+    positionals: [.optional("NAME", "Also show this operator's fingers and lockout.")]
+  ) { run in
+    let report: StatusReport = try run.call(Status(name: run.values["NAME"]))
+    try run.output.result(report, lines: table(report.rows))
+  },
+  Subcommand("watch", "Follow lock, prompt and reader events.", example: "thumblatch watch --json") { run in
+    let done: Done = try AgentConnection(path: run.socket).call(Watch()) { event in
+      try run.output.event(event, lines: ["\(WallClock.timestamp(WallClock.unixSeconds)) \(event.summary)"])
+    }
+    try run.output.result(done, saying: "The agent ended the watch.")
+  },
+]
+
+extension StatusReport {
+  fileprivate var rows: [[String]] {
+    var rows: [(String, String?)] = [
+      ("State", state == .unprovisioned ? "unprovisioned; run: thumblatch setup NAME" : state.rawValue),
+      ("Operator", self.operator.map { $0 + (role.map { " (\($0.rawValue))" } ?? "") }),
+      ("Reader", reader.summary),
+      ("Anchor", anchor.map { joined($0, vault.anchorLacks) }),
+      ("Vault", vault.error?.message),
+      ("Prompt", prompt.map { "\($0.purpose) (id \($0.id))" }),
+      ("Lockout", lockout.summary),
+    ]
+    rows += backends.map { ("Backend", $0.summary) }
+    rows += [
+      ("Outbox", outbox.summary),
+      ("Fingers", enrollment.map { "\($0.name): \($0.fingers.listed)" }),
+      ("Finger lockout", enrollment?.fingerLockout.summary),
+      ("PIN lockout", enrollment?.pinLockout.summary),
+      ("Version", version),
+    ]
+    return rows.compactMap { label, text in text.map { [label, $0] } }
+  }
+}
+
+private func joined(_ parts: String?...) -> String { parts.compactMap { $0 }.joined(separator: "; ") }
+
+extension ReaderInfo {
+  fileprivate var summary: String {
+    joined(state.rawValue, simulated ? "simulated" : nil, name, driver.map { "driver \($0)" }, detail)
+  }
+}
+
+extension BackendInfo {
+  fileprivate var summary: String {
+    joined(
+      "\(name): \(dialect) at \(url)", signedIn.map { $0 ? "signed in" : "not signed in" },
+      registered.map { $0 ? "registered" : "not registered" })
+  }
+}
+
+extension OutboxInfo {
+  fileprivate var summary: String {
+    joined(counted(payments, "payment"), outcomeUnknown > 0 ? "\(outcomeUnknown) with unknown outcome" : nil)
+  }
+}

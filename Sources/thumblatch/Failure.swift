@@ -1,0 +1,83 @@
+import Demo
+import Posix
+import ThumblatchClient
+import ThumblatchModel
+
+/// Why the program ends badly, as a person and as a script see it.
+struct Failure: Error, Encodable {
+  private enum CodingKeys: CodingKey { case code, title, message, action, retryAfter }
+
+  private let code: String
+  private let title: String
+  private let message: String
+  private let action: ErrorAction
+  private var retryAfter: Int?
+  /// What to type next. Only a person sees it.
+  private var wayOut: String?
+  let exitStatus: Int32
+  /// The message as a person sees it.
+  private var paragraph: [String]
+
+  init(_ error: any Error) {
+    switch error {
+    case let failure as Failure: self = failure
+    case let refusal as ThumblatchError: self.init(refusal, wayOut: refusal.wayOut)
+    case let unreachable as AgentUnreachable: self.init(unreachable: unreachable)
+    case let surprise as DemoFailure:
+      self.init(ThumblatchError(.internal, surprise.lines.joined(separator: "\n")), wayOut: nil)
+      paragraph = surprise.lines
+    default: self.init(ThumblatchError(.internal, "\(error)."), wayOut: nil)
+    }
+  }
+
+  init(_ error: ThumblatchError, wayOut: String?) {
+    code = error.code.rawValue
+    title = error.title
+    message = error.message
+    action = error.action
+    retryAfter = error.retryAfter
+    self.wayOut = wayOut
+    exitStatus = error.code == .invalidRequest ? 2 : error.code == .outcomeUnknown ? 4 : 1
+    paragraph = [message]
+  }
+
+  private init(unreachable: AgentUnreachable) {
+    code = "agent_unreachable"
+    title = "Agent unreachable"
+    message = "No answer from the agent: \(unreachable)."
+    action = .callTechnician
+    wayOut =
+      "Check that thumblatchd is running and that this user may open its socket. "
+      + "Name another socket with --socket or THUMBLATCH_SOCKET."
+    exitStatus = 3
+    paragraph = [message]
+  }
+
+  var lines: [String] {
+    let advice: [String?] = [retryAfter.map { "The wait ends in \(counted($0, "second"))." }, wayOut]
+    return paragraph.prefix(1).map { "thumblatch: \($0)" } + paragraph.dropFirst() + advice.compactMap { $0 }
+  }
+}
+
+extension ThumblatchError {
+  /// The agent's messages suit a kiosk's screen, so they name no command.
+  fileprivate var wayOut: String? {
+    switch (code, action) {
+    case (_, .usePIN): "To use a PIN, repeat the command with --use-pin or --pin-file FILE."
+    case (.unprovisioned, _): "Set it up with: thumblatch setup NAME"
+    case (.nameRequired, _): "Say who: thumblatch unlock NAME, or --name NAME with thumblatch verify"
+    case (.pinBlocked, _): "A technician can run: thumblatch operator unblock NAME"
+    case (.pinChangeRequired, _): "Choose a new PIN with: thumblatch operator set-pin NAME"
+    case (.busy, _): "thumblatch status shows the open prompt, and thumblatch prompt cancel ID ends it."
+    case (.timedOut, _): "Repeat the command; --timeout allows more time."
+    case (.readerUnavailable, _), (.vaultUnavailable, _), (.vaultStale, _): "For details: thumblatch status"
+    case (.outcomeUnknown, _): "Repeat the same command, with the same --id, to learn the outcome."
+    case (.enrollmentChanged, _): "Make it again with thumblatch secret put, key create or login."
+    case (_, .unlock): "Unlock with: thumblatch unlock [NAME]"
+    case (_, .enroll): "A technician can run: thumblatch enroll NAME FINGER"
+    case (_, .signIn): "Sign in with: thumblatch login --user USER"
+    case (_, .register): "Register with: thumblatch register"
+    default: nil
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import Posix
+import ThumblatchModel
+
+/// Everything that the program prints. Text is made printable here, and data is never changed.
+struct Output {
+  let isJSON: Bool
+
+  /// One line for a person, on standard error.
+  func say(_ line: String) {
+    if !isJSON { complain(line) }
+  }
+
+  /// Progress: `event` with --json, else `lines` on standard output.
+  func event(_ event: some Encodable, lines: [String] = []) throws {
+    try isJSON ? write(json: event) : write(lines: lines)
+  }
+
+  /// A result that is only news.
+  func result(_ result: some Encodable, saying line: String) throws {
+    try self.result(result, data: [])
+    say(line)
+  }
+
+  /// A result that is a table or a report.
+  func result(_ result: some Encodable, lines: [String]) throws {
+    try event(["result": result], lines: lines)
+  }
+
+  /// A result that is bytes.
+  func result(_ result: some Encodable, data: Bytes) throws {
+    try isJSON ? write(json: ["result": result]) : write(data)
+  }
+
+  func fail(_ failure: Failure) {
+    if isJSON, (try? write(json: ["error": failure])) != nil { return }
+    failure.lines.forEach(complain)
+  }
+
+  func write(_ bytes: Bytes) throws { try Descriptor.standardOutput.write(bytes) }
+
+  private func write(json value: some Encodable) throws {
+    try write(JSON.encode(value, keys: .snakeCase) + [0x0A])
+  }
+
+  private func write(lines: [String]) throws {
+    try write(lines.flatMap { "\($0.printable)\n".utf8 })
+  }
+
+  private func complain(_ line: String) {
+    // With standard error gone there is nowhere left to report to.
+    try? Descriptor.standardError.write(Array("\(line.printable)\n".utf8))
+  }
+}
+
+/// Rows with their columns lined up.
+func table(_ rows: [[String]]) -> [String] {
+  let cells: [[String]] = rows.map { $0.map(\.printable) }
+  var widths: [Int: Int] = [:]
+  for (column, cell) in cells.flatMap({ $0.enumerated() }) {
+    widths[column] = max(widths[column] ?? 0, cell.count)
+  }
+  return cells.map { row in
+    let padded: [String] = row.dropLast().enumerated().map { column, cell in
+      cell + String(repeating: " ", count: widths[column, default: cell.count] - cell.count)
+    }
+    return (padded + row.suffix(1)).joined(separator: "  ")
+  }
+}
+
+/// "1 item", "2 items".
+func counted(_ number: Int, _ noun: String) -> String { "\(number) \(noun)\(number == 1 ? "" : "s")" }

@@ -1,0 +1,91 @@
+import ThumblatchAPI
+import ThumblatchModel
+
+extension Event {
+  /// What a prompt is for, and who must answer it.
+  var heading: String {
+    let asked: String? = self.operator ?? role.map { "any \($0.rawValue)" }
+    let isProof: Bool = methods?.isEmpty == false
+    return (purpose ?? "") + (asked.flatMap { isProof ? " (asking \($0))" : nil } ?? "")
+  }
+
+  /// What the person at the reader should hear about this event, if anything.
+  var advice: String? {
+    switch kind {
+    case .retry: (reason.flatMap(RetryReason.init) ?? .general).advice
+    case .miss: method == .pin ? "That PIN is wrong." : "That finger was not recognised."
+    case .accepted: method == .pin ? "The PIN is right." : "The finger was recognised."
+    case .stage: "Touch \(done ?? 0) of \(total ?? 0) taken."
+    case .reader: state.flatMap(ReaderState.init)?.advice
+    default: nil
+    }
+  }
+
+  /// The event's name and members on one line, for `watch`.
+  var summary: String {
+    let members: KeyValuePairs<String, String?> = [
+      "id": id, "purpose": purpose?.quotedWhole, "methods": methods?.map(\.rawValue).joined(separator: ","),
+      "expires_in": expiresIn?.description, "state": state, "operator": self.operator?.quotedWhole,
+      "role": role?.rawValue, "method": method?.rawValue, "reason": reason, "done": done?.description,
+      "total": total?.description, "outcome": outcome,
+    ]
+    return ([event] + members.compactMap { name, value in value.map { "\(name)=\($0)" } })
+      .joined(separator: " ")
+  }
+}
+
+extension String {
+  /// Unlike `quoted`, never cut short: a purpose must be seen whole.
+  fileprivate var quotedWhole: String {
+    "\"" + map { $0 == "\"" || $0 == "\\" ? "\\\($0)" : "\($0)" }.joined() + "\""
+  }
+}
+
+extension RetryReason {
+  fileprivate var advice: String {
+    switch self {
+    case .general: "That scan was unclear. Wipe the finger and the reader, and press flat."
+    case .tooShort: "That was too quick. Keep the finger on the reader a little longer."
+    case .centerFinger: "The finger was off centre. Put it on the middle of the reader."
+    case .removeFinger: "Take the finger off the reader first."
+    }
+  }
+}
+
+extension ReaderState {
+  fileprivate var advice: String? {
+    switch self {
+    case .absent: "The reader is gone. Check its cable."
+    case .cooling: "The reader is cooling down."
+    case .failed: "The reader has failed."
+    case .ready, .scanning: nil
+    }
+  }
+}
+
+extension ProofMethod {
+  /// Completes "Unlocked …".
+  var phrase: String {
+    switch self {
+    case .finger: "by finger"
+    case .pin: "by PIN"
+    case .fingerAndPIN: "by finger and PIN"
+    case .none: "with no proof"
+    }
+  }
+}
+
+extension [Finger] {
+  var listed: String { isEmpty ? "none" : map(\.rawValue).joined(separator: ", ") }
+}
+
+extension LockoutInfo {
+  var summary: String {
+    guard misses > 0 else { return "none" }
+    let parts: [String?] = [
+      misses == 1 ? "1 miss" : "\(misses) misses", retryAfter.map { "wait \($0)s" },
+      exhausted ? "limit reached" : nil,
+    ]
+    return parts.compactMap { $0 }.joined(separator: ", ")
+  }
+}
