@@ -33,7 +33,9 @@ final class Child {
   }
 
   func awaitSuccess(signals: Signals, until deadline: Instant) throws {
-    while !hasEnded { _ = try signals.wait(for: [signals.children], until: deadline, "\(name) to end").read() }
+    while !hasEnded {
+      _ = try signals.wait(for: [signals.children], until: deadline, "\(name) to end").read()
+    }
     guard status == 0 else { throw Surprise("\(name) failed") }
   }
 
@@ -64,7 +66,8 @@ final class Child {
   }
 }
 
-private func spawn(_ arguments: [String], environment: [String], log: String, detached: Bool) throws -> pid_t {
+private func spawn(_ arguments: [String], environment: [String], log: String, detached: Bool) throws -> pid_t
+{
   var files = posix_spawn_file_actions_t()
   posix_spawn_file_actions_init(&files)
   defer { posix_spawn_file_actions_destroy(&files) }

@@ -23,7 +23,9 @@ struct Surprise: Error, CustomStringConvertible {
 /// Tells the story on an agent and a backend of its own.
 ///
 /// They are stopped and their folder is removed, unless `keep` is set and `finish` has told the user of them.
-public func runDemo(keep: Bool, tell: @escaping (DemoStep) throws -> Void, finish: (DemoEnding) throws -> Void)
+public func runDemo(
+  keep: Bool, tell: @escaping (DemoStep) throws -> Void, finish: (DemoEnding) throws -> Void
+)
   throws
 {
   let stage = try Stage(detached: keep)
@@ -37,7 +39,9 @@ public func runDemo(keep: Bool, tell: @escaping (DemoStep) throws -> Void, finis
   } catch {
     let logs: [String] = stage.logTails
     try stage.clear()
-    if error is Interrupted { throw ThumblatchError(.cancelled, "The demo was interrupted, and has cleaned up.") }
+    if error is Interrupted {
+      throw ThumblatchError(.cancelled, "The demo was interrupted, and has cleaned up.")
+    }
     throw DemoFailure(lines: ["The demo failed: \(error)"] + logs)
   }
   try stage.clear()

@@ -14,7 +14,8 @@ public struct DemoEnding: Encodable {
     socket = stage?.socket
     folder = stage?.folder
     pids = stage?.servers
-    let text: String = stage.map(Self.guide) ?? "The agent and the backend are stopped, and their folder is gone."
+    let text: String =
+      stage.map(Self.guide) ?? "The agent and the backend are stopped, and their folder is gone."
     instructions = text.split(separator: "\n", omittingEmptySubsequences: false).map(String.init)
   }
 

@@ -32,9 +32,13 @@ final class Stage {
     let database: [String] = ["--database", "\(folder)/backend.db"]
     let password: String = try write("password", Cast.password)
     for (user, balance) in [(Cast.account, Cast.openingBalance), (Cast.payee, "0")] {
-      let details: [String] = ["--password-file", password, "--currency", Cast.currency, "--balance", balance]
-      try start("thumblatch-backend", ["account", "add", user] + details + database, log: "account-\(user).log")
-        .awaitSuccess(signals: signals, until: .now + Self.patience)
+      let details: [String] = [
+        "--password-file", password, "--currency", Cast.currency, "--balance", balance,
+      ]
+      try start(
+        "thumblatch-backend", ["account", "add", user] + details + database, log: "account-\(user).log"
+      )
+      .awaitSuccess(signals: signals, until: .now + Self.patience)
     }
     return try serve(
       "thumblatch-backend", ["serve", "--listen", "127.0.0.1:0", "--rp-id", "localhost"] + database,

@@ -35,7 +35,8 @@ struct Story {
     let url: String = try stage.startBackend()
     try stage.startAgent(backend: url)
     let status: StatusReport = try kiosk.call(Status())
-    try check(status.state == .unprovisioned && status.reader.simulated, "a new agent with a simulated reader")
+    try check(
+      status.state == .unprovisioned && status.reader.simulated, "a new agent with a simulated reader")
     try tell("started", "An agent with a simulated reader runs in \(stage.folder), and a backend at \(url).")
   }
 

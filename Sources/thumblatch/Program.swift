@@ -13,7 +13,8 @@ private let groups: [[Subcommand]] = [
 let program: Program<Action> = Program(
   "thumblatch", "The fingerprint gate of a shared Linux device. It talks to the agent, thumblatchd.",
   options: [
-    .value("socket", "PATH", "The agent's socket. Default: $THUMBLATCH_SOCKET or \(Interface.defaultSocket)."),
+    .value(
+      "socket", "PATH", "The agent's socket. Default: $THUMBLATCH_SOCKET or \(Interface.defaultSocket)."),
     .flag("json", "Print one JSON object a line: events, then one result or error."),
   ], commands: groups.flatMap { $0 })
 

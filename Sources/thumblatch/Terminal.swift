@@ -75,7 +75,9 @@ final class Terminal {
     for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2] {
       signal(number) { number in
         // From the background, changing the settings would stop the program instead of ending it.
-        if let held = Terminal.toRestore, tcgetpgrp(held.number) == getpgrp() { Terminal.apply(hidden: false) }
+        if let held = Terminal.toRestore, tcgetpgrp(held.number) == getpgrp() {
+          Terminal.apply(hidden: false)
+        }
         signal(number, SIG_DFL)
         raise(number)
       }

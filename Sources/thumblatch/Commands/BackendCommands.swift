@@ -13,7 +13,8 @@ let backendCommands: [Subcommand] = [
     options: [
       backend, .value("user", "USER", "The account's email address or phone number."),
       .value(
-        "password-file", "FILE", "Its password; - is standard input. Without it, it is typed at the terminal."),
+        "password-file", "FILE", "Its password; - is standard input. Without it, it is typed at the terminal."
+      ),
     ] + .prompt
   ) { run in
     let hasPassword: Bool = run.values.has("user") || run.values.has("password-file")
@@ -46,7 +47,8 @@ let backendCommands: [Subcommand] = [
   },
   Subcommand(
     "approve", "Approve one payment and send it.",
-    details: "Repeating the command with the same id and values gives the same outcome, and never pays twice.",
+    details:
+      "Repeating the command with the same id and values gives the same outcome, and never pays twice.",
     example: "thumblatch approve --id order-1041 --amount 12.50 --currency EUR --payee +15550100",
     options: [
       .value("id", "ID", "Your name for the payment, unique on this device.", required: true),

@@ -33,7 +33,8 @@ let demoCommands: [Subcommand] = [
       patience: run.timeout() ?? .seconds(10))
     try run.output.result(
       played,
-      saying: "Touched \(counted(played.touches, "time")). The agent's answer: \(played.outcome ?? played.reaction)."
+      saying:
+        "Touched \(counted(played.touches, "time")). The agent's answer: \(played.outcome ?? played.reaction)."
     )
   },
 ]

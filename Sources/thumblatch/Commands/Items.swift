@@ -17,7 +17,8 @@ extension [Option] {
         "bind", "BIND",
         "current-set ends it when the owner's fingers change; any-set keeps it. "
           + "Default: current-set, but any-set for the device's items."),
-      .value("reuse", "TIME", "How long an earlier proof counts: 0 (the default), a time such as 5m, or session."),
+      .value(
+        "reuse", "TIME", "How long an earlier proof counts: 0 (the default), a time such as 5m, or session."),
     ]
 }
 

@@ -18,7 +18,8 @@ let keyCommands: [Subcommand] = [
     try run.output.result(info, saying: "Created \(info.name.quoted): \(info.policy).")
   },
   Subcommand(
-    "key public", "Print a key's public half as PEM.", example: "thumblatch key public receipts > receipts.pem",
+    "key public", "Print a key's public half as PEM.",
+    example: "thumblatch key public receipts > receipts.pem",
     positionals: key, options: .item
   ) { run in
     let pem: Released = try run.call(GetPublicKey(name: run.itemName, owner: run.owner, forUser: run.forUser))

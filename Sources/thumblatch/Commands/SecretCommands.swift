@@ -23,7 +23,8 @@ let secretCommands: [Subcommand] = [
     "secret get", "Write a secret to standard output.", example: "thumblatch secret get api-token",
     positionals: secret, options: .item + .prompt
   ) { run in
-    let value: Released = try run.prompt(GetSecret(name: run.itemName, owner: run.owner, forUser: run.forUser))
+    let value: Released = try run.prompt(
+      GetSecret(name: run.itemName, owner: run.owner, forUser: run.forUser))
     try run.output.result(value, data: Bytes(value.data))
   },
   Subcommand(
