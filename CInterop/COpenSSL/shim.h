@@ -8,3 +8,16 @@
 #include <openssl/kdf.h>
 #include <openssl/rand.h>
 #include <openssl/x509.h>
+
+// An OSSL_PARAM list borrows every name and value, which Swift lends for the length of one call only.
+static inline int openssl_kdf_derive(EVP_KDF_CTX *context, unsigned char *output, size_t output_size,
+                                     const char *digest, const unsigned char *key, size_t key_size,
+                                     const unsigned char *info, size_t info_size) {
+  const OSSL_PARAM parameters[] = {
+      OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, (char *)digest, 0),
+      OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)key, key_size),
+      OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)info, info_size),
+      OSSL_PARAM_construct_end(),
+  };
+  return EVP_KDF_derive(context, output, output_size, parameters);
+}

@@ -18,7 +18,31 @@ public struct PrivateKey {
 
   /// Reads an RFC 5915 ECPrivateKey.
   public init(der: Secret) throws(CryptographyError) {
-    handle = try KeyHandle(parsing: der.bytes) { d2i_PrivateKey(EVP_PKEY_EC, nil, $0, $1) }
+    let key: OpaquePointer? = decodeDER(der.bytes) { d2i_PrivateKey(EVP_PKEY_EC, nil, $0, $1) }
+    handle = KeyHandle(owning: try check(key, "read a key"))
+  }
+
+  /// Reads an unencrypted key file in PEM or DER, as PKCS#8 or SEC1.
+  public init(parsing file: Secret) throws(KeyFormatError) {
+    handle = try Self.read(file)
+    _ = try handle.publicKey()
+    let halvesMatch: Void? = try? handle.withContext { context throws(CryptographyError) in
+      try check(EVP_PKEY_check(context), "check a key")
+    }
+    guard halvesMatch != nil else { throw .damaged }
+  }
+
+  private static func read(_ file: Secret) throws(KeyFormatError) -> KeyHandle {
+    if let handle = KeyHandle(privateDER: file.bytes) { return handle }
+    let blocks: [PEM] = try PEM.blocks(in: file.bytes).filter(\.isPrivateKey)
+    guard blocks.count <= 1 else { throw .severalKeys }
+    guard let block = blocks.first else {
+      throw (try? PublicKey(parsing: file.bytes)) == nil ? .notAPrivateKey : .publicKey
+    }
+    guard !block.isEncrypted else { throw .encrypted }
+    guard block.label != "OPENSSH PRIVATE KEY" else { throw .notAPrivateKey }
+    guard let handle = KeyHandle(privateDER: try block.der()) else { throw .damaged }
+    return handle
   }
 
   public func der() throws(CryptographyError) -> Secret {
@@ -26,10 +50,22 @@ public struct PrivateKey {
   }
 
   public func publicKey() throws(CryptographyError) -> PublicKey {
-    var point = Bytes(repeating: 0, count: 65)
-    try check(
-      EVP_PKEY_get_octet_string_param(handle.key, "pub", &point, point.count, nil), "read a public key")
-    return try check(PublicKey(x963: point), "read a public key")
+    try check(try? handle.publicKey(), "read a public key")
+  }
+
+  /// The x coordinate of the ECDH product.
+  public func sharedSecret(with peer: PublicKey) throws(CryptographyError) -> Secret {
+    let doing: String = "agree on a key"
+    let other = try KeyHandle(peer)
+    defer { withExtendedLifetime(other) {} }
+    return try handle.withContext { context throws(CryptographyError) in
+      var shared = Bytes(repeating: 0, count: 32)
+      var length: Int = shared.count
+      try check(EVP_PKEY_derive_init(context), doing)
+      try check(EVP_PKEY_derive_set_peer(context, other.key), doing)
+      try check(EVP_PKEY_derive(context, &shared, &length), doing)
+      return Secret(shared)
+    }
   }
 
   /// A DER ECDSA signature of a SHA-256 digest.
