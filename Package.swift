@@ -41,7 +41,7 @@ let package: Package = Package(
     program(
       "thumblatch",
       ["Arguments", "Demo", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
-    program("thumblatch-backend", ["Arguments", "Fleet", "Posix", model]),
+    program("thumblatch-backend", ["Arguments", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
 
     // Row 5
     module(

@@ -1,1 +1,17 @@
-// The thumblatch-backend program.
+import Glibc
+import ThumblatchModel
+
+// A reader that has gone away is then an error from `write`, and not the end of the process.
+signal(SIGPIPE, SIG_IGN)
+
+let arguments: [String] = Array(CommandLine.arguments.dropFirst())
+let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
+
+do {
+  switch try program.parse(arguments) {
+  case .show(let text): try output.write(text)
+  case .run(let action, let values): try action(values, output)
+  }
+} catch {
+  exit(output.report(error))
+}

@@ -35,7 +35,7 @@ public enum WebAuthnError: Error, Equatable, CustomStringConvertible {
     case .unsupportedAlgorithm: "The algorithm is not supported. Use ES256 (-7) on P-256."
     case .unsupportedAttestation(let kind):
       "The attestation \(kind.quoted) is not supported. Use none, or packed self attestation."
-    case .wrongCredential: "The credential id is not the one that the authenticator used."
+    case .wrongCredential: "The credential id or the user handle is not the expected one."
     case .badSignature: "The signature does not match."
     case .counterDidNotRise:
       "The signature counter did not go up, so the key may have been copied or restored. Register again."

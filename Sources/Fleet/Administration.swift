@@ -1,0 +1,65 @@
+import Cryptography
+import ThumblatchModel
+
+extension Account {
+  /// The longest email address.
+  private static let nameCharacters: Int = 254
+
+  /// An account that is not yet in the books.
+  public init(name: String, password: Secret, balance: Money) throws {
+    self.init(
+      id: newID(), name: try name.checked(as: "account name", limit: Self.nameCharacters),
+      password: try PasswordHash(of: password), balance: balance)
+  }
+}
+
+/// What the backend's administrator can do.
+extension Books {
+  /// Fifteen digits survive a client that reads JSON numbers as doubles.
+  private static let largestBalance: Int64 = 999_999_999_999_999
+
+  public func add(_ account: Account) throws {
+    try transaction { store in
+      if let other = try store.account(named: account.name) {
+        throw ThumblatchError(
+          .alreadyExists, "The account \(other.name.quoted) already exists. Nothing was changed.")
+      }
+      try store.add(account)
+    }
+  }
+
+  /// Adds an amount in the account's own currency.
+  public func credit(_ name: String, amount: String) throws -> Account {
+    try transaction { store in
+      var account: Account = try Self.account(named: name, in: store)
+      let currency: Currency = account.balance.currency
+      let credit: Money = try Money(parsing: amount, currency: currency)
+      guard account.balance.minorUnits <= Self.largestBalance - credit.minorUnits else {
+        let largest = Money(minorUnits: Self.largestBalance, currency: currency)
+        throw ThumblatchError(
+          .tooLarge, "The balance would pass the limit of \(largest). Nothing was changed.")
+      }
+      account.balance = Money(minorUnits: account.balance.minorUnits + credit.minorUnits, currency: currency)
+      try store.saveBalance(of: account)
+      return account
+    }
+  }
+
+  public func accounts() throws -> [Account] { try snapshot { try $0.accounts() } }
+
+  /// The payments of one account or of all, oldest first.
+  public func payments(of name: String?) throws -> [PaymentRecord] {
+    try snapshot { store in
+      let accounts: [Account] = try name.map { [try Self.account(named: $0, in: store)] } ?? store.accounts()
+      return try accounts.flatMap { try store.payments(of: $0, matching: PaymentFilter()).reversed() }
+    }.sorted { $0.created < $1.created }
+  }
+
+  private static func account(named name: String, in store: any Store) throws -> Account {
+    if let account = try store.account(named: name) { return account }
+    let hint: String =
+      try name.nearest(in: store.accounts().map(\.name)).map { "Did you mean \($0.quoted)?" }
+      ?? "\"account list\" shows them all."
+    throw ThumblatchError(.notFound, "There is no account \(name.quoted). \(hint)")
+  }
+}

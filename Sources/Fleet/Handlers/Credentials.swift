@@ -1,0 +1,127 @@
+import BackendWire
+import Cryptography
+import HTTPServer
+import ThumblatchModel
+
+/// The two WebAuthn ceremonies, and the credentials that they use.
+struct Credentials: Sendable {
+  /// A device fetches the challenge before it prompts, so this outlasts the longest prompt.
+  private static let challengeLifetime: Duration = .seconds(300)
+  private static let approvalLifetime: Duration = .seconds(60)
+
+  let books: Books
+  let party: RelyingParty
+
+  func registrationOptions(_ call: Call) throws -> Response {
+    try books.transaction { store in
+      let account: Account = try call.account(in: store)
+      let options = RegistrationOptions(
+        challenge: try issueChallenge(.registration, to: account, in: store, at: call.now),
+        rp: .init(id: party.id, name: party.id),
+        user: .init(id: Bytes(account.id.utf8).base64URL, name: account.name, displayName: account.name),
+        pubKeyCredParams: [.init(alg: AttestedCredential.es256)],
+        timeout: Int(Self.challengeLifetime.wholeMilliseconds), attestation: "none",
+        authenticatorSelection: .init(userVerification: "required"))
+      return try .ok("Create a credential.", options)
+    }
+  }
+
+  func register(_ call: Call) throws -> Response {
+    let account: Account = try books.snapshot(call.account)
+    let request: RegistrationRequest = try call.body()
+    let parsed = try ParsedRegistration(request)
+    let deviceName: String? = try Self.label(request.deviceName, as: "device name")
+    let platform: String? = try Self.label(request.platform, as: "platform")
+    let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .registration)
+    try spend(challenge, at: call.now)
+    let verified = try VerifiedRegistration(parsed, challenge: challenge.bytes, for: party)
+    let enrollment = Enrollment(
+      id: newID(), account: account.id, credential: verified.credential, deviceName: deviceName,
+      platform: platform, enrolled: call.now)
+    guard try books.transaction({ try $0.add(enrollment) }) else {
+      throw Refusal(.conflict, "This credential id has been registered before. Make a new credential.")
+    }
+    return try .ok(
+      "Registered.",
+      RegistrationReply(enrollmentId: enrollment.id, credentialId: verified.credential.id.base64URL))
+  }
+
+  func assertionOptions(_ call: Call) throws -> Response {
+    try books.transaction { store in
+      let account: Account = try call.account(in: store)
+      let enrollments: [Enrollment] = try store.enrollments(of: account)
+      guard !enrollments.isEmpty else {
+        throw Refusal(.deviceNotRegistered, "This account has no credential. Register one first.")
+      }
+      let options = AssertionOptions(
+        challenge: try issueChallenge(.assertion, to: account, in: store, at: call.now), rpId: party.id,
+        allowCredentials: enrollments.map {
+          .init(id: Base64URL($0.credential.id), transports: ["internal"])
+        },
+        userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds))
+      return try .ok("Sign the challenge.", options)
+    }
+  }
+
+  /// Exchanges a signed envelope for a token that can pay that envelope and nothing else.
+  func approve(_ call: Call) throws -> Response {
+    let account: Account = try books.snapshot(call.account)
+    let parsed = try ParsedAssertion(call.body())
+    let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .assertion)
+    try spend(challenge, at: call.now)
+    return try books.transaction { store in
+      guard let enrollment = try store.enrollment(of: account, credentialID: parsed.credentialID) else {
+        throw Refusal(.deviceNotRegistered, "This account has no such credential. Register again.")
+      }
+      let verified = try VerifiedAssertion(
+        parsed, challenge: challenge.bytes, credential: enrollment.credential,
+        userHandle: Bytes(account.id.utf8), for: party)
+      let token: Secret = .newToken()
+      try store.addApproval(
+        token.hashed, of: account, proof: Proof(verified, by: enrollment),
+        expires: call.now + Self.approvalLifetime)
+      try store.saveCounter(verified.assertion.authenticatorData.counter, of: enrollment)
+      return try .ok("Verified.", AssertionReply(verificationToken: SecretText(token), verified: true))
+    }
+  }
+
+  func list(_ call: Call) throws -> Response {
+    let entries: [EnrollmentList.Entry] = try books.snapshot { try $0.enrollments(of: call.account(in: $0)) }
+      .map {
+        EnrollmentList.Entry(
+          id: $0.id, deviceName: $0.deviceName, platform: $0.platform, isActive: true,
+          enrolledAt: $0.enrolled.timestamp)
+      }
+    return try .ok("The account's credentials.", EnrollmentList(enrollments: entries))
+  }
+
+  func revoke(_ call: Call) throws -> Response {
+    try books.transaction { store in
+      guard try store.revokeEnrollment(id: call.parameter, of: call.account(in: store), at: call.now) else {
+        throw Refusal(.deviceNotRegistered, "This account has no enrollment \(call.parameter.quoted).")
+      }
+      return try .ok("Removed.")
+    }
+  }
+
+  private func issueChallenge(
+    _ purpose: Challenge.Purpose, to account: Account, in store: any Store, at now: Moment
+  ) throws -> Base64URL {
+    let challenge = Challenge(bytes: randomBytes(32), account: account.id, purpose: purpose)
+    try store.removeExpired(at: now)
+    try store.add(challenge, expires: now + Self.challengeLifetime)
+    return Base64URL(challenge.bytes)
+  }
+
+  /// In a transaction of its own, so that an answer which fails uses the challenge up too.
+  private func spend(_ challenge: Challenge, at now: Moment) throws {
+    guard try books.transaction({ try $0.spend(challenge, at: now) }) else {
+      throw Refusal(.invalidChallenge, "The challenge is unknown, used or expired. Fetch new options.")
+    }
+  }
+
+  private static func label(_ text: String?, as what: String) throws -> String? {
+    guard let text, !text.trimmed.isEmpty else { return nil }
+    return try Refusal.checking { try text.checked(as: what, limit: Limits.nameCharacters) }
+  }
+}

@@ -1,0 +1,118 @@
+import BackendWire
+import HTTPServer
+import ThumblatchModel
+
+/// Paying what was signed, once, and saying afterwards what happened.
+struct Payments: Sendable {
+  let books: Books
+
+  /// One transaction from the key's lookup to the debit, so duplicates that arrive together pay once.
+  func topUp(_ call: Call) throws -> Response {
+    let payment: PaymentRecord = try books.transaction { store in
+      let account: Account = try call.account(in: store)
+      let request: TopUpRequest = try call.body()
+      guard request.pin == nil else {
+        throw Refusal(.pinUnsupported, "This server does not take \"pin\". Send a \"verificationToken\".")
+      }
+      guard let key = call.request.headers["idempotency-key"]?.trimmed else {
+        throw Refusal(.invalidRequest, "The Idempotency-Key header is missing. Send the envelope's id in it.")
+      }
+      guard let earlier = try store.payment(of: account, key: key) else {
+        return try Self.pay(request, key: key, from: account, in: store, at: call.now)
+      }
+      if let member = try earlier.proof.envelope.difference(from: request) {
+        throw Refusal(.keyReused, "This Idempotency-Key belongs to a payment with another \(member.quoted).")
+      }
+      return earlier
+    }
+    guard let refusal = payment.refusal else { return try .ok("Paid.", payment.reply) }
+    let code: Refusal.Code = .insufficientFunds
+    let reply = Reply(statusCode: code.status, message: refusal, code: code.rawValue, data: payment.reply)
+    return Response(status: code.status, json: try JSON.encode(reply))
+  }
+
+  func outcome(_ call: Call) throws -> Response {
+    guard let payment = try books.snapshot({ try $0.payment(of: call.account(in: $0), key: call.parameter) })
+    else {
+      throw Refusal(.paymentNotFound, "This account has no payment with the key \(call.parameter.quoted).")
+    }
+    return try .ok(payment.refusal ?? "Paid.", payment.reply)
+  }
+
+  func history(_ call: Call) throws -> Response {
+    let account: Account = try books.snapshot(call.account)
+    let query: [String: String] = call.request.query
+    let page: Int = try Self.number("page", in: query, upTo: 1_000_000) ?? 1
+    let limit: Int = try Self.number("limit", in: query, upTo: 100) ?? 20
+    let filter = try PaymentFilter(
+      status: query["status"], from: Self.time("dateFrom", in: query),
+      through: Self.time("dateTo", in: query),
+      offset: Int64((page - 1) * limit), limit: Int64(limit))
+    let payments: [PaymentRecord] = try books.snapshot { try $0.payments(of: account, matching: filter) }
+    return try .ok(
+      "The account's payments.", PurchaseList(purchases: payments.map(\.reply), page: page, limit: limit))
+  }
+
+  private static func pay(
+    _ request: TopUpRequest, key: String, from account: Account, in store: any Store, at now: Moment
+  ) throws -> PaymentRecord {
+    guard let token = request.verificationToken?.secret,
+      let proof = try store.spendApproval(token.hashed, of: account, at: now)
+    else {
+      throw Refusal(
+        .approvalInvalid, "The verification token is missing, unknown, used or expired. Approve again.")
+    }
+    if let member = try key == proof.envelope.id
+      ? proof.envelope.difference(from: request) : "Idempotency-Key"
+    {
+      throw Refusal(.paymentNotSigned, "The top-up differs from the signed payment in \(member.quoted).")
+    }
+    let amount: Money = try proof.envelope.money()
+    guard amount.currency == account.balance.currency else {
+      throw Refusal(
+        .paymentNotSigned,
+        "The signed currency is \(amount.currency), and the account is kept in \(account.balance.currency).")
+    }
+    var after: Account = account
+    var refusal: String?
+    if amount.minorUnits <= account.balance.minorUnits {
+      after.balance = Money(
+        minorUnits: account.balance.minorUnits - amount.minorUnits, currency: amount.currency)
+      try store.saveBalance(of: after)
+    } else {
+      refusal = "Insufficient funds: the balance of \(account.balance) does not cover \(amount)."
+    }
+    let payment = PaymentRecord(
+      id: newID(), account: after, amount: amount, refusal: refusal, proof: proof, created: now)
+    try store.add(payment)
+    return payment
+  }
+
+  private static func number(_ name: String, in query: [String: String], upTo most: Int) throws -> Int? {
+    guard let text = query[name] else { return nil }
+    guard let number = Int(text), (1...most).contains(number) else {
+      throw Refusal(.invalidRequest, "\"\(name)\" must be a whole number from 1 to \(most).")
+    }
+    return number
+  }
+
+  private static func time(_ name: String, in query: [String: String]) throws -> String? {
+    guard let text = query[name] else { return nil }
+    let shape = String(text.map { $0.isASCII && $0.isNumber ? "0" : $0 })
+    guard ["0000-00-00", "0000-00-00T00:00:00Z"].contains(shape) else {
+      throw Refusal(
+        .invalidRequest, "\"\(name)\" must be in UTC, such as 2026-12-25 or 2026-12-25T10:00:00Z.")
+    }
+    return text
+  }
+}
+
+extension PaymentRecord {
+  fileprivate var reply: TopUpReply {
+    TopUpReply(
+      transactionId: id, status: status.rawValue, message: refusal, amount: ExactNumber(amount),
+      currency: amount.currency.code, balance: ExactNumber(account.balance),
+      recipientPhone: proof.envelope.payee,
+      createdAt: created.timestamp)
+  }
+}

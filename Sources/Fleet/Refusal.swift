@@ -1,0 +1,96 @@
+import BackendWire
+import HTTPServer
+import ThumblatchModel
+
+/// A request that is turned down, as its sender will read it.
+struct Refusal: Error {
+  /// Clients take 401 as the cue to refresh, so only passwords and login tokens get it.
+  enum Code: String {
+    case invalidRequest = "INVALID_REQUEST"
+    case invalidChallenge = "INVALID_CHALLENGE"
+    case pinUnsupported = "PIN_UNSUPPORTED"
+    case authenticationFailed = "AUTHENTICATION_FAILED"
+    case tokenInvalid = "TOKEN_INVALID"
+    case refreshFailed = "REFRESH_FAILED"
+    case insufficientFunds = "INSUFFICIENT_FUNDS"
+    case verificationFailed = "VERIFICATION_FAILED"
+    case counterRefused = "COUNTER_REFUSED"
+    case approvalInvalid = "APPROVAL_INVALID"
+    case paymentNotSigned = "PAYMENT_NOT_SIGNED"
+    case notFound = "NOT_FOUND"
+    case deviceNotRegistered = "DEVICE_NOT_REGISTERED"
+    case paymentNotFound = "PAYMENT_NOT_FOUND"
+    case methodNotAllowed = "METHOD_NOT_ALLOWED"
+    case conflict = "CONFLICT"
+    case tooLarge = "TOO_LARGE"
+    case keyReused = "KEY_REUSED"
+    case tooManyAttempts = "TOO_MANY_ATTEMPTS"
+    case serverError = "SERVER_ERROR"
+    case unavailable = "UNAVAILABLE"
+
+    var status: Int {
+      switch self {
+      case .invalidRequest, .invalidChallenge, .pinUnsupported: 400
+      case .authenticationFailed, .tokenInvalid, .refreshFailed: 401
+      case .insufficientFunds: 402
+      case .verificationFailed, .counterRefused, .approvalInvalid, .paymentNotSigned: 403
+      case .notFound, .deviceNotRegistered, .paymentNotFound: 404
+      case .methodNotAllowed: 405
+      case .conflict: 409
+      case .tooLarge: 413
+      case .keyReused: 422
+      case .tooManyAttempts: 429
+      case .serverError: 500
+      case .unavailable: 503
+      }
+    }
+  }
+
+  let code: Code
+  let message: String
+  let headers: [String: String]
+
+  init(_ code: Code, _ message: String, headers: [String: String] = [:]) {
+    self.code = code
+    self.message = message
+    self.headers = code.status == 401 ? headers.merging(["WWW-Authenticate": "Bearer"]) { $1 } : headers
+  }
+
+  init(_ error: WebAuthnError) {
+    let code: Code =
+      switch error {
+      case .malformed, .newerEnvelope: .invalidRequest
+      case .counterDidNotRise: .counterRefused
+      default: .verificationFailed
+      }
+    self.init(code, error.description)
+  }
+
+  /// Runs a check of the sender's values, whose complaint is fit to send back.
+  static func checking<Value>(_ check: () throws -> Value) throws -> Value {
+    do {
+      return try check()
+    } catch let error as ThumblatchError {
+      throw Refusal(.invalidRequest, error.message)
+    }
+  }
+
+  var response: Response {
+    let reply: Reply<NoMembers> = Reply(statusCode: code.status, message: message, code: code.rawValue)
+    // Text and integers always encode, and the status would say enough by itself.
+    return Response(status: code.status, json: (try? JSON.encode(reply)) ?? [], headers: headers)
+  }
+}
+
+extension Response {
+  init(status: Int, json: Bytes, headers: [String: String] = [:]) {
+    let always: [String: String] = [
+      "Content-Type": "application/json", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff",
+    ]
+    self.init(status: status, headers: always.merging(headers) { $1 }, body: json)
+  }
+
+  static func ok(_ message: String, _ data: some Encodable = NoMembers()) throws -> Response {
+    Response(status: 200, json: try JSON.encode(Reply(statusCode: 200, message: message, data: data)))
+  }
+}

@@ -1,0 +1,136 @@
+import BackendWire
+import Cryptography
+import FoundationEssentials
+import Posix
+import ThumblatchModel
+
+/// A reading of the server's wall clock. Unlike the boot clock, it means the same after a restart.
+public struct Moment: Comparable, Sendable {
+  let unixMilliseconds: Int64
+
+  static var now: Moment { Moment(unixMilliseconds: Int64(Date().timeIntervalSince1970 * 1000)) }
+
+  /// RFC 3339.
+  public var timestamp: String { WallClock.timestamp(unixMilliseconds / 1000) }
+
+  public static func < (left: Moment, right: Moment) -> Bool {
+    left.unixMilliseconds < right.unixMilliseconds
+  }
+
+  static func + (start: Moment, span: Duration) -> Moment {
+    Moment(unixMilliseconds: start.unixMilliseconds + span.wholeMilliseconds)
+  }
+
+  static func - (left: Moment, right: Moment) -> Duration {
+    .milliseconds(left.unixMilliseconds - right.unixMilliseconds)
+  }
+}
+
+/// All that is kept of a token: its SHA-256.
+struct TokenHash: Equatable {
+  let bytes: Bytes
+}
+
+extension Secret {
+  static func newToken() -> Secret { Secret(text: randomBytes(32).base64URL) }
+  var hashed: TokenHash { TokenHash(bytes: sha256(bytes)) }
+}
+
+/// A name for a new record, which says nothing about it or about how many there are.
+func newID() -> String { randomBytes(16).hex }
+
+public struct Account: Sendable {
+  /// Also its WebAuthn user handle, in UTF-8.
+  let id: String
+  public let name: String
+  let password: PasswordHash
+  public internal(set) var balance: Money
+
+  /// The form in which names are compared.
+  static func folded(_ name: String) -> String { name.trimmed.lowercased() }
+}
+
+/// The tokens that descend from one password login.
+struct Family {
+  let id: String
+  let account: String
+  /// The refresh token that was last exchanged.
+  var lastUsed: TokenHash?
+  var expires: Moment
+}
+
+struct Token {
+  enum Kind: String {
+    case access, refresh
+  }
+
+  let hash: TokenHash
+  let kind: Kind
+  let family: String
+  /// The refresh token that was exchanged for this one.
+  let parent: TokenHash?
+  let expires: Moment
+}
+
+/// Recent wrong passwords for one name, whether or not an account has it.
+struct LoginFailures {
+  let count: Int64
+  let latest: Moment
+  let expires: Moment
+}
+
+struct Challenge {
+  enum Purpose: String {
+    case registration, assertion
+  }
+
+  let bytes: Bytes
+  let account: String
+  let purpose: Purpose
+}
+
+struct Enrollment {
+  let id: String
+  let account: String
+  let credential: CredentialRecord
+  let deviceName: String?
+  let platform: String?
+  let enrolled: Moment
+}
+
+/// A verified assertion, kept whole so that anyone can check it again.
+public struct Proof: Sendable {
+  public let credentialID: Bytes
+  public let publicKey: PublicKey
+  public let clientData: Bytes
+  public let authenticatorData: Bytes
+  public let signature: Bytes
+  /// The one inside `clientData`.
+  public let envelope: Envelope
+}
+
+public struct PaymentRecord: Sendable {
+  public enum Status: String, Keyword {
+    case completed, failed
+  }
+
+  public let id: String
+  /// The account just after this payment.
+  public let account: Account
+  public let amount: Money
+  /// Why it was declined; nil if it was paid.
+  public let refusal: String?
+  public let proof: Proof
+  public let created: Moment
+
+  public var status: Status { refusal == nil ? .completed : .failed }
+}
+
+/// Which payments to list. Times are RFC 3339 in UTC or a leading part of that, and both ends count.
+struct PaymentFilter {
+  var status: String?
+  var from: String?
+  var through: String?
+  var offset: Int64 = 0
+  var limit: Int64 = .max
+}

@@ -1,0 +1,161 @@
+import BackendWire
+import Cryptography
+import SQLite
+import ThumblatchModel
+
+/// From the challenge to the payment.
+extension SQLiteStore {
+  func add(_ challenge: Challenge, expires: Moment) throws {
+    try database.run(
+      "INSERT INTO challenges (challenge, account, purpose, expires) VALUES (?, ?, ?, ?)",
+      challenge.bytes, challenge.account, challenge.purpose.rawValue, expires)
+  }
+
+  func spend(_ challenge: Challenge, at now: Moment) throws -> Bool {
+    try !database.run(
+      "DELETE FROM challenges WHERE challenge = ? AND account = ? AND purpose = ? AND expires > ? RETURNING 1",
+      challenge.bytes, challenge.account, challenge.purpose.rawValue, now
+    ).isEmpty
+  }
+
+  func add(_ enrollment: Enrollment) throws -> Bool {
+    let credential: CredentialRecord = enrollment.credential
+    return try !database.run(
+      """
+      INSERT INTO enrollments
+        (id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (credential) DO NOTHING RETURNING 1
+      """, enrollment.id, enrollment.account, credential.id, credential.publicKey.x963,
+      Int64(credential.counter), Int64(credential.isBackupEligible ? 1 : 0), enrollment.deviceName,
+      enrollment.platform, enrollment.enrolled
+    ).isEmpty
+  }
+
+  func enrollments(of account: Account) throws -> [Enrollment] {
+    try database.run(
+      """
+      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled
+      FROM enrollments WHERE account = ? AND revoked IS NULL ORDER BY rowid
+      """, account.id
+    ).map(Enrollment.init)
+  }
+
+  func enrollment(of account: Account, credentialID: Bytes) throws -> Enrollment? {
+    try database.run(
+      """
+      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled
+      FROM enrollments WHERE credential = ? AND account = ? AND revoked IS NULL
+      """, credentialID, account.id
+    ).first.map(Enrollment.init)
+  }
+
+  func saveCounter(_ counter: UInt32, of enrollment: Enrollment) throws {
+    try database.run("UPDATE enrollments SET counter = ? WHERE id = ?", Int64(counter), enrollment.id)
+  }
+
+  func revokeEnrollment(id: String, of account: Account, at now: Moment) throws -> Bool {
+    let rows: [Row] = try database.run(
+      "UPDATE enrollments SET revoked = ? WHERE id = ? AND account = ? AND revoked IS NULL RETURNING credential",
+      now, id, account.id)
+    guard let credential: Bytes = try rows.first?.value(0) else { return false }
+    try database.run("DELETE FROM approvals WHERE credential = ?", credential)
+    return true
+  }
+
+  func addApproval(_ token: TokenHash, of account: Account, proof: Proof, expires: Moment) throws {
+    try database.run(
+      """
+      INSERT INTO approvals (token_hash, account, credential, client_data, authenticator_data, signature, expires)
+      VALUES (?, ?, ?, ?, ?, ?, ?)
+      """, token, account.id, proof.credentialID, proof.clientData, proof.authenticatorData, proof.signature,
+      expires)
+  }
+
+  func spendApproval(_ token: TokenHash, of account: Account, at now: Moment) throws -> Proof? {
+    let rows: [Row] = try database.run(
+      """
+      SELECT credential, public_key, client_data, authenticator_data, signature
+      FROM approvals JOIN enrollments USING (credential)
+      WHERE token_hash = ? AND approvals.account = ? AND expires > ?
+      """, token, account.id, now)
+    guard let row = rows.first else { return nil }
+    try database.run("DELETE FROM approvals WHERE token_hash = ?", token)
+    return try Proof(row)
+  }
+
+  func add(_ payment: PaymentRecord) throws {
+    let proof: Proof = payment.proof
+    try database.run(
+      """
+      INSERT INTO payments (id, account, key, status, refusal, amount, balance_after, credential, client_data,
+        authenticator_data, signature, created)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      """, payment.id, payment.account.id, proof.envelope.id, payment.status.rawValue, payment.refusal,
+      payment.amount.minorUnits, payment.account.balance.minorUnits, proof.credentialID, proof.clientData,
+      proof.authenticatorData, proof.signature, payment.created)
+  }
+
+  func payment(of account: Account, key: String) throws -> PaymentRecord? {
+    try database.run(
+      """
+      SELECT credential, public_key, client_data, authenticator_data, signature,
+        payments.id, amount, balance_after, refusal, created
+      FROM payments JOIN enrollments USING (credential) WHERE payments.account = ? AND key = ?
+      """, account.id, key
+    ).first.map { try PaymentRecord($0, of: account) }
+  }
+
+  func payments(of account: Account, matching filter: PaymentFilter) throws -> [PaymentRecord] {
+    try database.run(
+      """
+      SELECT credential, public_key, client_data, authenticator_data, signature,
+        payments.id, amount, balance_after, refusal, created,
+        strftime('%Y-%m-%dT%H:%M:%SZ', created / 1000, 'unixepoch') AS time
+      FROM payments JOIN enrollments USING (credential)
+      WHERE payments.account = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR time >= ?3)
+        AND (?4 IS NULL OR substr(time, 1, length(?4)) <= ?4)
+      ORDER BY sequence DESC LIMIT ?5 OFFSET ?6
+      """, account.id, filter.status, filter.from, filter.through, filter.limit, filter.offset
+    ).map { try PaymentRecord($0, of: account) }
+  }
+}
+
+private func damage(to part: String) -> ThumblatchError {
+  ThumblatchError(.storageFailed, "The database holds a damaged \(part). Restore it from a backup.")
+}
+
+extension Enrollment {
+  fileprivate init(_ row: Row) throws {
+    guard let key = PublicKey(x963: try row.value(3)),
+      let counter = UInt32(exactly: try row.value(4, as: Int64.self))
+    else { throw damage(to: "credential") }
+    let credential = try CredentialRecord(
+      id: row.value(2), publicKey: key, counter: counter, isBackupEligible: row.value(5, as: Int64.self) != 0)
+    try self.init(
+      id: row.value(0), account: row.value(1), credential: credential, deviceName: row.value(6),
+      platform: row.value(7), enrolled: row.value(8))
+  }
+}
+
+extension Proof {
+  fileprivate init(_ row: Row) throws {
+    let clientData: Bytes = try row.value(2)
+    guard let key = PublicKey(x963: try row.value(1)),
+      let envelope = (try? ClientData(parsing: clientData))?.envelope
+    else { throw damage(to: "proof") }
+    try self.init(
+      credentialID: row.value(0), publicKey: key, clientData: clientData, authenticatorData: row.value(3),
+      signature: row.value(4), envelope: envelope)
+  }
+}
+
+extension PaymentRecord {
+  fileprivate init(_ row: Row, of account: Account) throws {
+    let currency: Currency = account.balance.currency
+    var after: Account = account
+    after.balance = Money(minorUnits: try row.value(7), currency: currency)
+    try self.init(
+      id: row.value(5), account: after, amount: Money(minorUnits: row.value(6), currency: currency),
+      refusal: row.value(8), proof: Proof(row), created: row.value(9))
+  }
+}

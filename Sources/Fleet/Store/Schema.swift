@@ -1,0 +1,104 @@
+import Glibc
+import Posix
+import SQLite
+import ThumblatchModel
+
+/// Opens the SQLite file and brings it to the current version.
+enum Schema {
+  /// "TLBK", which tells this file from other SQLite files.
+  private static let applicationID: Int64 = 0x544c_424b
+
+  /// Entry n leads from version n to n + 1. A released entry is never edited.
+  private static let migrations: [StaticString] = [
+    """
+    CREATE TABLE accounts (
+      id TEXT PRIMARY KEY, name TEXT NOT NULL, folded_name TEXT NOT NULL UNIQUE, password TEXT NOT NULL,
+      currency TEXT NOT NULL, balance INTEGER NOT NULL CHECK (balance >= 0)) STRICT;
+
+    CREATE TABLE login_failures (
+      name_hash BLOB PRIMARY KEY, count INTEGER NOT NULL, latest INTEGER NOT NULL,
+      expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX login_failures_by_expiry ON login_failures (expires);
+
+    CREATE TABLE families (
+      id TEXT PRIMARY KEY, account TEXT NOT NULL REFERENCES accounts, last_used BLOB,
+      expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX families_by_expiry ON families (expires);
+
+    CREATE TABLE tokens (
+      hash BLOB PRIMARY KEY, kind TEXT NOT NULL, family TEXT NOT NULL REFERENCES families ON DELETE CASCADE,
+      parent BLOB, expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX tokens_by_family ON tokens (family);
+    CREATE INDEX tokens_by_expiry ON tokens (expires);
+
+    CREATE TABLE challenges (
+      challenge BLOB PRIMARY KEY, account TEXT NOT NULL REFERENCES accounts, purpose TEXT NOT NULL,
+      expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX challenges_by_expiry ON challenges (expires);
+
+    CREATE TABLE enrollments (
+      id TEXT PRIMARY KEY, account TEXT NOT NULL REFERENCES accounts, credential BLOB NOT NULL UNIQUE,
+      public_key BLOB NOT NULL, counter INTEGER NOT NULL, backup_eligible INTEGER NOT NULL, device_name TEXT,
+      platform TEXT, enrolled INTEGER NOT NULL, revoked INTEGER) STRICT;
+    CREATE INDEX enrollments_by_account ON enrollments (account);
+
+    CREATE TABLE approvals (
+      token_hash BLOB PRIMARY KEY, account TEXT NOT NULL REFERENCES accounts,
+      credential BLOB NOT NULL REFERENCES enrollments (credential), client_data BLOB NOT NULL,
+      authenticator_data BLOB NOT NULL, signature BLOB NOT NULL, expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX approvals_by_expiry ON approvals (expires);
+
+    CREATE TABLE payments (
+      sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL REFERENCES accounts,
+      key TEXT NOT NULL, status TEXT NOT NULL, refusal TEXT, amount INTEGER NOT NULL CHECK (amount > 0),
+      balance_after INTEGER NOT NULL, credential BLOB NOT NULL REFERENCES enrollments (credential),
+      client_data BLOB NOT NULL, authenticator_data BLOB NOT NULL, signature BLOB NOT NULL,
+      created INTEGER NOT NULL, UNIQUE (account, key)) STRICT;
+    CREATE INDEX payments_by_account ON payments (account, sequence);
+
+    PRAGMA application_id = 0x544c424b;
+    PRAGMA user_version = 1;
+    """
+  ]
+
+  static func open(_ path: String, create: Bool) throws -> Database {
+    do {
+      if try Files.status(of: path) == nil {
+        guard create else {
+          throw ThumblatchError(
+            .notFound,
+            "There is no database at \(path.quoted). Check the path; \"account add\" makes a new one.")
+        }
+        _ = try Descriptor(opening: path, flags: O_WRONLY | O_CREAT)
+      }
+      // With a folder in front, SQLite cannot take the name for ":memory:" or a URI.
+      let database = try Database(path: path.hasPrefix("/") ? path : "./" + path, create: false)
+      try database.execute("PRAGMA busy_timeout = 10000; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+      try database.transaction { try migrate(database, at: path) }
+      try database.execute("PRAGMA journal_mode = WAL")
+      return database
+    } catch let error where !(error is ThumblatchError) {
+      throw ThumblatchError(
+        .storageFailed, "The database \(path.quoted) is unusable: \("\(error)".printable).")
+    }
+  }
+
+  private static func migrate(_ database: Database, at path: String) throws {
+    func number(_ query: StaticString) throws -> Int64 { try database.run(query).first?.value(0) ?? 0 }
+    let version: Int64 = try number("PRAGMA user_version")
+    let owner: Int64 = try number("PRAGMA application_id")
+    if try version == 0 && owner == 0 && number("SELECT count(*) FROM sqlite_schema") == 0 {
+      try systemCall("set the mode of \(path)") { chmod(path, 0o600) }
+    } else if owner != applicationID || version < 1 {
+      throw ThumblatchError(
+        .storageFailed, "\(path.quoted) is another program's database. It was left as it is; check the path.")
+    }
+    guard version <= migrations.count else {
+      throw ThumblatchError(
+        .storageFailed,
+        "The database \(path.quoted) has version \(version), which is newer than this program's "
+          + "\(migrations.count). Upgrade thumblatch-backend.")
+    }
+    for script in migrations.dropFirst(Int(version)) { try database.execute(script) }
+  }
+}

@@ -1,0 +1,73 @@
+import CMicroHTTPD
+import Dispatch
+import Synchronization
+import ThumblatchModel
+
+/// One request on its way in, and its response on the way out.
+final class Exchange {
+  fileprivate var request: Request
+  /// The body's bytes so far, kept or not.
+  fileprivate var received: Int = 0
+  fileprivate let outcome: Outcome = Outcome()
+
+  fileprivate init(_ request: Request) { self.request = request }
+}
+
+/// Where a worker leaves the response for the network thread.
+private final class Outcome: Sendable {
+  let response: Mutex<Response?> = Mutex(nil)
+}
+
+/// Takes each exchange through its steps. Everything but `drain` runs on the network thread.
+final class Exchanges: Sendable {
+  private let service: any Service
+  private let bodyLimit: Int
+  private let workers: Workers
+  private let open: DispatchGroup = DispatchGroup()
+
+  /// A client that is still sending can miss the refusal, so this much is read and thrown away first.
+  private var discardLimit: Int { bodyLimit * 32 }
+
+  init(service: any Service, options: Server.Options) {
+    self.service = service
+    bodyLimit = options.bodyBytes
+    workers = Workers(count: options.workers)
+  }
+
+  func begin(_ request: Request, on connection: Connection) -> (Exchange, MHD_Result) {
+    open.enter()
+    let announced: UInt64 = request.headers["content-length"].flatMap { UInt64($0) } ?? 0
+    let result: MHD_Result =
+      announced > discardLimit ? connection.send(service.answer(.bodyTooLarge(limit: bodyLimit))) : mhd_yes
+    return (Exchange(request), result)
+  }
+
+  func receive(_ chunk: UnsafeRawBufferPointer, for exchange: Exchange) -> MHD_Result {
+    exchange.received += chunk.count
+    if exchange.received <= bodyLimit { exchange.request.body += chunk }
+    return exchange.received <= discardLimit ? mhd_yes : mhd_no
+  }
+
+  /// Called when the request is whole, and again when its worker has resumed the connection.
+  func respond(to exchange: Exchange, on connection: Connection) -> MHD_Result {
+    if let response = exchange.outcome.response.withLock({ $0 }) { return connection.send(response) }
+    guard exchange.received <= bodyLimit else {
+      return connection.send(service.answer(.bodyTooLarge(limit: bodyLimit)))
+    }
+    let isTaken: Bool = workers.submit(after: connection.suspend) {
+      [service, request = exchange.request, outcome = exchange.outcome] in
+      let response: Response = service.answer(request)
+      outcome.response.withLock { $0 = response }
+      connection.resume()
+    }
+    return isTaken ? mhd_yes : connection.send(service.answer(.stopping))
+  }
+
+  func end() { open.leave() }
+
+  /// Finishes the work in hand, and gives its responses a moment to leave. No connection stays suspended.
+  func drain() {
+    workers.close()
+    _ = open.wait(timeout: .now() + .seconds(2))
+  }
+}

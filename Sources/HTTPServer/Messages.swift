@@ -1,0 +1,36 @@
+import ThumblatchModel
+
+public struct Request: Sendable {
+  public let method: String
+  /// With its percent escapes decoded, and without the query.
+  public let path: String
+  public let query: [String: String]
+  /// By name in lower case. The values of a repeated header are joined with commas.
+  public let headers: [String: String]
+  public internal(set) var body: Bytes = []
+}
+
+public struct Response: Sendable {
+  public let status: Int
+  public let headers: [String: String]
+  public let body: Bytes
+
+  public init(status: Int, headers: [String: String], body: Bytes) {
+    self.status = status
+    self.headers = headers
+    self.body = body
+  }
+}
+
+/// Why the server answers a request without handing it on.
+public enum Rejection: Sendable {
+  case bodyTooLarge(limit: Int)
+  case stopping
+}
+
+public protocol Service: Sendable {
+  /// Runs on a worker thread, several at a time, and may block.
+  func answer(_ request: Request) -> Response
+  /// Runs on the network thread, and must not block.
+  func answer(_ rejection: Rejection) -> Response
+}
