@@ -4,7 +4,7 @@ import ThumblatchModel
 
 /// The sensor of libfprint's virtual image reader, whose socket `FP_VIRTUAL_IMAGE` names.
 ///
-/// The reader serves only its newest connection, and loses an image that arrives while it is not armed.
+/// The reader serves only its newest connection. Send an image only once a touch has been asked for.
 public final class VirtualImageReader: Sendable {
   /// The driver's limit on an image's width and height.
   private static let sides: ClosedRange<Int> = 1...5000

@@ -1,0 +1,25 @@
+import ThumblatchModel
+
+/// How long to leave a faulty reader closed. Merely opening again does not end a run of faults.
+struct Backoff {
+  private static let ceiling: Duration = .seconds(60)
+  /// A fault this long after the last one starts a new run.
+  private static let memory: Duration = .seconds(300)
+
+  private(set) var faults: Int = 0
+  private var lastFault: Instant?
+
+  /// Nothing after the first fault, then half a second, doubling up to the ceiling.
+  var delay: Duration {
+    faults < 2 ? .zero : min(.milliseconds(500 << min(faults - 2, 16)), Self.ceiling)
+  }
+
+  /// True for faults 1, 2, 4, 8 and so on.
+  var isWorthLogging: Bool { faults.nonzeroBitCount == 1 }
+
+  mutating func recordFault(at now: Instant) {
+    if let lastFault, now - lastFault > Self.memory { faults = 0 }
+    faults += 1
+    lastFault = now
+  }
+}

@@ -1,0 +1,62 @@
+import CFprint
+import EventLoop
+import ThumblatchModel
+
+/// An `FpPrint`: the minutiae of a touch, or a handle to a finger that a chip keeps.
+@ReaderActor
+final class Print {
+  nonisolated(unsafe) let pointer: OpaquePointer
+
+  init(owning pointer: OpaquePointer) { self.pointer = pointer }
+
+  convenience init(retaining pointer: OpaquePointer) {
+    g_object_ref_sink(UnsafeMutableRawPointer(pointer))
+    self.init(owning: pointer)
+  }
+
+  /// Nil unless `serialized` is a whole print.
+  convenience init?(_ serialized: Secret) {
+    let bytes: Bytes = serialized.bytes
+    guard Self.isWellFormed(bytes), let pointer = fp_print_deserialize(bytes, gsize(bytes.count), nil) else {
+      return nil
+    }
+    self.init(owning: pointer)
+  }
+
+  deinit { g_object_unref(UnsafeMutableRawPointer(pointer)) }
+
+  var isOnChip: Bool { fp_print_get_device_stored(pointer) != 0 }
+
+  /// The stored form, which leaves out the image.
+  var serialized: Secret? {
+    var data: UnsafeMutablePointer<guchar>?
+    var length: gsize = 0
+    guard fp_print_serialize(pointer, &data, &length, nil) != 0 else { return nil }
+    defer { g_free(data) }
+    return Secret(Bytes(UnsafeBufferPointer(start: data, count: Int(length))))
+  }
+
+  /// libfprint aborts the process on a print that is cut short, or whose payload is not of its kind.
+  private static func isWellFormed(_ bytes: Bytes) -> Bool {
+    let magic: Bytes = Array("FP3".utf8)
+    guard bytes.count > magic.count, bytes.starts(with: magic) else { return false }
+    let body: OpaquePointer = bytes.dropFirst(magic.count).withUnsafeBytes {
+      g_bytes_new($0.baseAddress, gsize($0.count))
+    }
+    defer { g_bytes_unref(body) }
+    let type: OpaquePointer = g_variant_type_new("(issbymsmsia{sv}v)")
+    defer { g_variant_type_free(type) }
+    let fields: OpaquePointer = g_variant_ref_sink(g_variant_new_from_bytes(type, body, 0))
+    defer { g_variant_unref(fields) }
+    guard g_variant_is_normal_form(fields) != 0 else { return false }
+
+    let kind: OpaquePointer = g_variant_get_child_value(fields, 0)
+    let wrapped: OpaquePointer = g_variant_get_child_value(fields, 9)
+    let payload: OpaquePointer = g_variant_get_variant(wrapped)
+    defer { for part in [kind, wrapped, payload] { g_variant_unref(part) } }
+    // Kind 1 is a driver's own data, and kind 2 a list of minutiae for each touch.
+    let payloadTypes: [Int32: String] = [1: "v", 2: "(a(aiaiai))"]
+    let expected: String? = payloadTypes[Int32(littleEndian: g_variant_get_int32(kind))]
+    return text(g_variant_get_type_string(payload)) == expected
+  }
+}

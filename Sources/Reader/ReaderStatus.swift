@@ -1,0 +1,69 @@
+import EventLoop
+import ThumblatchModel
+
+public struct ReaderIdentity: Sendable, Equatable {
+  public let name: String
+  /// With `deviceID`, it says which prints suit the reader.
+  public let driver: String
+  public let deviceID: String
+  public let isVirtual: Bool
+  public let matchesOnChip: Bool
+  /// Whether one touch can be searched among several fingers.
+  public let canIdentify: Bool
+  /// Whether the driver accepts a lower match score than libfprint's default.
+  public let hasLooseThreshold: Bool
+  public let enrollStages: Int
+  /// Where the virtual image reader listens for images.
+  public let simulatorSocket: String?
+
+  /// As of libfprint 1.94.5, which has no call that gives a driver's threshold.
+  private static let looseDrivers: Set<String> = [
+    "aes1610", "aes1660", "aes2660", "aes3500", "aes4000", "egis0570", "elan", "elanspi", "nb1010",
+    "upeksonly", "upektc", "upektc_img", "vfs0050", "vfs101", "vfs301", "vfs5011", "vfs7552",
+  ]
+
+  @ReaderActor
+  init(_ device: Device) {
+    name = device.name
+    driver = device.driver
+    deviceID = device.id
+    isVirtual = device.isVirtual
+    matchesOnChip = device.matchesOnChip
+    canIdentify = device.canIdentify
+    hasLooseThreshold = Self.looseDrivers.contains(driver)
+    enrollStages = device.enrollStages
+    simulatorSocket = device.simulatorSocket
+  }
+}
+
+public struct ReaderStatus: Sendable, Equatable {
+  public let state: ReaderState
+  /// Nil while the reader is absent.
+  public let identity: ReaderIdentity?
+  /// Why it is absent, failed or cooling.
+  public let detail: String?
+
+  public init(state: ReaderState, identity: ReaderIdentity? = nil, detail: String? = nil) {
+    self.state = state
+    self.identity = identity
+    self.detail = detail
+  }
+}
+
+public enum ScanProgress: Sendable, Equatable {
+  /// The reader is armed and wants one touch.
+  case touch
+  case retry(RetryReason)
+  case stage(done: Int, total: Int)
+}
+
+/// None of these is a miss.
+public enum ReaderError: Error, Equatable {
+  case cancelled
+  /// The reader is absent, removed, faulty or too hot, or cannot use the prints. The text names the cause.
+  case unavailable(String)
+  /// The chip has no room for another finger.
+  case full
+  /// The chip already holds this finger.
+  case duplicate
+}
