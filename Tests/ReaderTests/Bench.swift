@@ -8,7 +8,7 @@ import Testing
 import ThumblatchModel
 
 /// libfprint takes its virtual readers from the environment, so only one of these tests may run at a time.
-@Suite(.serialized, .timeLimit(.minutes(3))) enum VirtualReaders {}
+@Suite(.serialized, .timeLimit(.minutes(3))) enum Readers {}
 
 /// Values from a callback, in order.
 final class Feed<Value: Sendable> {
@@ -70,6 +70,12 @@ struct Pending<Value: Sendable> {
   }
 }
 
+extension Pending<[Secret]> {
+  static func enrollment(on reader: Reader) -> Self {
+    Pending { progress throws(ReaderError) in try await reader.enroll(.rightIndex, progress: progress) }
+  }
+}
+
 /// A `Reader` on one of libfprint's virtual drivers.
 final class Bench {
   enum Driver: String, CaseIterable {
@@ -92,7 +98,6 @@ final class Bench {
     reader = Reader(allowVirtual: allowVirtual, onChange: statuses.add)
   }
 
-  /// `body` blocks on the driver's socket, so it must not be left on the reader's loop.
   static func with<Value>(
     _ driver: Driver?, allowVirtual: Bool = true, socket: String = "reader",
     _ body: (Bench) async throws -> Value
@@ -103,6 +108,7 @@ final class Bench {
     // A real reader on the developer's machine stays out of it.
     setenv("FP_DRIVERS_WHITELIST", driver?.rawValue ?? "none", 1)
     if let driver { setenv(driver.variable, bench.socket, 1) }
+    // After a plain await, Swift 6.3 would run `body` on the reader's loop, where it blocks its own driver.
     await ReaderActor.spawn(bench.reader.start).value
     do {
       let value = try await body(bench)
@@ -118,11 +124,7 @@ final class Bench {
     Pending { [reader] progress throws(ReaderError) in try await reader.match(fingers, progress: progress) }
   }
 
-  func enrollment() -> Pending<[Secret]> {
-    Pending { [reader] progress throws(ReaderError) in
-      try await reader.enroll(.rightIndex, progress: progress)
-    }
-  }
+  func enrollment() -> Pending<[Secret]> { .enrollment(on: reader) }
 
   /// A whole enrollment, with these fingers in turn.
   func enroll(_ names: String...) async throws -> [Secret] {

@@ -4,7 +4,7 @@ import ThumblatchModel
 
 @testable import Reader
 
-extension VirtualReaders {
+extension Readers {
   @Suite struct Life {
     @Test(arguments: Bench.Driver.allCases)
     func describesTheReader(driver: Bench.Driver) async throws {

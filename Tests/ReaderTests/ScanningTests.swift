@@ -3,7 +3,7 @@ import Reader
 import Testing
 import ThumblatchModel
 
-extension VirtualReaders {
+extension Readers {
   @Suite struct Scanning {
     @Test(arguments: Bench.Driver.allCases)
     func acceptsTheEnrolledFingerOnly(driver: Bench.Driver) async throws {

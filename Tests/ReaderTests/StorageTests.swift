@@ -3,7 +3,7 @@ import Reader
 import Testing
 import ThumblatchModel
 
-extension VirtualReaders {
+extension Readers {
   @Suite struct Storage {
     @Test func forgetsOnlyWhatItIsGiven() async throws {
       try await Bench.with(.storage) { bench in

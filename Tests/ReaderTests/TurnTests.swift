@@ -4,7 +4,7 @@ import Reader
 import Testing
 import ThumblatchModel
 
-extension VirtualReaders {
+extension Readers {
   @Suite struct Turns {
     @Test(arguments: Bench.Driver.allCases)
     func survivesRapidCancels(driver: Bench.Driver) async throws {
