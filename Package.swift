@@ -75,6 +75,7 @@ let package: Package = Package(
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Posix", ["CLinux", model]),
     module("SQLite", ["CSQLite", model]),
+    module("TPM", ["CTSS", model]),
 
     // Row 1
     module("ThumblatchModel"),
@@ -88,6 +89,7 @@ let package: Package = Package(
     system("CMicroHTTPD", apt: "libmicrohttpd-dev"),
     system("COpenSSL", apt: "libssl-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
+    system("CTSS", apt: "libtss2-dev"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
 
     .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),
@@ -99,6 +101,7 @@ let package: Package = Package(
     tests("Gatekeeper", [model]),
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),
+    tests("TPM", ["Cryptography", "Posix", model]),
     tests("Vault", ["Cryptography", "Gatekeeper", "Posix", "SQLite", model]),
   ]
 )
