@@ -96,6 +96,7 @@ let package: Package = Package(
     tests("ThumblatchAPI", [model]),
     tests("Arguments", ["Posix", model]),
     tests("BackendWire", ["Cryptography", model]),
+    tests("Backends", ["HTTP", model]),
     tests("Configuration", [model]),
     tests("Cryptography", [model]),
     tests("Gatekeeper", [model]),

@@ -7,8 +7,8 @@ extension Answer {
     let report: Report? = try? body()
     switch status {
     case 200..<300:
-      guard isReadable, let report else { return .unknown("The server's answer cannot be read.") }
-      return delivery(from: report)
+      if isReadable, let report { return delivery(from: report) }
+      return saysFailure ? declined(nil) : .unknown("The server's answer cannot be read.")
     case 401: return .unauthorized
     case 400..<500 where settles(isResend: isResend):
       return [.completed, .open].contains(report?.progress) ? unsettled : declined(report)
@@ -28,12 +28,12 @@ extension Answer {
 
   private func delivery(from report: Report) -> Delivery {
     switch (report.progress, saysFailure) {
-    case (.failed, _), (.unstated, true), (.unrecognized, true): declined(report)
+    case (.failed, _), (.unstated, true): declined(report)
     case (.completed, false): .approved(report.receipt)
     // 202 says that the work is still to be done.
     case (.unstated, false) where report.receipt.transactionID != nil && status != 202:
       .approved(report.receipt)
-    case (.completed, true), (.open, _), (.unstated, false), (.unrecognized, false): unsettled
+    case (.completed, true), (.open, _), (.unstated, false), (.unrecognized, _): unsettled
     }
   }
 
