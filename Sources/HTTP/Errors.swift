@@ -14,6 +14,10 @@ extension EasyHandle {
     case CURLE_SSL_CACERT_BADFILE:
       ThumblatchError(
         .untrustedServer, "The trusted certificates cannot be read. Check the backend's ca_file.")
+    // libcurl gives this for a cut connection, and also for a certificate whose signature does not verify.
+    case CURLE_SSL_CONNECT_ERROR:
+      ThumblatchError(
+        .networkError, "The TLS handshake failed. If that goes on, check the backend's url and ca_file.")
     case CURLE_OPERATION_TIMEDOUT:
       ThumblatchError(.networkError, "The server did not answer within \(timeLimit.spelled).")
     default: ThumblatchError(.networkError, "\(connectionProblem(code)). Check the network and try again.")

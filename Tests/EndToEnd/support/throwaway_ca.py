@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import secrets
 import ssl
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -12,17 +13,16 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
-AUTHORITY = "Throwaway CA"
-
 
 class ThrowawayCA:
     """`file` and `pin` are for a backend's ca_file and pins. `days` is the server's validity, from now."""
 
     def __init__(self, host="localhost", days=(-1, 1)):
+        name = f"Throwaway CA {secrets.token_hex(4)}"
         own_key, server_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-        own = _certificate(AUTHORITY, own_key, own_key, (-30, 30), x509.BasicConstraints(True, None))
+        own = _certificate(name, own_key, name, own_key, (-30, 30), x509.BasicConstraints(True, None))
         server = _certificate(
-            host, server_key, own_key, days, x509.SubjectAlternativeName([x509.DNSName(host)])
+            host, server_key, name, own_key, days, x509.SubjectAlternativeName([x509.DNSName(host)])
         )
 
         self._folder = tempfile.TemporaryDirectory(prefix="thumblatch-ca-")
@@ -42,12 +42,12 @@ class ThrowawayCA:
         self._folder.cleanup()
 
 
-def _certificate(subject, key, issuer_key, days, extension):
+def _certificate(subject, key, issuer, issuer_key, days, extension):
     start, end = (datetime.now(UTC) + timedelta(days=day) for day in days)
     return (
         x509.CertificateBuilder()
         .subject_name(x509.Name.from_rfc4514_string(f"CN={subject}"))
-        .issuer_name(x509.Name.from_rfc4514_string(f"CN={AUTHORITY}"))
+        .issuer_name(x509.Name.from_rfc4514_string(f"CN={issuer}"))
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(start)
