@@ -47,7 +47,7 @@ let package: Package = Package(
     module(
       "Agent",
       [
-        "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
+        "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
         "Posix", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
     module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
@@ -58,10 +58,11 @@ let package: Package = Package(
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
     module("ThumblatchClient", ["Posix", "ThumblatchAPI", model]),
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
-    module("Vault", ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", model]),
+    module("Vault", ["Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", model]),
 
     // Row 3
     module("Arguments", ["Posix", model]),
+    module("Audit", ["Cryptography", model]),
     module("BackendWire", ["Cryptography", model]),
     module("Configuration", ["Posix", model]),
     module("FingerSimulator", ["Posix", model]),

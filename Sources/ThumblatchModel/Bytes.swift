@@ -50,4 +50,10 @@ extension [UInt8] {
   public init(bigEndian value: some FixedWidthInteger) {
     self = Swift.withUnsafeBytes(of: value.bigEndian) { Bytes($0) }
   }
+
+  /// Each text's UTF-8 with its length before it as four big-endian bytes, so that no two lists give
+  /// the same bytes.
+  public init(framing texts: [String]) {
+    self = texts.flatMap { Bytes(bigEndian: UInt32(clamping: $0.utf8.count)) + $0.utf8 }
+  }
 }

@@ -1,0 +1,37 @@
+import ThumblatchModel
+
+/// Something that happened. People appear only as opaque ids, and there is no place for a secret.
+public struct AuditRecord: Sendable, Equatable {
+  public enum Event: String, Keyword {
+    case started, setup, recover, reseal
+    case proof, miss, lockout, lock
+    case operatorAdded = "operator_added"
+    case operatorRemoved = "operator_removed"
+    case roleChanged = "role_changed"
+    case pinChanged = "pin_changed"
+    case pinReset = "pin_reset"
+    case unblocked, enrolled, unenrolled
+    case created, release, sign, decrypt, attest, rotated, retired, exported, imported, expired
+    /// An item was deleted, or destroyed by a change of fingers.
+    case wipe
+    case login, logout, registered, approval, settled
+  }
+
+  public var event: Event
+  /// Who acted or gave the proof. Several people are joined by commas.
+  public var `operator`: String?
+  public var method: ProofMethod?
+  /// The operator whom it concerns, where that is another.
+  public var subject: String?
+  /// The app: the Unix user who asked.
+  public var user: UInt32?
+  public var item: String?
+  /// Why, as it was shown in the prompt.
+  public var purpose: String?
+  public var detail: String?
+
+  public init(_ event: Event, _ fill: (inout AuditRecord) -> Void = { _ in }) {
+    self.event = event
+    fill(&self)
+  }
+}

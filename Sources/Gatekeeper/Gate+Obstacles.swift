@@ -1,0 +1,114 @@
+import ThumblatchModel
+
+/// Why a finger or a PIN cannot be taken now.
+extension Gate {
+  /// Refuses a prompt that nobody could answer, or that asks for a finger during a lockout.
+  func checkAnswerable(_ prompt: Prompt, at now: Instant) throws(ThumblatchError) {
+    guard let demand = prompt.demand else { return }
+    let people: Int = roster.count { demand.admits($0.key, $0.value) }
+    guard people >= demand.people else {
+      guard let role = demand.role else { throw ThumblatchError(.notFound, "There is no such operator.") }
+      throw ThumblatchError(
+        .notPermitted,
+        demand.operator != nil
+          ? "This operator is not a \(role.rawValue)."
+          : "This needs \(demand.people) with the role \(role.rawValue), and the device has \(people).",
+        action: .callTechnician)
+    }
+    if prompt.request.means == .fingerOrPIN, prompt.wantsFinger,
+      let obstacle = fingerObstacle(in: prompt, at: now),
+      obstacle.code != .readerUnavailable, obstacle.code != .notEnrolled
+    {
+      throw obstacle
+    }
+    if let obstacle = deadEnd(of: prompt, at: now) { throw obstacle }
+  }
+
+  /// Why the prompt can no longer be answered at all.
+  func deadEnd(of prompt: Prompt, at now: Instant) -> ThumblatchError? {
+    guard let demand = prompt.demand else { return nil }
+    let finger: ThumblatchError? = prompt.wantsFinger ? fingerObstacle(in: prompt, at: now) : nil
+    // A PIN that is being checked has been counted as a miss already, and may yet prove right.
+    let pin: ThumblatchError? =
+      prompt.takes(.pin) && pinAttempts.isEmpty
+      ? demand.operator.flatMap { pinObstacle(for: $0, at: now) } : nil
+    guard demand.proof != .fingerOrPIN else { return prompt.wantsFinger && finger == nil ? nil : pin }
+    // A right PIN lifts a finger's lockout.
+    let liftable: Bool = prompt.takes(.pin) && (finger?.code == .lockedOut || finger?.code == .pinRequired)
+    return pin ?? (liftable ? nil : finger)
+  }
+
+  func fingerObstacle(in prompt: Prompt, at now: Instant) -> ThumblatchError? {
+    guard let demand = prompt.demand else { return nil }
+    let way: ErrorAction? = demand.proof == .finger ? nil : .usePIN
+    guard case .ready(let searchLimit) = reader else {
+      let cause: String = if case .unavailable(let cause) = reader { cause } else { "" }
+      return ThumblatchError(.readerUnavailable, cause, action: way)
+    }
+    if case .faulted(let fault) = prompt.scan { return fault }
+    let fingers: Int = candidates(for: demand).reduce(0) { $0 + (roster[$1]?.fingers ?? 0) }
+    guard fingers > 0 else {
+      return ThumblatchError(
+        .notEnrolled, "No finger is enrolled for this on the present reader. Enroll one first.")
+    }
+    for counter in demand.fingerCounters {
+      if let obstacle = fingerLockout(counter, proof: demand.proof, at: now) { return obstacle }
+    }
+    guard demand.operator != nil || fingers <= searchLimit else {
+      return ThumblatchError(
+        .nameRequired,
+        "There are too many fingers to search (\(fingers); the limit is \(searchLimit)). Give a name.")
+    }
+    return nil
+  }
+
+  func fingerLockout(_ counter: Counter, proof: ProofKind, at now: Instant) -> ThumblatchError? {
+    let pinWorks: Bool = proof != .finger
+    if lockout[counter].isExhausted {
+      guard counter != .device else {
+        return ThumblatchError(.nameRequired, "Too many fingers were not recognised. Unlock with a name.")
+      }
+      return ThumblatchError(
+        .pinRequired,
+        "Too many fingers were not recognised. Fingers work again after the PIN has been given.",
+        action: pinWorks ? .usePIN : .unlock)
+    }
+    guard let wait = lockout.waitLeft(counter, at: now) else { return nil }
+    return ThumblatchError(
+      .lockedOut,
+      "Too many fingers were not recognised. Wait \(wait.secondsRoundedUp) s\(pinWorks ? ", or use the PIN" : "").",
+      action: pinWorks ? .usePIN : .wait, retryAfter: wait)
+  }
+
+  func pinObstacle(for id: OperatorID, at now: Instant) -> ThumblatchError? {
+    if isExhausted(.pin(id)) {
+      return ThumblatchError(
+        .pinBlocked, "The PIN is blocked after ten wrong tries. A technician can unblock it.")
+    }
+    guard let wait = lockout.waitLeft(.pin(id), at: now) else { return nil }
+    return ThumblatchError(
+      .lockedOut, "Too many wrong PINs. Wait \(wait.secondsRoundedUp) s.", retryAfter: wait)
+  }
+
+  func isExhausted(_ counter: Counter) -> Bool {
+    guard lockout[counter].isExhausted else { return false }
+    guard case .pin(let id) = counter else { return true }
+    return !isLastTechnician(id)
+  }
+
+  /// Whether no other technician could unblock this one.
+  func isLastTechnician(_ id: OperatorID) -> Bool {
+    roster[id]?.role == .technician
+      && !roster.contains {
+        $0.key != id && $0.value.role == .technician && !lockout[.pin($0.key)].isExhausted
+      }
+  }
+
+  /// The people whose fingers the reader compares.
+  func candidates(for demand: Demand) -> [OperatorID] {
+    if let id = demand.operator {
+      return roster[id].map { $0.fingers > 0 && demand.admits(id, $0) } == true ? [id] : []
+    }
+    return roster.filter { $0.value.fingers > 0 && demand.admits($0.key, $0.value) }.keys.sorted()
+  }
+}

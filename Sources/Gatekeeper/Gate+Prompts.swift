@@ -1,0 +1,175 @@
+import ThumblatchModel
+
+/// How prompts open, are joined, and end.
+extension Gate {
+  public func openPrompt(at now: Instant) -> PromptView? { prompt.map { view(of: $0, at: now) } }
+
+  mutating func receive(_ request: Request, at now: Instant) {
+    do throws(ThumblatchError) {
+      let ruling: Ruling = try rule(on: request.deed, by: request.caller, at: now)
+      try checkRate(of: request.deed, at: now)
+      switch ruling {
+      case .allow(let proofs): issue(terms(for: request, proofs), to: request.call, at: now)
+      case .ask(let demand): try ask(demand, for: request, at: now)
+      }
+    } catch {
+      effects.append(.answer(request.call, .failure(error)))
+    }
+  }
+
+  private mutating func ask(_ demand: Demand, for request: Request, at now: Instant) throws(ThumblatchError) {
+    if let storageFailure { throw storageFailure }
+    guard request.means != .pin || demand.proof.factors.contains(.pin) else { throw .fingerOnly }
+    if var open = prompt, request.deed.isJoinable, open.request.deed == request.deed,
+      open.request.purpose == request.purpose, open.request.caller == request.caller
+    {
+      open.waiters.append((request.call, request.means))
+      prompt = open
+      effects.append(.joined(request.call, view(of: open, at: now)))
+      return
+    }
+    try checkTurn(of: request)
+    let fresh = Prompt(request, demand: demand, timeout: timeout(of: request), at: now)
+    try checkAnswerable(fresh, at: now)
+    open(fresh, at: now)
+  }
+
+  mutating func capture(_ request: Request, under terms: Terms, at now: Instant) {
+    do throws(ThumblatchError) {
+      try confirm(terms)
+      guard request.deed == terms.deed, case .enroll = terms.deed.change else {
+        throw ThumblatchError(.notPermitted, "No enrollment was allowed.")
+      }
+      try checkTurn(of: request)
+      open(Prompt(request, demand: nil, timeout: timeout(of: request), at: now), at: now)
+      prompt?.enrollmentTerms = terms
+    } catch {
+      effects.append(.answer(request.call, .failure(error)))
+    }
+  }
+
+  mutating func captureProgressed(_ id: String, at now: Instant) {
+    guard let open = prompt, open.id == id, open.demand == nil else { return }
+    prompt?.deadline = now + open.timeout
+    session?.noteActivity(at: now)
+  }
+
+  mutating func captureEnded(_ id: String, _ error: ThumblatchError?, at now: Instant) {
+    guard let open = prompt, open.id == id, let terms = open.enrollmentTerms else { return }
+    if let error { return endPrompt(error) }
+    close(nil)
+    issue(terms, to: open.request.call, at: now)
+  }
+
+  mutating func withdraw(_ call: CallID, _ error: ThumblatchError) {
+    guard let waiters = prompt?.waiters, waiters.contains(where: { $0.call == call }) else { return }
+    guard waiters.count > 1 else { return endPrompt(error) }
+    prompt?.waiters.removeAll { $0.call == call }
+    effects.append(.answer(call, .failure(error)))
+  }
+
+  mutating func cancel(_ call: CallID, prompt id: String, by caller: Caller) {
+    guard let open = prompt, open.id == id else { return effects.append(.reply(call, .noSuchPrompt)) }
+    guard caller.isAdministrator || !open.request.caller.isAdministrator else {
+      let refusal = ThumblatchError(
+        .notPermitted, "Only an administrator may cancel an administrator's prompt.")
+      return effects.append(.reply(call, refusal))
+    }
+    endPrompt(ThumblatchError(.cancelled, "The request was cancelled."))
+    effects.append(.reply(call, nil))
+  }
+
+  mutating func endPrompt(_ error: ThumblatchError) {
+    guard let waiters = prompt?.waiters else { return }
+    close(error)
+    effects += waiters.map { .answer($0.call, .failure(error)) }
+  }
+
+  /// Ends a prompt whose demand is met.
+  mutating func grant(_ open: Prompt, at now: Instant) {
+    let proofs: [Proof] = open.provers.map { proof(by: $0.id, ProofMethod($0.factors), isFresh: true) }
+    close(nil)
+    let isUnlock: Bool = if case .unlock = open.request.deed { true } else { false }
+    if isUnlock, let first = proofs.first {
+      sessionEpoch += 1
+      session = Session(operator: first.operator, at: now)
+      lockout.clear(.device)
+    }
+    session?.noteActivity(at: now)
+    if let own = open.provers.first(where: { $0.id == sessionOperator }) {
+      session?.noteProof(own.factors, at: now)
+    }
+    let terms: Terms = terms(for: open.request, proofs)
+    effects.append(.proved(terms))
+    if isUnlock { effects += proofs.map(Effect.unlocked) }
+    for waiter in open.waiters { issue(terms, to: waiter.call, at: now) }
+  }
+
+  private func checkTurn(of request: Request) throws(ThumblatchError) {
+    guard let open = prompt, request.rank <= open.request.rank else { return }
+    throw ThumblatchError(.busy, "Another request is waiting for an answer. Finish or cancel it first.")
+  }
+
+  private mutating func open(_ fresh: Prompt, at now: Instant) {
+    endPrompt(
+      ThumblatchError(.cancelled, "An administrator's request took this one's place.", action: .retry))
+    prompt = fresh
+    effects.append(.opened(view(of: fresh, at: now)))
+  }
+
+  private mutating func close(_ error: ThumblatchError?) {
+    guard let id = prompt?.id else { return }
+    stopScan()
+    prompt = nil
+    effects.append(.ended(prompt: id, error))
+  }
+
+  private func timeout(of request: Request) -> Duration {
+    min(request.timeout ?? settings.times.prompt, Limits.longestPrompt)
+  }
+
+  private func terms(for request: Request, _ proofs: [Proof]) -> Terms {
+    Terms(
+      deed: request.deed, caller: request.caller, purpose: request.purpose, proofs: proofs,
+      sessionOperator: sessionOperator, sessionEpoch: request.deed.survivesLocking ? nil : sessionEpoch)
+  }
+
+  private mutating func issue(_ terms: Terms, to call: CallID, at now: Instant) {
+    do {
+      try checkRate(of: terms.deed, at: now)
+    } catch {
+      return effects.append(.answer(call, .failure(error)))
+    }
+    if case .use(let key, let policy, _) = terms.deed, let limit = policy.rateLimit {
+      recentUses[key] = (recentUses[key] ?? []).filter { now - $0 < limit.period } + [now]
+    }
+    if case .administer = terms.deed { session?.noteAdministrativeStep(at: now) }
+    let ticket = Ticket(call: call)
+    tickets[ticket] = terms
+    effects.append(.answer(call, .success(ticket)))
+  }
+
+  private func checkRate(of deed: Deed, at now: Instant) throws(ThumblatchError) {
+    guard case .use(let key, let policy, _) = deed, let limit = policy.rateLimit,
+      let oldest = recentUses[key]?.dropLast(limit.uses - 1).last, now - oldest < limit.period
+    else { return }
+    throw ThumblatchError(
+      .rateLimited, "\(key.name.quoted) has reached its rate limit of \(limit).",
+      retryAfter: oldest + limit.period - now)
+  }
+
+  private func view(of prompt: Prompt, at now: Instant) -> PromptView {
+    let finger: Bool = prompt.wantsFinger && fingerObstacle(in: prompt, at: now) == nil
+    return PromptView(
+      id: prompt.id, purpose: prompt.request.purpose,
+      methods: (finger ? [.finger] : []) + (prompt.takes(.pin) ? [.pin] : []),
+      operator: prompt.demand?.operator ?? (prompt.demand == nil ? prompt.request.deed.change?.target : nil),
+      role: prompt.demand?.role, deadline: prompt.deadline, calls: prompt.waiters.map(\.call))
+  }
+}
+
+extension ThumblatchError {
+  static let noSuchPrompt: ThumblatchError = ThumblatchError(.notFound, "No prompt with this id is open.")
+  static let fingerOnly: ThumblatchError = ThumblatchError(
+    .notPermitted, "This request needs a finger. A PIN cannot answer it.")
+}

@@ -1,0 +1,143 @@
+import ThumblatchModel
+
+/// Who may do what, and on what proof.
+extension Gate {
+  enum Ruling {
+    case allow([Proof])
+    case ask(Demand)
+  }
+
+  func rule(on deed: Deed, by caller: Caller, at now: Instant) throws(ThumblatchError) -> Ruling {
+    if let key = deed.item { try checkReach(of: caller, toUser: key.user, name: key.name) }
+    switch deed {
+    case .unlock(let id):
+      return .ask(Demand(proof: .fingerOrPIN, operator: id))
+    case .verify(let proof, let role, let holder):
+      let current: OperatorID = try requireSession()
+      guard proof != .none else {
+        throw ThumblatchError(.invalidRequest, "There is nothing to verify with the proof \"none\".")
+      }
+      guard role != nil || holder == nil || holder == current else {
+        throw ThumblatchError(.notPermitted, "Without a role, only the session's operator can be asked.")
+      }
+      return .ask(Demand(proof: proof, operator: role == nil ? current : holder, role: role))
+    case .use(let key, let policy, _):
+      return try rule(onUseOf: key, policy, at: now)
+    case .manage(let key, let policy):
+      if !policy.worksWhileLocked(for: key) { _ = try requireSession(of: key.owner) }
+      return .allow([])
+    case .register(let key):
+      return .ask(Demand(proof: .fingerOrPIN, operator: try requireSession(of: key.owner)))
+    case .approve(let key, let proof, _):
+      return .ask(
+        Demand(proof: proof == .none ? .fingerOrPIN : proof, operator: try requireSession(of: key.owner)))
+    case .administer(let change, let askOperator):
+      return try rule(onAdministering: change, askOperator: askOperator, by: caller, at: now)
+    case .selfService(let change, let proof):
+      return .ask(Demand(proof: proof == .pin ? .pin : .fingerOrPIN, operator: try subject(ofOwn: change)))
+    case .maintain:
+      guard caller.standing == .owner else {
+        throw ThumblatchError(.notPermitted, "Only root or the agent's own user may do this.")
+      }
+      return .allow([])
+    }
+  }
+
+  /// Throws unless the caller may see the items of this Unix user or, with none, of the backend `name`.
+  public func checkReach(of caller: Caller, toUser user: UInt32?, name: String) throws(ThumblatchError) {
+    if let user {
+      guard user == caller.user || caller.user == 0 else {
+        throw ThumblatchError(.notPermitted, "Only root may reach another Unix user's items.")
+      }
+    } else if settings.backendUsers[name]?.contains(caller.user) == false {
+      throw ThumblatchError(
+        .notPermitted, "Unix user \(caller.user) is not among the users of the backend \(name.quoted).")
+    }
+  }
+
+  /// The technician in whose session this caller may change operators and fingers.
+  public func technician(for caller: Caller) throws(ThumblatchError) -> OperatorID {
+    guard caller.isAdministrator else {
+      throw ThumblatchError(
+        .notPermitted, "Changing operators or fingers needs root or a member of the group thumblatch-admin.")
+    }
+    let current: OperatorID = try requireSession()
+    guard roster[current]?.role == .technician else {
+      throw ThumblatchError(
+        .notPermitted, "Changing operators or fingers needs a technician's session. Unlock as a technician.",
+        action: .callTechnician)
+    }
+    return current
+  }
+
+  /// The session's operator, who must be `owner` unless that is the device.
+  public func requireSession(of owner: Owner = .device) throws(ThumblatchError) -> OperatorID {
+    guard let id = sessionOperator, owner == .device || owner == .operator(id) else { throw .deviceLocked }
+    return id
+  }
+
+  private func rule(onUseOf key: ItemKey, _ policy: Policy, at now: Instant) throws(ThumblatchError) -> Ruling
+  {
+    if policy.worksWhileLocked(for: key) { return .allow([]) }
+    let current: OperatorID = try requireSession(of: key.owner)
+    if let quorum = policy.quorum {
+      return .ask(Demand(proof: policy.proof, role: quorum.role, people: quorum.count))
+    }
+    guard let method = session?.reusable(for: policy.proof, policy.reuse, at: now) else {
+      return .ask(Demand(proof: policy.proof, operator: current))
+    }
+    return .allow([proof(by: current, method, isFresh: false)])
+  }
+
+  private func rule(
+    onAdministering change: Change, askOperator: Bool, by caller: Caller, at now: Instant
+  ) throws(ThumblatchError) -> Ruling {
+    let technician: OperatorID = try technician(for: caller)
+    let method: ProofMethod? = session?.authority(at: now)
+    guard askOperator else {
+      guard let method else { return .ask(Demand(proof: .fingerOrPIN, operator: technician)) }
+      return .allow([proof(by: technician, method, isFresh: false)])
+    }
+    guard method != nil, let target = change.target else {
+      throw ThumblatchError(
+        .notPermitted, "The technician's last proof is too old. Unlock again.", action: .unlock)
+    }
+    return .ask(Demand(proof: .fingerOrPIN, operator: target))
+  }
+
+  /// The operator who may make this change for themselves.
+  private func subject(ofOwn change: Change) throws(ThumblatchError) -> OperatorID {
+    switch change {
+    case .setPIN(let id):
+      // In anyone's session or none, since a temporary PIN must be replaced before its owner can unlock.
+      return id
+    case .unenroll(let id, _):
+      return try requireSession(of: .operator(id))
+    case .enroll(let id, _) where settings.selfEnroll:
+      return try requireSession(of: .operator(id))
+    case .enroll, .add, .remove, .setRole, .unblock:
+      throw ThumblatchError(
+        .notPermitted,
+        "On this device only a technician may do that, as root or a member of thumblatch-admin.",
+        action: .callTechnician)
+    }
+  }
+
+  func proof(by id: OperatorID, _ method: ProofMethod, isFresh: Bool) -> Proof {
+    Proof(operator: id, method: method, setEpoch: roster[id]?.setEpoch ?? -1, isFresh: isFresh)
+  }
+}
+
+extension Policy {
+  func worksWhileLocked(for key: ItemKey) -> Bool { proof == .none && key.owner == .device }
+}
+
+extension Deed {
+  var survivesLocking: Bool {
+    switch self {
+    case .use(let key, let policy, _), .manage(let key, let policy): policy.worksWhileLocked(for: key)
+    case .maintain: true
+    case .unlock, .verify, .register, .approve, .administer, .selfService: false
+    }
+  }
+}

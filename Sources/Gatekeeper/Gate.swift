@@ -1,0 +1,164 @@
+import ThumblatchModel
+
+/// Makes every access decision. It is a value with no I/O and no clock: events and the time go in, and
+/// effects come out.
+public struct Gate {
+  public struct Settings: Sendable {
+    public var times: LockTimes = LockTimes()
+    public var selfEnroll: Bool = false
+    /// The Unix users who may use each backend's logins. A backend that is not listed is open to all.
+    public var backendUsers: [String: Set<UInt32>] = [:]
+
+    public init() {}
+  }
+
+  let settings: Settings
+  var roster: [OperatorID: Profile] = [:]
+  var reader: ReaderAbility = .unavailable("No fingerprint reader was found.")
+  var session: Session?
+  var prompt: Prompt?
+  var lockout: Lockout = Lockout()
+  var pinAttempts: [CallID: PINAttempt] = [:]
+  var tickets: [Ticket: Terms] = [:]
+  var recentUses: [ItemKey: [Instant]] = [:]
+  var lastScan: ScanID = 0
+  /// Misses are announced once they are on disk.
+  var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
+  /// The revision of the tallies that was last handed out to be written.
+  var revisionSent: UInt64 = 0
+  var effects: [Effect] = []
+
+  /// Changes with every lock and unlock, which voids all earlier grants.
+  public internal(set) var sessionEpoch: UInt64 = 0
+  /// Why misses cannot be counted. No proof is taken until a save of `tallies` works again.
+  public internal(set) var storageFailure: ThumblatchError?
+
+  /// The gate starts locked, and knows nobody until `.vaultOpened`.
+  public init(settings: Settings) { self.settings = settings }
+
+  public mutating func handle(_ event: Event, at now: Instant) -> [Effect] {
+    passTime(to: now)
+    switch event {
+    case .request(let request): receive(request, at: now)
+    case .capture(let request, let terms): capture(request, under: terms, at: now)
+    case .captureProgressed(let id): captureProgressed(id, at: now)
+    case .captureEnded(let id, let error): captureEnded(id, error, at: now)
+    case .withdraw(let call, let error): withdraw(call, error)
+    case .cancel(let call, let id, let caller): cancel(call, prompt: id, by: caller)
+    case .pinOffered(let call, let id, let person): offerPIN(call, prompt: id, from: person, at: now)
+    case .pinChecked(let call, let verdict): pinChecked(call, verdict, at: now)
+    case .scanned(let scan, let verdict): scanned(scan, verdict, at: now)
+    case .saved(let revision, let error): saved(revision, error, at: now)
+    case .vaultOpened(let roster, let counters): start(roster, counters, at: now)
+    case .rosterChanged(let roster): update(roster)
+    case .readerChanged(let ability): update(ability)
+    case .lock: lock(.request)
+    case .activity: session?.noteActivity(at: now)
+    case .background: session?.enterBackground(at: now)
+    case .foreground: session?.enterForeground(at: now)
+    case .tick: break
+    }
+    // A background time of zero has run out already.
+    passTime(to: now)
+    steerReader(at: now)
+    if lockout.tallies.revision != revisionSent { save(revoking: false) }
+    defer { effects = [] }
+    return effects
+  }
+
+  /// Turns a ticket into its grant, once.
+  public mutating func redeem(_ ticket: Ticket) throws(ThumblatchError) -> Grant {
+    guard let terms = tickets.removeValue(forKey: ticket) else {
+      throw ThumblatchError(.notPermitted, "This proof has been used already.")
+    }
+    try confirm(terms)
+    if case .administer(.unblock(let id), _) = terms.deed {
+      lockout.clear(.finger(id))
+      lockout.clear(.pin(id))
+    }
+    return Grant(terms)
+  }
+
+  /// Throws unless the terms still hold. Send `.tick` first.
+  public func confirm(_ terms: Terms) throws(ThumblatchError) {
+    try terms.check(sessionEpoch: sessionEpoch) { roster[$0]?.setEpoch }
+  }
+
+  public var sessionOperator: OperatorID? { session?.operator }
+  public var tallies: Tallies { lockout.tallies }
+
+  /// When the next `.tick` is due.
+  public var nextDeadline: Instant? {
+    [session?.nextLock(settings.times)?.at, prompt?.deadline, lockout.nextDeadline].compactMap { $0 }.min()
+  }
+
+  public func standing(of counter: Counter, at now: Instant) -> (
+    misses: Int, wait: Duration?, isExhausted: Bool
+  ) {
+    (lockout[counter].misses, lockout.waitLeft(counter, at: now), isExhausted(counter))
+  }
+
+  private mutating func passTime(to now: Instant) {
+    lockout.endWaits(at: now)
+    let nextLock: Instant? = session?.nextLock(settings.times)?.at
+    if let deadline = prompt?.deadline, deadline <= min(now, nextLock ?? now) {
+      endPrompt(ThumblatchError(.timedOut, "Nobody answered in time. Try again."))
+    }
+    if let reason = session?.expiry(settings.times, at: now) { lock(reason) }
+  }
+
+  private mutating func lock(_ reason: LockReason) {
+    endPrompt(ThumblatchError(.cancelled, "The device was locked.", action: .unlock))
+    sessionEpoch += 1
+    guard session != nil else { return }
+    session = nil
+    effects.append(.locked(reason))
+  }
+
+  private mutating func start(_ stored: [OperatorID: Profile], _ counters: [Counter: Tally], at now: Instant)
+  {
+    lock(.request)
+    roster = stored
+    lockout.restore(counters, at: now)
+  }
+
+  mutating func save(revoking: Bool) {
+    revisionSent = lockout.tallies.revision
+    effects.append(.save(lockout.tallies, revoking: revoking))
+  }
+
+  private mutating func update(_ newRoster: [OperatorID: Profile]) {
+    let old: [OperatorID: Profile] = roster
+    roster = newRoster
+    let changed = Set(old.keys.filter { newRoster[$0]?.setEpoch != old[$0]?.setEpoch })
+    for id in changed where newRoster[id] == nil {
+      lockout.clear(.finger(id))
+      lockout.clear(.pin(id))
+    }
+    // Misses at a PIN that has been reset say nothing about the new one.
+    for id in changed where newRoster[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }
+    if let id = sessionOperator {
+      if newRoster[id]?.mustChangePIN != false { return lock(.operatorChanged) }
+      if changed.contains(id) { session?.forgetProofs() }
+    }
+    guard let demand = prompt?.demand else { return }
+    if let id = demand.operator, changed.contains(id) { return endPrompt(.proofOutdated) }
+    prompt?.forget(changed.union(old.keys.filter { newRoster[$0]?.role != old[$0]?.role }))
+    // The reader may be holding templates that are gone.
+    if case .armed = prompt?.scan, old != newRoster { stopScan() }
+  }
+
+  private mutating func update(_ ability: ReaderAbility) {
+    reader = ability
+    if case .ready = ability, case .faulted = prompt?.scan { prompt?.scan = .off }
+  }
+}
+
+extension ThumblatchError {
+  static let proofOutdated: ThumblatchError = ThumblatchError(
+    .enrollmentChanged, "The operator's fingers changed before the request was finished. Try again.",
+    action: .retry)
+
+  public static let deviceLocked: ThumblatchError = ThumblatchError(
+    .locked, "The device is locked. Unlock it first.")
+}

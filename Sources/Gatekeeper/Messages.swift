@@ -1,0 +1,141 @@
+import ThumblatchModel
+
+/// Names a request or a PIN attempt until it is answered.
+public typealias CallID = UInt64
+/// Names one arming of the reader.
+public typealias ScanID = UInt64
+
+public struct Request: Sendable {
+  /// How the person is expected to answer.
+  public enum Means: Sendable {
+    case fingerOrPIN
+    /// The reader stays off if a PIN is enough, and a finger lockout does not stop the prompt.
+    case pin
+  }
+
+  public var call: CallID
+  public var caller: Caller
+  public var deed: Deed
+  public var purpose: String
+  /// The id that a new prompt gets.
+  public var promptID: String
+  public var means: Means
+  public var timeout: Duration?
+
+  public init(
+    call: CallID, caller: Caller, deed: Deed, purpose: String, promptID: String, means: Means = .fingerOrPIN,
+    timeout: Duration? = nil
+  ) {
+    self.call = call
+    self.caller = caller
+    self.deed = deed
+    self.purpose = purpose
+    self.promptID = promptID
+    self.means = means
+    self.timeout = timeout
+  }
+}
+
+/// What the gate knows of an operator.
+public struct Profile: Equatable, Sendable {
+  public var role: Role
+  /// How many of their fingers the present reader can check.
+  public var fingers: Int
+  public var setEpoch: Int
+  public var mustChangePIN: Bool
+
+  public init(role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool) {
+    self.role = role
+    self.fingers = fingers
+    self.setEpoch = setEpoch
+    self.mustChangePIN = mustChangePIN
+  }
+}
+
+public enum ReaderAbility: Equatable, Sendable {
+  case ready(searchLimit: Int)
+  case unavailable(String)
+}
+
+public enum LockReason: String, Sendable {
+  case request, idle, background, suspend
+  case maxSession = "max_session"
+  case operatorChanged = "operator_changed"
+}
+
+/// An open prompt, as it is shown.
+public struct PromptView: Equatable, Sendable {
+  public let id: String
+  public let purpose: String
+  public let methods: [ProofMethod]
+  public let `operator`: OperatorID?
+  public let role: Role?
+  public let deadline: Instant
+  /// The calls that wait for it.
+  public let calls: [CallID]
+}
+
+/// A finger or PIN that was not recognised.
+public struct Miss: Equatable, Sendable {
+  public let prompt: String
+  public let caller: Caller
+  public let purpose: String
+  public let method: ProofMethod
+  public let counter: Counter
+  /// The counter after this miss.
+  public let tally: Tally
+}
+
+extension Gate {
+  public enum Event: Sendable {
+    /// Answered by exactly one `Effect.answer`.
+    case request(Request)
+    /// Asks for the reader, to enroll a finger under terms that allow it. Answered like a request.
+    case capture(Request, under: Terms)
+    /// The enrollment took a touch, which restarts its time limit.
+    case captureProgressed(prompt: String)
+    case captureEnded(prompt: String, ThumblatchError?)
+    /// The caller went away or gave up.
+    case withdraw(CallID, ThumblatchError)
+    /// Answered by exactly one `Effect.reply`.
+    case cancel(CallID, prompt: String, by: Caller)
+    /// Answered by exactly one `Effect.reply`.
+    case pinOffered(CallID, prompt: String, OperatorID)
+    case pinChecked(CallID, Result<Bool, ThumblatchError>)
+    /// The operator whose finger matched, or nil for a miss.
+    case scanned(ScanID, Result<OperatorID?, ThumblatchError>)
+    /// The tallies of this revision are on disk, or could not be written.
+    case saved(revision: UInt64, ThumblatchError?)
+    /// Locks, and starts again from what is stored.
+    case vaultOpened([OperatorID: Profile], [Counter: Tally])
+    case rosterChanged([OperatorID: Profile])
+    case readerChanged(ReaderAbility)
+    case lock, activity, background, foreground
+    /// Time passed.
+    case tick
+  }
+
+  public enum Effect: Equatable, Sendable {
+    case answer(CallID, Result<Ticket, ThumblatchError>)
+    case reply(CallID, ThumblatchError?)
+    case opened(PromptView)
+    case joined(CallID, PromptView)
+    /// Arms the reader for these people, in place of any earlier scan.
+    case arm(ScanID, prompt: String, [OperatorID])
+    case disarm
+    /// Write the tallies with a new vault key, and only then check the PIN.
+    case checkPIN(CallID, OperatorID, Tallies)
+    /// `revoking` asks for a new vault key, so that an older database cannot undo a lockout.
+    case save(Tallies, revoking: Bool)
+    case missed(Miss)
+    /// Part of a proof is in, and the prompt goes on.
+    case accepted(prompt: String, OperatorID, ProofMethod)
+    /// Someone who has already answered a prompt for several people answered again.
+    case repeated(prompt: String)
+    /// Someone proved who they are, for these terms.
+    case proved(Terms)
+    case ended(prompt: String, ThumblatchError?)
+    case unlocked(Proof)
+    case locked(LockReason)
+  }
+}
