@@ -14,7 +14,7 @@ public struct AuditRecord: Sendable, Equatable {
     case created, release, sign, decrypt, attest, rotated, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe
-    case login, logout, registered, approval, settled
+    case login, logout, token, registered, approval, settled
   }
 
   public var event: Event

@@ -15,7 +15,9 @@ public struct Tokens: Sendable {
 }
 
 /// A 401 in answer to an access token. Refresh it, and replay the call once.
-public struct AccessTokenRefused: Error {}
+public struct AccessTokenRefused: Error {
+  public init() {}
+}
 
 extension Tokens {
   private struct Claims: Decodable {

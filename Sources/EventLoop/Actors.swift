@@ -12,6 +12,18 @@ public actor ServiceActor {
     Task(executorPreference: Loop.service, operation: body)
   }
 
+  /// Runs `body` to its end even if the calling task is cancelled.
+  public static func uncancelled<Value: Sendable>(_ body: @escaping @ServiceActor () async throws -> Value)
+    async throws -> Value
+  {
+    try await Task(executorPreference: Loop.service, operation: body).value
+  }
+
+  /// Runs `body` on the loop, after everything that this thread posted before.
+  public static func post(_ body: @escaping @ServiceActor () -> Void) {
+    Loop.service.post { assumeOnLoop(body) }
+  }
+
   /// For C callbacks that the loop itself makes.
   public static func assumeOnLoop<Value>(_ body: @ServiceActor () -> Value) -> Value {
     Loop.service.checkIsolated()

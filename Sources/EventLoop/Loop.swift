@@ -26,23 +26,25 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
 
   public func enqueue(_ job: consuming ExecutorJob) {
     let job = UnownedJob(job)
-    let source: UnsafeMutablePointer<GSource> = g_idle_source_new()
-    g_source_set_priority(source, G_PRIORITY_DEFAULT)
-    attach(source) {
+    post {
       job.runSynchronously(
         isolatedTo: self.asUnownedSerialExecutor(), taskExecutor: self.asUnownedTaskExecutor())
-      return false
     }
+  }
+
+  func post(_ body: @escaping @Sendable () -> Void) {
+    let source: UnsafeMutablePointer<GSource> = g_idle_source_new()
+    g_source_set_priority(source, G_PRIORITY_DEFAULT)
+    let callback: GSourceFunc = { box in
+      Box<@Sendable () -> Void>.value(at: box)()
+      return 0
+    }
+    attach(source, callback: callback, holding: body)
     g_source_unref(source)
   }
 
   public func checkIsolated() {
     precondition(g_main_context_is_owner(context) != 0, "called off its loop")
-  }
-
-  /// Runs `body` on this loop whenever `source` is ready, until it returns false.
-  func attach(_ source: UnsafeMutablePointer<GSource>, _ body: @escaping () -> Bool) {
-    attach(source, callback: { Box<() -> Bool>.value(at: $0)() ? 1 : 0 }, holding: body)
   }
 
   func attach<Value>(_ source: UnsafeMutablePointer<GSource>, callback: GSourceFunc, holding value: Value) {

@@ -141,7 +141,8 @@ extension Gate {
 
   private func miss(_ method: ProofMethod, against counter: Counter, in request: Request) -> Miss {
     Miss(
-      prompt: request.promptID, caller: request.caller, purpose: request.purpose, method: method,
+      prompt: request.promptID, deed: request.deed, caller: request.caller, purpose: request.purpose,
+      method: method,
       counter: counter,
       tally: lockout[counter])
   }

@@ -55,6 +55,12 @@ extension Gate {
     }
   }
 
+  /// Where the session's operator keeps their login to a backend, if this caller may use it.
+  public func login(to backend: String, for caller: Caller) throws(ThumblatchError) -> ItemKey {
+    try checkReach(of: caller, toUser: nil, name: backend)
+    return ItemKey(owner: .operator(try requireSession()), kind: .login, user: nil, name: backend)
+  }
+
   /// The technician in whose session this caller may change operators and fingers.
   public func technician(for caller: Caller) throws(ThumblatchError) -> OperatorID {
     guard caller.isAdministrator else {

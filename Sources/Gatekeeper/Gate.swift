@@ -49,7 +49,10 @@ public struct Gate {
     case .pinChecked(let call, let verdict): pinChecked(call, verdict, at: now)
     case .scanned(let scan, let verdict): scanned(scan, verdict, at: now)
     case .saved(let revision, let error): saved(revision, error, at: now)
-    case .vaultOpened(let roster, let counters): start(roster, counters, at: now)
+    case .vaultOpened(let opening, let stored, let counters):
+      lock(.request)
+      roster = stored
+      lockout.restore(counters, opening: opening, at: now)
     case .rosterChanged(let roster): update(roster)
     case .readerChanged(let ability): update(ability)
     case .lock: lock(.request)
@@ -113,13 +116,6 @@ public struct Gate {
     guard session != nil else { return }
     session = nil
     effects.append(.locked(reason))
-  }
-
-  private mutating func start(_ stored: [OperatorID: Profile], _ counters: [Counter: Tally], at now: Instant)
-  {
-    lock(.request)
-    roster = stored
-    lockout.restore(counters, at: now)
   }
 
   mutating func save(revoking: Bool) {

@@ -24,15 +24,17 @@ public struct Tally: Equatable, Codable, Sendable {
 public struct Tallies: Equatable, Sendable {
   public fileprivate(set) var counters: [Counter: Tally]
   public fileprivate(set) var revision: UInt64
+  /// The opening of the vault that they were first read from.
+  public let opening: UInt64
 }
 
 /// Counts misses and times the waits.
 struct Lockout {
-  private(set) var tallies: Tallies = Tallies(counters: [:], revision: 0)
+  private(set) var tallies: Tallies = Tallies(counters: [:], revision: 0, opening: 0)
   private var waitEnds: [Counter: Instant] = [:]
 
-  mutating func restore(_ counters: [Counter: Tally], at now: Instant) {
-    tallies = Tallies(counters: counters, revision: tallies.revision + 1)
+  mutating func restore(_ counters: [Counter: Tally], opening: UInt64, at now: Instant) {
+    tallies = Tallies(counters: counters, revision: tallies.revision + 1, opening: opening)
     waitEnds = [:]
     for (counter, tally) in counters where tally.isWaiting {
       waitEnds[counter] = now + Self.wait(after: tally.misses)

@@ -78,6 +78,7 @@ public struct PromptView: Equatable, Sendable {
 /// A finger or PIN that was not recognised.
 public struct Miss: Equatable, Sendable {
   public let prompt: String
+  public let deed: Deed
   public let caller: Caller
   public let purpose: String
   public let method: ProofMethod
@@ -107,7 +108,7 @@ extension Gate {
     /// The tallies of this revision are on disk, or could not be written.
     case saved(revision: UInt64, ThumblatchError?)
     /// Locks, and starts again from what is stored.
-    case vaultOpened([OperatorID: Profile], [Counter: Tally])
+    case vaultOpened(UInt64, [OperatorID: Profile], [Counter: Tally])
     case rosterChanged([OperatorID: Profile])
     case readerChanged(ReaderAbility)
     case lock, activity, background, foreground

@@ -2,13 +2,16 @@ import CSQLite
 import ThumblatchModel
 
 public struct SQLiteError: Error, CustomStringConvertible {
+  /// SQLite's extended result code. Its low byte is the primary one.
   public let code: Int32
   public let description: String
 
-  /// The file is not a database, or its structure is broken.
-  public var isDamage: Bool { [SQLITE_CORRUPT, SQLITE_NOTADB].contains(code) }
+  /// The file is not a database, or its structure or schema is broken.
+  public var isDamage: Bool { [SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR].contains(code & 0xff) }
   public var isDiskFull: Bool { code == SQLITE_FULL }
-  public var isConstraint: Bool { code == SQLITE_CONSTRAINT }
+  public var isConstraint: Bool { code & 0xff == SQLITE_CONSTRAINT }
+  /// The file was renamed or replaced while it was open.
+  public var isFileMoved: Bool { code == SQLITE_READONLY | 4 << 8 }
 }
 
 /// One connection, for one thread at a time. Statements are literals, so text can only enter as a value.
@@ -106,7 +109,8 @@ public final class Database {
 
   private func check(_ code: Int32, expecting: Int32 = SQLITE_OK) throws(SQLiteError) {
     guard code == expecting else {
-      throw SQLiteError(code: code, description: String(cString: sqlite3_errmsg(handle)))
+      throw SQLiteError(
+        code: sqlite3_extended_errcode(handle), description: String(cString: sqlite3_errmsg(handle)))
     }
   }
 }

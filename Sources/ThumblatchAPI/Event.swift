@@ -29,8 +29,10 @@ public struct Event: Codable, Sendable, Equatable {
     case retry
     /// A finger or PIN (`method`) was not recognised.
     case miss
-    /// One half (`method`) of a `finger-and-pin` proof is in.
+    /// Part of the proof is in, by `method` from `operator`, and the prompt goes on.
     case accepted
+    /// Someone answered again whose answer is already in.
+    case repeated
     /// Enrollment has `done` of `total` touches.
     case stage
     /// The reader's `state` changed.

@@ -1,5 +1,5 @@
 /// An ISO 4217 currency.
-public struct Currency: Hashable, Sendable, CustomStringConvertible {
+public struct Currency: Hashable, Codable, Sendable, CustomStringConvertible {
   public let code: String
   /// The digits after the decimal point.
   public let decimals: Int
@@ -34,7 +34,7 @@ public struct Currency: Hashable, Sendable, CustomStringConvertible {
 }
 
 /// An exact amount: a whole number of a currency's minor unit.
-public struct Money: Hashable, Sendable, CustomStringConvertible {
+public struct Money: Hashable, Codable, Sendable, CustomStringConvertible {
   public let minorUnits: Int64
   public let currency: Currency
 

@@ -1,5 +1,5 @@
 /// A payment as an app asks for it.
-public struct Payment: Hashable, Sendable {
+public struct Payment: Hashable, Codable, Sendable {
   /// The app's own name for it, unique on this device.
   public let id: String
   public let money: Money

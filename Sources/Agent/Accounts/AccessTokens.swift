@@ -1,0 +1,119 @@
+import Backends
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchModel
+import Vault
+
+/// An operator's login to one backend.
+struct BackendAccount {
+  let backend: WebAuthnBackend
+  let login: ItemKey
+
+  var approvalKey: ItemKey { login.sibling(.approvalKey) }
+}
+
+/// Access tokens, which exist only here, and the refreshes that replace them: one at a time for each login.
+@ServiceActor
+final class AccessTokens {
+  struct Token: Sendable {
+    let value: Secret
+    let expires: Instant?
+    /// A little before it expires, so that whoever gets it has time to use it.
+    fileprivate let staleAt: Instant?
+
+    init(_ tokens: Tokens, askedAt start: Instant) {
+      value = tokens.access
+      expires = tokens.lifetime.map { start + $0 }
+      staleAt = tokens.lifetime.map { start + max($0 - .seconds(30), $0 / 2) }
+    }
+  }
+
+  private let vault: Vault
+  private let runner: GateRunner
+  private var held: [ItemKey: Token] = [:]
+  private var refreshes: [ItemKey: Promise<Result<Token, any Error>>] = [:]
+
+  init(vault: Vault, runner: GateRunner) { (self.vault, self.runner) = (vault, runner) }
+
+  subscript(login: ItemKey) -> Token? {
+    get { held[login] }
+    set { held[login] = newValue }
+  }
+
+  func forgetAll() { held = [:] }
+
+  /// Drops the tokens whose logins a change in the vault has ended.
+  func forgetEnded() { held = held.filter { isSignedIn($0.key) } }
+
+  func isSignedIn(_ login: ItemKey) -> Bool { (try? vault.catalog().item(login))?.isDestroyed == false }
+
+  /// A valid token that is not `refused`, and the terms on which it may be used.
+  func token(for account: BackendAccount, replacing refused: Secret? = nil, _ call: Call) async throws -> (
+    Token, Terms
+  ) {
+    let login: ItemKey = account.login
+    guard isSignedIn(login) else { throw login.signInRequired }
+    let grant: Grant = try await runner.authorize(
+      .use(login, .login, digest: []), purpose: "Use the login to \(login.name)", for: call)
+    let terms: Terms = grant.terms
+    if let token = held[login], token.value != refused, token.staleAt.map({ .now < $0 }) ?? true {
+      return (token, terms)
+    }
+    let token: Token = try await refresh(account, under: grant)
+    try runner.confirm(terms)
+    guard isSignedIn(login) else { throw login.signInRequired }
+    held[login] = token
+    return (token, terms)
+  }
+
+  /// Makes a request with a valid token. If the backend refuses the token, it is made once more with a new one.
+  func request<Value>(
+    _ account: BackendAccount, _ call: Call, using first: Secret? = nil,
+    _ send: @ServiceActor (Secret) async throws -> Value
+  ) async throws -> Value {
+    let token: Secret = if let first { first } else { try await token(for: account, call).0.value }
+    do {
+      return try await send(token)
+    } catch is AccessTokenRefused {
+      do {
+        return try await send(self.token(for: account, replacing: token, call).0.value)
+      } catch is AccessTokenRefused {
+        throw ThumblatchError(.signInRequired, "The backend refuses even a new access token. Sign in again.")
+      }
+    }
+  }
+
+  /// Joins the refresh that is under way, or starts one.
+  private func refresh(_ account: BackendAccount, under grant: consuming Grant) async throws -> Token {
+    if let running = refreshes[account.login] { return try await running.value().get() }
+    let outcome = Promise<Result<Token, any Error>>()
+    refreshes[account.login] = outcome
+    defer { refreshes[account.login] = nil }
+    do {
+      let old: RefreshToken = try await vault.releaseRefreshToken(grant)
+      // Once the old token is spent, the new one must reach the disk whoever leaves.
+      outcome.resolve(
+        .success(try await ServiceActor.uncancelled { [self] in try await refresh(account, spending: old) }))
+    } catch {
+      outcome.resolve(.failure(error))
+    }
+    return try await outcome.value().get()
+  }
+
+  private func refresh(_ account: BackendAccount, spending old: RefreshToken) async throws -> Token {
+    let start: Instant = .now
+    let tokens: Tokens
+    do {
+      tokens = try await account.backend.refresh(old.value)
+    } catch let error as ThumblatchError where error.code == .signInRequired {
+      try await vault.replace(old, with: nil)
+      forgetEnded()
+      throw error
+    }
+    guard try await vault.replace(old, with: tokens.refresh) else {
+      throw ThumblatchError(.signInRequired, "The login was ended or replaced during the refresh.")
+    }
+    return Token(tokens, askedAt: start)
+  }
+}

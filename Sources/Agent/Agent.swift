@@ -1,0 +1,94 @@
+import Audit
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import HTTP
+import Posix
+import ThumblatchModel
+import VarlinkServer
+import Vault
+
+/// The running agent: its parts, wired together. Its use cases are in extensions, one file for each area.
+@ServiceActor
+public final class Agent {
+  let settings: Settings
+  let vault: Vault
+  let audience: Audience
+  let scanner: Scanner
+  let runner: GateRunner
+  let backends: [WebAuthnBackend]
+  let tokens: AccessTokens
+  /// The accounts with a sign-in, registration or payment under way.
+  var ceremonies: Set<ItemKey> = []
+  var runningPayments: [String: RunningPayment] = [:]
+  private var server: Server<Caller>?
+
+  public init(_ settings: Settings) throws {
+    self.settings = settings
+    vault = try Vault(Vault.Settings(settings))
+    audience = Audience()
+    scanner = Scanner(settings: settings.reader, vault: vault, audience: audience)
+    runner = try GateRunner(
+      settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience)
+    let http = HTTPClient()
+    backends = settings.backends.map { WebAuthnBackend(settings: $0, http: http) }
+    tokens = AccessTokens(vault: vault, runner: runner)
+    runner.onSessionEnd = { [tokens, vault] in
+      tokens.forgetAll()
+      ServiceActor.spawn { await vault.unloadKey() }
+    }
+  }
+
+  /// Opens the vault and the reader, and then the socket. Neither of the first two has to work.
+  public func start() async throws {
+    await vault.open()
+    runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
+    await scanner.start()
+    try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
+    // Anyone may connect; the caller's credentials decide what is answered.
+    let listener: Descriptor = try UnixSocket.listen(at: settings.agent.socket, mode: 0o666)
+    server = try Server(listener: listener, routes: routes, identify: Self.identify)
+    Log.info("listening on \(settings.agent.socket)")
+  }
+
+  public func stop() async {
+    runner.send(.lock)
+    try? Files.remove(settings.agent.socket)
+    await runner.lastWrite?.value
+    await scanner.stop()
+  }
+
+  /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
+  @discardableResult
+  func openCatalog() async throws(ThumblatchError) -> Catalog {
+    if case .failure = vault.snapshot.catalog { await vault.open() }
+    return try vault.catalog()
+  }
+
+  private static func identify(_ peer: PeerCredentials) -> Result<Caller, ThumblatchError> {
+    let caller = Caller(
+      user: peer.user, groups: peer.groups, agentUser: Users.current,
+      appGroup: Users.id(ofGroup: "thumblatch"),
+      adminGroup: Users.id(ofGroup: "thumblatch-admin"))
+    return caller.map(Result.success)
+      ?? .failure(ThumblatchError(.notPermitted, "Unix user \(peer.user) is not in the group thumblatch."))
+  }
+}
+
+extension Vault.Settings {
+  fileprivate init(_ settings: Configuration.Settings) {
+    self.init(
+      folder: settings.agent.stateDirectory, anchor: AnchorKind(rawValue: settings.vault.anchor.rawValue),
+      tcti: settings.vault.tcti)
+  }
+}
+
+extension Gate.Settings {
+  fileprivate init(_ settings: Configuration.Settings) {
+    self.init()
+    times = settings.lock
+    selfEnroll = settings.reader.selfEnroll
+    for backend in settings.backends { backendUsers[backend.name] = backend.users }
+  }
+}

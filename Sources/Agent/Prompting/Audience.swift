@@ -1,0 +1,55 @@
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+
+/// Who hears what: a call hears its own prompt, and watchers hear everything.
+@ServiceActor
+final class Audience {
+  typealias Listener = @ServiceActor (Event) -> Void
+
+  private var calls: [CallID: (listener: Listener, prompt: String?)] = [:]
+  private var watchers: [CallID: Listener] = [:]
+  /// The prompt for which the reader now waits. Whoever joins it is told so.
+  private var touchWanted: String?
+
+  func add(call: CallID, _ listener: @escaping Listener) { calls[call] = (listener, nil) }
+
+  func add(watcher: CallID, _ listener: @escaping Listener, openPrompt: Event?) {
+    watchers[watcher] = listener
+    if let openPrompt { catchUp(listener, with: openPrompt) }
+  }
+
+  func remove(_ id: CallID) {
+    calls[id] = nil
+    watchers[id] = nil
+  }
+
+  func open(_ prompt: Event, for ids: [CallID]) {
+    for id in ids { calls[id]?.prompt = prompt.id }
+    tell(prompt)
+  }
+
+  func join(_ id: CallID, to prompt: Event) {
+    calls[id]?.prompt = prompt.id
+    if let listener = calls[id]?.listener { catchUp(listener, with: prompt) }
+  }
+
+  /// To the watchers, and to the calls that wait in the prompt that the event's `id` names.
+  func tell(_ event: Event) {
+    if event.kind == .touch { touchWanted = event.id }
+    if event.kind == .retry || event.kind == .stage { touchWanted = nil }
+    for call in calls.values where call.prompt != nil && call.prompt == event.id { call.listener(event) }
+    tellWatchers(event)
+  }
+
+  func tellWatchers(_ event: Event) {
+    for watcher in watchers.values { watcher(event) }
+  }
+
+  func readerStopped() { touchWanted = nil }
+
+  private func catchUp(_ listener: Listener, with prompt: Event) {
+    listener(prompt)
+    if touchWanted == prompt.id { listener(Event(.touch) { $0.id = prompt.id }) }
+  }
+}

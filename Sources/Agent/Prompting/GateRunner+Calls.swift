@@ -1,0 +1,140 @@
+import Cryptography
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import VarlinkServer
+
+typealias Call = VarlinkServer.Call<Caller>
+
+/// The gate's questions and answers as async calls.
+extension GateRunner {
+  /// Asks the gate, and through it the person, if that is needed.
+  func authorize(_ deed: Deed, purpose: String = "", for call: Call) async throws(ThumblatchError) -> Grant {
+    let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
+    if current.storageFailure != nil {
+      save(gate.tallies, revoking: false)
+      await lastWrite?.value
+    }
+    let request: Request = try request(deed, purpose: purpose, for: call)
+    let answer: Promise<Result<Ticket, ThumblatchError>> = submit(
+      .request(request), as: request.call, for: call)
+    var pinError: ThumblatchError?
+    if let pin, answer.resolved == nil, let prompt = gate.openPrompt(at: .now) {
+      pinError = await offer(pin, from: prompt.operator, to: prompt.id)
+      if let pinError { send(.withdraw(request.call, pinError)) }
+    }
+    let ticket: Ticket
+    do {
+      ticket = try await wait(for: answer, of: request.call)
+    } catch {
+      // A PIN's own error says more than the end of the prompt that it caused.
+      throw pinError.flatMap { $0.code == .notFound ? nil : $0 } ?? error
+    }
+    let grant: Grant = try gate.redeem(ticket)
+    if grant.terms.proofs.contains(where: \.isFresh) { try await confirmLogged(grant.terms) }
+    return grant
+  }
+
+  /// Holds the prompt for an enrollment while `work` drives the reader, and hands the grant back.
+  func capture(
+    under grant: consuming Grant, purpose: String, for call: Call,
+    work: @escaping @ServiceActor (_ prompt: String) async -> ThumblatchError?
+  ) async throws(ThumblatchError) -> Grant {
+    let request: Request = try request(grant.terms.deed, purpose: purpose, for: call)
+    let answer = submit(.capture(request, under: grant.terms), as: request.call, for: call)
+    var task: Task<Void, Never>?
+    if answer.resolved == nil {
+      task = ServiceActor.spawn { [self] in
+        send(.captureEnded(prompt: request.promptID, await work(request.promptID)))
+      }
+    }
+    do {
+      return try gate.redeem(await wait(for: answer, of: request.call))
+    } catch {
+      task?.cancel()
+      await task?.value
+      throw error
+    }
+  }
+
+  /// Tries a PIN in a prompt. Nil if it was right.
+  func offer(_ pin: Secret, from id: OperatorID?, to prompt: String) async -> ThumblatchError? {
+    guard let id else {
+      return ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
+    }
+    let attempt: Task<ThumblatchError?, Never> = ServiceActor.spawn { [self, earlier = lastPIN] in
+      _ = await earlier?.value
+      return await reply { call in
+        pins[call] = pin
+        return .pinOffered(call, prompt: prompt, id)
+      }
+    }
+    lastPIN = attempt
+    return await attempt.value
+  }
+
+  func cancel(prompt: String, by caller: Caller) async throws(ThumblatchError) {
+    if let error = await reply(to: { .cancel($0, prompt: prompt, by: caller) }) { throw error }
+  }
+
+  /// Throws if the device locked, or the prover's fingers changed, since the grant. Call it after the
+  /// last `await`, before anything is handed out.
+  func confirm(_ terms: Terms) throws(ThumblatchError) { try current.confirm(terms) }
+
+  /// Nothing is done on a proof until the log has it.
+  private func confirmLogged(_ terms: Terms) async throws(ThumblatchError) {
+    await lastWrite?.value
+    if let failure = gate.storageFailure {
+      if case .unlock = terms.deed { send(.lock) }
+      throw failure
+    }
+    try confirm(terms)
+  }
+
+  private func request(_ deed: Deed, purpose: String, for call: Call) throws(ThumblatchError) -> Request {
+    guard !Task.isCancelled else { throw .callerLeft }
+    return Request(
+      call: nextCall(), caller: call.caller, deed: deed, purpose: purpose, promptID: randomBytes(8).hex,
+      means: call.options.pin != nil || call.options.usePin == true ? .pin : .fingerOrPIN,
+      timeout: try call.options.promptTime())
+  }
+
+  private func submit(_ event: Gate.Event, as id: CallID, for call: Call) -> Promise<
+    Result<Ticket, ThumblatchError>
+  > {
+    let answer = Promise<Result<Ticket, ThumblatchError>>()
+    answers[id] = answer
+    audience.add(call: id, call.emit)
+    send(event)
+    return answer
+  }
+
+  private func wait(
+    for answer: Promise<Result<Ticket, ThumblatchError>>, of id: CallID
+  ) async throws(ThumblatchError) -> Ticket {
+    try await answer.value { [self] in send(.withdraw(id, .callerLeft)) }.get()
+  }
+
+  private func reply(to event: (CallID) -> Gate.Event) async -> ThumblatchError? {
+    let (id, reply) = (nextCall(), Promise<ThumblatchError?>())
+    replies[id] = reply
+    send(event(id))
+    return await reply.value()
+  }
+}
+
+extension PromptOptions {
+  func promptTime() throws(ThumblatchError) -> Duration? {
+    guard let timeout else { return nil }
+    guard timeout > 0, timeout <= Double(Limits.longestPrompt.secondsRoundedUp) else {
+      throw ThumblatchError(
+        .invalidRequest, "The timeout must be above 0 and at most \(Limits.longestPrompt.spelled).")
+    }
+    return .seconds(timeout)
+  }
+}
+
+extension ThumblatchError {
+  static let callerLeft: ThumblatchError = ThumblatchError(.cancelled, "The app that asked has gone away.")
+}

@@ -1,0 +1,173 @@
+import Audit
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Feeds the gate its events and the time, and carries out its effects. It decides nothing.
+@ServiceActor
+final class GateRunner {
+  var onSessionEnd: @ServiceActor () -> Void = {}
+
+  let vault: Vault
+  let scanner: Scanner
+  let audience: Audience
+  var gate: Gate
+  var answers: [CallID: Promise<Result<Ticket, ThumblatchError>>] = [:]
+  var replies: [CallID: Promise<ThumblatchError?>] = [:]
+  var pins: [CallID: Secret] = [:]
+  /// The last of the writes that effects asked for. Each waits for the one before.
+  private(set) var lastWrite: Task<Void, Never>?
+  /// PINs are checked one after the other.
+  var lastPIN: Task<ThumblatchError?, Never>?
+
+  private var lastCall: CallID = 0
+  private var alarm: Alarm?
+  private var wakeWatch: WakeWatch?
+  private var known: (opening: UInt64, revision: UInt64, sensor: Sensor?, ability: ReaderAbility)?
+
+  init(settings: Gate.Settings, vault: Vault, scanner: Scanner, audience: Audience) throws(SystemError) {
+    (self.vault, self.scanner, self.audience) = (vault, scanner, audience)
+    gate = Gate(settings: settings)
+    alarm = try Alarm { [weak self] in self?.send(.tick) }
+    wakeWatch = try WakeWatch { [weak self] in self?.send(.tick) }
+    scanner.onChange = { [weak self] in self?.send(.tick) }
+  }
+
+  /// The gate as of this moment.
+  var current: Gate {
+    send(.tick)
+    return gate
+  }
+
+  func nextCall() -> CallID {
+    lastCall += 1
+    return lastCall
+  }
+
+  func send(_ event: Gate.Event) {
+    for event in news() + [event] {
+      let epoch: UInt64 = gate.sessionEpoch
+      let effects: [Gate.Effect] = gate.handle(event, at: .now)
+      if gate.sessionEpoch != epoch {
+        vault.setSessionEpoch(gate.sessionEpoch)
+        onSessionEnd()
+      }
+      effects.forEach(perform)
+    }
+    alarm?.set(gate.nextDeadline)
+  }
+
+  /// What changed in the vault and the reader since the gate's last event.
+  private func news() -> [Gate.Event] {
+    let snapshot: Vault.Snapshot = vault.snapshot
+    let (sensor, ability) = (scanner.sensor, scanner.ability)
+    defer { known = (snapshot.opening, snapshot.revision, sensor, ability) }
+    let catalog: Catalog? = try? snapshot.catalog.get()
+    func roster() -> [OperatorID: Profile] { catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:] }
+    var events: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
+    if known?.opening != snapshot.opening {
+      events.append(.vaultOpened(snapshot.opening, roster(), catalog?.counters ?? [:]))
+    } else if known?.revision != snapshot.revision || known?.sensor != sensor {
+      events.append(.rosterChanged(roster()))
+    }
+    return events
+  }
+
+  private func perform(_ effect: Gate.Effect) {
+    switch effect {
+    case .answer(let call, let result):
+      audience.remove(call)
+      answers.removeValue(forKey: call)?.resolve(result)
+    case .reply(let call, let error):
+      pins[call] = nil
+      replies.removeValue(forKey: call)?.resolve(error)
+    case .opened(let view): audience.open(event(for: view), for: view.calls)
+    case .joined(let call, let view): audience.join(call, to: event(for: view))
+    case .arm(let scan, let prompt, let people):
+      scanner.arm(for: people, prompt: prompt) { [self] in send(.scanned(scan, $0)) }
+    case .disarm: scanner.disarm()
+    case .checkPIN(let call, let id, let tallies): check(call, of: id, counting: tallies)
+    case .save(let tallies, let revoking): save(tallies, revoking: revoking)
+    case .missed(let miss):
+      log(AuditRecord.records(of: miss))
+      audience.tell(Event(.miss) { ($0.id, $0.method) = (miss.prompt, miss.method) })
+    case .accepted(let prompt, let id, let method):
+      audience.tell(Event(.accepted) { ($0.id, $0.operator, $0.method) = (prompt, name(of: id), method) })
+    case .repeated(let prompt): audience.tell(Event(.repeated) { $0.id = prompt })
+    case .proved(let terms): log(AuditRecord.records(ofProofsIn: terms))
+    case .ended(let prompt, let error):
+      audience.tellWatchers(
+        Event(.promptEnded) { ($0.id, $0.outcome) = (prompt, error?.code.rawValue ?? "granted") })
+    case .unlocked(let proof):
+      audience.tellWatchers(
+        Event(.unlocked) { ($0.operator, $0.method) = (name(of: proof.operator), proof.method) })
+    case .locked(let reason):
+      log([AuditRecord(.lock) { $0.detail = reason.rawValue }])
+      audience.tellWatchers(Event(.locked) { $0.reason = reason.rawValue })
+    }
+  }
+
+  func name(of id: OperatorID?) -> String? {
+    id.flatMap { try? vault.catalog().operators[$0]?.name.description }
+  }
+
+  func event(for view: PromptView) -> Event {
+    Event(.prompt) { event in
+      (event.id, event.purpose, event.methods) = (view.id, view.purpose, view.methods)
+      (event.operator, event.role) = (name(of: view.operator), view.role)
+      event.expiresIn = (view.deadline - .now).secondsRoundedUp
+    }
+  }
+
+  private func check(_ call: CallID, of id: OperatorID, counting tallies: Tallies) {
+    let pin: Secret = pins.removeValue(forKey: call) ?? Secret([])
+    ServiceActor.spawn { [self] in
+      do throws(ThumblatchError) {
+        send(.pinChecked(call, .success(try await vault.check(pin, of: id, counting: tallies))))
+      } catch {
+        send(.pinChecked(call, .failure(error)))
+      }
+    }
+  }
+
+  func save(_ tallies: Tallies, revoking: Bool) {
+    write { [self] in
+      do throws(ThumblatchError) {
+        try await vault.save(tallies, revoking: revoking)
+        send(.saved(revision: tallies.revision, nil))
+      } catch {
+        send(.saved(revision: tallies.revision, error))
+      }
+    }
+  }
+
+  func log(_ records: [AuditRecord]) {
+    write { [self] in
+      do throws(ThumblatchError) {
+        try await vault.record(records)
+      } catch {
+        // No revision is this old, so only the failure is news to the gate.
+        send(.saved(revision: 0, error))
+      }
+    }
+  }
+
+  private func write(_ body: @escaping @ServiceActor () async -> Void) {
+    lastWrite = ServiceActor.spawn { [earlier = lastWrite] in
+      await earlier?.value
+      await body()
+    }
+  }
+}
+
+extension OperatorBag {
+  /// With no reader, every finger counts, so that the reader is named as what is missing.
+  fileprivate func profile(on sensor: Sensor?) -> Profile {
+    Profile(
+      role: role, fingers: templates.count { sensor == nil || $0.sensor == sensor }, setEpoch: setEpoch,
+      mustChangePIN: mustChangePIN)
+  }
+}

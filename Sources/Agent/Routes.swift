@@ -1,0 +1,32 @@
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+import VarlinkServer
+
+extension Agent {
+  /// Every method of the API, in the order of its description.
+  var routes: [Route<Caller>] {
+    [
+      Route(status), Route(watch), Route(lock), Route(activity), Route(background), Route(foreground),
+      Route(setup),
+      withVault(unlock), withVault(verify), withVault(answerPrompt), withVault(cancelPrompt),
+      withVault(listOperators), withVault(addOperator), withVault(removeOperator), withVault(setPIN),
+      withVault(setRole), withVault(unblockOperator), withVault(enroll), withVault(unenroll),
+      withVault(putSecret), withVault(getSecret), withVault(listSecrets), withVault(deleteSecret),
+      withVault(createKey), withVault(publicKey), withVault(sign), withVault(verifySignature),
+      withVault(keyInfo), withVault(listKeys), withVault(deleteKey),
+      withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
+    ]
+  }
+
+  /// A method that answers with the vault's error while there is no open vault.
+  private func withVault<Request: Method>(
+    _ handler: @escaping @ServiceActor (Request, Call) async throws -> Request.Reply
+  ) -> Route<Caller> {
+    Route { [self] (request: Request, call: Call) in
+      _ = try call.options.promptTime()
+      try await openCatalog()
+      return try await handler(request, call)
+    }
+  }
+}

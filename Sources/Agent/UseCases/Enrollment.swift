@@ -1,0 +1,83 @@
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Adding and removing fingers.
+extension Agent {
+  func enroll(_ request: Enroll, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try target(request.name)
+    let finger: Finger = request.finger
+    guard request.consent == true else {
+      throw ThumblatchError(
+        .invalidRequest, "Enrolling needs the operator's consent. Show them the text, then give --consent.")
+    }
+    let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    if runner.current.sessionOperator != id { _ = try runner.current.technician(for: call.caller) }
+    let sensor: Sensor = try vacantSensor(for: finger, of: id)
+    let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
+    let allowed: Grant = try await authorize(
+      fingerChange: .enroll(id, finger), approval, purpose: purpose, for: call)
+
+    let prints = Promise<[Secret]>()
+    do {
+      let grant: Grant = try await runner.capture(under: allowed, purpose: purpose, for: call) {
+        [self] prompt in
+        do throws(ThumblatchError) {
+          prints.resolve(
+            try await scanner.enroll(finger, for: id, prompt: prompt) { [runner] in
+              runner.send(.captureProgressed(prompt: prompt))
+            })
+          return nil
+        } catch {
+          return error
+        }
+      }
+      return try await apply(grant, .prints(prints.resolved ?? [], sensor))
+    } catch {
+      let isStored: Bool =
+        (try? vault.catalog().bag(of: id))?.templates.contains { $0.finger == finger && $0.sensor == sensor }
+        == true
+      if !isStored { await scanner.forget(prints.resolved ?? []) }
+      throw error
+    }
+  }
+
+  func unenroll(_ request: Unenroll, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try target(request.name)
+    let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    let purpose: String = "Remove \(request.finger.map { "the \($0.rawValue)" } ?? "all fingers") of \(name)"
+    return try await apply(
+      authorize(fingerChange: .unenroll(id, request.finger), approval, purpose: purpose, for: call), .none)
+  }
+
+  /// The present reader, unless it already has this finger. One from another reader may be replaced.
+  private func vacantSensor(for finger: Finger, of id: OperatorID) throws -> Sensor {
+    if case .unavailable(let cause) = scanner.ability { throw ThumblatchError(.readerUnavailable, cause) }
+    guard let sensor = scanner.sensor else {
+      throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.")
+    }
+    guard
+      try !vault.catalog().bag(of: id).templates.contains(where: {
+        $0.finger == finger && $0.sensor == sensor
+      })
+    else {
+      throw ThumblatchError(
+        .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")
+    }
+    return sensor
+  }
+
+  /// In their own session, an operator who cannot administer is asked for a fresh proof instead.
+  private func authorize(
+    fingerChange change: Change, _ approval: ChangeApproval, purpose: String, for call: Call
+  ) async throws -> Grant {
+    let gate: Gate = runner.current
+    guard gate.sessionOperator == change.target, (try? gate.technician(for: call.caller)) == nil else {
+      return try await authorize(change, approval, purpose: purpose, for: call)
+    }
+    try vault.catalog().check(change)
+    return try await runner.authorize(.selfService(change, .fingerOrPIN), purpose: purpose, for: call)
+  }
+}

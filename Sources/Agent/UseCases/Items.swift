@@ -1,0 +1,114 @@
+import FoundationEssentials
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// How the name in a request becomes an item. Secrets and keys share this.
+extension Agent {
+  func find(_ kind: ItemKey.Kind, _ request: some ItemMethod, _ call: Call) throws -> (
+    key: ItemKey, item: Item
+  ) {
+    let catalog: Catalog = try vault.catalog()
+    let keys: [ItemKey] = try candidates(kind, request, owner: request.owner, call)
+    for key in keys {
+      if let item = catalog.item(key) { return (key, item) }
+    }
+    // While locked, an operator may well have an item of that name.
+    if request.owner != .device { _ = try runner.current.requireSession() }
+    throw keys.first?.notFound ?? .deviceLocked
+  }
+
+  /// Where a new item goes, and under what policy.
+  func place(_ kind: ItemKey.Kind, _ request: some PolicyMethod, _ call: Call) throws -> (
+    key: ItemKey, policy: Policy
+  ) {
+    let policy = try Policy(
+      owner: request.owner, proof: request.proof, bind: request.bind,
+      reuse: request.reuse.map(Reuse.init(parsing:)))
+    guard let key = try candidates(kind, request, owner: policy.owner, call).first else {
+      throw ThumblatchError.deviceLocked
+    }
+    return (key, policy)
+  }
+
+  func list(_ kind: ItemKey.Kind, owner: OwnerKind?, forUser: String?, _ call: Call) throws -> [ItemInfo] {
+    let user: UInt32 = try itemUser(forUser, call)
+    if owner != .device { _ = try runner.current.requireSession() }
+    let catalog: Catalog = try vault.catalog()
+    return owners(owner).flatMap { owner in
+      catalog.items(of: owner).filter { $0.kind == kind && $0.key(of: owner).user == user }.sorted {
+        $0.name < $1.name
+      }
+    }.map(ItemInfo.init)
+  }
+
+  func delete(_ kind: ItemKey.Kind, _ request: some ItemMethod, _ call: Call) async throws -> Done {
+    let (key, item) = try find(kind, request, call)
+    try await vault.delete(runner.authorize(.manage(key, item.policy), for: call))
+    return Done()
+  }
+
+  /// The proof for one use of an item. A dead one is refused before anybody is asked to touch.
+  func authorizeUse(of key: ItemKey, _ item: Item, digest: Bytes = [], purpose: String, for call: Call)
+    async throws -> Grant
+  {
+    if item.policy.proof != .none { _ = try runner.current.requireSession() }
+    try item.checkUsable()
+    return try await runner.authorize(.use(key, item.policy, digest: digest), purpose: purpose, for: call)
+  }
+
+  /// The last step of every release: a lock or a change of fingers during the work wins.
+  func released(_ bytes: Bytes, under terms: Terms) throws -> Released {
+    try runner.confirm(terms)
+    let prover: Proved? = terms.proofs.isEmpty ? nil : try proved(terms)
+    return Released(data: Data(bytes), operator: prover?.operator, method: prover?.method ?? ProofMethod.none)
+  }
+
+  /// The operator's place for the item, then the device's.
+  private func candidates(_ kind: ItemKey.Kind, _ request: some ItemMethod, owner: OwnerKind?, _ call: Call)
+    throws -> [ItemKey]
+  {
+    let name: String = try request.name.checked(as: "name", limit: Limits.nameCharacters)
+    let user: UInt32 = try itemUser(request.forUser, call)
+    return owners(owner).map { ItemKey(owner: $0, kind: kind, user: user, name: name) }
+  }
+
+  private func owners(_ kind: OwnerKind?) -> [Owner] {
+    let own: Owner? = kind == .device ? nil : runner.current.sessionOperator.map(Owner.operator)
+    return [own, kind == .operator ? nil : .device].compactMap { $0 }
+  }
+
+  private func itemUser(_ forUser: String?, _ call: Call) throws -> UInt32 {
+    guard let forUser else { return call.caller.user }
+    guard let user = Users.id(ofUser: try forUser.checked(as: "Unix user", limit: Limits.nameCharacters))
+    else {
+      throw ThumblatchError(.invalidRequest, "There is no Unix user called \(forUser.quoted).")
+    }
+    try runner.gate.checkReach(of: call.caller, toUser: user, name: "")
+    return user
+  }
+}
+
+extension Data {
+  /// The bytes of a secret, or of data to sign or encrypt.
+  func checked(as what: String) throws(ThumblatchError) -> Bytes {
+    guard count <= Limits.dataBytes else {
+      throw ThumblatchError(
+        .tooLarge, "The \(what) is longer than the limit of \(Limits.dataBytes >> 20) MiB.")
+    }
+    return Bytes(self)
+  }
+}
+
+extension ItemInfo {
+  init(_ item: Item) {
+    let newest: Item.Version? = item.kind == .key ? item.versions.last : nil
+    self.init(
+      name: item.name, owner: item.policy.owner, proof: item.policy.proof, bind: item.policy.bind,
+      reuse: item.policy.reuse.description, state: item.isDestroyed ? .enrollmentChanged : .ready,
+      created: WallClock.timestamp(item.created), use: item.traits.use, version: newest?.number,
+      hardware: newest?.inHardware)
+  }
+}

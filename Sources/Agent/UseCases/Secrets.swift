@@ -1,0 +1,39 @@
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+extension Agent {
+  func putSecret(_ request: PutSecret, _ call: Call) async throws -> ItemInfo {
+    let value = Secret(try request.data.checked(as: "secret"))
+    let (key, policy, traits) = try destination(of: request, call)
+    return ItemInfo(
+      try await vault.put(runner.authorize(.manage(key, policy), for: call), secret: value, traits: traits))
+  }
+
+  func getSecret(_ request: GetSecret, _ call: Call) async throws -> Released {
+    let (key, item) = try find(.secret, request, call)
+    let grant: Grant = try await authorizeUse(
+      of: key, item, purpose: "Release the secret \(key.name.quoted)", for: call)
+    let terms: Terms = grant.terms
+    return try released(await vault.release(grant).bytes, under: terms)
+  }
+
+  func listSecrets(_ request: ListSecrets, _ call: Call) throws -> SecretList {
+    SecretList(secrets: try list(.secret, owner: request.owner, forUser: request.forUser, call))
+  }
+
+  func deleteSecret(_ request: DeleteSecret, _ call: Call) async throws -> Done {
+    try await delete(.secret, request, call)
+  }
+
+  /// A new value alone must not loosen the rules of the secret that it replaces.
+  private func destination(of request: PutSecret, _ call: Call) throws -> (ItemKey, Policy, Traits) {
+    let statesPolicy: Bool = request.proof != nil || request.bind != nil || request.reuse != nil
+    if !statesPolicy, let (key, item) = try? find(.secret, request, call), !item.isDestroyed {
+      return (key, item.policy, item.traits)
+    }
+    let (key, policy) = try place(.secret, request, call)
+    return (key, policy, Traits())
+  }
+}

@@ -1,0 +1,99 @@
+import EventLoop
+import Gatekeeper
+import Posix
+import Reader
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// What can be learned without a prompt. While the vault is open, none of it waits for another thread.
+extension Agent {
+  func status(_ request: Status, _ call: Call) async throws -> StatusReport {
+    _ = try? await openCatalog()
+    let gate: Gate = runner.current
+    var vaultInfo = VaultInfo()
+    var catalog: Catalog?
+    switch vault.snapshot.catalog {
+    case .success(let open):
+      catalog = open
+      vaultInfo = VaultInfo(
+        anchorLacks: open.anchor.lacks, anchorWrites: open.anchorWrites, error: gate.storageFailure)
+    case .failure(let error): vaultInfo.error = error.code == .unprovisioned ? nil : error
+    }
+    let bag: OperatorBag? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
+    return StatusReport(
+      version: thumblatchVersion, state: lockState(gate), operator: bag?.name.description, role: bag?.role,
+      anchor: catalog?.anchor.rawValue, vault: vaultInfo, reader: readerInfo,
+      prompt: gate.openPrompt(at: .now).map {
+        PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods)
+      },
+      lockout: gate.info(of: .device), backends: backendInfo(gate, catalog, call.caller),
+      outbox: OutboxInfo(
+        payments: catalog?.outbox.count ?? 0, outcomeUnknown: catalog?.outbox.unknownCount ?? 0),
+      enrollment: try request.name.map(operatorID).map { gate.info(of: $0, try vault.catalog().bag(of: $0)) })
+  }
+
+  func listOperators(_ request: ListOperators, _ call: Call) throws -> OperatorList {
+    let gate: Gate = runner.current
+    let bags = try vault.catalog().operators.sorted { $0.value.name < $1.value.name }
+    return OperatorList(operators: bags.map { gate.info(of: $0.key, $0.value) })
+  }
+
+  func watch(_ request: Watch, _ call: Call) async throws -> Done {
+    guard call.wantsEvents else {
+      throw ThumblatchError(.invalidRequest, "Watch must be called with \"more\".")
+    }
+    let gate: Gate = runner.current
+    call.emit(
+      Event(.watching) {
+        ($0.state, $0.operator) = (lockState(gate).rawValue, runner.name(of: gate.sessionOperator))
+      })
+    let id: CallID = runner.nextCall()
+    audience.add(watcher: id, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
+    defer { audience.remove(id) }
+    let hangUp = Promise<Done>()
+    return await hangUp.value { hangUp.resolve(Done()) }
+  }
+
+  private func lockState(_ gate: Gate) -> LockState {
+    if case .failure(let error) = vault.snapshot.catalog, error.code == .unprovisioned {
+      return .unprovisioned
+    }
+    return gate.sessionOperator == nil ? .locked : .unlocked
+  }
+
+  private var readerInfo: ReaderInfo {
+    let identity: ReaderIdentity? = scanner.status?.identity
+    return ReaderInfo(
+      state: scanner.status?.state ?? .absent, simulated: identity?.isVirtual ?? false, name: identity?.name,
+      driver: identity?.driver, matchOnChip: identity?.matchesOnChip,
+      searchLimit: identity.map { _ in scanner.searchLimit },
+      detail: scanner.status?.detail, simulatorSocket: identity?.simulatorSocket)
+  }
+
+  private func backendInfo(_ gate: Gate, _ catalog: Catalog?, _ caller: Caller) -> [BackendInfo] {
+    settings.backends.map { backend in
+      let login: ItemKey? = try? gate.login(to: backend.name, for: caller)
+      func has(_ kind: ItemKey.Kind) -> Bool? {
+        login.map { catalog?.item($0.sibling(kind))?.isDestroyed == false }
+      }
+      return BackendInfo(
+        name: backend.name, dialect: backend.dialect.rawValue, url: backend.url, signedIn: has(.login),
+        registered: has(.approvalKey))
+    }
+  }
+}
+
+extension Gate {
+  fileprivate func info(of counter: Counter) -> LockoutInfo {
+    let (misses, wait, isExhausted) = standing(of: counter, at: .now)
+    return LockoutInfo(misses: misses, retryAfter: wait?.secondsRoundedUp, exhausted: isExhausted)
+  }
+
+  fileprivate func info(of id: OperatorID, _ bag: OperatorBag) -> OperatorInfo {
+    OperatorInfo(
+      name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
+      pinChangeRequired: bag.mustChangePIN, fingerLockout: info(of: .finger(id)),
+      pinLockout: info(of: .pin(id)))
+  }
+}

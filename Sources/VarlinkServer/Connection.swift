@@ -1,0 +1,124 @@
+import EventLoop
+import Glibc
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+
+/// One client's socket: it frames messages, has them answered one at a time, and never blocks.
+@ServiceActor
+final class Connection {
+  typealias Answer = @ServiceActor (Bytes, _ send: @escaping @ServiceActor (Bytes) -> Void) async -> Void
+
+  /// A watcher that has stopped reading is dropped once this much waits for it.
+  private static let backlogLimit: Int = 4 * Limits.messageBytes
+
+  private var socket: Descriptor?
+  private let answer: Answer
+  private let onClose: @ServiceActor (Connection) -> Void
+  private var watch: (condition: DescriptorWatch.Condition, source: DescriptorWatch)?
+  private var input: MessageBuffer = MessageBuffer()
+  private var output: ArraySlice<UInt8> = []
+  private var call: Task<Void, Never>?
+  /// The rest of an oversized message is being thrown away.
+  private var isSkipping: Bool = false
+  /// The client shut its sending side. It still gets its replies.
+  private var inputEnded: Bool = false
+
+  init(_ socket: Descriptor, answer: @escaping Answer, onClose: @escaping @ServiceActor (Connection) -> Void)
+  {
+    (self.socket, self.answer, self.onClose) = (socket, answer, onClose)
+    proceed()
+  }
+
+  private func ready(_ condition: DescriptorWatch.Condition) {
+    if condition.contains(.readable) { read() }
+    flush()
+    proceed()
+    // What a client sent just before it left is still read, so that a oneway call is not lost.
+    if !condition.isDisjoint(with: .broken), inputEnded || !condition.contains(.readable) { close() }
+  }
+
+  private func read() {
+    do {
+      var chunk: Bytes = try socket?.read() ?? []
+      inputEnded = chunk.isEmpty
+      if isSkipping {
+        guard let end = chunk.firstIndex(of: 0) else { return }
+        (chunk, isSkipping) = (Bytes(chunk[(end + 1)...]), false)
+      }
+      input.append(chunk)
+    } catch {
+      if error.code != EAGAIN { close() }
+    }
+  }
+
+  /// Starts the next call if the last one is answered, and waits for whatever is needed next.
+  private func proceed() {
+    while socket != nil, call == nil, output.isEmpty {
+      let message: Bytes? = input.next()
+      if let message, message.count <= Limits.messageBytes {
+        start(message)
+      } else if message != nil || input.count > Limits.messageBytes {
+        if message == nil { (input, isSkipping) = (MessageBuffer(), true) }
+        refuse(
+          ThumblatchError(
+            .tooLarge, "The message is longer than the limit of \(Limits.messageBytes >> 20) MiB."))
+      } else if inputEnded, input.count > 0 {
+        input = MessageBuffer()
+        refuse(ThumblatchError(.invalidRequest, "The message does not end in a NUL byte."))
+      } else {
+        if inputEnded { close() }
+        break
+      }
+    }
+    // An oversized message is read to its end even while its refusal waits, or both sides could block.
+    let reads: Bool = !inputEnded && (isSkipping || (call == nil && output.isEmpty))
+    let reading: DescriptorWatch.Condition = reads ? .readable : []
+    waitFor(reading.union(output.isEmpty ? [] : .writable))
+  }
+
+  private func start(_ message: Bytes) {
+    call = ServiceActor.spawn { [self] in
+      await answer(message) { [weak self] reply in
+        self?.send(reply)
+        self?.proceed()
+      }
+      call = nil
+      proceed()
+    }
+  }
+
+  private func refuse(_ error: ThumblatchError) {
+    if let reply = try? errorReply(for: error) { send(reply) }
+  }
+
+  private func send(_ message: Bytes) {
+    guard socket != nil else { return }
+    guard output.count < Self.backlogLimit else { return close() }
+    output += message + [0]
+    flush()
+  }
+
+  private func flush() {
+    do {
+      while let socket, !output.isEmpty { output = output.dropFirst(try socket.write(some: output)) }
+      // An emptied slice would keep the bytes that were sent.
+      output = []
+    } catch {
+      if error.code != EAGAIN { close() }
+    }
+  }
+
+  private func waitFor(_ condition: DescriptorWatch.Condition) {
+    guard let socket, watch?.condition != condition else { return }
+    watch = (condition, DescriptorWatch(socket.number, for: condition) { [weak self] in self?.ready($0) })
+  }
+
+  private func close() {
+    guard socket != nil else { return }
+    watch = nil
+    (socket, input, output) = (nil, MessageBuffer(), [])
+    call?.cancel()
+    onClose(self)
+  }
+}

@@ -1,0 +1,57 @@
+import EventLoop
+import ThumblatchAPI
+import ThumblatchModel
+
+/// What a handler knows of the call besides its parameters.
+public struct Call<Caller: Sendable>: Sendable {
+  public let caller: Caller
+  public var options: PromptOptions
+  /// Whether the client asked for `more`. Without that, `emit` does nothing.
+  public let wantsEvents: Bool
+  public var emit: @ServiceActor (Event) -> Void
+}
+
+/// A method and its handler. The handler's task is cancelled when the client hangs up.
+public struct Route<Caller: Sendable>: Sendable {
+  let method: any Method.Type
+  /// Takes the call's message and the names of its parameters, and gives the reply's message.
+  let run: @ServiceActor (Bytes, [String], Call<Caller>) async throws -> Bytes
+
+  public init<Request: Method>(
+    _ handler: @escaping @ServiceActor (Request, Call<Caller>) async throws -> Request.Reply
+  ) {
+    method = Request.self
+    run = { message, names, call in
+      let parameters: Merged<Request, PromptOptions> = try Request.decode(message, given: names)
+      var call: Call<Caller> = call
+      call.options = parameters.second
+      return try JSON.encode(ReplyMessage(try await handler(parameters.first, call)), keys: .snakeCase)
+    }
+  }
+}
+
+extension Method {
+  fileprivate static func decode(_ message: Bytes, given names: [String]) throws -> Merged<
+    Self, PromptOptions
+  > {
+    let members: [Member] = try parameters()
+    if let unknown = names.sorted().first(where: { name in !members.contains { $0.name == name } }) {
+      let hint: String = unknown.nearest(in: members.map(\.name)).map { " Did you mean \($0.quoted)?" } ?? ""
+      throw Refusal(.invalidParameter(unknown), "\(methodName) has no parameter \(unknown.quoted).\(hint)")
+    }
+    do throws(JSONError) {
+      let given = try JSON.decode(
+        CallMessage<Merged<Self, PromptOptions>>.self, from: message, keys: .snakeCase)
+      if let parameters = given.parameters { return parameters }
+      return try JSON.decode(from: Array("{}".utf8), keys: .snakeCase)
+    } catch {
+      guard case .member(let path, let problem) = error,
+        let name = path.split(separator: ".").first(where: { $0 != "parameters" }),
+        let member = members.first(where: { $0.name == name })
+      else { throw ThumblatchError(.invalidRequest, "The message \(error).") }
+      throw Refusal(
+        .invalidParameter(member.name),
+        "The parameter \(member.name.quoted) \(problem). It must be \(member.type.expectation).")
+    }
+  }
+}

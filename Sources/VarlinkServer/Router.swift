@@ -1,0 +1,63 @@
+import EventLoop
+import ThumblatchAPI
+import ThumblatchModel
+
+/// Answers one message: by a route, or as `org.varlink.service`.
+@ServiceActor
+struct Router<Caller: Sendable> {
+  let routes: [Route<Caller>]
+
+  /// Sends the events and the one final reply through `send`.
+  func answer(
+    _ message: Bytes, from caller: Result<Caller, ThumblatchError>,
+    send: @escaping @ServiceActor (Bytes) -> Void
+  ) async {
+    var isOneway: Bool = false
+    let reply: Bytes?
+    do {
+      let head: CallMessage<[String: Unread]> = try Self.head(of: message)
+      isOneway = head.oneway == true
+      let wantsEvents: Bool = head.more == true && !isOneway
+      reply = try await dispatch(head, message, from: caller, wantsEvents: wantsEvents) { event in
+        guard wantsEvents,
+          let bytes = try? JSON.encode(ReplyMessage(event, continues: true), keys: .snakeCase)
+        else { return }
+        send(bytes)
+      }
+    } catch {
+      reply = try? errorReply(for: error)
+    }
+    if let reply, !isOneway { send(reply) }
+  }
+
+  private static func head(of message: Bytes) throws(ThumblatchError) -> CallMessage<[String: Unread]> {
+    do {
+      return try JSON.decode(from: message)
+    } catch {
+      throw ThumblatchError(error == .tooDeep ? .tooLarge : .invalidRequest, "The message \(error).")
+    }
+  }
+
+  private func dispatch(
+    _ head: CallMessage<[String: Unread]>, _ message: Bytes, from caller: Result<Caller, ThumblatchError>,
+    wantsEvents: Bool, emit: @escaping @ServiceActor (Event) -> Void
+  ) async throws -> Bytes {
+    guard head.upgrade != true else {
+      throw Refusal(.invalidParameter("upgrade"), "No method upgrades the connection.")
+    }
+    let parts: [Substring] = head.method.split(separator: ".", omittingEmptySubsequences: false)
+    let interface: String = parts.dropLast().joined(separator: ".")
+    let name = String(parts.last ?? "")
+    if interface == Introspection.name {
+      return try Introspection(methods: routes.map { $0.method }).answer(name, message)
+    }
+    guard interface == Interface.name else { throw Introspection.unknown(interface) }
+    guard let route = routes.first(where: { $0.method.methodName == name }) else {
+      let hint: String =
+        name.nearest(in: routes.map { $0.method.methodName }).map { " Did you mean \($0)?" } ?? ""
+      throw Refusal(.methodNotFound(head.method), "There is no method \(name.quoted).\(hint)")
+    }
+    let call = Call(caller: try caller.get(), options: PromptOptions(), wantsEvents: wantsEvents, emit: emit)
+    return try await route.run(message, Array((head.parameters ?? [:]).keys), call)
+  }
+}

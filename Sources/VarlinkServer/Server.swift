@@ -1,0 +1,59 @@
+import EventLoop
+import Glibc
+import Posix
+import ThumblatchModel
+
+/// A Varlink service on a Unix socket.
+@ServiceActor
+public final class Server<Caller: Sendable> {
+  public typealias Identify = @ServiceActor (PeerCredentials) -> Result<Caller, ThumblatchError>
+
+  private let listener: Descriptor
+  private let router: Router<Caller>
+  private let identify: Identify
+  private var watch: DescriptorWatch?
+  private var pause: Alarm?
+  private var connections: [UInt32: [ObjectIdentifier: Connection]] = [:]
+
+  public init(listener: Descriptor, routes: [Route<Caller>], identify: @escaping Identify) throws(SystemError)
+  {
+    self.listener = listener
+    self.router = Router(routes: routes)
+    self.identify = identify
+    pause = try Alarm { [weak self] in self?.listen() }
+    listen()
+  }
+
+  private func listen() {
+    watch = DescriptorWatch(listener.number, for: .readable) { [weak self] _ in self?.accept() }
+  }
+
+  private func accept() {
+    do {
+      let socket: Descriptor = try UnixSocket.accept(from: listener)
+      admit(socket, try PeerCredentials(of: socket))
+    } catch {
+      guard error.code != EAGAIN, error.code != ECONNABORTED else { return }
+      // Out of descriptors, the listener stays readable and would spin the loop.
+      Log.warning("\(error)")
+      watch = nil
+      pause?.set(.now + .seconds(1))
+    }
+  }
+
+  private func admit(_ socket: Descriptor, _ peer: PeerCredentials) {
+    guard connections[peer.user, default: [:]].count < Limits.connectionsPerUser else {
+      let refusal = ThumblatchError(
+        .rateLimited, "This Unix user has reached the limit of \(Limits.connectionsPerUser) connections.")
+      try? socket.write(errorReply(for: refusal) + [0])
+      return
+    }
+    let caller: Result<Caller, ThumblatchError> = identify(peer)
+    let connection = Connection(socket) { [router] message, send in
+      await router.answer(message, from: caller, send: send)
+    } onClose: { [weak self] closed in
+      self?.connections[peer.user]?[ObjectIdentifier(closed)] = nil
+    }
+    connections[peer.user, default: [:]][ObjectIdentifier(connection)] = connection
+  }
+}

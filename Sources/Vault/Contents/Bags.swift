@@ -1,0 +1,75 @@
+import Audit
+import Cryptography
+import FoundationEssentials
+import Gatekeeper
+import ThumblatchModel
+
+// These types are the stored format: their property names are the members of sealed JSON.
+
+/// The root of everything in the database, sealed under the anchor's current key.
+struct Keybag: Codable, Sendable {
+  /// How often the vault key has been replaced. Each time is one write to each slot.
+  var generation: UInt32
+  /// The key of each owner's bag. It is new at every write, so an older bag never opens.
+  var bagKeys: [String: Secret]
+  /// The audit log reached at least this far.
+  var auditHead: AuditHead
+}
+
+struct DeviceBag: Codable, Sendable {
+  /// The key that signs the audit log. Its password comes from the anchor's root secret.
+  var keyBlob: Data
+  var publicKey: PublicKey
+  var auditSecret: Secret = .random()
+  var tally: Tally = Tally()
+  var roleTallies: [Role: Tally] = [:]
+  var items: [Item] = []
+  var outbox: OutboxState = OutboxState()
+}
+
+public struct OperatorBag: Codable, Sendable {
+  public internal(set) var name: OperatorName
+  public internal(set) var role: Role
+  var pin: PasswordHash
+  public internal(set) var mustChangePIN: Bool
+  /// Raised by every change of fingers and every PIN reset.
+  public internal(set) var setEpoch: Int = 0
+  public internal(set) var templates: [Template] = []
+  public internal(set) var items: [Item] = []
+  var fingerTally: Tally = Tally()
+  var pinTally: Tally = Tally()
+}
+
+/// Names a row and holds its key. Dropping it from a bag destroys the row's content.
+struct RowKey: Codable, Sendable, Equatable {
+  var id: String = randomBytes(12).hex
+  var secret: Secret = .random()
+}
+
+/// The reader that a template was made on, and is good for.
+public struct Sensor: Codable, Sendable, Equatable {
+  public let driver: String
+  public let device: String
+
+  public init(driver: String, device: String) {
+    self.driver = driver
+    self.device = device
+  }
+}
+
+/// An enrolled finger. Its row holds the list of prints. Times are Unix seconds.
+public struct Template: Codable, Sendable {
+  struct ConsentRecord: Codable, Sendable {
+    let textVersion: Int
+    /// Whose session the enrollment ran in.
+    let witness: OperatorID?
+  }
+
+  public let finger: Finger
+  public let sensor: Sensor
+  let enrolled: Int64
+  let consent: ConsentRecord
+  /// Kept to the day, so that unlocking seldom rewrites the bag.
+  public internal(set) var lastUsed: Int64
+  let row: RowKey
+}

@@ -1,0 +1,109 @@
+import Cryptography
+import FoundationEssentials
+import Gatekeeper
+import ThumblatchModel
+
+/// A secret, a key, a login or an approval key, as its owner's bag holds it. Times are Unix seconds.
+public struct Item: Codable, Sendable {
+  /// One value of a secret, or one key pair. Its row holds the value or the key's blob.
+  public struct Version: Codable, Sendable {
+    public let number: Int
+    public let created: Int64
+    public let publicKey: PublicKey?
+    /// The private key was made in a TPM and cannot leave it.
+    public let inHardware: Bool
+    let row: RowKey
+  }
+
+  /// An approval key's registration with its backend.
+  public struct Credential: Codable, Sendable {
+    public let id: Data
+    public let userHandle: Data
+    public internal(set) var signCount: UInt32 = 0
+
+    public init(id: Bytes, userHandle: Bytes) {
+      self.id = Data(id)
+      self.userHandle = Data(userHandle)
+    }
+  }
+
+  public let kind: ItemKey.Kind
+  let user: UInt32?
+  public let name: String
+  public internal(set) var policy: Policy
+  public internal(set) var traits: Traits
+  public let created: Int64
+  /// Oldest first. A destroyed item stays, with none, so that it can say what happened to it.
+  public internal(set) var versions: [Version]
+  /// The expiry was seen to pass, so setting the clock back does not undo it.
+  var hasExpired: Bool = false
+  /// Who a login is signed in as.
+  public internal(set) var account: String?
+  public internal(set) var credential: Credential?
+
+  public var isDestroyed: Bool { versions.isEmpty }
+
+  public var expires: Int64? { versions.last.flatMap { last in traits.lifetime.map { last.created + $0 } } }
+
+  public var nextRotation: Int64? {
+    versions.last.flatMap { last in traits.rotateEvery.map { last.created + $0 } }
+  }
+
+  public func isExpired(at now: Int64) -> Bool { hasExpired || expires.map { $0 <= now } == true }
+
+  public func key(of owner: Owner) -> ItemKey { ItemKey(owner: owner, kind: kind, user: user, name: name) }
+
+  /// The newest version, unless the item was destroyed.
+  public func current() throws(ThumblatchError) -> Version {
+    guard let version = versions.last else {
+      throw ThumblatchError(
+        .enrollmentChanged,
+        "\(name.quoted) was destroyed when the enrolled fingers changed or the PIN was reset. Make it again.")
+    }
+    return version
+  }
+
+  mutating func destroy() {
+    versions = []
+    account = nil
+    credential = nil
+  }
+}
+
+/// What is fixed about an item besides its policy. Spans are seconds, counted from the newest version.
+public struct Traits: Codable, Sendable, Equatable {
+  public var use: KeyUse?
+  public var isExportable: Bool
+  public var lifetime: Int64?
+  public var rotateEvery: Int64?
+
+  public init(
+    use: KeyUse? = nil, isExportable: Bool = false, lifetime: Int64? = nil, rotateEvery: Int64? = nil
+  ) {
+    self.use = use
+    self.isExportable = isExportable
+    self.lifetime = lifetime
+    self.rotateEvery = rotateEvery
+  }
+}
+
+extension ItemKey {
+  public var notFound: ThumblatchError {
+    ThumblatchError(.notFound, "There is no \(kind.rawValue) called \(name.quoted).")
+  }
+
+  /// How the audit log names it.
+  var label: String { "\(kind.rawValue):\(name)" }
+
+  /// Ties a row to this item.
+  var rowContext: [String] { [owner.bagName, kind.rawValue, user.map(String.init) ?? "", name] }
+}
+
+extension Owner {
+  var bagName: String {
+    switch self {
+    case .device: "device"
+    case .operator(let id): id.rawValue
+    }
+  }
+}

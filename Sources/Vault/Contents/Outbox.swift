@@ -1,0 +1,87 @@
+import Cryptography
+import FoundationEssentials
+import ThumblatchModel
+
+/// The outbox's part of the device's bag.
+public struct OutboxState: Codable, Sendable {
+  /// How far a payment without an outcome got.
+  enum Progress: String, Codable {
+    case signed, sent
+  }
+
+  var secret: Secret = .random()
+  public internal(set) var count: Int = 0
+  /// The last approval's counter, and the hash of what it signed.
+  var counter: UInt64 = 0
+  var head: String = ""
+  /// By lookup value. It is here and not in the rows, so that an old row cannot make a sent payment unsent.
+  var unsettled: [String: Progress] = [:]
+
+  public var unknownCount: Int { unsettled.count { $0.value == .sent } }
+
+  /// Finds a payment's row without showing its id.
+  func lookup(_ id: String) -> String {
+    hmacSHA256(key: Label.paymentLookup.derive(from: secret), Array(id.utf8)).hex
+  }
+}
+
+/// A payment as the outbox keeps it.
+public struct PaymentRecord: Codable, Sendable {
+  public enum Outcome: Codable, Sendable, Equatable {
+    case approved(transactionID: String?, balance: String?)
+    case declined(reason: String)
+  }
+
+  public let payment: Payment
+  public let backend: String
+  /// The Unix user who asked.
+  public let user: UInt32
+  /// The random key by which a backend recognises a repeat.
+  public let idempotencyKey: String
+  /// Every signature made for it. A payment that could not be sent is signed again on the next try.
+  public internal(set) var approvals: [SignedApproval]
+  var outcome: Outcome?
+}
+
+public enum PaymentState: Sendable, Equatable {
+  /// It never left the device, so it may be tried again.
+  case unsent
+  /// It may have reached the backend.
+  case unknown
+  case settled(PaymentRecord.Outcome)
+}
+
+/// What the vault contributes to an approval.
+public struct ApprovalFacts: Codable, Sendable {
+  public let `operator`: OperatorID
+  public let operatorName: String
+  /// Who the operator was signed in as.
+  public let account: String?
+  public let method: ProofMethod
+  /// `generation << 32 | sequence`, which a restored database cannot repeat.
+  public let counter: UInt64
+  /// The SHA-256, in hex, of the statement that the device approved before this one.
+  public let previous: String
+  public let time: Int64
+  public let clockTrusted: Bool
+}
+
+/// What an approval key signs: `prefix ‖ SHA-256(statement)`. In WebAuthn's terms these are the
+/// authenticator data and the client data.
+public struct Statement: Codable, Sendable {
+  public let prefix: Data
+  public let text: Data
+
+  public init(prefix: Bytes, text: Bytes) {
+    self.prefix = Data(prefix)
+    self.text = Data(text)
+  }
+}
+
+public struct SignedApproval: Codable, Sendable {
+  public let facts: ApprovalFacts
+  public let credential: Item.Credential
+  public let publicKey: PublicKey
+  public let statement: Statement
+  public let signature: Data
+}

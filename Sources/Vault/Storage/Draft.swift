@@ -1,0 +1,76 @@
+import Audit
+import Gatekeeper
+import ThumblatchModel
+
+/// The changes of one commit.
+struct Draft {
+  private(set) var catalog: Catalog
+  private(set) var changedOwners: Set<Owner> = []
+  private(set) var newRows: [String: Bytes] = [:]
+  private(set) var payment: (lookup: String, sealed: Bytes)?
+  var log: [AuditRecord] = []
+  /// Replaces the vault key, so that no earlier database opens again.
+  var revokes: Bool = false
+  /// It can wait for room on the disk, and so must leave the reserve alone.
+  var isDispensable: Bool = false
+
+  init(_ catalog: Catalog) { self.catalog = catalog }
+
+  var device: DeviceBag {
+    get { catalog.device }
+    set {
+      catalog.device = newValue
+      changedOwners.insert(.device)
+    }
+  }
+
+  subscript(id: OperatorID) -> OperatorBag? {
+    get { catalog.operators[id] }
+    set {
+      catalog.operators[id] = newValue
+      changedOwners.insert(.operator(id))
+    }
+  }
+
+  subscript(key: ItemKey) -> Item? {
+    get { catalog.item(key) }
+    set {
+      let items: [Item] =
+        catalog.items(of: key.owner).filter { $0.key(of: key.owner) != key } + [newValue].compactMap { $0 }
+      switch key.owner {
+      case .device: device.items = items
+      case .operator(let id): self[id]?.items = items
+      }
+    }
+  }
+
+  /// Seals a new row under a key of its own. The key must go into a bag.
+  mutating func addRow(_ plain: Bytes, about context: [String], key: RowKey = RowKey()) throws -> RowKey {
+    newRows[key.id] = try Label.row.seal(plain, with: key.secret, about: [catalog.deviceID] + context)
+    return key
+  }
+
+  mutating func put(_ record: PaymentRecord) throws {
+    let lookup: String = device.outbox.lookup(record.payment.id)
+    let sealed: Bytes = try Label.payment.seal(
+      JSON.encode(record), with: device.outbox.secret, about: [catalog.deviceID, lookup])
+    payment = (lookup, sealed)
+  }
+
+  mutating func set(_ counter: Counter, to tally: Tally) {
+    switch counter {
+    case .device: device.tally = tally
+    case .role(let role): device.roleTallies[role] = tally
+    case .finger(let id): self[id]?.fingerTally = tally
+    case .pin(let id): self[id]?.pinTally = tally
+    }
+  }
+
+  mutating func note(
+    _ event: AuditRecord.Event, under terms: Terms, _ fill: (inout AuditRecord) -> Void = { _ in }
+  ) {
+    var record = AuditRecord(event, under: terms)
+    fill(&record)
+    log.append(record)
+  }
+}

@@ -1,0 +1,132 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import SQLite
+import ThumblatchModel
+
+/// An open vault: the database and the anchor, kept in step by one commit protocol.
+final class Store {
+  let anchor: any Anchor
+  let tables: Tables
+  private let reserve: Reserve
+  private let auditLimit: Int
+  private(set) var catalog: Catalog
+  private(set) var auditHead: AuditHead
+  private var header: Tables.Header
+  private var key: Secret
+  /// The slots are not known to hold `key`. Until they do, the link is the only way to the keybag, and no
+  /// commit may replace it.
+  private var slotsNeedRepair: Bool = true
+  /// The database is no longer what this store last wrote, so the vault must be opened again.
+  private(set) var isOutOfStep: Bool = false
+
+  /// Opens a vault. It writes nothing.
+  init(tables: Tables, header: Tables.Header, anchor: any Anchor, reserve: Reserve, auditLimit: Int) throws {
+    (self.tables, self.header, self.anchor, self.reserve, self.auditLimit) = (
+      tables, header, anchor, reserve, auditLimit
+    )
+    let id: String = header.vaultID
+    _ = try anchor.root()
+    let slots: [Secret] = try Slot.allCases.compactMap(anchor.read)
+    let linked: [Secret] = slots.compactMap {
+      Label.link.tryOpening(header.link, with: $0, about: [id]).map(Secret.init)
+    }
+    let opened: [(key: Secret, keybag: Bytes)] = (slots + linked).compactMap { key in
+      Label.keybag.tryOpening(header.keybag, with: key, about: [id]).map { (key, $0) }
+    }
+    guard let found = opened.first else {
+      throw ThumblatchError.stale(
+        "vault.db does not match this device's anchor: it is an older copy, another device's, or damaged")
+    }
+    key = found.key
+    catalog = try Catalog(opening: tables, keybag: JSON.decode(from: found.keybag), header: header)
+    auditHead = try catalog.auditHead(in: tables)
+  }
+
+  /// Writes a new vault into empty tables.
+  init(creating first: Draft, tables: Tables, anchor: any Anchor, reserve: Reserve, auditLimit: Int) throws {
+    (self.tables, self.anchor, self.reserve, self.auditLimit) = (tables, anchor, reserve, auditLimit)
+    try tables.database.transaction {
+      try tables.create(vaultID: first.catalog.deviceID, anchor: anchor.kind)
+    }
+    header = try tables.header()
+    (catalog, auditHead, key, slotsNeedRepair) = (first.catalog, .origin, .random(), false)
+    try commit(first)
+  }
+
+  func row(_ key: RowKey, about context: [String], called what: String) throws -> Bytes {
+    try Label.row.open(
+      tables.row(key.id), with: key.secret, about: [catalog.deviceID] + context, called: what)
+  }
+
+  /// When this returns, the draft is on disk and in the anchor. If it throws, the vault is wholly as
+  /// before or wholly as the draft has it.
+  func commit(_ draft: Draft) throws {
+    if draft.isDispensable { try reserve.refill() }
+    if slotsNeedRepair { try repairSlots() }
+    var next: Catalog = draft.catalog
+    var nextHeader: Tables.Header = header
+    let nextKey: Secret = draft.revokes ? .random() : key
+    let entries: [AuditEntry] = chain(draft.log)
+    let nextHead: AuditHead = entries.last?.head ?? auditHead
+    let bags: [String: Bytes?] = try next.sealBags(of: draft.changedOwners)
+    if draft.revokes || !bags.isEmpty {
+      next.keybag.auditHead = nextHead
+      if draft.revokes {
+        next.keybag.generation += 1
+        nextHeader.link = try Label.link.seal(nextKey.bytes, with: key, about: [header.vaultID])
+      }
+      nextHeader.keybag = try Label.keybag.seal(
+        JSON.encode(next.keybag), with: nextKey, about: [header.vaultID])
+    }
+
+    try write(drawingOnReserve: !draft.isDispensable) {
+      if nextHeader.keybag != header.keybag { try tables.write(nextHeader) }
+      for (owner, sealed) in bags { try tables.write(bag: sealed, of: owner) }
+      for owner in draft.changedOwners {
+        for id in catalog.rowIDs(of: owner).subtracting(next.rowIDs(of: owner)) { try tables.delete(row: id) }
+      }
+      for (id, sealed) in draft.newRows { try tables.insert(row: sealed, id: id) }
+      if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
+      try next.append(entries, to: tables, keeping: auditLimit)
+    }
+    (catalog, header, key, auditHead) = (next, nextHeader, nextKey, nextHead)
+
+    guard draft.revokes else { return }
+    slotsNeedRepair = true
+    for slot in Slot.allCases { try anchor.write(key, to: slot) }
+    slotsNeedRepair = false
+  }
+
+  private func repairSlots() throws {
+    // What was read may so far be only in the page cache. The slots must not get ahead of the disk.
+    try write(drawingOnReserve: true, tables.touch)
+    for slot in Slot.allCases where try anchor.read(slot) != key { try anchor.write(key, to: slot) }
+    slotsNeedRepair = false
+  }
+
+  private func write(drawingOnReserve: Bool, _ body: () throws -> Void) throws {
+    while true {
+      do {
+        return try tables.database.transaction {
+          // A commit that reported failure may have reached the disk after all, or the file was swapped.
+          isOutOfStep = try tables.header().keybag != header.keybag
+          guard !isOutOfStep else { throw ThumblatchError.changedUnderneath }
+          try body()
+        }
+      } catch let error as SQLiteError {
+        if error.isDiskFull, drawingOnReserve, try reserve.release() { continue }
+        isOutOfStep = error.isFileMoved || ((try? tables.header().keybag) ?? header.keybag) != header.keybag
+        throw error
+      }
+    }
+  }
+
+  private func chain(_ records: [AuditRecord]) -> [AuditEntry] {
+    let time: String = WallClock.timestamp(WallClock.unixSeconds)
+    return records.reduce(into: []) { entries, record in
+      entries.append(AuditEntry(record, time: time, after: entries.last?.head ?? auditHead))
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import SQLite
+import ThumblatchModel
+
+/// The vault's SQL. Apart from the header, it only ever sees sealed bytes.
+struct Tables {
+  /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them.
+  static let format: Int64 = 1
+
+  struct Header {
+    let vaultID: String
+    let anchor: AnchorKind
+    var keybag: Bytes
+    var link: Bytes
+  }
+
+  let database: Database
+
+  init(path: String, create: Bool) throws {
+    database = try Database(path: path, create: create)
+    if !create { try checkFormat() }
+    // With a rollback journal vault.db alone is the whole database. Keeping the journal's file means
+    // that counting a miss needs no new blocks on a full disk.
+    try database.execute(
+      """
+      PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL;
+      PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;
+      PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 2000;
+      """)
+  }
+
+  private func checkFormat() throws {
+    let found: Int64 = try database.run("PRAGMA user_version").first?.value(0) ?? 0
+    guard found <= Self.format else {
+      throw ThumblatchError(
+        .vaultUnavailable,
+        "The vault has format \(found), and this thumblatch reads up to \(Self.format). Install a newer version."
+      )
+    }
+    guard found >= 1 else { throw ThumblatchError.damage("vault.db is empty or is not a vault") }
+  }
+
+  func create(vaultID: String, anchor: AnchorKind) throws {
+    try database.execute(
+      """
+      CREATE TABLE vault (
+        id TEXT NOT NULL, anchor TEXT NOT NULL, keybag BLOB NOT NULL, link BLOB NOT NULL, openings INTEGER NOT NULL);
+      CREATE TABLE bags (owner TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+      CREATE TABLE rows (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+      CREATE TABLE payments (number INTEGER PRIMARY KEY, lookup TEXT NOT NULL UNIQUE, sealed BLOB NOT NULL);
+      CREATE TABLE audit (sequence INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
+      PRAGMA user_version = 1;
+      """)
+    try database.run("INSERT INTO vault VALUES (?, ?, x'', x'', 0)", vaultID, anchor.rawValue)
+  }
+
+  func header() throws -> Header {
+    guard let row = try database.run("SELECT id, anchor, keybag, link FROM vault").first,
+      let anchor = AnchorKind(rawValue: try row.value(1))
+    else { throw ThumblatchError.damage("Its header is missing") }
+    return try Header(vaultID: row.value(0), anchor: anchor, keybag: row.value(2), link: row.value(3))
+  }
+
+  func write(_ header: Header) throws {
+    try database.run("UPDATE vault SET keybag = ?, link = ?", header.keybag, header.link)
+  }
+
+  /// A synced write that changes nothing of note.
+  func touch() throws { try database.run("UPDATE vault SET openings = openings + 1") }
+
+  func bags() throws -> [String: Bytes] {
+    try database.run("SELECT owner, sealed FROM bags").reduce(into: [:]) {
+      $0[try $1.value(0)] = try $1.value(1)
+    }
+  }
+
+  /// Nil deletes it.
+  func write(bag sealed: Bytes?, of owner: String) throws {
+    if let sealed {
+      try database.run(
+        "INSERT INTO bags VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sealed = ?2", owner, sealed)
+    } else {
+      try database.run("DELETE FROM bags WHERE owner = ?", owner)
+    }
+  }
+
+  func row(_ id: String) throws -> Bytes? {
+    try database.run("SELECT sealed FROM rows WHERE id = ?", id).first?.value(0, as: Bytes.self)
+  }
+
+  func insert(row sealed: Bytes, id: String) throws {
+    try database.run("INSERT INTO rows VALUES (?, ?)", id, sealed)
+  }
+  func delete(row id: String) throws { try database.run("DELETE FROM rows WHERE id = ?", id) }
+
+  func payment(_ lookup: String) throws -> Bytes? {
+    try database.run("SELECT sealed FROM payments WHERE lookup = ?", lookup).first?.value(0, as: Bytes.self)
+  }
+
+  func paymentCount() throws -> Int64 {
+    try database.run("SELECT count(*) FROM payments").first?.value(0) ?? 0
+  }
+
+  func write(payment sealed: Bytes, lookup: String) throws {
+    try database.run(
+      "INSERT INTO payments (lookup, sealed) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sealed = ?2", lookup,
+      sealed)
+  }
+
+  func write(auditEntry sealed: Bytes, sequence: Int64) throws {
+    try database.run("INSERT OR REPLACE INTO audit VALUES (?, ?)", sequence, sealed)
+  }
+
+  func dropAuditEntries(upTo sequence: Int64) throws {
+    try database.run("DELETE FROM audit WHERE sequence <= ?", sequence)
+  }
+
+  func auditEntries(after sequence: Int64, limit: Int) throws -> [(sequence: Int64, sealed: Bytes)] {
+    try database.run(
+      "SELECT sequence, sealed FROM audit WHERE sequence > ? ORDER BY sequence LIMIT ?", sequence,
+      Int64(limit)
+    ).map { try ($0.value(0), $0.value(1)) }
+  }
+
+  func lastAuditSequence() throws -> Int64 {
+    try database.run("SELECT coalesce(max(sequence), 0) FROM audit").first?.value(0) ?? 0
+  }
+}

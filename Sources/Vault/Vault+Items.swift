@@ -1,0 +1,114 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// Secrets, and what they share with keys.
+extension Vault {
+  /// Stores a secret, in place of any of that name.
+  public func put(_ grant: consuming Grant, secret value: Secret, traits: Traits) throws(ThumblatchError)
+    -> Item
+  {
+    let terms: Terms = try accept(grant)
+    guard case .manage(let key, let policy) = terms.deed, key.kind == .secret else { throw .wrongGrant }
+    return try commit { draft, _ in
+      let version: Item.Version = try draft.addVersion(of: key, value: value)
+      return try draft.create(key, policy, traits, versions: [version], under: terms)
+    }
+  }
+
+  public func release(_ grant: consuming Grant) throws(ThumblatchError) -> Secret {
+    let terms: Terms = try accept(grant)
+    let (key, item) = try usable(.secret, under: terms)
+    return try commit { draft, store in
+      draft.note(.release, under: terms)
+      return try store.value(of: item.current(), key)
+    }
+  }
+
+  public func delete(_ grant: consuming Grant) throws(ThumblatchError) {
+    let terms: Terms = try accept(grant)
+    let (key, _) = try managed(under: terms)
+    try commit { draft, _ in
+      draft[key] = nil
+      draft.revokes = true
+      draft.note(.wipe, under: terms)
+    }
+  }
+
+  /// The item that the terms allow to be changed.
+  func managed(under terms: Terms) throws(ThumblatchError) -> (ItemKey, Item) {
+    guard case .manage(let key, let policy) = terms.deed else { throw .wrongGrant }
+    return (key, try item(key, ruledBy: policy))
+  }
+
+  /// The item that the terms allow to be used.
+  func usable(_ kind: ItemKey.Kind, under terms: Terms) throws(ThumblatchError) -> (ItemKey, Item) {
+    guard case .use(let key, let policy, _) = terms.deed, key.kind == kind else { throw .wrongGrant }
+    let item: Item = try item(key, ruledBy: policy)
+    try item.checkUsable()
+    return (key, item)
+  }
+
+  /// The gate ruled on a policy that the caller looked up, so it must be the item's.
+  private func item(_ key: ItemKey, ruledBy policy: Policy) throws(ThumblatchError) -> Item {
+    guard let item = try catalog().item(key) else { throw key.notFound }
+    guard item.policy == policy else {
+      throw ThumblatchError(
+        .notPermitted, "\(key.name.quoted) was replaced in the meantime. Try again.", action: .retry)
+    }
+    return item
+  }
+}
+
+extension Item {
+  /// Throws if it was destroyed or has expired.
+  public func checkUsable() throws(ThumblatchError) {
+    _ = try current()
+    guard isExpired(at: WallClock.unixSeconds), let expires else { return }
+    throw ThumblatchError(
+      .expired,
+      "\(name.quoted) expired at \(WallClock.timestamp(expires)). \(kind == .key ? "Rotate" : "Replace") it.")
+  }
+}
+
+extension Store {
+  func value(of version: Item.Version, _ key: ItemKey) throws -> Secret {
+    Secret(try row(version.row, about: key.rowContext, called: "The \(key.kind.rawValue) \(key.name.quoted)"))
+  }
+}
+
+extension Draft {
+  mutating func addVersion(of key: ItemKey, value: Secret) throws -> Item.Version {
+    Item.Version(
+      number: 1, created: WallClock.unixSeconds, publicKey: nil, inHardware: false,
+      row: try addRow(value.bytes, about: key.rowContext))
+  }
+
+  /// Puts a new item in place of any of its name.
+  @discardableResult
+  mutating func create(
+    _ key: ItemKey, _ policy: Policy, _ traits: Traits, versions: [Item.Version], under terms: Terms,
+    as event: AuditRecord.Event = .created
+  ) throws -> Item {
+    guard (key.owner == .device) == (policy.owner == .device) else { throw ThumblatchError.wrongGrant }
+    if let old = self[key] {
+      // An older database must not bring back what a stricter rule replaced.
+      revokes = revokes || (!old.isDestroyed && (old.policy != policy || old.traits != traits))
+      guard old.isDestroyed || old.policy.proof == .none || terms.sessionOperator != nil
+      else { throw ThumblatchError.deviceLocked }
+    } else if catalog.items(of: key.owner).count(where: { $0.user == key.user }) >= Limits.itemsPerOwner {
+      throw ThumblatchError(
+        .tooLarge, "The limit of \(Limits.itemsPerOwner) items for one owner is reached. Delete one first.")
+    }
+    let item = Item(
+      kind: key.kind, user: key.user, name: key.name, policy: policy, traits: traits,
+      created: WallClock.unixSeconds,
+      versions: versions)
+    self[key] = item
+    isDispensable = true
+    note(event, under: terms) { $0.item = key.label }
+    return item
+  }
+}

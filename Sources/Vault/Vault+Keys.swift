@@ -1,0 +1,105 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+extension Vault {
+  /// Makes a key. Only a destroyed key of the same name gives way to it.
+  public func createKey(_ grant: consuming Grant, traits: Traits) throws(ThumblatchError) -> Item {
+    let terms: Terms = try accept(grant)
+    guard case .manage(let key, let policy) = terms.deed, key.kind == .key else { throw .wrongGrant }
+    return try commit { draft, store in
+      try draft.checkVacant(key)
+      let version: Item.Version = try draft.addVersion(of: key, NewKey(traits, in: store.anchor))
+      return try draft.create(key, policy, traits, versions: [version], under: terms)
+    }
+  }
+
+  /// Loads a key while its prompt waits, so that only the signing itself is left after the touch.
+  public func prepare(_ key: ItemKey) {
+    // A failure here will come up again, and be reported, when the key is used.
+    _ = try? withStore { store in
+      try store.catalog.item(key).map { try load($0.current(), of: key, in: store) }
+    }
+  }
+
+  /// For when the device locks.
+  public func unloadKey() { loadedKey = nil }
+
+  /// A DER signature of the digest in the grant.
+  public func sign(_ grant: consuming Grant) throws(ThumblatchError) -> Bytes {
+    let terms: Terms = try accept(grant)
+    let (key, item) = try usable(.key, under: terms)
+    guard case .use(_, _, let digest) = terms.deed, digest.count == 32 else { throw .wrongGrant }
+    try item.checkUse(.sign)
+    return try commit { draft, store in
+      draft.note(.sign, under: terms) { $0.detail = digest.hex }
+      return try load(item.current(), of: key, in: store).sign(digest: digest)
+    }
+  }
+
+  func load(_ version: Item.Version, of key: ItemKey, in store: Store) throws -> any LoadedKey {
+    if let loadedKey, loadedKey.row == version.row.id { return loadedKey.key }
+    loadedKey = nil
+    let loaded: any LoadedKey = try store.anchor.load(
+      store.value(of: version, key).bytes, row: version.row, inHardware: version.inHardware)
+    loadedKey = (version.row.id, loaded)
+    return loaded
+  }
+}
+
+/// A key pair that is not in the vault yet.
+struct NewKey: Sendable {
+  let row: RowKey
+  let stored: StoredKey
+  let inHardware: Bool
+
+  init(_ traits: Traits, in anchor: any Anchor) throws {
+    guard !traits.isExportable else {
+      try self.init(software: PrivateKey())
+      return
+    }
+    try self.init(inHardware: anchor.kind == .tpm) {
+      try anchor.createKey(for: traits.use ?? .sign, password: $0)
+    }
+  }
+
+  init(software key: PrivateKey) throws { try self.init(inHardware: false, make: key.stored) }
+
+  private init(inHardware: Bool, make: (_ password: Secret) throws -> StoredKey) throws {
+    self.inHardware = inHardware
+    row = RowKey()
+    stored = try make(Label.keyPassword.derive(from: row.secret))
+  }
+}
+
+extension Anchor {
+  func load(_ blob: Bytes, row: RowKey, inHardware: Bool) throws -> any LoadedKey {
+    let password: Secret = Label.keyPassword.derive(from: row.secret)
+    return try inHardware ? loadKey(blob, password: password) : PrivateKey(stored: blob, password: password)
+  }
+}
+
+extension Draft {
+  mutating func addVersion(of key: ItemKey, _ new: NewKey, number: Int = 1) throws -> Item.Version {
+    Item.Version(
+      number: number, created: WallClock.unixSeconds, publicKey: new.stored.publicKey,
+      inHardware: new.inHardware,
+      row: try addRow(new.stored.blob, about: key.rowContext, key: new.row))
+  }
+
+  func checkVacant(_ key: ItemKey) throws(ThumblatchError) {
+    guard self[key]?.isDestroyed == false else { return }
+    throw ThumblatchError(
+      .alreadyExists, "There is already a \(key.kind.rawValue) called \(key.name.quoted). Delete it first.")
+  }
+}
+
+extension Item {
+  public func checkUse(_ use: KeyUse) throws(ThumblatchError) {
+    guard traits.use != use else { return }
+    throw ThumblatchError(
+      .notPermitted, "The key \(name.quoted) was not made to \(use.rawValue). Create one with that use.")
+  }
+}

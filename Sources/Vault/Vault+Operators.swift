@@ -1,0 +1,154 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// The value that a change needs and its grant does not carry.
+public enum ChangeDetail: Sendable {
+  case none
+  case pin(Secret, isTemporary: Bool)
+  case prints([Secret], Sensor)
+}
+
+public struct ChangeReport: Sendable {
+  /// The operator after the change or, if removed, before it.
+  public let bag: OperatorBag
+  public let itemsDestroyed: Int
+  public let fingersChanged: Bool
+  /// Prints that a match-on-chip reader should now forget.
+  public let droppedPrints: [EnrolledFinger]
+}
+
+extension Vault {
+  public func apply(_ grant: consuming Grant, _ detail: ChangeDetail) throws(ThumblatchError) -> ChangeReport
+  {
+    let terms: Terms = try accept(grant)
+    guard let change = terms.deed.change else { throw .wrongGrant }
+    return try commit { draft, store in
+      try draft.catalog.check(change)
+      let id: OperatorID = change.target ?? .random()
+      let before: OperatorBag? = draft[id]
+      var editor = OperatorEditor(draft: draft, id: id, terms: terms)
+      try editor.apply(change, detail)
+      draft = editor.draft
+      guard let bag = draft[id] ?? before else { throw ThumblatchError.wrongGrant }
+      let kept = Set(draft[id]?.templates.map(\.row.id) ?? [])
+      // A damaged template must not stand in the way of its own removal.
+      let dropped: [EnrolledFinger] = (before?.templates ?? []).filter { !kept.contains($0.row.id) }
+        .compactMap { try? store.finger($0, of: id) }
+      return ChangeReport(
+        bag: bag, itemsDestroyed: editor.itemsDestroyed, fingersChanged: editor.fingersChanged,
+        droppedPrints: dropped)
+    }
+  }
+}
+
+extension OperatorID {
+  static func random() -> OperatorID { OperatorID(rawValue: randomBytes(12).hex) }
+}
+
+/// Makes one change to one operator, and destroys the items that it ends.
+struct OperatorEditor {
+  var draft: Draft
+  let id: OperatorID
+  let terms: Terms
+  private(set) var itemsDestroyed: Int = 0
+  private(set) var fingersChanged: Bool = false
+
+  init(draft: Draft, id: OperatorID, terms: Terms) { (self.draft, self.id, self.terms) = (draft, id, terms) }
+
+  /// The operator gave their own proof for this very change.
+  private var isApproved: Bool {
+    switch terms.deed {
+    case .selfService, .administer(_, askOperator: true):
+      terms.proofs.contains { $0.operator == id && $0.isFresh }
+    default: false
+    }
+  }
+
+  mutating func apply(_ change: Change, _ detail: ChangeDetail) throws {
+    draft.revokes = true
+    switch (change, detail) {
+    case (.add(let name, let role), .pin(let pin, let isTemporary)):
+      draft[id] = OperatorBag(
+        name: name, role: role, pin: try PasswordHash(of: pin), mustChangePIN: isTemporary)
+      draft.isDispensable = true
+      note(.operatorAdded, role.rawValue)
+    case (.remove, .none):
+      note(.operatorRemoved)
+      destroy(of: .operator(id)) { _ in true }
+      if draft[id]?.templates.isEmpty == false { changeFingers() }
+      draft[id] = nil
+    case (.setRole(_, let role), .none):
+      draft[id]?.role = role
+      note(.roleChanged, role.rawValue)
+    case (.unblock, .none):
+      for counter in [Counter.finger(id), .pin(id)] { draft.set(counter, to: Tally()) }
+      draft.revokes = false
+      note(.unblocked)
+    case (.setPIN, .pin(let pin, _)):
+      try setPIN(pin)
+    case (.enroll(_, let finger), .prints(let prints, let sensor)):
+      try enroll(finger, prints, sensor)
+    case (.unenroll(_, let finger), .none):
+      draft[id]?.templates.removeAll { finger == nil || $0.finger == finger }
+      note(.unenrolled, finger?.rawValue ?? "all")
+      changeFingers()
+    default:
+      throw ThumblatchError.wrongGrant
+    }
+  }
+
+  /// A PIN that someone else chose is a reset: it is temporary, and voids the operator's earlier proofs.
+  mutating func setPIN(_ pin: Secret) throws {
+    let isOwn: Bool = if case .selfService = terms.deed { isApproved } else { false }
+    if isOwn, let bag = draft[id], bag.mustChangePIN, try bag.pin.matches(pin) {
+      throw ThumblatchError(.invalidRequest, "The new PIN must differ from the temporary one.")
+    }
+    draft[id]?.pin = try PasswordHash(of: pin)
+    draft[id]?.mustChangePIN = !isOwn
+    note(isOwn ? .pinChanged : .pinReset)
+    guard !isOwn else { return }
+    draft[id]?.setEpoch += 1
+    draft.set(.pin(id), to: Tally())
+    if !isApproved { destroy(of: .operator(id)) { _ in true } }
+  }
+
+  private mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor) throws {
+    let now: Int64 = WallClock.unixSeconds
+    let template = Template(
+      finger: finger, sensor: sensor, enrolled: now,
+      consent: Template.ConsentRecord(textVersion: Consent.version, witness: terms.sessionOperator),
+      lastUsed: now,
+      row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
+    draft[id]?.templates.removeAll { $0.finger == finger }
+    draft[id]?.templates.append(template)
+    draft.isDispensable = true
+    note(.enrolled, finger.rawValue)
+    changeFingers()
+  }
+
+  /// The device's set is everyone's fingers, so it changes with any operator's.
+  private mutating func changeFingers() {
+    let isApproved: Bool = isApproved
+    fingersChanged = true
+    draft[id]?.setEpoch += 1
+    destroy(of: .operator(id)) { !isApproved || $0.policy.bind == .currentSet }
+    destroy(of: .device) { $0.policy.bind == .currentSet }
+  }
+
+  private mutating func destroy(of owner: Owner, where isEnded: (Item) -> Bool) {
+    for item in draft.catalog.items(of: owner) where !item.isDestroyed && isEnded(item) {
+      let key: ItemKey = item.key(of: owner)
+      draft[key]?.destroy()
+      itemsDestroyed += 1
+      draft.note(.wipe, under: terms) { $0.item = key.label }
+    }
+  }
+
+  private mutating func note(_ event: AuditRecord.Event, _ detail: String? = nil) {
+    let subject: String = id.rawValue
+    draft.note(event, under: terms) { ($0.subject, $0.detail) = (subject, detail) }
+  }
+}

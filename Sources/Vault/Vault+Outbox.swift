@@ -1,0 +1,144 @@
+import Audit
+import Cryptography
+import FoundationEssentials
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// A payment in the outbox.
+public struct OutboxEntry: Sendable {
+  public let record: PaymentRecord
+  public let state: PaymentState
+}
+
+extension Vault {
+  public func payment(_ id: String) throws(ThumblatchError) -> OutboxEntry? {
+    try withStore { try $0.payment(id) }
+  }
+
+  /// Signs a payment. The signature and the raised counters are in the outbox before they leave the vault.
+  ///
+  /// `compose` gets the credential with its new count and the idempotency key, and says what to sign.
+  public func approve(
+    _ grant: consuming Grant, compose: @Sendable (ApprovalFacts, Item.Credential, String) throws -> Statement
+  ) throws(ThumblatchError) -> PaymentRecord {
+    let terms: Terms = try accept(grant)
+    guard case .approve(let key, _, let payment) = terms.deed, key.kind == .approvalKey,
+      let proof = terms.proofs.first, proof.isFresh, key.owner == .operator(proof.operator)
+    else { throw .wrongGrant }
+    let record: PaymentRecord = try commit { draft, store in
+      guard let version = try draft[key]?.current(), let publicKey = version.publicKey,
+        var credential = draft[key]?.credential, credential.signCount < .max
+      else { throw key.notRegistered }
+      credential.signCount += 1
+      var record: PaymentRecord = try draft.openRecord(
+        for: payment, backend: key.name, user: terms.caller.user, in: store)
+      // With a new vault key, no copy of the database from before this start can repeat a counter.
+      draft.revokes = !counterIsFresh
+      let facts = ApprovalFacts(
+        operator: proof.operator, operatorName: try draft.catalog.bag(of: proof.operator).name.description,
+        account: draft[key.sibling(.login)]?.account, method: proof.method, counter: draft.nextCounter,
+        previous: draft.device.outbox.head,
+        time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
+      let statement: Statement = try compose(facts, credential, record.idempotencyKey)
+      let signature: Bytes = try load(version, of: key, in: store).sign(digest: statement.digest)
+      record.approvals.append(
+        SignedApproval(
+          facts: facts, credential: credential, publicKey: publicKey, statement: statement,
+          signature: Data(signature)))
+      draft[key]?.credential = credential
+      draft.device.outbox.counter = facts.counter
+      draft.device.outbox.head = sha256(Bytes(statement.text)).hex
+      draft.isDispensable = true
+      draft.note(.approval, under: terms) { $0.detail = payment.id }
+      try draft.put(record)
+      return record
+    }
+    counterIsFresh = true
+    return record
+  }
+
+  /// Records how far a signed payment has got. It needs no session: a payment in the outbox goes on.
+  public func advance(_ id: String, to state: PaymentState) throws(ThumblatchError) {
+    try commit { draft, store in
+      guard var record = try store.payment(id)?.record, record.outcome == nil else {
+        throw ThumblatchError(.notFound, "No open payment has the id \(id.quoted).")
+      }
+      let lookup: String = draft.device.outbox.lookup(id)
+      switch state {
+      case .unsent: draft.device.outbox.unsettled[lookup] = .signed
+      case .unknown: draft.device.outbox.unsettled[lookup] = .sent
+      case .settled(let outcome):
+        record.outcome = outcome
+        draft.device.outbox.unsettled[lookup] = nil
+        try draft.put(record)
+        let word: PaymentOutcome = if case .approved = outcome { .approved } else { .declined }
+        draft.log.append(
+          AuditRecord(.settled) { ($0.user, $0.detail) = (record.user, "\(id): \(word.rawValue)") })
+      }
+    }
+  }
+}
+
+extension Store {
+  func payment(_ id: String) throws -> OutboxEntry? {
+    let lookup: String = catalog.outbox.lookup(id)
+    return try tables.payment(lookup).map { try entry($0, lookup: lookup) }
+  }
+
+  func entry(_ sealed: Bytes?, lookup: String) throws -> OutboxEntry {
+    let record: PaymentRecord = try JSON.decode(
+      from: Label.payment.open(
+        sealed, with: catalog.outbox.secret, about: [catalog.deviceID, lookup], called: "A payment"))
+    let open: PaymentState = catalog.outbox.unsettled[lookup] == .signed ? .unsent : .unknown
+    return OutboxEntry(record: record, state: record.outcome.map(PaymentState.settled) ?? open)
+  }
+}
+
+extension Draft {
+  /// The record that an approval of this payment goes into: an earlier try's, or a new one.
+  fileprivate mutating func openRecord(for payment: Payment, backend: String, user: UInt32, in store: Store)
+    throws -> PaymentRecord
+  {
+    if let earlier = try store.payment(payment.id) {
+      try earlier.record.checkSame(payment, backend: backend, user: user)
+      guard earlier.record.outcome == nil else { throw ThumblatchError.wrongGrant }
+      return earlier.record
+    }
+    device.outbox.count += 1
+    device.outbox.unsettled[catalog.outbox.lookup(payment.id)] = .signed
+    return PaymentRecord(
+      payment: payment, backend: backend, user: user, idempotencyKey: randomBytes(16).hex, approvals: [])
+  }
+
+  fileprivate var nextCounter: UInt64 {
+    let generation = UInt64(catalog.keybag.generation) + (revokes ? 1 : 0)
+    return max(device.outbox.counter, generation << 32) + 1
+  }
+}
+
+extension PaymentRecord {
+  /// Throws if the id is being used again for anything but the same payment.
+  public func checkSame(_ other: Payment, backend: String, user: UInt32) throws(ThumblatchError) {
+    guard payment != other || self.backend != backend || self.user != user else { return }
+    throw other.idIsTaken
+  }
+}
+
+extension Payment {
+  public var idIsTaken: ThumblatchError {
+    ThumblatchError(.alreadyExists, "The id \(id.quoted) belongs to another payment. Give this one a new id.")
+  }
+}
+
+extension Statement {
+  var digest: Bytes { sha256(Bytes(prefix) + sha256(Bytes(text))) }
+}
+
+extension ItemKey {
+  public var notRegistered: ThumblatchError {
+    ThumblatchError(
+      .notRegistered,
+      "This operator has no approval key that the backend \(name.quoted) knows. Register one first.")
+  }
+}

@@ -1,0 +1,49 @@
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// A finger with its prints, for the reader alone.
+public struct EnrolledFinger: Sendable {
+  public let `operator`: OperatorID
+  public let finger: Finger
+  public let sensor: Sensor
+  public let prints: [Secret]
+}
+
+extension Vault {
+  /// The fingers of these operators that the sensor can check, at most `limit`. Each operator's most
+  /// recently used finger comes first.
+  public func gallery(of ids: [OperatorID], for sensor: Sensor, limit: Int = .max) throws(ThumblatchError)
+    -> [EnrolledFinger]
+  {
+    try withStore { store in
+      let templates: [(OperatorID, Template)] = ids.flatMap { id in
+        (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }
+          .sorted { $0.lastUsed > $1.lastUsed }.map { (id, $0) }
+      }
+      return try templates.prefix(limit).map { try store.finger($1, of: $0) }
+    }
+  }
+
+  /// Notes that a finger matched. It writes at most once a day for each.
+  public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
+    let now: Int64 = WallClock.unixSeconds
+    guard let templates = try catalog().operators[id]?.templates,
+      let index = templates.firstIndex(where: { $0.finger == finger && now - $0.lastUsed >= 86_400 })
+    else { return }
+    try commit { draft, _ in draft[id]?.templates[index].lastUsed = now }
+  }
+}
+
+extension Store {
+  func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
+    let plain: Bytes = try row(
+      template.row, about: template.finger.rowContext(of: id), called: "A fingerprint template")
+    return EnrolledFinger(
+      operator: id, finger: template.finger, sensor: template.sensor, prints: try JSON.decode(from: plain))
+  }
+}
+
+extension Finger {
+  func rowContext(of id: OperatorID) -> [String] { [id.rawValue, "template", "", rawValue] }
+}

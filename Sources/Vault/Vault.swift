@@ -1,0 +1,140 @@
+import Audit
+import EventLoop
+import Gatekeeper
+import Posix
+import Synchronization
+import ThumblatchModel
+
+/// Keeps operators, templates, items, the outbox and the audit log. It uses a guarded item, or changes an
+/// operator, only by consuming a `Grant` for exactly that.
+public actor Vault {
+  public struct Settings: Sendable {
+    public var folder: String
+    /// The anchor for a new vault; nil takes the TPM if it works.
+    public var anchor: AnchorKind?
+    public var tcti: String
+    /// Whether each PIN attempt replaces the vault key.
+    public var rekeysOnPIN: Bool = true
+    public var auditLimit: Int = 50_000
+
+    public init(folder: String, anchor: AnchorKind?, tcti: String) {
+      self.folder = folder
+      self.anchor = anchor
+      self.tcti = tcti
+    }
+  }
+
+  /// The vault as of its last commit. Reading it never waits for the vault's thread.
+  public struct Snapshot: Sendable {
+    public fileprivate(set) var catalog: Result<Catalog, ThumblatchError> = .failure(.unprovisioned)
+    /// Changes with every commit that touches a bag.
+    public fileprivate(set) var revision: UInt64 = 0
+    /// Changes when the vault is opened, made or erased.
+    public fileprivate(set) var opening: UInt64 = 0
+  }
+
+  public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.vault.asUnownedSerialExecutor() }
+
+  let settings: Settings
+  let folder: StateFolder
+  private var store: Store?
+  private let published: Mutex<Snapshot> = Mutex(Snapshot())
+  private let sessionEpoch: Atomic<UInt64> = Atomic(0)
+
+  /// The revision of the gate's tallies that is on disk.
+  var savedTallies: UInt64 = 0
+  /// At most one, since a TPM has few slots.
+  var loadedKey: (row: String, key: any LoadedKey)?
+  /// Whether the vault key was replaced for a payment since the vault was opened.
+  var counterIsFresh: Bool = false
+
+  /// Fails if the folder cannot be made or another agent holds it.
+  public init(_ settings: Settings) throws(SystemError) {
+    self.settings = settings
+    folder = try StateFolder(settings)
+  }
+
+  public nonisolated var snapshot: Snapshot { published.withLock { $0 } }
+
+  public nonisolated func catalog() throws(ThumblatchError) -> Catalog { try snapshot.catalog.get() }
+
+  /// Voids the grants of earlier sessions at once, even those that already wait for the vault's thread.
+  public nonisolated func setSessionEpoch(_ epoch: UInt64) {
+    sessionEpoch.store(epoch, ordering: .sequentiallyConsistent)
+  }
+
+  /// Opens the vault unless it is open. The snapshot tells how that went.
+  public func open() {
+    guard store == nil else { return }
+    var outcome: Result<Catalog, ThumblatchError>
+    do {
+      store = try folder.open()
+      outcome = store.map { .success($0.catalog) } ?? .failure(.unprovisioned)
+    } catch {
+      outcome = .failure(ThumblatchError(fromStorage: error))
+    }
+    published.withLock { snapshot in
+      if case .failure(let new) = outcome, case .failure(let old) = snapshot.catalog, new == old { return }
+      if case .failure(let error) = outcome, error.code != .unprovisioned { Log.error(error.message) }
+      snapshot.catalog = outcome
+      snapshot.opening += 1
+    }
+  }
+
+  /// Runs `body` with the files closed, and opens whatever it leaves.
+  func reopening(_ body: () throws -> Void = {}) throws(ThumblatchError) {
+    (loadedKey, store, counterIsFresh) = (nil, nil, false)
+    defer { open() }
+    do { try body() } catch { throw ThumblatchError(fromStorage: error) }
+  }
+
+  /// Every use of the store goes through here, which translates its errors.
+  func withStore<Value>(_ body: (Store) throws -> Value) throws(ThumblatchError) -> Value {
+    guard let store else {
+      if case .failure(let error) = snapshot.catalog { throw error }
+      throw .unprovisioned
+    }
+    do { return try body(store) } catch { throw ThumblatchError(fromStorage: error) }
+  }
+
+  /// Commits what `edit` does to a draft. Nothing changes if it throws.
+  @discardableResult
+  func commit<Value>(_ edit: (inout Draft, Store) throws -> Value) throws(ThumblatchError) -> Value {
+    defer { if store?.isOutOfStep == true { try? reopening() } }
+    return try withStore { store in
+      var draft = Draft(store.catalog)
+      let value: Value = try edit(&draft, store)
+      defer {
+        // A commit that fails at the anchor has still changed the database.
+        if draft.revokes || !draft.changedOwners.isEmpty { publish(store.catalog) }
+        if draft.revokes { loadedKey = nil }
+      }
+      try store.commit(draft)
+      return value
+    }
+  }
+
+  private func publish(_ catalog: Catalog) {
+    published.withLock { snapshot in
+      snapshot.catalog = .success(catalog)
+      snapshot.revision += 1
+    }
+  }
+
+  /// Uses up a grant. It throws if the device was locked, or a prover's fingers changed, in the meantime.
+  func accept(_ grant: consuming Grant) throws(ThumblatchError) -> Terms {
+    try check(grant.terms)
+    return grant.terms
+  }
+
+  func check(_ terms: Terms) throws(ThumblatchError) {
+    try terms.check(sessionEpoch: sessionEpoch.load(ordering: .sequentiallyConsistent)) {
+      store?.catalog.operators[$0]?.setEpoch
+    }
+  }
+}
+
+extension ThumblatchError {
+  static let wrongGrant: ThumblatchError = ThumblatchError(
+    .notPermitted, "The proof was given for something else.")
+}

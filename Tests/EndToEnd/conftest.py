@@ -1,0 +1,47 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.agent import Agent  # noqa: E402
+
+
+@pytest.fixture
+def folder():
+    """Short enough for a socket's path, and open to other Unix users."""
+    path = Path(tempfile.mkdtemp(prefix="tl-"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def make_agent(folder):
+    """Starts agents, which must still be alive at the end of the test unless it stopped them."""
+    agents = []
+
+    def make(**options):
+        agents.append(Agent(folder / str(len(agents)), **options))
+        return agents[-1].start()
+
+    yield make
+    for agent in agents:
+        agent.close()
+
+
+@pytest.fixture
+def agent(make_agent):
+    """In the session of the technician tess. The operator ana has a finger called ana."""
+    agent = make_agent().set_up()
+    agent.hire("ana")
+    return agent
+
+
+@pytest.fixture
+def till(agent):
+    """In ana's session, which she opened with her finger."""
+    agent.run("unlock", "ana", fingers="ana").ok
+    return agent
