@@ -48,7 +48,7 @@ final class Child {
 
   var logTail: [String] {
     let lines: [Substring] = ((try? text()) ?? "").split(separator: "\n").suffix(15)
-    return lines.isEmpty ? [] : ["The end of the log of \(name):"] + lines.map { "  \($0)" }
+    return lines.isEmpty ? [] : ["The end of \(log):"] + lines.map { "  \($0)" }
   }
 
   private var hasEnded: Bool {

@@ -31,15 +31,10 @@ final class Stage {
   func startBackend() throws -> String {
     let database: [String] = ["--database", "\(folder)/backend.db"]
     let password: String = try write("password", Cast.password)
-    for (user, balance) in [(Cast.account, Cast.openingBalance), (Cast.payee, "0")] {
-      let details: [String] = [
-        "--password-file", password, "--currency", Cast.currency, "--balance", balance,
-      ]
-      try start(
-        "thumblatch-backend", ["account", "add", user] + details + database, log: "account-\(user).log"
-      )
+    let funds: [String] = ["--currency", Cast.currency, "--balance", Cast.openingBalance]
+    let account: [String] = ["account", "add", Cast.account, "--password-file", password] + funds
+    try start("thumblatch-backend", account + database, log: "account.log")
       .awaitSuccess(signals: signals, until: .now + Self.patience)
-    }
     return try serve(
       "thumblatch-backend", ["serve", "--listen", "127.0.0.1:0", "--rp-id", "localhost"] + database,
       log: "backend.log")

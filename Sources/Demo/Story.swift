@@ -70,7 +70,9 @@ struct Story {
       }
     }
     try check(missed && kiosk.call(Status()).state == .locked, "a miss and a locked device")
-    try tell("stranger_refused", "She locks the device. A stranger's finger is refused, and it stays locked.")
+    try tell(
+      "stranger_refused",
+      "\(tess.name) locks the device. A stranger's finger is refused, and it stays locked.")
   }
 
   private func unlockByFinger() throws {
@@ -103,7 +105,8 @@ struct Story {
     ) { purpose = $0.purpose ?? purpose }
     try check(purpose.contains(Cast.price) && purpose.contains(Cast.payee), "a prompt that shows the payment")
     try check(approval.outcome == .approved && approval.method == .finger, "a payment approved by finger")
-    try check(approval.balance == Cast.closingBalance, "a balance of \(Cast.closingBalance)")
+    let balance = try Money(parsing: approval.balance ?? "", currency: Currency(approval.currency))
+    try check(balance.decimal == Cast.closingBalance, "a balance of \(Cast.closingBalance), not \(balance)")
     try tell(
       "paid",
       "Her finger approves \(purpose.quoted). The backend takes the balance from \(Cast.openingBalance) "

@@ -37,13 +37,10 @@ public func playTouches(of name: String, times: Int, agent socket: String, patie
   while true {
     try reader.send(finger.impression(.random(in: 0...UInt64.max)))
     touches += 1
-    var reaction: Event = try next([.touch, .retry, .miss, .accepted, .stage, .promptEnded])
+    var reaction: Event = try next([.touch, .retry, .miss, .accepted, .repeated, .stage, .promptEnded])
+    let willRearm: Bool = [.retry, .miss, .stage].contains(reaction.kind)
     let isLastStage: Bool = reaction.kind == .stage && reaction.done == reaction.total
-    if touches < times || isLastStage, reaction.kind != .touch, reaction.kind != .promptEnded,
-      reaction.kind != .accepted
-    {
-      reaction = try next([.touch, .promptEnded])
-    }
+    if isLastStage || willRearm && touches < times { reaction = try next([.touch, .promptEnded]) }
     if touches == times || reaction.kind != .touch {
       return PlayedTouches(touches: touches, reaction: reaction.event, outcome: reaction.outcome)
     }

@@ -56,6 +56,7 @@ final class Conversation {
     case .accepted:
       say(event.advice)
       try expect(methods.filter { $0 != event.method })
+      if methods == [.finger] { say("Now touch the reader.") }
     case .touch:
       say(touchInstruction)
       touches += 1

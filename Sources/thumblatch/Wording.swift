@@ -15,6 +15,7 @@ extension Event {
     case .retry: (reason.flatMap(RetryReason.init) ?? .general).advice
     case .miss: method == .pin ? "That PIN is wrong." : "That finger was not recognised."
     case .accepted: method == .pin ? "The PIN is right." : "The finger was recognised."
+    case .repeated: "That answer is already in."
     case .stage: "Touch \(done ?? 0) of \(total ?? 0) taken."
     case .reader: state.flatMap(ReaderState.init)?.advice
     default: nil
