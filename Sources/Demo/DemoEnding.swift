@@ -41,7 +41,7 @@ public struct DemoEnding: Encodable {
 
       To stop them:
 
-        kill \(stage.servers.map(String.init).joined(separator: " ")); rm -r \(stage.folder)
+        kill \(stage.servers.map(String.init).joined(separator: " ")); rm -rf \(stage.folder)
       """
   }
 }

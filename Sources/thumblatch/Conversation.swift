@@ -60,6 +60,8 @@ final class Conversation {
     case .touch:
       say(touchInstruction)
       touches += 1
+    // A wrong PIN from a file ends the call, and the error says so.
+    case .miss where event.method == .pin && options.pin != nil: break
     default: say(event.advice)
     }
   }

@@ -64,19 +64,19 @@ extension ThumblatchError {
   fileprivate var wayOut: String? {
     switch (code, action) {
     case (_, .usePIN): "To use a PIN, repeat the command with --use-pin or --pin-file FILE."
-    case (.unprovisioned, _): "Set it up with: thumblatch setup NAME"
+    case (.unprovisioned, _): "Run: thumblatch setup NAME"
     case (.nameRequired, _): "Say who: thumblatch unlock NAME, or --name NAME with thumblatch verify"
     case (.pinBlocked, _): "A technician can run: thumblatch operator unblock NAME"
-    case (.pinChangeRequired, _): "Choose a new PIN with: thumblatch operator set-pin NAME"
+    case (.pinChangeRequired, _): "Run: thumblatch operator set-pin NAME"
     case (.busy, _): "thumblatch status shows the open prompt, and thumblatch prompt cancel ID ends it."
-    case (.timedOut, _): "Repeat the command; --timeout allows more time."
+    case (.timedOut, _): "To wait longer, add --timeout TIME."
     case (.readerUnavailable, _), (.vaultUnavailable, _), (.vaultStale, _): "For details: thumblatch status"
     case (.outcomeUnknown, _): "Repeat the same command, with the same --id, to learn the outcome."
-    case (.enrollmentChanged, _): "Make it again with thumblatch secret put, key create or login."
-    case (_, .unlock): "Unlock with: thumblatch unlock [NAME]"
+    case (.enrollmentChanged, _): "Run: thumblatch secret put, key create or login"
+    case (_, .unlock): "Run: thumblatch unlock [NAME]"
     case (_, .enroll): "A technician can run: thumblatch enroll NAME FINGER"
-    case (_, .signIn): "Sign in with: thumblatch login --user USER"
-    case (_, .register): "Register with: thumblatch register"
+    case (_, .signIn): "Run: thumblatch login --user USER"
+    case (_, .register): "Run: thumblatch register"
     default: nil
     }
   }

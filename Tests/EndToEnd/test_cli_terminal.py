@@ -1,6 +1,7 @@
 """The command line at a terminal, against the real agent."""
 
 import io
+import os
 import shlex
 import signal
 import sys
@@ -132,6 +133,19 @@ def test_a_signal_restores_the_echo(agent, arguments, question, stop):
     assert not child.getecho()
     child.kill(stop)
     end(child, status=-stop)
+
+
+def test_ctrl_z_gives_the_echo_back_until_the_command_goes_on(agent):
+    child = at_terminal(agent, "unlock ana")
+    child.expect_exact("type the PIN")
+    child.kill(signal.SIGTSTP)
+    os.waitpid(child.pid, os.WUNTRACED)
+    assert child.getecho()
+    os.kill(child.pid, signal.SIGCONT)
+    agent.reader.touch("stranger")
+    child.expect_exact("type the PIN")
+    child.sendline(PINS["ana"])
+    assert "by PIN" in end(child)
 
 
 def test_ctrl_d_cancels_the_prompt(agent):
