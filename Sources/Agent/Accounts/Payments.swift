@@ -56,7 +56,7 @@ extension Agent {
       case .unsent: break
       }
     }
-    return try await signAndSend(payment, account, call, isResend: false)
+    return try await ceremony(account) { try await signAndSend(payment, account, call, isResend: false) }
   }
 
   /// Asks a backend that deduplicates what became of a payment, and sends it again only if it never arrived.
@@ -66,47 +66,53 @@ extension Agent {
     guard account.backend.settings.idempotent else {
       throw record.unknown("Check with the backend before paying again.")
     }
-    // Another account would not find the payment, and would then pay it a second time.
-    guard let facts = record.approvals.last?.facts, account.login.owner == .operator(facts.operator),
-      try vault.catalog().item(account.login)?.account == facts.account
-    else { throw record.unknown("The operator who approved it can settle it, signed in as they were.") }
     do {
-      let found: Delivery? = try await tokens.request(account, call) {
-        try await account.backend.lookUp(key: record.idempotencyKey, access: $0)
+      return try await ceremony(account) {
+        // Another account would not find the payment, and would then pay it a second time. The ceremony
+        // keeps a sign-in from changing the account after this check.
+        guard let facts = record.approvals.last?.facts, account.login.owner == .operator(facts.operator),
+          try vault.catalog().item(account.login)?.account == facts.account
+        else {
+          throw record.unknown("The operator who approved it can settle it, signed in as they were.")
+        }
+        let found: Delivery? = try await tokens.request(account, call) {
+          try await account.backend.lookUp(key: record.idempotencyKey, access: $0)
+        }
+        if let found { return try await settle(record, found, isResend: true) }
+        return try await signAndSend(record.payment, account, call, isResend: true)
       }
-      if let found { return try await settle(record, found, isResend: true) }
-      return try await signAndSend(record.payment, account, call, isResend: true)
     } catch let error as ThumblatchError where error.code != .outcomeUnknown {
       // Whatever failed now, the first attempt may still have gone through.
-      if case .settled = try? await vault.payment(record.payment.id)?.state { throw error }
-      throw record.unknown(error.message)
+      if error.code == .declined, case .settled = try? await vault.payment(record.payment.id)?.state {
+        throw error
+      }
+      throw record.unknown(error.message, action: error.action == .none ? nil : error.action)
     }
   }
 
+  /// It runs inside the account's ceremony.
   private func signAndSend(_ payment: Payment, _ account: BackendAccount, _ call: Call, isResend: Bool)
     async throws -> Approval
   {
-    try await ceremony(account) {
-      let (challenge, access) = try await challenge(for: account, call)
-      let settings = account.backend.settings
-      ServiceActor.spawn { [vault] in await vault.prepare(account.approvalKey) }
-      let grant: Grant = try await runner.authorize(
-        .approve(account.approvalKey, settings.approvalProof, payment), purpose: payment.purpose, for: call)
-      runningPayments[payment.id]?.promptEnded()
-      let device: String = try vault.catalog().deviceID
-      let record: PaymentRecord = try await vault.approve(grant) { facts, credential, key in
-        Statement(
-          prefix: AuthenticatorData(
-            rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount
-          ).bytes,
-          text: try ClientData.assertion(
-            challenge: challenge, origin: settings.origin,
-            envelope: Envelope(payment, key: key, device: device, facts)))
-      }
-      // From here on neither a lock nor a caller who leaves stops it.
-      return try await ServiceActor.uncancelled { [self] in
-        try await send(record, account, access: access, call, isResend: isResend)
-      }
+    let (challenge, access) = try await challenge(for: account, call)
+    let settings = account.backend.settings
+    ServiceActor.spawn { [vault] in await vault.prepare(account.approvalKey) }
+    let grant: Grant = try await runner.authorize(
+      .approve(account.approvalKey, settings.approvalProof, payment), purpose: payment.purpose, for: call)
+    runningPayments[payment.id]?.promptEnded()
+    let device: String = try vault.catalog().deviceID
+    let record: PaymentRecord = try await vault.approve(grant) { facts, credential, key in
+      Statement(
+        prefix: AuthenticatorData(
+          rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount
+        ).bytes,
+        text: try ClientData.assertion(
+          challenge: challenge, origin: settings.origin,
+          envelope: Envelope(payment, key: key, device: device, facts)))
+    }
+    // From here on neither a lock nor a caller who leaves stops it.
+    return try await ServiceActor.uncancelled { [self] in
+      try await send(record, account, access: access, call, isResend: isResend)
     }
   }
 
@@ -130,19 +136,24 @@ extension Agent {
     _ record: PaymentRecord, _ account: BackendAccount, access: Secret, _ call: Call, isResend: Bool
   ) async throws -> Approval {
     guard let signed = record.approvals.last else { throw account.approvalKey.notRegistered }
-    let (verification, access) = try await tokens.request(account, call, using: access) { access in
-      let token: Secret = try await account.backend.verify(
-        credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
-        authenticatorData: Bytes(signed.statement.prefix), signature: Bytes(signed.signature),
-        userHandle: Bytes(signed.credential.userHandle), access: access)
-      return (token, access)
+    let verified: (token: Secret, access: Secret)
+    do {
+      verified = try await tokens.request(account, call, using: access) { access in
+        let token: Secret = try await account.backend.verify(
+          credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
+          authenticatorData: Bytes(signed.statement.prefix), signature: Bytes(signed.signature),
+          userHandle: Bytes(signed.credential.userHandle), access: access)
+        return (token, access)
+      }
+    } catch let error as ThumblatchError where error.code == .declined && !isResend {
+      return try await settle(record, .declined(error.message), isResend: false)
     }
     try await vault.advance(record.payment.id, to: .unknown)
     let delivery: Delivery
     do {
-      delivery = try await tokens.request(account, call, using: access) { access in
+      delivery = try await tokens.request(account, call, using: verified.access) { access in
         let delivery: Delivery = await account.backend.pay(
-          record.payment, key: record.idempotencyKey, verificationToken: verification, access: access,
+          record.payment, key: record.idempotencyKey, verificationToken: verified.token, access: access,
           isResend: isResend)
         guard delivery != .unauthorized else { throw AccessTokenRefused() }
         return delivery
@@ -161,10 +172,10 @@ extension Agent {
       outcome = .approved(transactionID: receipt.transactionID, balance: receipt.balance)
     case .declined(let reason): outcome = .declined(reason: reason)
     case .unknown(let cause):
-      let way: String = "Repeat the request with the same id to settle it."
-      throw record.unknown(
-        backends.contains { $0.settings.name == record.backend && $0.settings.idempotent }
-          ? "\(cause) \(way)" : cause)
+      guard backends.contains(where: { $0.settings.name == record.backend && $0.settings.idempotent }) else {
+        throw record.unknown("\(cause) Check with the backend before paying again.")
+      }
+      throw record.unknown("\(cause) Repeat the request with the same id to settle it.", action: .retry)
     case .unauthorized: throw record.unknown("The backend refused the access token.")
     case .notSent(let error):
       if !isResend { try await vault.advance(record.payment.id, to: .unsent) }
@@ -193,9 +204,10 @@ extension PaymentRecord {
     }
   }
 
-  fileprivate func unknown(_ detail: String) -> ThumblatchError {
+  fileprivate func unknown(_ detail: String, action: ErrorAction? = nil) -> ThumblatchError {
     ThumblatchError(
-      .outcomeUnknown, "The payment \(payment.id.quoted) may or may not have gone through. \(detail)")
+      .outcomeUnknown, "The payment \(payment.id.quoted) may or may not have gone through. \(detail)",
+      action: action)
   }
 }
 
