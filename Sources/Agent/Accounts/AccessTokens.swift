@@ -36,9 +36,13 @@ final class AccessTokens {
 
   init(vault: Vault, runner: GateRunner) { (self.vault, self.runner) = (vault, runner) }
 
-  subscript(login: ItemKey) -> Token? {
-    get { held[login] }
-    set { held[login] = newValue }
+  subscript(login: ItemKey) -> Token? { held[login] }
+
+  /// Holds the first token of the login that `store` saves. Nobody joins the earlier login's refresh after that.
+  func replace(_ login: ItemKey, by store: @ServiceActor () async throws -> Token) async rethrows {
+    let earlier: Promise<Result<Token, any Error>>? = refreshes[login]
+    held[login] = try await store()
+    if refreshes[login] === earlier { refreshes[login] = nil }
   }
 
   func forgetAll() { held = [:] }
@@ -63,7 +67,6 @@ final class AccessTokens {
     let token: Token = try await refresh(account, under: grant)
     try runner.confirm(terms)
     guard isSignedIn(login) else { throw login.signInRequired }
-    held[login] = token
     return (token, terms)
   }
 
@@ -89,12 +92,17 @@ final class AccessTokens {
     if let running = refreshes[account.login] { return try await running.value().get() }
     let outcome = Promise<Result<Token, any Error>>()
     refreshes[account.login] = outcome
-    defer { refreshes[account.login] = nil }
+    defer { if refreshes[account.login] === outcome { refreshes[account.login] = nil } }
+    let terms: Terms = grant.terms
     do {
       let old: RefreshToken = try await vault.releaseRefreshToken(grant)
       // Once the old token is spent, the new one must reach the disk whoever leaves.
-      outcome.resolve(
-        .success(try await ServiceActor.uncancelled { [self] in try await refresh(account, spending: old) }))
+      let token: Token = try await ServiceActor.uncancelled { [self] in
+        try await refresh(account, spending: old)
+      }
+      guard refreshes[account.login] === outcome else { throw ThumblatchError.loginChanged }
+      if (try? runner.confirm(terms)) != nil { held[account.login] = token }
+      outcome.resolve(.success(token))
     } catch {
       outcome.resolve(.failure(error))
     }
@@ -111,9 +119,12 @@ final class AccessTokens {
       forgetEnded()
       throw error
     }
-    guard try await vault.replace(old, with: tokens.refresh) else {
-      throw ThumblatchError(.signInRequired, "The login was ended or replaced during the refresh.")
-    }
+    guard try await vault.replace(old, with: tokens.refresh) else { throw ThumblatchError.loginChanged }
     return Token(tokens, askedAt: start)
   }
+}
+
+extension ThumblatchError {
+  fileprivate static let loginChanged: ThumblatchError = ThumblatchError(
+    .signInRequired, "The login was ended or replaced during the refresh.")
 }

@@ -30,11 +30,14 @@ extension Agent {
       }
       let grant: Grant = try await runner.authorize(
         .register(account.approvalKey), purpose: "Sign in to \(account.login.name) as \(user)", for: call)
-      try await vault.storeLogin(
-        runner.authorize(.manage(account.login, .login), for: call), account: user,
-        refreshToken: issued.refresh)
-      try runner.confirm(grant.terms)
-      tokens[account.login] = AccessTokens.Token(issued, askedAt: start)
+      let terms: Terms = grant.terms
+      try await tokens.replace(account.login) {
+        try await vault.storeLogin(
+          runner.authorize(.manage(account.login, .login), for: call), account: user,
+          refreshToken: issued.refresh)
+        try runner.confirm(terms)
+        return AccessTokens.Token(issued, askedAt: start)
+      }
       return try await register(account, answering: challenge, grant, call)
     }
   }
