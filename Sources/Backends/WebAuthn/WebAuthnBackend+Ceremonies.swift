@@ -90,38 +90,54 @@ extension WebAuthnBackend {
     ThumblatchError(.invalidChallenge, message, action: .callTechnician)
   }
 
-  private func requireSuccess(of answer: Answer, for ceremony: String) throws(ThumblatchError) {
-    guard answer.isSuccess else { throw answer.isRefusal ? answer.refusal(of: ceremony) : answer.serverError }
+  /// `refused` is the code of a refusal that has no better name. A payment that is `declined` stays so, which
+  /// is not true of one that never got a challenge.
+  private func requireSuccess(of answer: Answer, for ceremony: String, refused: ErrorCode = .notPermitted)
+    throws(ThumblatchError)
+  {
+    guard answer.isSuccess else {
+      throw answer.isRefusal ? answer.refusal(of: ceremony, as: refused) : answer.serverError
+    }
   }
 
   private func requireVerified(_ answer: Answer, for ceremony: String) throws(ThumblatchError) {
     struct Verdict: Decodable {
       let verified: Bool?
     }
-    try requireSuccess(of: answer, for: ceremony)
-    guard try answer.body(Verdict.self).verified != false else { throw answer.refusal(of: ceremony) }
+    try requireSuccess(of: answer, for: ceremony, refused: .declined)
+    guard try answer.body(Verdict.self).verified != false else {
+      throw answer.refusal(of: ceremony, as: .declined)
+    }
   }
 }
 
 extension Answer {
-  fileprivate func refusal(of ceremony: String) -> ThumblatchError {
+  fileprivate func refusal(of ceremony: String, as otherwise: ErrorCode) -> ThumblatchError {
     switch refusalCode {
     case .invalidChallenge:
       ThumblatchError(.invalidChallenge, explaining("The server refused the challenge. Try again."))
     case .notRegistered:
-      ThumblatchError(.notRegistered, explaining("The server does not know this key. Register again."))
-    default: ThumblatchError(.declined, explaining("The server refused the \(ceremony)."))
+      ThumblatchError(.notRegistered, explaining("The server does not accept this key. Register again."))
+    default: ThumblatchError(otherwise, explaining("The server refused the \(ceremony)."))
     }
   }
 
   /// The dialect has no names for refusals, so a server that sends none of ours is judged by its words.
-  private var refusalCode: ErrorCode {
-    if let named = code.flatMap(ErrorCode.init(rawValue:)) { return named }
+  private var refusalCode: ErrorCode? {
+    switch code?.uppercased() {
+    case "INVALID_CHALLENGE": return .invalidChallenge
+    // A key whose counter the server refuses never works again.
+    case "DEVICE_NOT_REGISTERED", "COUNTER_REFUSED": return .notRegistered
+    default: break
+    }
     let words: String = message?.lowercased() ?? ""
     if words.contains("challenge") { return .invalidChallenge }
+    if ["sign count", "signature count", "counter value"].contains(where: { words.contains($0) }) {
+      return .notRegistered
+    }
     let isAboutKey: Bool = ["credential", "enrol", "regist"].contains { words.contains($0) }
     let isMissing: Bool = ["not found", "unknown", "not enrolled", "not registered", "revoked", "no "]
       .contains { words.contains($0) }
-    return isAboutKey && isMissing ? .notRegistered : .declined
+    return isAboutKey && isMissing ? .notRegistered : nil
   }
 }
