@@ -138,6 +138,16 @@ class Peer:
         if self._ca:
             self._ca.remove()
 
+    def stop_listening(self):
+        """Refuses new connections, and lets the open ones finish."""
+        self._server.shutdown()
+        self._server.socket.close()
+
+    @property
+    def connections(self):
+        """How many it has accepted so far."""
+        return len(self._server.connections)
+
     def add_account(self, user, password, balance="10000.00"):
         self.accounts[user] = Account(user, password, Decimal(balance))
         return self.accounts[user]

@@ -1,0 +1,176 @@
+"""When the agent uses the network, whom it trusts there, and what it leaves on the disk."""
+
+import base64
+import contextlib
+import signal
+import subprocess
+
+import pytest
+
+from support.accounts import (
+    CHALLENGE,
+    PASSWORD,
+    PAYEE,
+    REFRESH,
+    TOPUP,
+    VERIFY,
+    pay,
+    pay_until,
+    sign_in,
+    standing,
+    token,
+)
+
+pytest_plugins = ["support.accounts"]
+
+WRONG_PIN = "sha256//" + base64.b64encode(bytes(32)).decode()
+
+
+def use_locally(agent):
+    agent.run("lock").ok
+    agent.status()
+    agent.run("unlock", fingers=["stranger", "ana"]).ok
+    agent.run("lock").ok
+    agent.unlock("ana")
+    assert standing(agent) == (True, True)
+
+
+@contextlib.contextmanager
+def traced(agent):
+    """Yields a list, which afterwards holds the calls by which the agent opened or addressed a socket."""
+    output, calls = agent.scratch_file(""), []
+    command = [
+        "strace",
+        "-f",
+        "-e",
+        "trace=connect,sendto,socket",
+        "-o",
+        output,
+        "-p",
+        str(agent.process.pid),
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as strace:
+        try:
+            greeting = strace.stderr.readline()
+            if "not permitted" in greeting:
+                pytest.skip(f"needs the right to trace the agent: {greeting}")
+            assert "attached" in greeting
+            yield calls
+        finally:
+            strace.send_signal(signal.SIGINT)
+            strace.communicate()
+    calls += [line for line in output.read_text().splitlines() if "AF_" in line]
+
+
+def test_starting_unlocking_locking_and_status_do_not_reach_the_backend(shop, peer):
+    before = peer.connections
+    use_locally(shop.restart())
+    assert peer.connections == before
+    token(shop)
+    assert peer.connections == before + 1
+
+
+def test_unlocking_locking_and_status_open_no_network_socket(shop):
+    with traced(shop) as calls:
+        use_locally(shop)
+    assert [call for call in calls if "AF_UNIX" not in call] == []
+    with traced(shop) as calls:
+        token(shop)
+    assert any("connect(" in call and "AF_INET" in call for call in calls)
+
+
+def test_the_device_stays_usable_while_the_backend_hangs(shop, peer):
+    fault = peer.fail(TOPUP, hold=True)
+    call = pay_until(shop, fault)
+    use_locally(shop)
+    fault.release()
+    call.finish().ok
+
+
+def test_a_backend_that_is_down_costs_neither_the_unlock_nor_the_login(connect, own_backend):
+    agent = connect(own_backend)
+    sign_in(agent).ok
+    own_backend.stop()
+    use_locally(agent)
+    assert agent.run("token").code == "network_error"
+    own_backend.restart()
+    pay(agent).ok
+
+
+def test_tls_with_ca_file_and_a_backup_pin(connect, make_peer):
+    peer = make_peer(tls=True)
+    agent = connect(peer, ca_file=peer.ca_file)
+    sign_in(agent).ok
+    for pins in (f"{WRONG_PIN}, {peer.pin}", f"{peer.pin}, {WRONG_PIN}"):
+        agent.restart(backend={"pins": pins}).unlock("ana")
+        pay(agent, id=pins[:20]).ok
+    requests = len(peer.requests)
+    agent.restart(backend={"pins": WRONG_PIN}).unlock("ana")
+    assert agent.run("token").code == "untrusted_server"
+    assert (len(peer.requests), standing(agent)) == (requests, (True, True))
+
+
+@pytest.mark.parametrize(
+    ("certificate", "has_ca_file", "code"),
+    [
+        (True, False, "untrusted_server"),
+        ({"host": "other.example"}, True, "untrusted_server"),
+        ({"days": (-2, -1)}, True, "untrusted_server"),
+        ({"days": (1, 2)}, True, "clock_unset"),
+    ],
+)
+def test_a_bad_certificate_gets_no_password_even_if_pinned(
+    connect, make_peer, certificate, has_ca_file, code
+):
+    peer = make_peer(tls=certificate)
+    agent = connect(peer, pins=peer.pin, **({"ca_file": peer.ca_file} if has_ca_file else {}))
+    assert (sign_in(agent).code, peer.requests) == (code, [])
+
+
+def test_no_redirect_is_followed(shop, peer, make_peer):
+    elsewhere = make_peer()
+    peer.fail(REFRESH, status=307, headers={"Location": elsewhere.url + REFRESH})
+    call = shop.run("token", "--refresh")
+    assert call.code == "server_error" and "redirect" in call.error["message"]
+    peer.fail(TOPUP, status=303, headers={"Location": elsewhere.url + TOPUP})
+    assert pay(shop).code == "outcome_unknown"
+    assert elsewhere.connections == 0
+
+
+def test_an_oversized_reply_is_refused(shop, peer):
+    peer.fail(REFRESH, body=b" " * (4 << 20) + b"{}")
+    call = shop.run("token", "--refresh")
+    assert call.code == "too_large" and "4 MiB" in call.error["message"]
+    token(shop, "--refresh")
+
+
+def test_no_token_password_or_payee_is_readable_in_the_state_folder_or_the_log(shop, peer):
+    pay(shop).ok
+    access = token(shop, "--refresh")
+    peer.fail(CHALLENGE, status=500, body={"success": False, "message": f"Cannot use {access}"})
+    assert (
+        access
+        not in shop.run("approve", "--id=x", "--amount=1", "--currency=NGN", "--payee=x").error["message"]
+    )
+    peer.fail(VERIFY, status=401)
+    pay(shop, id="order-2").ok
+
+    def kept():
+        return b"".join(path.read_bytes() for path in shop.state.rglob("*") if path.is_file())
+
+    remains = kept()
+    peer.fail("/auth/logout", status=500)
+    shop.run("logout").ok
+    shop.stop()
+    remains += kept() + shop.log.encode()
+    assert b"SQLite format" in remains and b"logout" in remains
+    secrets = {PASSWORD, PAYEE}
+    for request in peer.requests:
+        secrets |= {request.headers.get("Authorization", "").removeprefix("Bearer ")} - {""}
+        secrets |= {
+            value for name, value in (request.json if request.body else {}).items() if "Token" in name
+        }
+    assert {"access", "refresh", "verification"} <= {secret.split("-")[0] for secret in secrets}
+    for secret in map(str.encode, secrets):
+        shifted = [base64.b64encode(secret[start:])[:-4] for start in range(3)]
+        assert not any(form in remains for form in [secret, secret.hex().encode(), *shifted]), secret
