@@ -40,31 +40,37 @@ let package: Package = Package(
     program("thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", model]),
     program(
       "thumblatch",
-      ["Arguments", "Demo", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+      [
+        "Arguments", "Audit", "Cryptography", "Demo", "FingerSimulator", "Posix", "ThumblatchAPI",
+        "ThumblatchClient", model,
+      ]),
     program("thumblatch-backend", ["Arguments", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
 
     // Row 5
     module(
       "Agent",
       [
-        "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
+        "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
+        "HTTP",
         "Posix", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
     module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
-    module("Fleet", ["BackendWire", "Cryptography", "HTTPServer", "Posix", "SQLite", model]),
+    module(
+      "Fleet", ["BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "SQLite", model]),
 
     // Row 4
-    module("Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", model]),
+    module(
+      "Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", "Posix", model]),
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
     module("ThumblatchClient", ["Posix", "ThumblatchAPI", model]),
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
-    module("Vault", ["Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", model]),
+    module("Vault", ["Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM", model]),
 
     // Row 3
     module("Arguments", ["Posix", model]),
     module("Audit", ["Cryptography", model]),
     module("BackendWire", ["Cryptography", model]),
-    module("Configuration", ["Posix", model]),
+    module("Configuration", ["Cryptography", "Posix", model]),
     module("FingerSimulator", ["Posix", model]),
     module("Gatekeeper", [model]),
     module("HTTP", ["CCurl", "EventLoop", "Posix", model]),

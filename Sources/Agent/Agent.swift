@@ -13,10 +13,13 @@ import Vault
 @ServiceActor
 public final class Agent {
   let settings: Settings
+  let configurationPath: String
   let vault: Vault
   let audience: Audience
   let scanner: Scanner
+  let integrity: Integrity
   let runner: GateRunner
+  let schedule: Schedule
   let backends: [WebAuthnBackend]
   let tokens: AccessTokens
   /// The accounts with a sign-in, registration or payment under way.
@@ -24,13 +27,24 @@ public final class Agent {
   var runningPayments: [String: RunningPayment] = [:]
   private var server: Server<Caller>?
 
-  public init(_ settings: Settings) throws {
-    self.settings = settings
+  /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
+  public nonisolated static func prepareProcess() throws -> Bool {
+    try OwnProcess.forbidDumps()
+    Vault.prepareProcess()
+    return OwnProcess.lockMemory()
+  }
+
+  public init(_ settings: Settings, from path: String, isMemoryLocked: Bool) throws {
+    (self.settings, configurationPath) = (settings, path)
+    try Exposure.check(tree: settings.agent.stateDirectory)
     vault = try Vault(Vault.Settings(settings))
     audience = Audience()
     scanner = Scanner(settings: settings.reader, vault: vault, audience: audience)
+    integrity = Integrity(vault: vault, scanner: scanner, isMemoryLocked: isMemoryLocked)
+    schedule = try Schedule(vault: vault, audience: audience, notice: settings.vault.notice)
     runner = try GateRunner(
-      settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience)
+      settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience,
+      integrity: integrity)
     let http = HTTPClient()
     backends = settings.backends.map { WebAuthnBackend(settings: $0, http: http) }
     tokens = AccessTokens(vault: vault, runner: runner)
@@ -44,11 +58,12 @@ public final class Agent {
   public func start() async throws {
     await vault.open()
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
+    schedule.update()
     await scanner.start()
     try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
     // Anyone may connect; the caller's credentials decide what is answered.
     let listener: Descriptor = try UnixSocket.listen(at: settings.agent.socket, mode: 0o666)
-    server = try Server(listener: listener, routes: routes, identify: Self.identify)
+    server = try Server(listener: listener, routes: routes, identify: identify)
     Log.info("listening on \(settings.agent.socket)")
   }
 
@@ -62,17 +77,21 @@ public final class Agent {
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
   @discardableResult
   func openCatalog() async throws(ThumblatchError) -> Catalog {
-    if case .failure = vault.snapshot.catalog { await vault.open() }
+    if case .failure = vault.snapshot.catalog {
+      await vault.open()
+      schedule.update()
+    }
     return try vault.catalog()
   }
 
-  private static func identify(_ peer: PeerCredentials) -> Result<Caller, ThumblatchError> {
+  private func identify(_ peer: PeerCredentials) -> Result<Caller, ThumblatchError> {
     let caller = Caller(
       user: peer.user, groups: peer.groups, agentUser: Users.current,
-      appGroup: Users.id(ofGroup: "thumblatch"),
-      adminGroup: Users.id(ofGroup: "thumblatch-admin"))
+      appGroup: Users.id(ofGroup: settings.agent.group),
+      adminGroup: Users.id(ofGroup: settings.agent.adminGroup))
     return caller.map(Result.success)
-      ?? .failure(ThumblatchError(.notPermitted, "Unix user \(peer.user) is not in the group thumblatch."))
+      ?? .failure(
+        ThumblatchError(.notPermitted, "Unix user \(peer.user) is not in the group \(settings.agent.group)."))
   }
 }
 
@@ -81,6 +100,7 @@ extension Vault.Settings {
     self.init(
       folder: settings.agent.stateDirectory, anchor: AnchorKind(rawValue: settings.vault.anchor.rawValue),
       tcti: settings.vault.tcti)
+    (rekeysOnPIN, auditLimit, pcrs) = (settings.vault.rekeyOnPIN, settings.auditEntries, settings.vault.pcrs)
   }
 }
 
@@ -89,6 +109,7 @@ extension Gate.Settings {
     self.init()
     times = settings.lock
     selfEnroll = settings.reader.selfEnroll
+    refused = settings.refusedWeaknesses
     for backend in settings.backends { backendUsers[backend.name] = backend.users }
   }
 }

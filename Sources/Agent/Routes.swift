@@ -8,13 +8,17 @@ extension Agent {
   var routes: [Route<Caller>] {
     [
       Route(status), Route(watch), Route(lock), Route(activity), Route(background), Route(foreground),
-      Route(setup),
+      Route(setup), Route(reset), Route(doctor), withVault(recover), withVault(reseal), withVault(sealAudit),
+      withVault(readAudit),
       withVault(unlock), withVault(verify), withVault(answerPrompt), withVault(cancelPrompt),
       withVault(listOperators), withVault(addOperator), withVault(removeOperator), withVault(setPIN),
       withVault(setRole), withVault(unblockOperator), withVault(enroll), withVault(unenroll),
       withVault(putSecret), withVault(getSecret), withVault(listSecrets), withVault(deleteSecret),
       withVault(createKey), withVault(publicKey), withVault(sign), withVault(verifySignature),
-      withVault(keyInfo), withVault(listKeys), withVault(deleteKey),
+      withVault(keyInfo), withVault(listKeys), withVault(deleteKey), withVault(rotateKey),
+      withVault(retireKey), withVault(encrypt), withVault(decrypt),
+      withVault(exportKey), withVault(exportSecret), withVault(importBackup),
+      withVault(attestKey), withVault(attestationKey), withVault(activateCredential),
       withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
     ]
   }
@@ -26,6 +30,7 @@ extension Agent {
     Route { [self] (request: Request, call: Call) in
       _ = try call.options.promptTime()
       try await openCatalog()
+      defer { schedule.update() }
       return try await handler(request, call)
     }
   }

@@ -3,7 +3,7 @@ import ThumblatchModel
 /// Something that happened. People appear only as opaque ids, and there is no place for a secret.
 public struct AuditRecord: Sendable, Equatable {
   public enum Event: String, Keyword {
-    case started, setup, recover, reseal
+    case started, setup, recover, reset, reseal
     case proof, miss, lockout, lock
     case operatorAdded = "operator_added"
     case operatorRemoved = "operator_removed"
@@ -14,7 +14,7 @@ public struct AuditRecord: Sendable, Equatable {
     case created, release, sign, decrypt, attest, rotated, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe
-    case login, logout, token, registered, approval, settled
+    case login, logout, token, registered, approval, settled, order
   }
 
   public var event: Event

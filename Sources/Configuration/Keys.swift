@@ -1,3 +1,4 @@
+import Cryptography
 import ThumblatchModel
 
 /// A key's name, the property that it sets, and how its value is read.
@@ -19,13 +20,18 @@ enum Keys {
   static let backendSection: String = "backend"
 
   static var general: [(section: String, keys: [Key<Settings>])] {
-    [("agent", agent), ("vault", vault), ("reader", reader), ("lock", lock)]
+    [
+      ("agent", agent), ("vault", vault), ("reader", reader), ("lock", lock), ("integrity", integrity),
+      ("audit", audit),
+    ]
   }
 
   private static var agent: [Key<Settings>] {
     [
       Key("socket", \.agent.socket) { try $0.socketPath() },
       Key("state_dir", \.agent.stateDirectory) { try $0.path() },
+      Key("group", \.agent.group) { $0.text },
+      Key("admin_group", \.agent.adminGroup) { $0.text },
     ]
   }
 
@@ -33,7 +39,23 @@ enum Keys {
     [
       Key("anchor", \.vault.anchor) { try $0.keyword() },
       Key("tcti", \.vault.tcti) { $0.text },
+      Key("pcrs", \.vault.pcrs) { try Set($0.list { try $0.count(in: 0...23) }).sorted() },
+      Key("rekey_on_pin", \.vault.rekeyOnPIN) { try $0.flag() },
+      Key("write_budget", \.vault.writeBudget) { try $0.count(in: 1...1_000_000_000) },
+      Key("notice", \.vault.notice) { try $0.wait(atMost: .seconds(365 * 86_400)) },
+      Key("recovery_key", \.vault.recoveryKey) { try $0.keyFile(PublicKey.init(parsing:)) },
+      Key("attestation_certificate", \.vault.attestationCertificates) {
+        try $0.keyFile(Certificate.chain(parsing:)) ?? []
+      },
     ]
+  }
+
+  private static var integrity: [Key<Settings>] {
+    [Key("refuse", \.refusedWeaknesses) { try Set($0.list { try $0.keyword() }) }]
+  }
+
+  private static var audit: [Key<Settings>] {
+    [Key("max_entries", \.auditEntries) { try $0.count(in: 100...10_000_000) }]
   }
 
   private static var reader: [Key<Settings>] {

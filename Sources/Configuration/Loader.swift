@@ -6,9 +6,13 @@ extension Settings {
   /// Reads the file, then `conf.d/*.conf` beside it in name order. A later file overrides an earlier one.
   public static func load(from path: String) throws(ConfigurationError) -> Settings {
     var loader = Loader()
-    try loader.read(path)
-    for dropIn in try TextFile.dropIns(beside: path) { try loader.read(dropIn) }
+    for file in try files(from: path) { try loader.read(file) }
     return try loader.finish()
+  }
+
+  /// The files that `load` reads.
+  public static func files(from path: String) throws(ConfigurationError) -> [String] {
+    try [path] + TextFile.dropIns(beside: path)
   }
 }
 

@@ -1,3 +1,4 @@
+import Cryptography
 import ThumblatchModel
 
 /// The agent's configuration, with its defaults.
@@ -6,6 +7,10 @@ public struct Settings: Sendable, Equatable {
   public var vault: VaultSettings = VaultSettings()
   public var reader: ReaderSettings = ReaderSettings()
   public var lock: LockTimes = LockTimes()
+  /// The weaknesses that make guarded calls fail.
+  public var refusedWeaknesses: Set<Weakness> = []
+  /// How many entries the audit log keeps.
+  public var auditEntries: Int = 50_000
   /// In the order of their sections.
   public var backends: [BackendSettings] = []
 
@@ -15,6 +20,9 @@ public struct Settings: Sendable, Equatable {
 public struct AgentSettings: Sendable, Equatable {
   public var socket: String = "/run/thumblatch/agent.sock"
   public var stateDirectory: String = "/var/lib/thumblatch"
+  /// By name or number. A name is looked up at each connection, so the group may be made later.
+  public var group: String = "thumblatch"
+  public var adminGroup: String = "thumblatch-admin"
 }
 
 public struct VaultSettings: Sendable, Equatable {
@@ -24,6 +32,17 @@ public struct VaultSettings: Sendable, Equatable {
 
   public var anchor: AnchorChoice = .auto
   public var tcti: String = "device:/dev/tpmrm0"
+  /// The boot measurements that the TPM anchor is sealed to.
+  public var pcrs: [Int] = []
+  public var rekeyOnPIN: Bool = true
+  /// The writes to the TPM past which `status` warns.
+  public var writeBudget: Int = 100_000
+  /// How long before an expiry or a rotation watchers are told.
+  public var notice: Duration = .seconds(7 * 86_400)
+  /// The only key that backups may be encrypted to.
+  public var recoveryKey: PublicKey?
+  /// The chain that vouches for the TPM's attestation key, its own certificate first.
+  public var attestationCertificates: [Certificate] = []
 }
 
 public struct ReaderSettings: Sendable, Equatable {

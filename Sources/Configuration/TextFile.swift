@@ -1,4 +1,3 @@
-import FoundationEssentials
 import Posix
 import ThumblatchModel
 
@@ -11,10 +10,12 @@ enum TextFile {
     let folder: String = Files.parent(of: path) + "/conf.d"
     do {
       guard try Files.status(of: folder) != nil else { return [] }
-      return try FileManager.default.contentsOfDirectory(atPath: folder)
-        .filter { $0.hasSuffix(".conf") && !$0.hasPrefix(".") }
-        .sorted { $0.utf8.lexicographicallyPrecedes($1.utf8) }
-        .map { "\(folder)/\($0)" }
+      try Exposure.check(folder)
+      return try Files.names(in: folder).filter { $0.hasSuffix(".conf") && !$0.hasPrefix(".") }.map {
+        "\(folder)/\($0)"
+      }
+    } catch let exposure as Exposure {
+      throw ConfigurationError(file: folder, line: nil, problem: "\(exposure)".printable)
     } catch {
       throw ConfigurationError(
         file: folder, line: nil, problem: "Cannot list it. It must be a folder that this user may read.")
@@ -42,6 +43,7 @@ enum TextFile {
     let bytes: Bytes?
     do {
       bytes = try Files.read(path, limit: mostBytes)
+      if bytes != nil { try Exposure.check(path) }
     } catch {
       throw ConfigurationError(file: path, line: nil, problem: "\(error)".printable)
     }

@@ -54,10 +54,7 @@ extension Value {
   }
 
   func certificateFile() throws -> String {
-    let path: String = try path()
-    guard let contents = try Files.read(path, limit: Limits.backendReplyBytes) else {
-      throw refusal("names \(path.quoted), which does not exist.")
-    }
+    let (path, contents) = try file()
     guard String(decoding: contents, as: UTF8.self).contains("CERTIFICATE-----") else {
       throw refusal("names \(path.quoted), which holds no PEM certificate. Convert it with \"openssl x509\".")
     }

@@ -48,13 +48,37 @@ struct Value {
 
   /// Nil for `auto`.
   func countOrAuto(in range: ClosedRange<Int>) throws -> Int? {
-    if text.lowercased() == "auto" { return nil }
+    text.lowercased() == "auto" ? nil : try count(in: range, or: "auto or ")
+  }
+
+  func count(in range: ClosedRange<Int>, or alternative: String = "") throws -> Int {
     guard let count = Int(text), range.contains(count) else {
       throw refusal(
-        "cannot be \(text.quoted). Give auto or a whole number from \(range.lowerBound) to \(range.upperBound)."
+        "cannot be \(text.quoted). Give \(alternative)a whole number from \(range.lowerBound) to \(range.upperBound)."
       )
     }
     return count
+  }
+
+  /// Empty for `none`.
+  func list<Element>(_ read: (Value) throws -> Element) throws -> [Element] {
+    text.lowercased() == "none" ? [] : try words.map { try read(Value(key: key, text: $0, place: place)) }
+  }
+
+  /// What a file of keys or certificates holds. Nil for `none`.
+  func keyFile<Contents>(_ parse: (Bytes) throws -> Contents) throws -> Contents? {
+    guard text.lowercased() != "none" else { return nil }
+    let (path, contents) = try file()
+    do { return try parse(contents) } catch { throw refusal("names \(path.quoted), which \(error).") }
+  }
+
+  func file() throws -> (path: String, contents: Bytes) {
+    let path: String = try path()
+    guard let contents = try Files.read(path, limit: Limits.backendReplyBytes) else {
+      throw refusal("names \(path.quoted), which does not exist.")
+    }
+    try Exposure.check(path)
+    return (path, contents)
   }
 
   /// Nil for `never`.

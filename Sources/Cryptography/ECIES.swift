@@ -36,6 +36,9 @@ public enum ECIES {
       sealed = Bytes(bytes[pointBytes...])
     }
 
+    public static var overhead: Int { pointBytes + tagBytes }
+    public var digest: Bytes { sha256(ephemeral.x963 + sealed) }
+
     /// `sharedSecret` is the recipient's with `ephemeral`. Nil if the key or the IV form is another, or the
     /// message was changed.
     public func open(sharedSecret: Secret, variableIV: Bool) -> Bytes? {

@@ -7,6 +7,8 @@ public struct Caller: Hashable, Sendable {
     case administrator
     /// Root, or the agent's own user.
     case owner
+    /// The agent itself, at work that nobody asked for just now. It never opens a prompt.
+    case agent
   }
 
   public let user: UInt32

@@ -5,41 +5,67 @@ public enum Deed: Hashable, Sendable {
   case unlock(OperatorID?)
   /// A bare proof, from the session's operator or, with a role, from a holder of it.
   case verify(ProofKind, role: Role?, holder: OperatorID?)
-  /// Releases a secret or uses a private key. The digest tells one use from another.
-  case use(ItemKey, Policy, digest: Bytes)
+  case use(ItemKey, Policy, Use)
   /// Creates, replaces, rotates or deletes an item. That reveals nothing, so it needs no proof.
   case manage(ItemKey, Policy)
-  /// Makes an approval key.
+  /// Makes a key that a backend will know.
   case register(ItemKey)
   case approve(ItemKey, ProofKind, Payment)
+  /// Pays from a login with no local proof, because the backend checks a PIN of its own.
+  case payByServerPIN(ItemKey, ProofKind, Payment)
+  /// Signs a backend's challenge.
+  case answer(ItemKey, ProofKind, digest: Bytes)
+  /// Uses the device key, or the device's own record, for a backend.
+  case speakForDevice(backend: String)
+  case obey(Order)
   /// A technician's change. With `askOperator`, the proof is that of the operator who is changed.
   case administer(Change, askOperator: Bool)
   /// An operator's change to their own PIN or fingers.
   case selfService(Change, ProofKind)
   case maintain(Maintenance)
+  /// Reads the audit log or runs the diagnosis. Both must work when nobody can unlock.
+  case inspect
 
   /// Whether a second, equal request may share the first one's prompt. The others carry values that the
   /// deed does not show, such as a new PIN, or must not happen twice.
   var isJoinable: Bool {
     switch self {
     case .unlock, .verify, .use: true
-    case .manage, .register, .approve, .administer, .selfService, .maintain: false
+    case .manage, .register, .approve, .payByServerPIN, .answer, .speakForDevice, .obey, .administer,
+      .selfService, .maintain, .inspect:
+      false
     }
   }
 
   public var change: Change? {
     switch self {
     case .administer(let change, _), .selfService(let change, _): change
-    case .unlock, .verify, .use, .manage, .register, .approve, .maintain: nil
+    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .speakForDevice,
+      .obey, .maintain, .inspect:
+      nil
     }
   }
 
   public var item: ItemKey? {
     switch self {
-    case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _): key
-    case .unlock, .verify, .administer, .selfService, .maintain: nil
+    case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _),
+      .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
+      key
+    case .unlock, .verify, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer, .selfService,
+      .maintain, .inspect:
+      nil
     }
   }
+}
+
+/// What is done with a secret or a private key. A proof for one use is good for no other.
+public enum Use: Hashable, Sendable {
+  case release
+  case sign(digest: Bytes)
+  /// The digest is the encrypted message's.
+  case decrypt(digest: Bytes)
+  /// A backup, encrypted to this X9.63 point.
+  case export(to: Bytes)
 }
 
 public enum Change: Hashable, Sendable {
@@ -60,6 +86,14 @@ public enum Change: Hashable, Sendable {
       id
     }
   }
+}
+
+/// What a backend may have the device do, in any session or none.
+public enum Order: Hashable, Sendable {
+  case lock
+  /// A login or a key that belongs to that backend.
+  case destroy(ItemKey)
+  case revokeDevice
 }
 
 /// What only root or the agent's own user may do.

@@ -12,7 +12,9 @@ extension Gate {
         .notPermitted,
         demand.operator != nil
           ? "This operator is not a \(role.rawValue)."
-          : "This needs \(demand.people) with the role \(role.rawValue), and the device has \(people).",
+          : demand.people == 1
+            ? "This needs a \(role.rawValue), and the device has none."
+            : "This needs \(demand.people) \(role.rawValue)s, and the device has \(people).",
         action: .callTechnician)
     }
     if prompt.request.means == .fingerOrPIN, prompt.wantsFinger,

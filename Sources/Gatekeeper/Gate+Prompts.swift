@@ -18,6 +18,9 @@ extension Gate {
   }
 
   private mutating func ask(_ demand: Demand, for request: Request, at now: Instant) throws(ThumblatchError) {
+    guard request.caller.standing != .agent else {
+      throw ThumblatchError(.locked, "The operator's last proof is too old.")
+    }
     if let storageFailure { throw storageFailure }
     guard request.means != .pin || demand.proof.factors.contains(.pin) else { throw .fingerOnly }
     if var open = prompt, request.deed.isJoinable, open.request.deed == request.deed,
@@ -144,6 +147,7 @@ extension Gate {
       recentUses[key] = (recentUses[key] ?? []).filter { now - $0 < limit.period } + [now]
     }
     if case .administer = terms.deed { session?.noteAdministrativeStep(at: now) }
+    if terms.deed == .obey(.lock) { lock(.order) }
     let ticket = Ticket(call: call)
     tickets[ticket] = terms
     effects.append(.answer(call, .success(ticket)))
@@ -164,7 +168,8 @@ extension Gate {
       id: prompt.id, purpose: prompt.request.purpose,
       methods: (finger ? [.finger] : []) + (prompt.takes(.pin) ? [.pin] : []),
       operator: prompt.demand?.operator ?? (prompt.demand == nil ? prompt.request.deed.change?.target : nil),
-      role: prompt.demand?.role, deadline: prompt.deadline, calls: prompt.waiters.map(\.call))
+      role: prompt.demand?.role, proof: prompt.demand?.proof, people: prompt.demand?.people,
+      deadline: prompt.deadline, calls: prompt.waiters.map(\.call))
   }
 }
 

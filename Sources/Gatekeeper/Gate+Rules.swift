@@ -8,6 +8,7 @@ extension Gate {
   }
 
   func rule(on deed: Deed, by caller: Caller, at now: Instant) throws(ThumblatchError) -> Ruling {
+    try checkIntegrity(for: deed)
     if let key = deed.item { try checkReach(of: caller, toUser: key.user, name: key.name) }
     switch deed {
     case .unlock(let id):
@@ -28,13 +29,31 @@ extension Gate {
       return .allow([])
     case .register(let key):
       return .ask(Demand(proof: .fingerOrPIN, operator: try requireSession(of: key.owner)))
-    case .approve(let key, let proof, _):
+    case .payByServerPIN(let key, let proof, _):
+      _ = try requireSession(of: key.owner)
+      guard proof == .fingerOrPIN else {
+        throw ThumblatchError(
+          .notPermitted,
+          "This backend's approval_proof is \(proof.rawValue), which the server's PIN cannot replace.")
+      }
+      return .allow([])
+    case .speakForDevice, .obey:
+      guard caller.standing == .agent, deed.item?.user == nil else {
+        throw ThumblatchError(.notPermitted, "Only the agent itself may do this.")
+      }
+      return .allow([])
+    case .approve(let key, let proof, _), .answer(let key, let proof, _):
       return .ask(
         Demand(proof: proof == .none ? .fingerOrPIN : proof, operator: try requireSession(of: key.owner)))
     case .administer(let change, let askOperator):
       return try rule(onAdministering: change, askOperator: askOperator, by: caller, at: now)
     case .selfService(let change, let proof):
       return .ask(Demand(proof: proof == .pin ? .pin : .fingerOrPIN, operator: try subject(ofOwn: change)))
+    case .inspect:
+      guard caller.isAdministrator else {
+        throw ThumblatchError(.notPermitted, "Only an administrator may do this.")
+      }
+      return .allow([])
     case .maintain:
       guard caller.standing == .owner else {
         throw ThumblatchError(.notPermitted, "Only root or the agent's own user may do this.")
@@ -43,13 +62,22 @@ extension Gate {
     }
   }
 
+  /// A device that is revoked, or has a refused weakness, can only be diagnosed, mended and given orders.
+  func checkIntegrity(for deed: Deed) throws(ThumblatchError) {
+    guard !deed.isUpkeep else { return }
+    guard !isRevoked else { throw .deviceRevoked }
+    guard let weakness = Weakness.allCases.first(where: weaknesses.intersection(settings.refused).contains)
+    else { return }
+    throw ThumblatchError(.insecureDevice, "\(weakness.cause) \(weakness.remedy)")
+  }
+
   /// Throws unless the caller may see the items of this Unix user or, with none, of the backend `name`.
   public func checkReach(of caller: Caller, toUser user: UInt32?, name: String) throws(ThumblatchError) {
     if let user {
       guard user == caller.user || caller.user == 0 else {
         throw ThumblatchError(.notPermitted, "Only root may reach another Unix user's items.")
       }
-    } else if settings.backendUsers[name]?.contains(caller.user) == false {
+    } else if caller.standing != .agent, settings.backendUsers[name]?.contains(caller.user) == false {
       throw ThumblatchError(
         .notPermitted, "Unix user \(caller.user) is not among the users of the backend \(name.quoted).")
     }
@@ -89,7 +117,9 @@ extension Gate {
     if let quorum = policy.quorum {
       return .ask(Demand(proof: policy.proof, role: quorum.role, people: quorum.count))
     }
-    guard let method = session?.reusable(for: policy.proof, policy.reuse, at: now) else {
+    let limit: Duration? = key.kind == .login ? settings.refreshProofs[key.name] : nil
+    guard let method = session?.reusable(for: policy.proof, limit.map(Reuse.within) ?? policy.reuse, at: now)
+    else {
       return .ask(Demand(proof: policy.proof, operator: current))
     }
     return .allow([proof(by: current, method, isFresh: false)])
@@ -142,8 +172,16 @@ extension Deed {
   var survivesLocking: Bool {
     switch self {
     case .use(let key, let policy, _), .manage(let key, let policy): policy.worksWhileLocked(for: key)
-    case .maintain: true
-    case .unlock, .verify, .register, .approve, .administer, .selfService: false
+    default: isUpkeep
+    }
+  }
+
+  fileprivate var isUpkeep: Bool {
+    switch self {
+    case .maintain, .inspect, .speakForDevice, .obey: true
+    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .administer,
+      .selfService:
+      false
     }
   }
 }

@@ -6,8 +6,11 @@ public struct Gate {
   public struct Settings: Sendable {
     public var times: LockTimes = LockTimes()
     public var selfEnroll: Bool = false
+    public var refused: Set<Weakness> = []
     /// The Unix users who may use each backend's logins. A backend that is not listed is open to all.
     public var backendUsers: [String: Set<UInt32>] = [:]
+    /// For each backend, how long one proof keeps its login in use, however long the session lasts.
+    public var refreshProofs: [String: Duration] = [:]
 
     public init() {}
   }
@@ -15,6 +18,8 @@ public struct Gate {
   let settings: Settings
   var roster: [OperatorID: Profile] = [:]
   var reader: ReaderAbility = .unavailable("No fingerprint reader was found.")
+  var weaknesses: Set<Weakness> = []
+  var isRevoked: Bool = false
   var session: Session?
   var prompt: Prompt?
   var lockout: Lockout = Lockout()
@@ -55,6 +60,10 @@ public struct Gate {
       lockout.restore(counters, opening: opening, at: now)
     case .rosterChanged(let roster): update(roster)
     case .readerChanged(let ability): update(ability)
+    case .weaknessesFound(let found): weaknesses = found
+    case .revocationChanged(let revoked):
+      isRevoked = revoked
+      if revoked { lock(.order) }
     case .lock: lock(.request)
     case .activity: session?.noteActivity(at: now)
     case .background: session?.enterBackground(at: now)
@@ -84,6 +93,7 @@ public struct Gate {
 
   /// Throws unless the terms still hold. Send `.tick` first.
   public func confirm(_ terms: Terms) throws(ThumblatchError) {
+    try checkIntegrity(for: terms.deed)
     try terms.check(sessionEpoch: sessionEpoch) { roster[$0]?.setEpoch }
   }
 
@@ -110,7 +120,7 @@ public struct Gate {
     if let reason = session?.expiry(settings.times, at: now) { lock(reason) }
   }
 
-  private mutating func lock(_ reason: LockReason) {
+  mutating func lock(_ reason: LockReason) {
     endPrompt(ThumblatchError(.cancelled, "The device was locked.", action: .unlock))
     sessionEpoch += 1
     guard session != nil else { return }
@@ -154,6 +164,9 @@ extension ThumblatchError {
   static let proofOutdated: ThumblatchError = ThumblatchError(
     .enrollmentChanged, "The operator's fingers changed before the request was finished. Try again.",
     action: .retry)
+
+  public static let deviceRevoked: ThumblatchError = ThumblatchError(
+    .deviceRevoked, "The backend has revoked this device. It works again only after thumblatch reset.")
 
   public static let deviceLocked: ThumblatchError = ThumblatchError(
     .locked, "The device is locked. Unlock it first.")

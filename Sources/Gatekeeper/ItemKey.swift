@@ -12,12 +12,14 @@ public struct ItemKey: Hashable, Sendable {
     /// A backend's refresh token.
     case login
     case approvalKey = "approval-key"
+    /// It signs strings that a server chose, and so nothing else.
+    case challengeKey = "challenge-key"
+    case dpopKey = "dpop-key"
   }
 
   public let owner: Owner
   public let kind: Kind
-  /// The Unix user who made a secret or key. Logins and approval keys have none, and are named after
-  /// their backend.
+  /// The Unix user who made a secret or key. The other kinds have none, and are named after their backend.
   public let user: UInt32?
   public let name: String
 

@@ -58,7 +58,7 @@ public enum ReaderAbility: Equatable, Sendable {
 }
 
 public enum LockReason: String, Sendable {
-  case request, idle, background, suspend
+  case request, idle, background, suspend, order
   case maxSession = "max_session"
   case operatorChanged = "operator_changed"
 }
@@ -70,6 +70,9 @@ public struct PromptView: Equatable, Sendable {
   public let methods: [ProofMethod]
   public let `operator`: OperatorID?
   public let role: Role?
+  /// What each of how many people must show. Nil in an enrollment.
+  public let proof: ProofKind?
+  public let people: Int?
   public let deadline: Instant
   /// The calls that wait for it.
   public let calls: [CallID]
@@ -111,6 +114,8 @@ extension Gate {
     case vaultOpened(UInt64, [OperatorID: Profile], [Counter: Tally])
     case rosterChanged([OperatorID: Profile])
     case readerChanged(ReaderAbility)
+    case weaknessesFound(Set<Weakness>)
+    case revocationChanged(Bool)
     case lock, activity, background, foreground
     /// Time passed.
     case tick

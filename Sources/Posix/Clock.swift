@@ -23,7 +23,7 @@ extension Instant {
   }
 }
 
-/// The calendar's clock. It is for records only: no decision rests on it.
+/// The calendar's clock, for records and expiry dates. No wait or lock timer rests on it.
 public enum WallClock {
   public static var unixSeconds: Int64 { Int64(time(nil)) }
 
@@ -32,6 +32,28 @@ public enum WallClock {
     var state = timex()
     let result: Int32 = ntp_adjtime(&state)
     return result != -1 && result != TIME_ERROR
+  }
+
+  /// Reads an RFC 3339 time, or a date, which stands for its start in UTC.
+  public static func unixSeconds(parsing text: String) -> Int64? {
+    let whole: String =
+      text.utf8.count == 10 ? text + "T00:00:00Z" : text.uppercased().replacing(" ", with: "T")
+    let rest: Substring = whole.dropFirst(19)
+    let zone: Substring = rest.hasPrefix(".") ? rest.dropFirst().drop { $0.isASCII && $0.isNumber } : rest
+    let numbers: [Int32] = (whole.prefix(19) + zone).split { "-T:+Z".contains($0) }.compactMap {
+      Int16($0).map(Int32.init)
+    }
+    let isOffset: Bool =
+      numbers.count == 8 && zone.count == 6 && ["+", "-"].contains(zone.first) && numbers[6] < 24
+      && numbers[7] < 60
+    guard isOffset || (numbers.count == 6 && zone == "Z") else { return nil }
+    var parts = tm()
+    (parts.tm_year, parts.tm_mon, parts.tm_mday) = (numbers[0] - 1900, numbers[1] - 1, numbers[2])
+    (parts.tm_hour, parts.tm_min, parts.tm_sec) = (numbers[3], numbers[4], numbers[5])
+    let local = Int64(timegm(&parts))
+    // timegm takes 30 February for a day in March.
+    guard timestamp(local).prefix(19) == whole.prefix(19) else { return nil }
+    return isOffset ? local + Int64(numbers[6] * 60 + numbers[7]) * (zone.first == "+" ? -60 : 60) : local
   }
 
   /// RFC 3339 in UTC, such as "2026-12-25T10:00:00Z".

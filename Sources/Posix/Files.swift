@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import ThumblatchModel
 
@@ -24,6 +25,12 @@ public enum Files {
     try systemCall("truncate \(path)") { ftruncate(file.number, off_t(bytes.count)) }
     try file.sync()
     if isNew { try syncParent(of: path) }
+  }
+
+  /// Writes a file with mode 0600 that is always wholly old or wholly new.
+  public static func replace(_ path: String, with bytes: Bytes) throws(SystemError) {
+    try overwrite(path + ".new", with: bytes)
+    try rename(path + ".new", to: path)
   }
 
   public static func rename(_ path: String, to newPath: String) throws(SystemError) {
@@ -57,6 +64,24 @@ public enum Files {
       if error.code == ENOENT { return nil }
       throw error
     }
+  }
+
+  /// The names in a folder, in the order of their bytes.
+  public static func names(in folder: String) throws(SystemError) -> [String] {
+    guard let stream = opendir(folder) else { throw SystemError(code: errno, doing: "list \(folder)") }
+    defer { closedir(stream) }
+    var names: [String] = []
+    while let entry = readdir(stream), let name = entry.pointer(to: \.d_name) {
+      names.append(String(cString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
+    }
+    return names.filter { $0 != "." && $0 != ".." }.sorted { $0.utf8.lexicographicallyPrecedes($1.utf8) }
+  }
+
+  /// The bytes that an ordinary user can still write where `path` is, and whether anyone can write there.
+  public static func space(at path: String) throws(SystemError) -> (free: UInt64, isReadOnly: Bool) {
+    var status = statvfs()
+    try systemCall("look at the disk of \(path)") { statvfs(path, &status) }
+    return (UInt64(status.f_bavail) &* UInt64(status.f_frsize), status.f_flag & UInt(ST_RDONLY) != 0)
   }
 
   public static func parent(of path: String) -> String {

@@ -39,7 +39,9 @@ public enum Users {
     return lookUp(&entry) { getpwnam_r(name, $0, $1, $2, $3) } ? entry.pw_uid : nil
   }
 
+  /// The id of a group given by name or by number.
   public static func id(ofGroup name: String) -> UInt32? {
+    if let number = UInt32(name) { return number }
     var entry = group()
     return lookUp(&entry) { getgrnam_r(name, $0, $1, $2, $3) } ? entry.gr_gid : nil
   }

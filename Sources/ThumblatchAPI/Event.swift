@@ -9,6 +9,9 @@ public struct Event: Codable, Sendable, Equatable {
   public var purpose: String?
   /// What the prompt takes now: `finger`, `pin`, both or, in an enrollment, neither.
   public var methods: [ProofMethod]?
+  /// What each person must show, and how many people, where that is more than one.
+  public var proof: ProofKind?
+  public var people: Int?
   /// Seconds until the prompt times out.
   public var expiresIn: Int?
   public var `operator`: String?
@@ -19,9 +22,13 @@ public struct Event: Codable, Sendable, Equatable {
   public var total: Int?
   public var state: String?
   public var outcome: String?
+  /// The name of a key or secret.
+  public var item: String?
+  /// RFC 3339.
+  public var at: String?
 
   public enum Kind: String, Sendable {
-    /// A prompt opened: `id`, `purpose`, `methods`, `expires_in`, and the `operator` or `role` asked for.
+    /// A prompt opened: `id`, `purpose`, `methods`, `proof`, `expires_in`, and who is asked.
     case prompt
     /// The reader is armed and wants one touch.
     case touch
@@ -46,10 +53,19 @@ public struct Event: Codable, Sendable, Equatable {
     case promptEnded = "prompt_ended"
     /// With `operator` and `method`.
     case unlocked
-    /// `reason` is `request`, `idle`, `background`, `max_session`, `suspend` or `operator_changed`.
+    /// `reason` is `request`, `idle`, `background`, `max_session`, `suspend`, `order` or `operator_changed`.
     case locked
     /// The fingers of `operator` changed, which ended their `current-set` items.
     case enrollmentChanged = "enrollment_changed"
+
+    // These go only to watchers who can see the `item`. It belongs to `operator`, or else to the device.
+
+    /// The item will expire `at` that time.
+    case expiring
+    case expired
+    /// The key will be rotated `at` that time.
+    case rotationDue = "rotation_due"
+    case rotated
   }
 
   public var kind: Kind? { Kind(rawValue: event) }

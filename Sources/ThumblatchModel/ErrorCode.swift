@@ -32,6 +32,7 @@ public enum ErrorCode: String, Keyword {
   case vaultStale = "vault_stale"
   case vaultUnavailable = "vault_unavailable"
   case storageFailed = "storage_failed"
+  case bootChanged = "boot_changed"
 
   case networkError = "network_error"
   case serverError = "server_error"
@@ -78,6 +79,7 @@ public enum ErrorCode: String, Keyword {
     case .vaultStale: ("Vault is out of date", .callTechnician)
     case .vaultUnavailable: ("Vault unavailable", .callTechnician)
     case .storageFailed: ("Cannot save", .callTechnician)
+    case .bootChanged: ("Start-up has changed", .callTechnician)
     case .networkError: ("No connection", .retry)
     case .serverError: ("Server problem", .retry)
     case .untrustedServer: ("Server not trusted", .callTechnician)

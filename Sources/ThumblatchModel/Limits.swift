@@ -5,6 +5,7 @@ public enum Limits {
   public static let dataBytes: Int = 1 << 20
   public static let operators: Int = 1000
   public static let itemsPerOwner: Int = 256
+  public static let keyVersions: Int = 64
   public static let nameCharacters: Int = 128
   public static let purposeCharacters: Int = 512
   public static let shortestPIN: Int = 6

@@ -1,11 +1,36 @@
 import Audit
 import Gatekeeper
+import Posix
 import ThumblatchModel
 
 extension Vault {
   /// Logs what happened outside the vault. What happens inside is logged in the commit that does it.
   public func record(_ records: [AuditRecord]) throws(ThumblatchError) {
     try commit { draft, _ in draft.log = records }
+  }
+
+  /// The device key's signature of where the log begins and ends now. It writes nothing.
+  public func sealAudit(_ grant: consuming Grant) throws(ThumblatchError) -> AuditSeal {
+    guard try accept(grant).deed == .inspect else { throw .wrongGrant }
+    return try withStore { store in
+      let key: any LoadedKey = try store.anchor.loadKey(
+        Bytes(store.catalog.device.keyBlob), password: Label.deviceKey.derive(from: store.anchor.root()))
+      return try AuditSeal(
+        device: store.catalog.deviceID, first: store.audit.dropped + 1, head: store.audit.head,
+        time: WallClock.timestamp(WallClock.unixSeconds), sign: key.sign)
+    }
+  }
+
+  /// The next few entries. One that was altered on disk is left out, so a verifier finds a gap there.
+  public func auditEntries(
+    _ grant: consuming Grant, after sequence: Int64, upTo last: Int64
+  ) throws(ThumblatchError) -> (entries: [AuditEntry], reached: Int64) {
+    guard try accept(grant).deed == .inspect else { throw .wrongGrant }
+    return try withStore { store in
+      // Few enough for one message, and for a proof not to wait long behind them.
+      let rows = try store.tables.auditEntries(after: sequence, limit: 100).filter { $0.sequence <= last }
+      return (rows.compactMap { store.catalog.openAuditRow($0)?.entry }, rows.last?.sequence ?? sequence)
+    }
   }
 }
 

@@ -20,7 +20,7 @@ extension Vault {
 
   public func release(_ grant: consuming Grant) throws(ThumblatchError) -> Secret {
     let terms: Terms = try accept(grant)
-    let (key, item) = try usable(.secret, under: terms)
+    let (key, item) = try usable(.secret, for: .release, under: terms)
     return try commit { draft, store in
       draft.note(.release, under: terms)
       return try store.value(of: item.current(), key)
@@ -44,8 +44,10 @@ extension Vault {
   }
 
   /// The item that the terms allow to be used.
-  func usable(_ kind: ItemKey.Kind, under terms: Terms) throws(ThumblatchError) -> (ItemKey, Item) {
-    guard case .use(let key, let policy, _) = terms.deed, key.kind == kind else { throw .wrongGrant }
+  func usable(_ kind: ItemKey.Kind, for use: Use, under terms: Terms) throws(ThumblatchError) -> (
+    ItemKey, Item
+  ) {
+    guard case .use(let key, let policy, use) = terms.deed, key.kind == kind else { throw .wrongGrant }
     let item: Item = try item(key, ruledBy: policy)
     try item.checkUsable()
     return (key, item)
@@ -104,8 +106,8 @@ extension Draft {
     }
     let item = Item(
       kind: key.kind, user: key.user, name: key.name, policy: policy, traits: traits,
-      created: WallClock.unixSeconds,
-      versions: versions)
+      created: WallClock.unixSeconds, versions: versions,
+      expires: traits.expiry?.time(from: WallClock.unixSeconds))
     self[key] = item
     isDispensable = true
     note(event, under: terms) { $0.item = key.label }

@@ -4,6 +4,12 @@ import Gatekeeper
 import Posix
 import ThumblatchModel
 
+/// What a private key gave, and which of its versions.
+public struct KeyOutput: Sendable {
+  public let bytes: Bytes
+  public let version: Int
+}
+
 extension Vault {
   /// Makes a key. Only a destroyed key of the same name gives way to it.
   public func createKey(_ grant: consuming Grant, traits: Traits) throws(ThumblatchError) -> Item {
@@ -28,15 +34,43 @@ extension Vault {
   public func unloadKey() { loadedKey = nil }
 
   /// A DER signature of the digest in the grant.
-  public func sign(_ grant: consuming Grant) throws(ThumblatchError) -> Bytes {
+  public func sign(_ grant: consuming Grant) throws(ThumblatchError) -> KeyOutput {
     let terms: Terms = try accept(grant)
-    let (key, item) = try usable(.key, under: terms)
-    guard case .use(_, _, let digest) = terms.deed, digest.count == 32 else { throw .wrongGrant }
+    guard case .use(_, _, .sign(let digest)) = terms.deed, digest.count == 32 else { throw .wrongGrant }
+    let (key, item) = try usable(.key, for: .sign(digest: digest), under: terms)
     try item.checkUse(.sign)
     return try commit { draft, store in
       draft.note(.sign, under: terms) { $0.detail = digest.hex }
-      return try load(item.current(), of: key, in: store).sign(digest: digest)
+      let version: Item.Version = try item.current()
+      return KeyOutput(
+        bytes: try load(version, of: key, in: store).sign(digest: digest), version: version.number)
     }
+  }
+
+  /// A message does not say which version it was made for, so each is tried, the newest first.
+  public func decrypt(_ grant: consuming Grant, _ message: ECIES.Message, variableIV: Bool)
+    throws(ThumblatchError) -> KeyOutput
+  {
+    let terms: Terms = try accept(grant)
+    let (key, item) = try usable(.key, for: .decrypt(digest: message.digest), under: terms)
+    try item.checkUse(.decrypt)
+    let output: KeyOutput? = try commit { draft, store in
+      for version in item.versions.reversed() {
+        let secret: Secret = try load(version, of: key, in: store).sharedSecret(with: message.ephemeral)
+        guard let plain = message.open(sharedSecret: secret, variableIV: variableIV) else { continue }
+        draft.note(.decrypt, under: terms) { $0.detail = message.digest.hex }
+        return KeyOutput(bytes: plain, version: version.number)
+      }
+      draft.note(.decrypt, under: terms) { $0.detail = "\(message.digest.hex) failed" }
+      return nil
+    }
+    guard let output else {
+      throw ThumblatchError(
+        .cannotDecrypt,
+        "The data is damaged, or was not encrypted to \(key.name.quoted) with the \(variableIV ? "variable" : "zero") IV."
+      )
+    }
+    return output
   }
 
   func load(_ version: Item.Version, of key: ItemKey, in store: Store) throws -> any LoadedKey {
@@ -82,9 +116,11 @@ extension Anchor {
 }
 
 extension Draft {
-  mutating func addVersion(of key: ItemKey, _ new: NewKey, number: Int = 1) throws -> Item.Version {
+  mutating func addVersion(
+    of key: ItemKey, _ new: NewKey, number: Int = 1, created: Int64 = WallClock.unixSeconds
+  ) throws -> Item.Version {
     Item.Version(
-      number: number, created: WallClock.unixSeconds, publicKey: new.stored.publicKey,
+      number: number, created: created, publicKey: new.stored.publicKey,
       inHardware: new.inHardware,
       row: try addRow(new.stored.blob, about: key.rowContext, key: new.row))
   }

@@ -54,7 +54,7 @@ extension Vault {
 
   public func releaseRefreshToken(_ grant: consuming Grant) throws(ThumblatchError) -> RefreshToken {
     let terms: Terms = try accept(grant)
-    let (key, item) = try usable(.login, under: terms)
+    let (key, item) = try usable(.login, for: .release, under: terms)
     return try commit { draft, store in
       draft.note(.release, under: terms)
       let version: Item.Version = try item.current()

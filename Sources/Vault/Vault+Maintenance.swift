@@ -1,30 +1,151 @@
 import Audit
 import Cryptography
 import Gatekeeper
+import Posix
 import ThumblatchModel
+
+public struct ResetOutcome: Sendable {
+  public fileprivate(set) var paymentsSaved: Int = 0
+  public fileprivate(set) var paymentsFile: String?
+  /// What could not be saved or erased.
+  public fileprivate(set) var notes: [String] = []
+}
 
 /// What root may do to the vault as a whole.
 extension Vault {
+  /// A reset erases its own log, so it leaves this note for the next vault's.
+  private var resetNotePath: String { "\(settings.folder)/last-reset" }
+
+  /// Returns why the TPM was passed over, if it was.
   public func setUp(_ grant: consuming Grant, technician name: OperatorName, pin: Secret)
-    throws(ThumblatchError)
+    throws(ThumblatchError) -> String?
   {
-    let terms: Terms = try accept(grant)
-    guard terms.deed == .maintain(.setup) else { throw .wrongGrant }
+    let terms: Terms = try accept(grant, for: .setup)
     open()
     switch snapshot.catalog {
     case .success: throw ThumblatchError(.alreadyExists, "This device is already set up.")
     case .failure(let error) where error.code != .unprovisioned: throw error
     case .failure: break
     }
+    var note: String?
     try reopening {
-      try folder.create { draft in
-        let id: OperatorID = .random()
-        draft[id] = OperatorBag(
-          name: name, role: .technician, pin: try PasswordHash(of: pin), mustChangePIN: false)
-        let anchor: String = draft.catalog.anchor.rawValue
-        draft.note(.setup, under: terms) { ($0.subject, $0.detail) = (id.rawValue, anchor) }
+      note = try folder.create { draft in
+        if let reset = try? Files.read(resetNotePath, limit: 1024) {
+          draft.log.append(
+            AuditRecord(.reset) { $0.detail = String(decoding: reset, as: UTF8.self).trimmed.printable })
+        }
+        try draft.addTechnician(name, pin, as: .setup, under: terms)
       }
+      try Files.remove(resetNotePath)
     }
     _ = try catalog()
+    return note
+  }
+
+  /// Adds a technician. Nobody else's fingers, PIN or items change.
+  public func recover(_ grant: consuming Grant, technician name: OperatorName, pin: Secret)
+    throws(ThumblatchError)
+  {
+    let terms: Terms = try accept(grant, for: .recover)
+    guard try catalog().id(of: name) == nil else {
+      throw ThumblatchError(
+        .alreadyExists,
+        "There is already an operator called \(name.description.quoted). Recover under a new name, then unblock or reset them."
+      )
+    }
+    try commit { draft, _ in try draft.addTechnician(name, pin, as: .recover, under: terms) }
+  }
+
+  /// Erases everything. If the payments without an outcome can be read but not saved, nothing is erased.
+  public func reset(_ grant: consuming Grant) throws(ThumblatchError) -> ResetOutcome {
+    let terms: Terms = try accept(grant, for: .reset)
+    open()
+    var outcome = ResetOutcome()
+    var note: String = "at \(WallClock.timestamp(WallClock.unixSeconds)) by Unix user \(terms.caller.user)"
+    switch snapshot.catalog {
+    case .success(let catalog):
+      try withStore { store in
+        note +=
+          "; device \(catalog.deviceID) ended at entry \(store.audit.head.sequence), \(store.audit.head.hash)"
+        try savePayments(of: store, into: &outcome)
+      }
+    case .failure(let error) where error.code == .unprovisioned: return outcome
+    case .failure(let error):
+      outcome.notes.append("The vault did not open (\(error.code.rawValue)), so no payments could be saved.")
+    }
+    Log.warning("resetting the vault \(note)")
+    try reopening {
+      if let left = try folder.erase() { outcome.notes.append(left) }
+      try? Files.overwrite(resetNotePath, with: Array("\(note)\n".utf8))
+    }
+    return outcome
+  }
+
+  /// Seals the anchor to the configured measurements as they are now, or to none. Returns which.
+  public func reseal(_ grant: consuming Grant, withoutPCRs: Bool) throws(ThumblatchError) -> [Int] {
+    let terms: Terms = try accept(grant, for: .reseal)
+    let pcrs: [Int] = withoutPCRs ? [] : settings.pcrs
+    // Logged first, so that the vault is never unbound without a trace.
+    try commit { draft, store in
+      _ = try store.tpmAnchor()
+      draft.note(.reseal, under: terms) { $0.detail = "PCRs \(pcrs)" }
+    }
+    try withStore { try $0.tpmAnchor().reseal(to: pcrs) }
+    return pcrs
+  }
+
+  private func accept(_ grant: consuming Grant, for task: Maintenance) throws(ThumblatchError) -> Terms {
+    let terms: Terms = try accept(grant)
+    guard terms.deed == .maintain(task) else { throw .wrongGrant }
+    return terms
+  }
+
+  private func savePayments(of store: Store, into outcome: inout ResetOutcome) throws {
+    let lookups: [String] = store.catalog.outbox.unsettled.keys.sorted()
+    let entries: [OutboxEntry] = lookups.compactMap { try? store.entry(store.tables.payment($0), lookup: $0) }
+    if entries.count < lookups.count {
+      outcome.notes.append("\(lookups.count - entries.count) payments were damaged and could not be saved.")
+    }
+    guard !entries.isEmpty else { return }
+    let path: String = "\(settings.folder)/payments-\(store.catalog.deviceID).jsonl"
+    while try folder.reserve.release() {}
+    try Files.replace(
+      path, with: entries.flatMap { try JSON.encode(SavedPayment($0), keys: .snakeCase) + "\n".utf8 })
+    (outcome.paymentsSaved, outcome.paymentsFile) = (entries.count, path)
+  }
+}
+
+/// One line of the file that a reset leaves.
+private struct SavedPayment: Encodable {
+  let version: Int = 1
+  let id: String
+  let state: String
+  let amount: String
+  let currency: String
+  let payee: String
+  let fields: [String: String]
+  let backend: String
+  let idempotencyKey: String
+  let approvals: [SignedApproval]
+
+  init(_ entry: OutboxEntry) {
+    let (record, payment) = (entry.record, entry.record.payment)
+    (id, amount, currency, payee, fields) = (
+      payment.id, payment.money.decimal, payment.money.currency.code, payment.payee, payment.fields
+    )
+    (backend, idempotencyKey, approvals) = (record.backend, record.idempotencyKey, record.approvals)
+    state = entry.state == .unsent ? "unsent" : PaymentOutcome.unknown.rawValue
+  }
+}
+
+extension Draft {
+  fileprivate mutating func addTechnician(
+    _ name: OperatorName, _ pin: Secret, as event: AuditRecord.Event, under terms: Terms
+  ) throws {
+    let (id, anchor) = (OperatorID.random(), catalog.anchor.rawValue)
+    self[id] = OperatorBag(
+      name: name, role: .technician, pin: try PasswordHash(of: pin), mustChangePIN: false)
+    revokes = true
+    note(event, under: terms) { ($0.subject, $0.detail) = (id.rawValue, "\(anchor) anchor") }
   }
 }

@@ -3,6 +3,7 @@ import EventLoop
 import Gatekeeper
 import Posix
 import Synchronization
+import TPM
 import ThumblatchModel
 
 /// Keeps operators, templates, items, the outbox and the audit log. It uses a guarded item, or changes an
@@ -16,6 +17,8 @@ public actor Vault {
     /// Whether each PIN attempt replaces the vault key.
     public var rekeysOnPIN: Bool = true
     public var auditLimit: Int = 50_000
+    /// The boot measurements that a TPM anchor is sealed to.
+    public var pcrs: [Int] = []
 
     public init(folder: String, anchor: AnchorKind?, tcti: String) {
       self.folder = folder
@@ -47,6 +50,9 @@ public actor Vault {
   var loadedKey: (row: String, key: any LoadedKey)?
   /// Whether the vault key was replaced for a payment since the vault was opened.
   var counterIsFresh: Bool = false
+
+  /// Call it before any thread starts: it changes the environment.
+  public static func prepareProcess() { TPM.silenceLibraryLog() }
 
   /// Fails if the folder cannot be made or another agent holds it.
   public init(_ settings: Settings) throws(SystemError) {

@@ -19,12 +19,13 @@ func fail(_ message: String, status: Int32) -> Never {
   exit(status)
 }
 
-func serve(_ settings: Settings) -> Never {
+func serve(_ settings: Settings, from path: String) throws -> Never {
   umask(0o077)
+  let isMemoryLocked: Bool = try Agent.prepareProcess()
   let signals = StopSignals()
   let started: Task<Agent, Never> = ServiceActor.spawn {
     do {
-      let agent = try Agent(settings)
+      let agent = try Agent(settings, from: path, isMemoryLocked: isMemoryLocked)
       try await agent.start()
       return agent
     } catch {
@@ -49,7 +50,7 @@ do {
   case .run((), let values):
     let path: String = values["config"] ?? Settings.defaultPath
     let settings: Settings = try Settings.load(from: path)
-    guard values.has("check") else { serve(settings) }
+    guard values.has("check") else { try serve(settings, from: path) }
     try? Descriptor.standardOutput.write(Array("\(path.printable) is valid.\n".utf8))
   }
 } catch {

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.agent import Agent  # noqa: E402
+from support.agent import ADMINS, APPS, Agent  # noqa: E402
 
 
 @pytest.fixture
@@ -45,3 +46,20 @@ def till(agent):
     """In ana's session, which she opened with her finger."""
     agent.run("unlock", "ana", fingers="ana").ok
     return agent
+
+
+@pytest.fixture
+def as_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+@pytest.fixture
+def app_user(as_root):
+    """A Unix user who may call the agent, for `user=`."""
+    return (61010, APPS)
+
+
+@pytest.fixture
+def admin_user(as_root):
+    return (61020, ADMINS)

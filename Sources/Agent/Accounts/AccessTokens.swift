@@ -59,7 +59,7 @@ final class AccessTokens {
     let login: ItemKey = account.login
     guard isSignedIn(login) else { throw login.signInRequired }
     let grant: Grant = try await runner.authorize(
-      .use(login, .login, digest: []), purpose: "Use the login to \(login.name)", for: call)
+      .use(login, .login, .release), purpose: "Use the login to \(login.name)", for: call)
     let terms: Terms = grant.terms
     if let token = held[login], token.value != refused, token.staleAt.map({ .now < $0 }) ?? true {
       return (token, terms)

@@ -112,6 +112,22 @@ extension Agent {
     return try await body()
   }
 
+  /// By the TPM where an authority has certified its attestation key, and otherwise by the new key itself.
+  private func attest(_ pending: borrowing PendingApprovalKey, _ statement: Statement) async throws
+    -> AttestationObject.Statement
+  {
+    if !settings.vault.attestationCertificates.isEmpty, try vault.catalog().anchor == .tpm {
+      let proof: Certification = try await vault.attest(pending, statement)
+      let chain: [Bytes] = certificates(for: proof)
+      if !chain.isEmpty {
+        return .tpm(
+          certificates: chain, signature: proof.signature, certInfo: proof.certInfo,
+          publicArea: proof.publicArea)
+      }
+    }
+    return .packedSelf(signature: try await vault.selfAttest(pending, statement))
+  }
+
   private func register(
     _ account: BackendAccount, answering challenge: RegistrationChallenge, _ grant: consuming Grant,
     _ call: Call
@@ -124,11 +140,9 @@ extension Agent {
     let data = AuthenticatorData(
       rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: 0,
       credential: try AttestedCredential(id: id, publicKey: pending.publicKey))
-    var statement: AttestationObject.Statement = .none
-    if challenge.wantsAttestation {
-      statement = .packedSelf(
-        signature: try await vault.selfAttest(pending, Statement(prefix: data.bytes, text: clientData)))
-    }
+    let statement: AttestationObject.Statement =
+      challenge.wantsAttestation
+      ? try await attest(pending, Statement(prefix: data.bytes, text: clientData)) : .none
     let attestation: Bytes = AttestationObject(authenticatorData: data, statement: statement).bytes
     let device: String = "thumblatch \(try vault.catalog().deviceID.prefix(8))"
     try await tokens.request(account, call) {

@@ -8,14 +8,14 @@ final class Audience {
   typealias Listener = @ServiceActor (Event) -> Void
 
   private var calls: [CallID: (listener: Listener, prompt: String?)] = [:]
-  private var watchers: [CallID: Listener] = [:]
+  private var watchers: [CallID: (listener: Listener, caller: Caller)] = [:]
   /// The prompt for which the reader now waits. Whoever joins it is told so.
   private var touchWanted: String?
 
   func add(call: CallID, _ listener: @escaping Listener) { calls[call] = (listener, nil) }
 
-  func add(watcher: CallID, _ listener: @escaping Listener, openPrompt: Event?) {
-    watchers[watcher] = listener
+  func add(watcher: CallID, of caller: Caller, _ listener: @escaping Listener, openPrompt: Event?) {
+    watchers[watcher] = (listener, caller)
     if let openPrompt { catchUp(listener, with: openPrompt) }
   }
 
@@ -42,8 +42,8 @@ final class Audience {
     tellWatchers(event)
   }
 
-  func tellWatchers(_ event: Event) {
-    for watcher in watchers.values { watcher(event) }
+  func tellWatchers(_ event: Event, where mayHear: (Caller) -> Bool = { _ in true }) {
+    for watcher in watchers.values where mayHear(watcher.caller) { watcher.listener(event) }
   }
 
   func readerStopped() { touchWanted = nil }

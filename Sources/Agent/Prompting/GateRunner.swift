@@ -23,12 +23,21 @@ final class GateRunner {
   /// PINs are checked one after the other.
   var lastPIN: Task<ThumblatchError?, Never>?
 
+  /// Only the refused ones, since looking for a debugger takes time.
+  private let findWeaknesses: @ServiceActor () -> Set<Weakness>
   private var lastCall: CallID = 0
   private var alarm: Alarm?
   private var wakeWatch: WakeWatch?
-  private var known: (opening: UInt64, revision: UInt64, sensor: Sensor?, ability: ReaderAbility)?
+  private var known:
+    (
+      opening: UInt64, revision: UInt64, sensor: Sensor?, ability: ReaderAbility, weaknesses: Set<Weakness>,
+      isRevoked: Bool
+    )?
 
-  init(settings: Gate.Settings, vault: Vault, scanner: Scanner, audience: Audience) throws(SystemError) {
+  init(settings: Gate.Settings, vault: Vault, scanner: Scanner, audience: Audience, integrity: Integrity)
+    throws(SystemError)
+  {
+    findWeaknesses = { settings.refused.filter { integrity.has($0) } }
     (self.vault, self.scanner, self.audience) = (vault, scanner, audience)
     gate = Gate(settings: settings)
     alarm = try Alarm { [weak self] in self?.send(.tick) }
@@ -63,11 +72,15 @@ final class GateRunner {
   /// What changed in the vault and the reader since the gate's last event.
   private func news() -> [Gate.Event] {
     let snapshot: Vault.Snapshot = vault.snapshot
-    let (sensor, ability) = (scanner.sensor, scanner.ability)
-    defer { known = (snapshot.opening, snapshot.revision, sensor, ability) }
     let catalog: Catalog? = try? snapshot.catalog.get()
+    let (sensor, ability, weaknesses, isRevoked) = (
+      scanner.sensor, scanner.ability, findWeaknesses(), catalog?.isRevoked == true
+    )
+    defer { known = (snapshot.opening, snapshot.revision, sensor, ability, weaknesses, isRevoked) }
     func roster() -> [OperatorID: Profile] { catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:] }
     var events: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
+    if known?.weaknesses != weaknesses { events.append(.weaknessesFound(weaknesses)) }
+    if known?.isRevoked != isRevoked { events.append(.revocationChanged(isRevoked)) }
     if known?.opening != snapshot.opening {
       events.append(.vaultOpened(snapshot.opening, roster(), catalog?.counters ?? [:]))
     } else if known?.revision != snapshot.revision || known?.sensor != sensor {
@@ -118,6 +131,7 @@ final class GateRunner {
     Event(.prompt) { event in
       (event.id, event.purpose, event.methods) = (view.id, view.purpose, view.methods)
       (event.operator, event.role) = (name(of: view.operator), view.role)
+      (event.proof, event.people) = (view.proof, view.people == 1 ? nil : view.people)
       event.expiresIn = (view.deadline - .now).secondsRoundedUp
     }
   }

@@ -1,3 +1,4 @@
+import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
@@ -20,17 +21,14 @@ extension Agent {
     throw keys.first?.notFound ?? .deviceLocked
   }
 
-  /// Where a new item goes, and under what policy.
-  func place(_ kind: ItemKey.Kind, _ request: some PolicyMethod, _ call: Call) throws -> (
-    key: ItemKey, policy: Policy
-  ) {
-    let policy = try Policy(
-      owner: request.owner, proof: request.proof, bind: request.bind,
-      reuse: request.reuse.map(Reuse.init(parsing:)))
-    guard let key = try candidates(kind, request, owner: policy.owner, call).first else {
+  /// Where a new item goes.
+  func destination(_ kind: ItemKey.Kind, _ request: some ItemMethod, owner: OwnerKind, _ call: Call) throws
+    -> ItemKey
+  {
+    guard let key = try candidates(kind, request, owner: owner, call).first else {
       throw ThumblatchError.deviceLocked
     }
-    return (key, policy)
+    return key
   }
 
   func list(_ kind: ItemKey.Kind, owner: OwnerKind?, forUser: String?, _ call: Call) throws -> [ItemInfo] {
@@ -51,19 +49,23 @@ extension Agent {
   }
 
   /// The proof for one use of an item. A dead one is refused before anybody is asked to touch.
-  func authorizeUse(of key: ItemKey, _ item: Item, digest: Bytes = [], purpose: String, for call: Call)
+  func authorize(_ use: Use, of key: ItemKey, _ item: Item, purpose: String, for call: Call)
     async throws -> Grant
   {
     if item.policy.proof != .none { _ = try runner.current.requireSession() }
     try item.checkUsable()
-    return try await runner.authorize(.use(key, item.policy, digest: digest), purpose: purpose, for: call)
+    if key.kind == .key { ServiceActor.spawn { [vault] in await vault.prepare(key) } }
+    return try await runner.authorize(.use(key, item.policy, use), purpose: purpose, for: call)
   }
 
   /// The last step of every release: a lock or a change of fingers during the work wins.
-  func released(_ bytes: Bytes, under terms: Terms) throws -> Released {
+  func released(_ bytes: Bytes, version: Int? = nil, under terms: Terms) throws -> Released {
     try runner.confirm(terms)
     let prover: Proved? = terms.proofs.isEmpty ? nil : try proved(terms)
-    return Released(data: Data(bytes), operator: prover?.operator, method: prover?.method ?? ProofMethod.none)
+    return Released(
+      data: Data(bytes), operator: prover?.operator, method: prover?.method ?? ProofMethod.none,
+      operators: terms.proofs.count > 1 ? terms.proofs.compactMap { runner.name(of: $0.operator) } : nil,
+      version: version)
   }
 
   /// The operator's place for the item, then the device's.
@@ -88,27 +90,5 @@ extension Agent {
     }
     try runner.gate.checkReach(of: call.caller, toUser: user, name: "")
     return user
-  }
-}
-
-extension Data {
-  /// The bytes of a secret, or of data to sign or encrypt.
-  func checked(as what: String) throws(ThumblatchError) -> Bytes {
-    guard count <= Limits.dataBytes else {
-      throw ThumblatchError(
-        .tooLarge, "The \(what) is longer than the limit of \(Limits.dataBytes >> 20) MiB.")
-    }
-    return Bytes(self)
-  }
-}
-
-extension ItemInfo {
-  init(_ item: Item) {
-    let newest: Item.Version? = item.kind == .key ? item.versions.last : nil
-    self.init(
-      name: item.name, owner: item.policy.owner, proof: item.policy.proof, bind: item.policy.bind,
-      reuse: item.policy.reuse.description, state: item.isDestroyed ? .enrollmentChanged : .ready,
-      created: WallClock.timestamp(item.created), use: item.traits.use, version: newest?.number,
-      hardware: newest?.inHardware)
   }
 }

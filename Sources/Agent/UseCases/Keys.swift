@@ -1,42 +1,27 @@
 import Cryptography
-import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
 
+/// A key's life: making, showing, rotating and deleting it.
 extension Agent {
   func createKey(_ request: CreateKey, _ call: Call) async throws -> ItemInfo {
-    let (key, policy) = try place(.key, request, call)
-    let grant: Grant = try await runner.authorize(.manage(key, policy), for: call)
-    return ItemInfo(try await vault.createKey(grant, traits: Traits(use: request.use ?? .sign)))
+    var traits: Traits = try request.traits()
+    traits.use = request.use ?? .sign
+    traits.rotateEvery = try request.rotateEvery.map { try $0.wholeSeconds(as: "time between rotations") }
+    let policy: Policy = try request.policy()
+    let key: ItemKey = try destination(.key, request, owner: policy.owner, call)
+    return ItemInfo(
+      try await vault.createKey(runner.authorize(.manage(key, policy), for: call), traits: traits))
   }
 
   func publicKey(_ request: GetPublicKey, _ call: Call) throws -> Released {
-    Released(data: Data(try find(.key, request, call).item.current().publicKey?.pem.utf8 ?? "".utf8))
-  }
-
-  func sign(_ request: Sign, _ call: Call) async throws -> Released {
-    let digest: Bytes = sha256(try request.data.checked(as: "data to sign"))
-    let (key, item) = try find(.key, request, call)
-    try item.checkUse(.sign)
-    let purpose: String = try request.reason.map(Self.reason) ?? "Sign with the key \(key.name.quoted)"
-    ServiceActor.spawn { [vault] in await vault.prepare(key) }
-    let grant: Grant = try await authorizeUse(of: key, item, digest: digest, purpose: purpose, for: call)
-    let terms: Terms = grant.terms
-    return try released(await vault.sign(grant), under: terms)
-  }
-
-  func verifySignature(_ request: VerifySignature, _ call: Call) throws -> Verified {
-    let data: Bytes = try request.data.checked(as: "signed data")
-    guard
-      try find(.key, request, call).item.current().publicKey?.verifies(Bytes(request.signature), of: data)
-        == true
-    else {
-      throw ThumblatchError(.badSignature, "The signature was not made over this data with this key.")
-    }
-    return Verified(valid: true)
+    let item: Item = try find(.key, request, call).item
+    let version: Item.Version = try request.version.map(item.version) ?? item.current()
+    return Released(
+      data: Data(version.publicKey?.encoded(as: request.format ?? .pem) ?? []), version: version.number)
   }
 
   func keyInfo(_ request: GetKeyInfo, _ call: Call) throws -> ItemInfo {
@@ -47,7 +32,35 @@ extension Agent {
     KeyList(keys: try list(.key, owner: request.owner, forUser: request.forUser, call))
   }
 
+  func rotateKey(_ request: RotateKey, _ call: Call) async throws -> ItemInfo {
+    let expiry: Expiry? = try request.expires.map(Expiry.init(parsing:))
+    let (key, item) = try find(.key, request, call)
+    let rotated: Item = try await vault.rotate(
+      runner.authorize(.manage(key, item.policy), for: call), expiry: expiry)
+    schedule.tell(.rotated, about: key)
+    return ItemInfo(rotated)
+  }
+
+  func retireKey(_ request: RetireKey, _ call: Call) async throws -> ItemInfo {
+    let (key, item) = try find(.key, request, call)
+    return ItemInfo(
+      try await vault.retire(runner.authorize(.manage(key, item.policy), for: call), version: request.version)
+    )
+  }
+
   func deleteKey(_ request: DeleteKey, _ call: Call) async throws -> Done {
     try await delete(.key, request, call)
+  }
+}
+
+extension PublicKey {
+  fileprivate func encoded(as format: PublicKeyFormat) -> Bytes {
+    switch format {
+    case .pem: Bytes(pem.utf8)
+    case .der: der
+    case .x963: x963
+    case .jwk: Bytes("\(jwk)\n".utf8)
+    case .cose: cose
+    }
   }
 }

@@ -8,9 +8,52 @@ extension Agent {
   func setup(_ request: Setup, _ call: Call) async throws -> SetupReply {
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
-    try await vault.setUp(grant, technician: name, pin: Secret(newPIN: request.newPin))
+    let note: String? = try await vault.setUp(grant, technician: name, pin: Secret(newPIN: request.newPin))
+    await vaultReplaced()
+    return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue, note: note)
+  }
+
+  func recover(_ request: Recover, _ call: Call) async throws -> SetupReply {
+    let grant: Grant = try await runner.authorize(.maintain(.recover), for: call)
+    let name = try OperatorName(request.name)
+    try await vault.recover(grant, technician: name, pin: Secret(newPIN: request.newPin))
+    runner.send(.lock)
+    return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue)
+  }
+
+  func reset(_ request: Reset, _ call: Call) async throws -> ResetReport {
+    let grant: Grant = try await runner.authorize(.maintain(.reset), for: call)
+    guard request.confirm == true else {
+      throw ThumblatchError(
+        .invalidRequest, "A reset erases every operator, finger, key and secret. Confirm it to go on.")
+    }
+    runner.send(.lock)
+    await runner.lastWrite?.value
+    let prints: [Secret] = await chipPrints()
+    let outcome: ResetOutcome = try await vault.reset(grant)
+    await vaultReplaced()
+    await scanner.forget(prints)
+    return ResetReport(
+      paymentsSaved: outcome.paymentsSaved, paymentsFile: outcome.paymentsFile, notes: outcome.notes)
+  }
+
+  func reseal(_ request: Reseal, _ call: Call) async throws -> Sealing {
+    Sealing(
+      pcrs: try await vault.reseal(
+        runner.authorize(.maintain(.reseal), for: call), withoutPCRs: request.withoutPcrs == true))
+  }
+
+  /// The prints that a match-on-chip reader holds for this vault.
+  private func chipPrints() async -> [Secret] {
+    guard scanner.identity?.matchesOnChip == true, let sensor = scanner.sensor,
+      let catalog = try? vault.catalog()
+    else { return [] }
+    return (try? await vault.gallery(of: Array(catalog.operators.keys), for: sensor))?.flatMap(\.prints) ?? []
+  }
+
+  private func vaultReplaced() async {
     runner.send(.tick)
     await runner.lastWrite?.value
-    return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue)
+    schedule.update()
   }
 }

@@ -13,8 +13,8 @@ extension Agent {
 
   func getSecret(_ request: GetSecret, _ call: Call) async throws -> Released {
     let (key, item) = try find(.secret, request, call)
-    let grant: Grant = try await authorizeUse(
-      of: key, item, purpose: "Release the secret \(key.name.quoted)", for: call)
+    let grant: Grant = try await authorize(
+      .release, of: key, item, purpose: "Release the secret \(key.name.quoted)", for: call)
     let terms: Terms = grant.terms
     return try released(await vault.release(grant).bytes, under: terms)
   }
@@ -29,11 +29,10 @@ extension Agent {
 
   /// A new value alone must not loosen the rules of the secret that it replaces.
   private func destination(of request: PutSecret, _ call: Call) throws -> (ItemKey, Policy, Traits) {
-    let statesPolicy: Bool = request.proof != nil || request.bind != nil || request.reuse != nil
-    if !statesPolicy, let (key, item) = try? find(.secret, request, call), !item.isDestroyed {
+    if !request.statesPolicy, let (key, item) = try? find(.secret, request, call), !item.isDestroyed {
       return (key, item.policy, item.traits)
     }
-    let (key, policy) = try place(.secret, request, call)
-    return (key, policy, Traits())
+    let (policy, traits) = (try request.policy(), try request.traits())
+    return (try destination(.secret, request, owner: policy.owner, call), policy, traits)
   }
 }

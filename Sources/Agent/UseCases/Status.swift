@@ -17,13 +17,14 @@ extension Agent {
     case .success(let open):
       catalog = open
       vaultInfo = VaultInfo(
-        anchorLacks: open.anchor.lacks, anchorWrites: open.anchorWrites, error: gate.storageFailure)
+        device: open.deviceID, anchorLacks: open.anchor.lacks, anchorWrites: open.anchorWrites,
+        warning: wearWarning(open), error: open.isRevoked ? .deviceRevoked : gate.storageFailure)
     case .failure(let error): vaultInfo.error = error.code == .unprovisioned ? nil : error
     }
     let bag: OperatorBag? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
     return StatusReport(
       version: thumblatchVersion, state: lockState(gate), operator: bag?.name.description, role: bag?.role,
-      anchor: catalog?.anchor.rawValue, vault: vaultInfo, reader: readerInfo,
+      anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses, reader: readerInfo,
       prompt: gate.openPrompt(at: .now).map {
         PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods)
       },
@@ -49,7 +50,9 @@ extension Agent {
         ($0.state, $0.operator) = (lockState(gate).rawValue, runner.name(of: gate.sessionOperator))
       })
     let id: CallID = runner.nextCall()
-    audience.add(watcher: id, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
+    schedule.notices(for: call.caller).forEach(call.emit)
+    audience.add(
+      watcher: id, of: call.caller, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
     defer { audience.remove(id) }
     let hangUp = Promise<Done>()
     return await hangUp.value { hangUp.resolve(Done()) }

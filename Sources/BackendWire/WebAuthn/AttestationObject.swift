@@ -2,11 +2,13 @@ import ThumblatchModel
 
 /// A registration's authenticator data, with what vouches for it.
 public struct AttestationObject: Equatable, Sendable {
-  /// Neither kind proves anything about the hardware.
+  /// Only `tpm` says anything about the hardware. It is written, but not read.
   public enum Statement: Equatable, Sendable {
     case none
     /// The new key's own signature of `AuthenticatorData.signedMessage`.
     case packedSelf(signature: Bytes)
+    /// The attestation key's signature of `certInfo`, which names the new key and that same message.
+    case tpm(certificates: [Bytes], signature: Bytes, certInfo: Bytes, publicArea: Bytes)
   }
 
   public let authenticatorData: AuthenticatorData
@@ -23,6 +25,15 @@ public struct AttestationObject: Equatable, Sendable {
       case .none: ("none", [:])
       case .packedSelf(let signature):
         ("packed", [.text("alg"): .integer(AttestedCredential.es256), .text("sig"): .bytes(signature)])
+      case .tpm(let certificates, let signature, let certInfo, let publicArea):
+        (
+          "tpm",
+          [
+            .text("ver"): .text("2.0"), .text("alg"): .integer(AttestedCredential.es256),
+            .text("x5c"): .array(certificates.map(CBOR.bytes)), .text("sig"): .bytes(signature),
+            .text("certInfo"): .bytes(certInfo), .text("pubArea"): .bytes(publicArea),
+          ]
+        )
       }
     return CBOR.map([
       .text("fmt"): .text(format), .text("attStmt"): .map(members),

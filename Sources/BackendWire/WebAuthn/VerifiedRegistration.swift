@@ -28,6 +28,7 @@ public struct VerifiedRegistration: Sendable {
     }
     guard attested.id == parsed.credentialID else { throw .wrongCredential }
     switch parsed.attestation.statement {
+    case .tpm: throw .unsupportedAttestation("tpm")
     case .none: break
     case .packedSelf(let signature):
       let message: Bytes = data.signedMessage(clientData: parsed.clientData.bytes)

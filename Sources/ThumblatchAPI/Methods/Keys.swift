@@ -1,4 +1,3 @@
-import FoundationEssentials
 import ThumblatchModel
 
 public struct CreateKey: PolicyMethod {
@@ -10,88 +9,73 @@ public struct CreateKey: PolicyMethod {
   public var bind: Binding?
   /// `0`, a time such as `5m`, or `session`.
   public var reuse: String?
+  /// How many distinct holders of `role` must each give the proof.
+  public var quorum: Int?
+  public var role: Role?
+  /// Uses in a time, such as `10/1m`.
+  public var rateLimit: String?
+  /// A time from now, such as `90d`, or a date or RFC 3339 time.
+  public var expires: String?
+  /// It may be backed up. Such a key is a software key.
+  public var exportable: Bool?
   public var forUser: String?
   /// `sign` by default.
   public var use: KeyUse?
+  /// A time such as `30d`.
+  public var rotateEvery: String?
 
   public init(
     name: String, owner: OwnerKind? = nil, proof: ProofKind? = nil, bind: Binding? = nil,
-    reuse: String? = nil, forUser: String? = nil, use: KeyUse? = nil
+    reuse: String? = nil, quorum: Int? = nil, role: Role? = nil, rateLimit: String? = nil,
+    expires: String? = nil, exportable: Bool? = nil, forUser: String? = nil, use: KeyUse? = nil,
+    rotateEvery: String? = nil
   ) {
     self.name = name
     self.owner = owner
     self.proof = proof
     self.bind = bind
     self.reuse = reuse
+    self.quorum = quorum
+    self.role = role
+    self.rateLimit = rateLimit
+    self.expires = expires
+    self.exportable = exportable
     self.forUser = forUser
     self.use = use
+    self.rotateEvery = rotateEvery
   }
 }
 
 public struct GetPublicKey: ItemMethod {
   public typealias Reply = Released
-  public static let summary: String = "A key's public half, as SubjectPublicKeyInfo PEM."
+  public static let summary: String = "A key's public half."
   public var name: String
   public var owner: OwnerKind?
   public var forUser: String?
-
-  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil) {
-    self.name = name
-    self.owner = owner
-    self.forUser = forUser
-  }
-}
-
-public struct Sign: ItemMethod, PromptingMethod {
-  public typealias Reply = Released
-  public static let summary: String = "Signs the SHA-256 of the data. The signature is DER."
-  public var name: String
-  public var owner: OwnerKind?
-  public var forUser: String?
-  public var data: Data
-  /// Shown in the prompt.
-  public var reason: String?
+  /// `pem` by default.
+  public var format: PublicKeyFormat?
+  /// The newest by default.
+  public var version: Int?
 
   public init(
-    name: String, owner: OwnerKind? = nil, forUser: String? = nil, data: Data, reason: String? = nil
+    name: String, owner: OwnerKind? = nil, forUser: String? = nil, format: PublicKeyFormat? = nil,
+    version: Int? = nil
   ) {
     self.name = name
     self.owner = owner
     self.forUser = forUser
-    self.data = data
-    self.reason = reason
+    self.format = format
+    self.version = version
   }
 }
 
-public struct VerifySignature: ItemMethod {
-  public typealias Reply = Verified
-  public static let summary: String = "Checks a signature; one that does not match is the error BadSignature."
-  public var name: String
-  public var owner: OwnerKind?
-  public var forUser: String?
-  public var data: Data
-  public var signature: Data
-
-  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil, data: Data, signature: Data) {
-    self.name = name
-    self.owner = owner
-    self.forUser = forUser
-    self.data = data
-    self.signature = signature
-  }
-}
-
-public struct Verified: Codable, Sendable {
-  public var valid: Bool
-
-  public init(valid: Bool) {
-    self.valid = valid
-  }
+public enum PublicKeyFormat: String, Keyword {
+  case pem, der, x963, jwk, cose
 }
 
 public struct GetKeyInfo: ItemMethod {
   public typealias Reply = ItemInfo
-  public static let summary: String = "A key's policy and state."
+  public static let summary: String = "A key's policy, state and versions."
   public var name: String
   public var owner: OwnerKind?
   public var forUser: String?
@@ -123,9 +107,42 @@ public struct KeyList: Codable, Sendable {
   }
 }
 
+public struct RotateKey: ItemMethod {
+  public typealias Reply = ItemInfo
+  public static let summary: String = "Adds a new version of a key. The older ones still verify and decrypt."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+  /// By default, a key that expires gets the same time again.
+  public var expires: String?
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil, expires: String? = nil) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+    self.expires = expires
+  }
+}
+
+public struct RetireKey: ItemMethod {
+  public typealias Reply = ItemInfo
+  public static let summary: String = "Destroys one older version of a key, or all of them."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+  public var version: Int?
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil, version: Int? = nil) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+    self.version = version
+  }
+}
+
 public struct DeleteKey: ItemMethod {
   public typealias Reply = Done
-  public static let summary: String = "Deletes a key."
+  public static let summary: String = "Deletes a key with all its versions."
   public var name: String
   public var owner: OwnerKind?
   public var forUser: String?

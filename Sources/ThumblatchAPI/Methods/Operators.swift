@@ -1,27 +1,5 @@
 import ThumblatchModel
 
-public struct Setup: Method {
-  public typealias Reply = SetupReply
-  public static let summary: String = "Creates the vault and its first technician."
-  public var name: String
-  public var newPin: String
-
-  public init(name: String, newPin: String) {
-    self.name = name
-    self.newPin = newPin
-  }
-}
-
-public struct SetupReply: Codable, Sendable {
-  public var name: String
-  public var anchor: String
-
-  public init(name: String, anchor: String) {
-    self.name = name
-    self.anchor = anchor
-  }
-}
-
 public struct ListOperators: Method {
   public typealias Reply = OperatorList
   public static let summary: String = "Everyone who can unlock the device. It works while locked."

@@ -11,18 +11,33 @@ public struct PutSecret: PolicyMethod {
   public var bind: Binding?
   /// `0`, a time such as `5m`, or `session`.
   public var reuse: String?
+  /// How many distinct holders of `role` must each give the proof.
+  public var quorum: Int?
+  public var role: Role?
+  /// Uses in a time, such as `10/1m`.
+  public var rateLimit: String?
+  /// A time from now, such as `90d`, or a date or RFC 3339 time.
+  public var expires: String?
+  /// It may be backed up. Such a key is a software key.
+  public var exportable: Bool?
   public var forUser: String?
   public var data: Data
 
   public init(
     name: String, owner: OwnerKind? = nil, proof: ProofKind? = nil, bind: Binding? = nil,
-    reuse: String? = nil, forUser: String? = nil, data: Data
+    reuse: String? = nil, quorum: Int? = nil, role: Role? = nil, rateLimit: String? = nil,
+    expires: String? = nil, exportable: Bool? = nil, forUser: String? = nil, data: Data
   ) {
     self.name = name
     self.owner = owner
     self.proof = proof
     self.bind = bind
     self.reuse = reuse
+    self.quorum = quorum
+    self.role = role
+    self.rateLimit = rateLimit
+    self.expires = expires
+    self.exportable = exportable
     self.forUser = forUser
     self.data = data
   }

@@ -23,6 +23,8 @@ public struct StatusReport: Codable, Sendable {
   /// `tpm` or `file`, once there is a vault.
   public var anchor: String?
   public var vault: VaultInfo
+  /// What weakens this device now.
+  public var integrity: [Weakness]
   public var reader: ReaderInfo
   public var prompt: PromptInfo?
   /// Of unlocking without a name.
@@ -33,8 +35,8 @@ public struct StatusReport: Codable, Sendable {
 
   public init(
     version: String, state: LockState, operator: String? = nil, role: Role? = nil, anchor: String? = nil,
-    vault: VaultInfo, reader: ReaderInfo, prompt: PromptInfo? = nil, lockout: LockoutInfo,
-    backends: [BackendInfo], outbox: OutboxInfo, enrollment: OperatorInfo? = nil
+    vault: VaultInfo, integrity: [Weakness], reader: ReaderInfo, prompt: PromptInfo? = nil,
+    lockout: LockoutInfo, backends: [BackendInfo], outbox: OutboxInfo, enrollment: OperatorInfo? = nil
   ) {
     self.version = version
     self.state = state
@@ -42,6 +44,7 @@ public struct StatusReport: Codable, Sendable {
     self.role = role
     self.anchor = anchor
     self.vault = vault
+    self.integrity = integrity
     self.reader = reader
     self.prompt = prompt
     self.lockout = lockout
@@ -52,15 +55,24 @@ public struct StatusReport: Codable, Sendable {
 }
 
 public struct VaultInfo: Codable, Sendable {
+  /// The device's id.
+  public var device: String?
   /// What the anchor in use does not protect against.
   public var anchorLacks: String?
   public var anchorWrites: Int64?
+  /// The TPM has been written more often than its budget.
+  public var warning: String?
   /// Why the vault cannot be used.
   public var error: ThumblatchError?
 
-  public init(anchorLacks: String? = nil, anchorWrites: Int64? = nil, error: ThumblatchError? = nil) {
+  public init(
+    device: String? = nil, anchorLacks: String? = nil, anchorWrites: Int64? = nil, warning: String? = nil,
+    error: ThumblatchError? = nil
+  ) {
+    self.device = device
     self.anchorLacks = anchorLacks
     self.anchorWrites = anchorWrites
+    self.warning = warning
     self.error = error
   }
 }

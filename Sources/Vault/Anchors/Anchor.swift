@@ -48,4 +48,5 @@ struct StoredKey: Sendable {
 protocol LoadedKey {
   /// A DER signature of a SHA-256 digest.
   func sign(digest: Bytes) throws -> Bytes
+  func sharedSecret(with peer: PublicKey) throws -> Secret
 }

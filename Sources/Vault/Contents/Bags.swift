@@ -13,7 +13,23 @@ struct Keybag: Codable, Sendable {
   /// The key of each owner's bag. It is new at every write, so an older bag never opens.
   var bagKeys: [String: Secret]
   /// The audit log reached at least this far.
-  var auditHead: AuditHead
+  var audit: AuditPosition
+}
+
+/// Which entries the audit log should hold.
+struct AuditPosition: Codable, Sendable {
+  var head: AuditHead = .origin
+  /// The entries up to this one have made way for newer ones.
+  var dropped: Int64 = 0
+}
+
+/// A row of the audit log.
+struct AuditRow: Codable {
+  let entry: AuditEntry
+  /// As in `AuditPosition`, once this entry was written.
+  let dropped: Int64
+
+  var position: AuditPosition? { entry.head.map { AuditPosition(head: $0, dropped: dropped) } }
 }
 
 struct DeviceBag: Codable, Sendable {
@@ -25,6 +41,20 @@ struct DeviceBag: Codable, Sendable {
   var roleTallies: [Role: Tally] = [:]
   var items: [Item] = []
   var outbox: OutboxState = OutboxState()
+  /// By backend.
+  var links: [String: BackendLink] = [:]
+  var isRevoked: Bool = false
+}
+
+/// What the device itself, as opposed to an operator, keeps for one backend.
+public struct BackendLink: Codable, Sendable, Equatable {
+  public var pushTopic: Secret?
+  /// The backend's name for the device, once the device key is registered there.
+  public var deviceID: String?
+  /// The number of the last order that was carried out.
+  public var lastOrder: Int64?
+
+  public init() {}
 }
 
 public struct OperatorBag: Codable, Sendable {

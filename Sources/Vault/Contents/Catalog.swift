@@ -14,7 +14,10 @@ public struct Catalog: Sendable {
   public var anchorWrites: Int64 { Int64(keybag.generation) * Int64(Slot.allCases.count) }
   public var devicePublicKey: PublicKey { device.publicKey }
   public var outbox: OutboxState { device.outbox }
+  public var isRevoked: Bool { device.isRevoked }
   public var owners: [Owner] { [.device] + operators.keys.map(Owner.operator) }
+
+  public func link(to backend: String) -> BackendLink { device.links[backend] ?? BackendLink() }
 
   public func id(of name: OperatorName) -> OperatorID? { operators.first { $0.value.name == name }?.key }
 

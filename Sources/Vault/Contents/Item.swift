@@ -15,7 +15,7 @@ public struct Item: Codable, Sendable {
     let row: RowKey
   }
 
-  /// An approval key's registration with its backend.
+  /// A key's registration with its backend.
   public struct Credential: Codable, Sendable {
     public let id: Data
     public let userHandle: Data
@@ -35,15 +35,16 @@ public struct Item: Codable, Sendable {
   public let created: Int64
   /// Oldest first. A destroyed item stays, with none, so that it can say what happened to it.
   public internal(set) var versions: [Version]
+  public internal(set) var expires: Int64?
   /// The expiry was seen to pass, so setting the clock back does not undo it.
-  var hasExpired: Bool = false
+  public internal(set) var hasExpired: Bool = false
   /// Who a login is signed in as.
   public internal(set) var account: String?
+  /// What a login's dialect needs to remember besides the refresh token. None of it is secret.
+  public internal(set) var notes: [String: String]?
   public internal(set) var credential: Credential?
 
   public var isDestroyed: Bool { versions.isEmpty }
-
-  public var expires: Int64? { versions.last.flatMap { last in traits.lifetime.map { last.created + $0 } } }
 
   public var nextRotation: Int64? {
     versions.last.flatMap { last in traits.rotateEvery.map { last.created + $0 } }
@@ -66,25 +67,41 @@ public struct Item: Codable, Sendable {
   mutating func destroy() {
     versions = []
     account = nil
+    notes = nil
     credential = nil
   }
 }
 
-/// What is fixed about an item besides its policy. Spans are seconds, counted from the newest version.
+/// What is fixed about an item besides its policy. Spans are seconds.
 public struct Traits: Codable, Sendable, Equatable {
   public var use: KeyUse?
   public var isExportable: Bool
-  public var lifetime: Int64?
+  public var expiry: Expiry?
   public var rotateEvery: Int64?
 
   public init(
-    use: KeyUse? = nil, isExportable: Bool = false, lifetime: Int64? = nil, rotateEvery: Int64? = nil
+    use: KeyUse? = nil, isExportable: Bool = false, expiry: Expiry? = nil, rotateEvery: Int64? = nil
   ) {
     self.use = use
     self.isExportable = isExportable
-    self.lifetime = lifetime
+    self.expiry = expiry
     self.rotateEvery = rotateEvery
   }
+}
+
+public enum Expiry: Codable, Sendable, Equatable {
+  /// Counted from when the item is made, replaced or rotated on request.
+  case after(seconds: Int64)
+  case at(time: Int64)
+
+  func time(from now: Int64) -> Int64 {
+    switch self {
+    case .after(let seconds): now + seconds
+    case .at(let time): time
+    }
+  }
+
+  var number: Int64 { time(from: 0) }
 }
 
 extension ItemKey {

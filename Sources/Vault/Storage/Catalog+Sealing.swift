@@ -38,34 +38,27 @@ extension Catalog {
     }
   }
 
-  func append(_ entries: [AuditEntry], to tables: Tables, keeping limit: Int) throws {
-    for entry in entries {
-      guard let sequence = entry.head?.sequence else { continue }
+  func append(_ rows: [AuditRow], to tables: Tables) throws {
+    for row in rows {
+      guard let sequence = row.entry.head?.sequence else { continue }
       let sealed: Bytes = try Label.audit.seal(
-        JSON.encode(entry), with: device.auditSecret, about: [deviceID, String(sequence)])
+        JSON.encode(row), with: device.auditSecret, about: [deviceID, String(sequence)])
       try tables.write(auditEntry: sealed, sequence: sequence)
-      try tables.dropAuditEntries(upTo: sequence - Int64(limit))
+      if row.dropped > 0 { try tables.dropAuditEntries(upTo: row.dropped) }
     }
   }
 
-  /// Nil for an entry that was altered.
-  func openAuditEntry(_ row: (sequence: Int64, sealed: Bytes)) -> AuditEntry? {
+  /// Nil for a row that was altered.
+  func openAuditRow(_ row: (sequence: Int64, sealed: Bytes)) -> AuditRow? {
     Label.audit.tryOpening(row.sealed, with: device.auditSecret, about: [deviceID, String(row.sequence)])
       .flatMap { try? JSON.decode(from: $0) }
   }
 
   /// Where the log goes on. If its end was cut off, that is after the last entry that the keybag vouches
   /// for, so that the gap stays visible.
-  func auditHead(in tables: Tables) throws -> AuditHead {
-    var head: AuditHead = keybag.auditHead
-    var last: Int64 = try tables.lastAuditSequence()
-    // Past a few damaged entries there is no telling where the log ended.
-    for _ in 0..<16 where last > head.sequence {
-      if let found = try tables.auditEntries(after: last - 1, limit: 1).first.flatMap(openAuditEntry)?.head {
-        head = found
-      }
-      last -= 1
-    }
-    return head
+  func auditPosition(in tables: Tables) throws -> AuditPosition {
+    let last: AuditPosition? = try tables.lastAuditEntries().lazy.compactMap { openAuditRow($0)?.position }
+      .first
+    return last.flatMap { $0.head.sequence > keybag.audit.head.sequence ? $0 : nil } ?? keybag.audit
   }
 }

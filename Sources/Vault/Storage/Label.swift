@@ -13,6 +13,8 @@ enum Label: String {
   case softwareKey = "thumblatch/v1/software-key"
   case keyPassword = "thumblatch/v1/key-password"
   case deviceKey = "thumblatch/v1/device-key"
+  case attestationKey = "thumblatch/v1/attestation-key"
+  case slotPassword = "thumblatch/v1/slot-password"
 
   func derive(from secret: Secret) -> Secret { Secret(hmacSHA256(key: secret, Array(rawValue.utf8))) }
 

@@ -4,6 +4,7 @@ import FoundationEssentials
 import Gatekeeper
 import Glibc
 import Posix
+import TPM
 import ThumblatchModel
 
 /// The files of a vault, and how a whole vault is opened, made and erased.
@@ -14,10 +15,11 @@ final class StateFolder {
   private let settings: Vault.Settings
   private let lock: Descriptor
   private let fileAnchor: FileAnchor
+  private let tpmAnchor: TPMAnchor
 
   private var databasePath: String { "\(settings.folder)/vault.db" }
   private var unfinishedPath: String { databasePath + ".new" }
-  private var reserve: Reserve { Reserve(path: "\(settings.folder)/reserve") }
+  var reserve: Reserve { Reserve(path: "\(settings.folder)/reserve") }
 
   /// Claims the folder for this process.
   init(_ settings: Vault.Settings) throws(SystemError) {
@@ -28,12 +30,13 @@ final class StateFolder {
       throw SystemError(code: EBUSY, doing: "use \(settings.folder), which another thumblatchd holds")
     }
     fileAnchor = FileAnchor(folder: "\(settings.folder)/anchor")
+    tpmAnchor = TPMAnchor(folder: "\(settings.folder)/anchor", tcti: settings.tcti, pcrs: settings.pcrs)
   }
 
   /// Nil where there is no vault yet.
   func open() throws -> Store? {
     guard try Files.status(of: databasePath) != nil else {
-      if try Files.status(of: unfinishedPath) == nil, try fileAnchor.exists {
+      if try Files.status(of: unfinishedPath) == nil, try fileAnchor.exists || tpmAnchor.exists {
         throw ThumblatchError.stale("This device has an anchor, but vault.db is missing")
       }
       return nil
@@ -41,19 +44,21 @@ final class StateFolder {
     let tables = try Tables(path: databasePath, create: false)
     let header: Tables.Header = try tables.header()
     return try Store(
-      tables: tables, header: header, anchor: fileAnchor, reserve: reserve, auditLimit: settings.auditLimit)
+      tables: tables, header: header, anchor: header.anchor == .tpm ? tpmAnchor : fileAnchor,
+      reserve: reserve, auditLimit: settings.auditLimit)
   }
 
-  /// Makes a vault where `open` found none. `fill` adds its first contents.
-  func create(_ fill: (inout Draft) throws -> Void) throws {
-    try erase()
+  /// Makes a vault where `open` found none. `fill` adds its first contents. Returns why the TPM was passed
+  /// over, if it was.
+  func create(_ fill: (inout Draft) throws -> Void) throws -> String? {
+    _ = try erase()
     try Files.overwrite(unfinishedPath, with: [])
-    let (anchor, deviceKey) = try provision(fileAnchor)
+    let (anchor, deviceKey, note) = try chooseAnchor()
     let device = DeviceBag(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
     var draft = Draft(
       Catalog(
         deviceID: randomBytes(16).hex, anchor: anchor.kind,
-        keybag: Keybag(generation: 0, bagKeys: [:], auditHead: .origin), device: device, operators: [:]))
+        keybag: Keybag(generation: 0, bagKeys: [:], audit: AuditPosition()), device: device, operators: [:]))
     draft.device = device
     (draft.revokes, draft.isDispensable) = (true, true)
     try fill(&draft)
@@ -62,20 +67,44 @@ final class StateFolder {
       auditLimit: settings.auditLimit)
     try Files.remove(unfinishedPath + "-journal")
     try Files.rename(unfinishedPath, to: databasePath)
+    return note
   }
 
-  /// Destroys the anchor, and with it everything that was ever sealed under it.
-  func erase() throws {
+  /// Destroys the anchor, and with it everything that was ever sealed under it. Returns why the TPM's slots
+  /// are still there, if they are.
+  func erase() throws -> String? {
     if try Files.status(of: databasePath) != nil { try Files.rename(databasePath, to: unfinishedPath) }
     try fileAnchor.erase()
+    var note: String?
+    do {
+      try tpmAnchor.erase()
+    } catch let error as TPMError {
+      note =
+        "The vault's two NV indices stay in the TPM: \(error). With a copy of the old state folder they still open it."
+      try tpmAnchor.forget()
+    }
     for path in [databasePath + "-journal", unfinishedPath + "-journal", reserve.path, unfinishedPath] {
       try Files.remove(path)
+    }
+    return note
+  }
+
+  private func chooseAnchor() throws -> (any Anchor, StoredKey, note: String?) {
+    guard settings.anchor != .file else { return (fileAnchor, try provision(fileAnchor), nil) }
+    do {
+      return (tpmAnchor, try provision(tpmAnchor), nil)
+    } catch let error as TPMError {
+      try? tpmAnchor.erase()
+      try tpmAnchor.forget()
+      // Whoever asks for PCRs has asked for the TPM.
+      guard settings.anchor == nil, settings.pcrs.isEmpty else { throw error }
+      return (fileAnchor, try provision(fileAnchor), "The TPM is not used: \(error).")
     }
   }
 
   /// Making the device key is also the proof that the anchor works.
-  private func provision(_ anchor: any Anchor) throws -> (any Anchor, StoredKey) {
+  private func provision(_ anchor: any Anchor) throws -> StoredKey {
     try anchor.provision()
-    return (anchor, try anchor.createKey(for: .sign, password: Label.deviceKey.derive(from: anchor.root())))
+    return try anchor.createKey(for: .sign, password: Label.deviceKey.derive(from: anchor.root()))
   }
 }

@@ -12,7 +12,7 @@ final class Store {
   private let reserve: Reserve
   private let auditLimit: Int
   private(set) var catalog: Catalog
-  private(set) var auditHead: AuditHead
+  private(set) var audit: AuditPosition
   private var header: Tables.Header
   private var key: Secret
   /// The slots are not known to hold `key`. Until they do, the link is the only way to the keybag, and no
@@ -41,7 +41,7 @@ final class Store {
     }
     key = found.key
     catalog = try Catalog(opening: tables, keybag: JSON.decode(from: found.keybag), header: header)
-    auditHead = try catalog.auditHead(in: tables)
+    audit = try catalog.auditPosition(in: tables)
   }
 
   /// Writes a new vault into empty tables.
@@ -51,7 +51,7 @@ final class Store {
       try tables.create(vaultID: first.catalog.deviceID, anchor: anchor.kind)
     }
     header = try tables.header()
-    (catalog, auditHead, key, slotsNeedRepair) = (first.catalog, .origin, .random(), false)
+    (catalog, audit, key, slotsNeedRepair) = (first.catalog, AuditPosition(), .random(), false)
     try commit(first)
   }
 
@@ -68,11 +68,11 @@ final class Store {
     var next: Catalog = draft.catalog
     var nextHeader: Tables.Header = header
     let nextKey: Secret = draft.revokes ? .random() : key
-    let entries: [AuditEntry] = chain(draft.log)
-    let nextHead: AuditHead = entries.last?.head ?? auditHead
+    let entries: [AuditRow] = chain(draft.log)
+    let nextAudit: AuditPosition = entries.last?.position ?? audit
     let bags: [String: Bytes?] = try next.sealBags(of: draft.changedOwners)
     if draft.revokes || !bags.isEmpty {
-      next.keybag.auditHead = nextHead
+      next.keybag.audit = nextAudit
       if draft.revokes {
         next.keybag.generation += 1
         nextHeader.link = try Label.link.seal(nextKey.bytes, with: key, about: [header.vaultID])
@@ -89,9 +89,9 @@ final class Store {
       }
       for (id, sealed) in draft.newRows { try tables.insert(row: sealed, id: id) }
       if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
-      try next.append(entries, to: tables, keeping: auditLimit)
+      try next.append(entries, to: tables)
     }
-    (catalog, header, key, auditHead) = (next, nextHeader, nextKey, nextHead)
+    (catalog, header, key, audit) = (next, nextHeader, nextKey, nextAudit)
 
     guard draft.revokes else { return }
     slotsNeedRepair = true
@@ -123,10 +123,12 @@ final class Store {
     }
   }
 
-  private func chain(_ records: [AuditRecord]) -> [AuditEntry] {
+  private func chain(_ records: [AuditRecord]) -> [AuditRow] {
     let time: String = WallClock.timestamp(WallClock.unixSeconds)
-    return records.reduce(into: []) { entries, record in
-      entries.append(AuditEntry(record, time: time, after: entries.last?.head ?? auditHead))
+    return records.reduce(into: []) { rows, record in
+      let last: AuditPosition = rows.last?.position ?? audit
+      let dropped: Int64 = max(last.dropped, last.head.sequence + 1 - Int64(auditLimit))
+      rows.append(AuditRow(entry: AuditEntry(record, time: time, after: last.head), dropped: dropped))
     }
   }
 }

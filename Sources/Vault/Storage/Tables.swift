@@ -121,7 +121,10 @@ struct Tables {
     ).map { try ($0.value(0), $0.value(1)) }
   }
 
-  func lastAuditSequence() throws -> Int64 {
-    try database.run("SELECT coalesce(max(sequence), 0) FROM audit").first?.value(0) ?? 0
+  /// Newest first, and a few, in case the newest is damaged.
+  func lastAuditEntries() throws -> [(sequence: Int64, sealed: Bytes)] {
+    try database.run("SELECT sequence, sealed FROM audit ORDER BY sequence DESC LIMIT 16").map {
+      try ($0.value(0), $0.value(1))
+    }
   }
 }

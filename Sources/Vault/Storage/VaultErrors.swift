@@ -1,5 +1,6 @@
 import Posix
 import SQLite
+import TPM
 import ThumblatchModel
 
 extension ThumblatchError {
@@ -26,6 +27,12 @@ extension ThumblatchError {
     case let error as ThumblatchError: self = error
     case let error as SQLiteError where error.isDamage: self = .damage("SQLite reports: \(error)")
     case let error as JSONError: self = .damage("A record \(error)")
+    case TPMError.pcrsChanged:
+      self.init(
+        .bootChanged,
+        "The vault is sealed to a firmware and boot chain that have changed. Start the earlier ones, run "
+          + "thumblatch reseal --without-pcrs, and update again. Nothing has been erased.")
+    case let error as TPMError: self.init(.vaultUnavailable, "The vault needs its TPM, but \(error).")
     case is SQLiteError, is SystemError:
       self.init(
         .storageFailed, "The vault's storage failed: \(error). Check that the disk is writable and not full.")

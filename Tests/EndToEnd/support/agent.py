@@ -19,6 +19,9 @@ PINS = {
     "max": "max-pin-55",
 }
 
+# Groups by number, so that the tests need no accounts on the machine.
+APPS, ADMINS = 61000, 61001
+
 
 class Call:
     """One run of `thumblatch --json`."""
@@ -108,7 +111,7 @@ class Agent:
         self.configuration = folder / "thumblatch.conf"
         self.reader = hardware(folder)
         self.settings = {
-            "agent": {"socket": self.socket, "state_dir": self.state},
+            "agent": {"socket": self.socket, "state_dir": self.state, "group": APPS, "admin_group": ADMINS},
             "vault": {"anchor": "file"},
             "reader": {"allow_virtual": "yes"},
         }

@@ -1,0 +1,194 @@
+import Configuration
+import Gatekeeper
+import HTTP
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// The diagnosis. It changes nothing, and works on a locked device, a full disk or a vault that will not open.
+extension Agent {
+  /// No clock that is right shows an earlier time: the start of 2026.
+  private static let earliestTime: Int64 = 1_767_225_600
+  private static let enoughSpace: UInt64 = 16 << 20
+
+  func doctor(_ request: Doctor, _ call: Call) async throws -> Diagnosis {
+    _ = try await runner.authorize(.inspect, for: call)
+    var checks: [Check] = await vaultChecks() + [readerCheck, permissionCheck, clockCheck, diskCheck]
+    checks += integrity.weaknesses.map { weakness in
+      Check(
+        name: weakness.rawValue, state: settings.refusedWeaknesses.contains(weakness) ? .failed : .warning,
+        detail: weakness.cause, remedy: weakness.remedy)
+    }
+    for backend in settings.backends { checks.append(await check(backend)) }
+    return Diagnosis(healthy: !checks.contains { $0.state == .failed }, checks: checks)
+  }
+
+  /// Set once the TPM has been written more often than its budget.
+  func wearWarning(_ catalog: Catalog) -> String? {
+    guard catalog.anchor == .tpm, catalog.anchorWrites > settings.vault.writeBudget else { return nil }
+    return
+      "The TPM has been written \(catalog.anchorWrites) times, past the write_budget of \(settings.vault.writeBudget)."
+  }
+
+  private func vaultChecks() async -> [Check] {
+    let catalog: Catalog
+    do {
+      catalog = try await openCatalog()
+    } catch {
+      return [.failed("vault", error.message, error.remedy)]
+    }
+    let opened: Check =
+      catalog.isRevoked
+      ? .failed("vault", "The backend has revoked this device.", "Run thumblatch reset, and set it up again.")
+      : .ok("vault", "It is open, with the \(catalog.anchor.rawValue) anchor.")
+    let steps: [Check] = await vault.selfTest().map { step in
+      var check: Check =
+        switch step.outcome {
+        case .success(let detail): .ok(step.name, detail)
+        case .failure(let error): .failed(step.name, error.message, error.remedy)
+        }
+      check.milliseconds = (step.time / .microseconds(10)).rounded() / 100
+      return check
+    }
+    let wear: Check? = wearWarning(catalog).map {
+      .warning("wear", $0, "Set rekey_on_pin = no, or plan to replace the TPM.")
+    }
+    let health: TPMHealth? = try? await vault.tpmHealth()
+    return [opened] + steps
+      + [wear, health.flatMap(sealingCheck), health.flatMap(attestationCheck)].compactMap { $0 }
+  }
+
+  private func sealingCheck(_ health: TPMHealth) -> Check? {
+    guard health.sealedPCRs == settings.vault.pcrs else {
+      return .warning(
+        "sealing",
+        "The vault is sealed to the PCRs \(health.sealedPCRs), and the configuration asks for \(settings.vault.pcrs).",
+        "Run thumblatch reseal.")
+    }
+    guard health.emptyPCRs.isEmpty else {
+      return .warning(
+        "sealing", "Nothing was measured into the PCRs \(health.emptyPCRs), so they bind nothing.",
+        "Switch measured boot on, or choose other PCRs.")
+    }
+    return health.sealedPCRs.isEmpty
+      ? nil : .ok("sealing", "The vault is sealed to the PCRs \(health.sealedPCRs).")
+  }
+
+  private func attestationCheck(_ health: TPMHealth) -> Check? {
+    guard let certificate = settings.vault.attestationCertificates.first else { return nil }
+    guard (try? certificate.publicKey()) == health.attestationKey else {
+      return .failed(
+        "attestation", "The attestation_certificate is for another key.",
+        "Have the key of thumblatch attestation key certified.")
+    }
+    return .ok("attestation", "The certificate is for this TPM's attestation key.")
+  }
+
+  private var readerCheck: Check {
+    guard case .unavailable(let cause) = scanner.ability else {
+      return .ok("reader", "\(scanner.identity?.name ?? "The reader") is ready.")
+    }
+    let remedy: String =
+      "Check its cable, that libfprint supports it, that the agent's user may open it, and that fprintd is stopped. PINs work meanwhile."
+    let isNeeded: Bool = (try? vault.catalog().operators.values.contains { !$0.templates.isEmpty }) == true
+    return isNeeded || scanner.status?.state == .failed
+      ? .failed("reader", cause, remedy) : .warning("reader", cause, remedy)
+  }
+
+  private var permissionCheck: Check {
+    let folder: String = settings.agent.stateDirectory
+    do {
+      try Exposure.check(tree: folder)
+      for file in try Configuration.Settings.files(from: configurationPath) { try Exposure.check(file) }
+      guard try (Files.status(of: folder)?.st_mode ?? 0) & 0o077 == 0 else {
+        return .warning("permissions", "Other users can look into \(folder).", "Run chmod 700 on it.")
+      }
+    } catch let exposure as Exposure {
+      return .failed("permissions", exposure.cause, exposure.remedy)
+    } catch {
+      return .failed("permissions", "\(error)", "Let the agent's user read its configuration and state.")
+    }
+    return .ok("permissions", "Only root and the agent's user can change the configuration and the state.")
+  }
+
+  private var clockCheck: Check {
+    let (now, remedy) = (
+      WallClock.timestamp(WallClock.unixSeconds), "Switch a time service on: timedatectl set-ntp true."
+    )
+    guard WallClock.unixSeconds >= Self.earliestTime else {
+      return .failed("clock", "The clock says \(now), so it was never set.", remedy)
+    }
+    return WallClock.isSynchronized
+      ? .ok("clock", "It is \(now), kept by a time service.")
+      : .warning("clock", "The clock says \(now), and no time service keeps it right.", remedy)
+  }
+
+  private var diskCheck: Check {
+    let folder: String = settings.agent.stateDirectory
+    let remedy: String = "Free some space under \(folder), and check that its disk is sound and writable."
+    do {
+      let (free, isReadOnly) = try Files.space(at: folder)
+      if isReadOnly {
+        return .failed(
+          "disk", "The disk of \(folder) is read-only.", "Check the disk, and mount it writable.")
+      }
+      if let failure = runner.current.storageFailure { return .failed("disk", failure.message, remedy) }
+      guard free >= 1 << 20 else { return .failed("disk", "The disk is full.", remedy) }
+      let detail: String = "\(free >> 20) MiB are free."
+      return free < Self.enoughSpace ? .warning("disk", detail, remedy) : .ok("disk", detail)
+    } catch {
+      return .failed("disk", "\(error)", remedy)
+    }
+  }
+
+  /// A request with no credentials. Any answer below 500 shows that the network, the certificate and the pins work.
+  private func check(_ backend: BackendSettings) async -> Check {
+    let name: String = "backend \(backend.name)"
+    let route = HTTPRoute(caFile: backend.caFile, pins: backend.pins, proxy: backend.proxy)
+    do {
+      let response: HTTPResponse = try await HTTPClient().send(
+        HTTPRequest(.get, url: backend.url, route: route, timeLimit: min(backend.timeout, .seconds(5))))
+      guard response.status < 500 else {
+        return .failed(name, "It answers with status \(response.status).", "Tell whoever runs the server.")
+      }
+      guard let skew = response.date.map({ abs($0 - WallClock.unixSeconds) }), skew > 300 else {
+        return .ok(name, "\(backend.url) answers.")
+      }
+      return .warning(name, "Its clock and this device's differ by \(skew) s.", "Set the one that is wrong.")
+    } catch {
+      return .failed(name, error.error.message, error.error.remedy)
+    }
+  }
+}
+
+extension Check {
+  fileprivate static func ok(_ name: String, _ detail: String) -> Check {
+    Check(name: name, state: .ok, detail: detail)
+  }
+
+  fileprivate static func warning(_ name: String, _ detail: String, _ remedy: String) -> Check {
+    Check(name: name, state: .warning, detail: detail, remedy: remedy)
+  }
+
+  fileprivate static func failed(_ name: String, _ detail: String, _ remedy: String) -> Check {
+    Check(name: name, state: .failed, detail: detail, remedy: remedy)
+  }
+}
+
+extension ThumblatchError {
+  fileprivate var remedy: String {
+    switch code {
+    case .unprovisioned: "Run thumblatch setup NAME."
+    case .vaultStale: "Put the current vault.db back. If it is lost, run thumblatch reset."
+    case .bootChanged: "Start the earlier firmware, and run thumblatch reseal --without-pcrs before updating."
+    case .storageFailed: "Check that the state folder's disk is sound, writable and not full."
+    case .networkError: "Check the network, and the backend's url and proxy."
+    case .untrustedServer: "Check the backend's url, ca_file and pins."
+    case .clockUnset: "Set the clock."
+    case .vaultUnavailable:
+      "Check the tcti setting, and that the agent's user may open the TPM and the state folder. A damaged vault needs thumblatch reset."
+    default: "Look at the agent's log."
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import Audit
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Reading the audit log.
+extension Agent {
+  func sealAudit(_ request: SealAudit, _ call: Call) async throws -> AuditSummary {
+    await runner.lastWrite?.value
+    let seal: AuditSeal = try await vault.sealAudit(runner.authorize(.inspect, for: call))
+    let catalog: Catalog = try vault.catalog()
+    return AuditSummary(
+      seal: try Self.line(seal), first: seal.first, last: seal.last, deviceKey: catalog.devicePublicKey.pem,
+      names: Dictionary(
+        uniqueKeysWithValues: catalog.operators.map { ($0.key.rawValue, $0.value.name.description) }))
+  }
+
+  func readAudit(_ request: ReadAudit, _ call: Call) async throws -> AuditPage {
+    let (entries, reached) = try await vault.auditEntries(
+      runner.authorize(.inspect, for: call), after: request.after, upTo: request.last ?? .max)
+    return AuditPage(entries: try entries.map(Self.line), reached: reached)
+  }
+
+  private static func line(_ value: some Encodable) throws -> String {
+    String(decoding: try JSON.encode(value), as: UTF8.self)
+  }
+}

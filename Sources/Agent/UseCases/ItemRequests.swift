@@ -1,0 +1,99 @@
+import Cryptography
+import FoundationEssentials
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+// How the values in a request about an item are read, and how an item is described.
+
+extension PolicyMethod {
+  /// Whether any rule but the owner is given.
+  var statesPolicy: Bool {
+    let given: [Any?] = [proof, bind, reuse, quorum, role, rateLimit, expires, exportable]
+    return given.contains { $0 != nil }
+  }
+
+  func policy() throws -> Policy {
+    guard quorum == nil || role != nil else {
+      throw ThumblatchError(.invalidRequest, "A quorum needs a role, such as manager.")
+    }
+    return try Policy(
+      owner: owner, proof: proof, bind: bind, reuse: reuse.map(Reuse.init(parsing:)),
+      quorum: role.map { try Quorum(count: quorum ?? 1, role: $0) },
+      rateLimit: rateLimit.map(RateLimit.init(parsing:)))
+  }
+
+  func traits() throws -> Traits {
+    Traits(isExportable: exportable == true, expiry: try expires.map(Expiry.init(parsing:)))
+  }
+}
+
+extension Expiry {
+  /// A time from now, a date, or an RFC 3339 time.
+  init(parsing text: String) throws {
+    guard text.contains("-") else {
+      self = .after(seconds: try text.wholeSeconds(as: "expiry"))
+      return
+    }
+    guard let time = WallClock.unixSeconds(parsing: text.trimmed) else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "\(text.quoted) is not a valid expiry. Give a time such as 90d, a date such as 2030-01-31, or 2030-01-31T18:00:00Z."
+      )
+    }
+    guard time > WallClock.unixSeconds else {
+      throw ThumblatchError(.invalidRequest, "By this device's clock the expiry \(text.quoted) has passed.")
+    }
+    self = .at(time: time)
+  }
+}
+
+extension String {
+  func wholeSeconds(as what: String) throws(ThumblatchError) -> Int64 {
+    let span = try Duration(parsing: self, as: what)
+    guard span >= .seconds(1) else {
+      throw ThumblatchError(.invalidRequest, "The \(what) must be at least a second.")
+    }
+    return Int64(span.secondsRoundedUp)
+  }
+}
+
+extension Data {
+  /// The bytes of a secret, or of data for a key.
+  func checked(as what: String, overhead: Int = 0) throws(ThumblatchError) -> Bytes {
+    guard count <= Limits.dataBytes + overhead else {
+      throw ThumblatchError(
+        .tooLarge, "The \(what) is longer than the limit of \(Limits.dataBytes >> 20) MiB.")
+    }
+    return Bytes(self)
+  }
+
+  func publicKey(as what: String) throws(ThumblatchError) -> PublicKey {
+    do { return try PublicKey(parsing: Bytes(self)) } catch {
+      throw ThumblatchError(.invalidRequest, "The \(what) \(error).")
+    }
+  }
+}
+
+extension ItemInfo {
+  init(_ item: Item) {
+    let policy: Policy = item.policy
+    let state: ItemState =
+      item.isDestroyed ? .enrollmentChanged : item.isExpired(at: WallClock.unixSeconds) ? .expired : .ready
+    self.init(
+      name: item.name, owner: policy.owner, proof: policy.proof, bind: policy.bind,
+      reuse: policy.reuse.description,
+      quorum: policy.quorum?.count, role: policy.quorum?.role, rateLimit: policy.rateLimit?.description,
+      exportable: item.traits.isExportable, state: state, created: WallClock.timestamp(item.created),
+      expires: item.expires.map(WallClock.timestamp))
+    guard item.kind == .key else { return }
+    (use, version, hardware) = (item.traits.use, item.versions.last?.number, item.versions.last?.inHardware)
+    rotateEvery = item.traits.rotateEvery.map { Duration.seconds($0).spelled }
+    nextRotation = state == .ready ? item.nextRotation.map(WallClock.timestamp) : nil
+    versions = item.versions.map {
+      KeyVersion(
+        version: $0.number, created: WallClock.timestamp($0.created), publicKey: $0.publicKey?.pem ?? "")
+    }
+  }
+}

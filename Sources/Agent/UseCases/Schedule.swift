@@ -1,0 +1,115 @@
+import Audit
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Expires and rotates items on time, and tells watchers beforehand. It sleeps until the next such moment.
+@ServiceActor
+final class Schedule {
+  /// Something that will happen to an item. Times are Unix seconds.
+  private struct Appointment: Hashable {
+    let key: ItemKey
+    let notice: Event.Kind
+    let noticeAt: Int64
+    let at: Int64
+  }
+
+  private static let retryAfter: Int64 = 3600
+
+  private let vault: Vault
+  private let audience: Audience
+  private let notice: Int64
+  private var appointments: [Appointment] = []
+  private var announced: Set<Appointment> = []
+  private var known: [UInt64] = []
+  private var isWorking: Bool = false
+  private var postponed: [ItemKey: Instant] = [:]
+  private var alarm: Alarm?
+  private var wakeWatch: WakeWatch?
+
+  init(vault: Vault, audience: Audience, notice: Duration) throws(SystemError) {
+    (self.vault, self.audience, self.notice) = (vault, audience, Int64(notice.secondsRoundedUp))
+    alarm = try Alarm { [weak self] in self?.update() }
+    wakeWatch = try WakeWatch { [weak self] in self?.update() }
+  }
+
+  /// The notices that a new watcher has missed.
+  func notices(for caller: Caller) -> [Event] {
+    appointments.filter { announced.contains($0) && caller.sees($0.key) }.map {
+      event($0.notice, about: $0.key, at: $0.at)
+    }
+  }
+
+  func tell(_ kind: Event.Kind, about key: ItemKey, at time: Int64 = WallClock.unixSeconds) {
+    audience.tellWatchers(event(kind, about: key, at: time)) { $0.sees(key) }
+  }
+
+  /// Call it whenever items may have changed.
+  func update() {
+    readAppointments()
+    let (now, uptime): (Int64, Instant) = (WallClock.unixSeconds, .now)
+    for appointment in appointments
+    where appointment.noticeAt <= now && announced.insert(appointment).inserted {
+      tell(appointment.notice, about: appointment.key, at: appointment.at)
+    }
+    postponed = postponed.filter { $0.value > uptime }
+    let times: [Int64] = appointments.flatMap { [$0.noticeAt, $0.at] }.filter { $0 > now }
+    alarm?.set((times.map { uptime + .seconds($0 - now) } + postponed.values).min())
+    guard !isWorking, let due = appointments.first(where: { $0.at <= now && postponed[$0.key] == nil }) else {
+      return
+    }
+    isWorking = true
+    ServiceActor.spawn { [self] in
+      await keep(due.key)
+      isWorking = false
+      update()
+    }
+  }
+
+  private func keep(_ key: ItemKey) async {
+    do {
+      if let done = try await vault.keepSchedule(of: key) {
+        tell(done == .expired ? .expired : .rotated, about: key)
+      }
+    } catch {
+      Log.warning("an item's schedule is put off for an hour: \(error.code.rawValue)")
+      postponed[key] = .now + .seconds(Self.retryAfter)
+    }
+  }
+
+  private func readAppointments() {
+    let snapshot: Vault.Snapshot = vault.snapshot
+    guard known != [snapshot.opening, snapshot.revision] else { return }
+    known = [snapshot.opening, snapshot.revision]
+    let catalog: Catalog? = try? snapshot.catalog.get()
+    appointments = (catalog?.owners ?? []).flatMap { owner in
+      (catalog?.items(of: owner) ?? []).flatMap { appointments(of: $0, $0.key(of: owner)) }
+    }
+    announced.formIntersection(appointments)
+  }
+
+  private func appointments(of item: Item, _ key: ItemKey) -> [Appointment] {
+    guard !item.hasExpired, let start = item.versions.last?.created else { return [] }
+    return [(Event.Kind.expiring, item.expires), (.rotationDue, item.nextRotation)].compactMap { kind, time in
+      time.map {
+        Appointment(key: key, notice: kind, noticeAt: $0 - min(notice, max(0, $0 - start) / 2), at: $0)
+      }
+    }
+  }
+
+  private func event(_ kind: Event.Kind, about key: ItemKey, at time: Int64) -> Event {
+    Event(kind) { event in
+      (event.item, event.at) = (key.name, WallClock.timestamp(time))
+      if case .operator(let id) = key.owner {
+        event.operator = try? vault.catalog().bag(of: id).name.description
+      }
+    }
+  }
+}
+
+extension Caller {
+  fileprivate func sees(_ key: ItemKey) -> Bool { user == 0 || user == key.user }
+}

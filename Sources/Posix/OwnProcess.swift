@@ -1,0 +1,40 @@
+import CLinux
+import Glibc
+import ThumblatchModel
+
+/// What keeps this process's memory to itself.
+public enum OwnProcess {
+  /// No core dump is written, and only root can attach or read the memory.
+  public static func forbidDumps() throws(SystemError) {
+    var none = rlimit(rlim_cur: 0, rlim_max: 0)
+    try systemCall("switch core dumps off") { setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none) }
+    try systemCall("switch core dumps off") { linux_prctl(PR_SET_DUMPABLE, 0) }
+  }
+
+  /// Keeps every page out of swap from its first use. False where only a limited amount may be locked,
+  /// because allocations would start to fail at that limit.
+  public static func lockMemory() -> Bool {
+    let resource = __rlimit_resource_t(__RLIMIT_MEMLOCK.rawValue)
+    var limit = rlimit()
+    guard getrlimit(resource, &limit) == 0 else { return false }
+    // Under a limit of zero, locking works only with CAP_IPC_LOCK, which lifts the limit.
+    limit.rlim_cur = limit.rlim_max == .max ? .max : 0
+    return setrlimit(resource, &limit) == 0 && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0
+  }
+
+  /// Whether a debugger is attached to any thread.
+  public static var isTraced: Bool {
+    ((try? Files.names(in: "/proc/self/task")) ?? []).contains { thread in
+      lines(of: "/proc/self/task/\(thread)/status").contains {
+        $0.hasPrefix("TracerPid:") && $0.dropFirst(10).trimmed != "0"
+      }
+    }
+  }
+
+  /// Whether the system has any swap space.
+  public static var canBeSwapped: Bool { lines(of: "/proc/swaps").count > 1 }
+
+  private static func lines(of path: String) -> [Substring] {
+    String(decoding: (try? Files.read(path, limit: 1 << 20)) ?? [], as: UTF8.self).split(separator: "\n")
+  }
+}
