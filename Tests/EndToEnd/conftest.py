@@ -20,12 +20,18 @@ def folder():
 
 
 @pytest.fixture
-def make_agent(folder):
+def anchor():
+    """The marks in support.tpm put others in its place."""
+    return "file"
+
+
+@pytest.fixture
+def make_agent(folder, anchor):
     """Starts agents, which must still be alive at the end of the test unless it stopped them."""
     agents = []
 
     def make(**options):
-        agents.append(Agent(folder / str(len(agents)), **options))
+        agents.append(Agent(folder / str(len(agents)), **{"anchor": anchor} | options))
         return agents[-1].start()
 
     yield make

@@ -5,11 +5,13 @@ import itertools
 import json
 import os
 import signal
+import socket
 import subprocess
 import threading
 
 from support.programs import BIN
 from support.readers import ChipReader
+from support.tpm import SoftwareTPM
 
 PINS = {
     "tess": "tess-pin-1",
@@ -23,13 +25,55 @@ PINS = {
 APPS, ADMINS = 61000, 61001
 
 
-class Call:
+class Outcome:
+    result = error = status = None
+
+    @property
+    def code(self):
+        return self.error and self.error["code"]
+
+    @property
+    def data(self):
+        return base64.b64decode(self.ok["data"])
+
+    @property
+    def ok(self):
+        assert (self.status, self.error) == (0, None), self
+        return self.result
+
+
+class Answer(Outcome):
+    """One Varlink call without events, which is quicker than a `Call`. Bytes go as base64."""
+
+    def __init__(self, path, method, parameters):
+        self.method = method
+        message = {"method": f"org.thumblatch.agent.{method}", "parameters": parameters}
+        text = json.dumps(message, default=lambda data: base64.b64encode(data).decode())
+        reply = b""
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(path))
+            connection.sendall(text.encode() + b"\0")
+            while not reply.endswith(b"\0"):
+                if not (part := connection.recv(1 << 16)):
+                    self.status, self.error = 3, {"code": "agent_unreachable"}
+                    return
+                reply += part
+        reply = json.loads(reply[:-1])
+        if "error" in reply:
+            self.status, self.error = 1, reply["parameters"]
+        else:
+            self.status, self.result = 0, reply["parameters"]
+
+    def __repr__(self):
+        return f"{self.method}: {self.result or self.error}"
+
+
+class Call(Outcome):
     """One run of `thumblatch --json`."""
 
     def __init__(self, agent, arguments, stdin, user):
         self.agent = agent
         self.events = []
-        self.result = self.error = self.status = None
         identity = {} if user is None else {"user": user[0], "group": user[0], "extra_groups": user[1:]}
         with open(agent.scratch_file(stdin), "rb") as source:
             self.process = subprocess.Popen(
@@ -46,19 +90,6 @@ class Call:
     @property
     def kinds(self):
         return [event["event"] for event in self.events]
-
-    @property
-    def code(self):
-        return self.error and self.error["code"]
-
-    @property
-    def data(self):
-        return base64.b64decode(self.ok["data"])
-
-    @property
-    def ok(self):
-        assert (self.status, self.error) == (0, None), self
-        return self.result
 
     def next_event(self):
         """None once the call has ended."""
@@ -100,9 +131,12 @@ class Call:
 
 
 class Agent:
-    """`settings` are the configuration's sections, as dictionaries."""
+    """`settings` are the configuration's sections, as dictionaries.
 
-    def __init__(self, folder, hardware=ChipReader, **settings):
+    The only TPM that it knows of is its own `tpm`, which runs unless `anchor` is file.
+    """
+
+    def __init__(self, folder, hardware=ChipReader, anchor="file", **settings):
         folder.mkdir(mode=0o755, exist_ok=True)
         self.folder = folder
         self.socket = folder / "agent.sock"
@@ -110,16 +144,20 @@ class Agent:
         self.database = self.state / "vault.db"
         self.configuration = folder / "thumblatch.conf"
         self.reader = hardware(folder)
+        self.tpm = SoftwareTPM(folder / "tpm")
         self.settings = {
             "agent": {"socket": self.socket, "state_dir": self.state, "group": APPS, "admin_group": ADMINS},
-            "vault": {"anchor": "file"},
+            "vault": {"anchor": anchor, "tcti": self.tpm.tcti},
             "reader": {"allow_virtual": "yes"},
         }
         self.configure(**settings)
+        self.environment = {}
         self.log = ""
         self.calls = []
         self.process = None
         self._files = itertools.count()
+        if anchor != "file":
+            self.tpm.start()
 
     def configure(self, **settings):
         """It takes effect at the next start. The section `backend` stands for `backend main`."""
@@ -133,7 +171,7 @@ class Agent:
     def start(self, wrapper=(), environment=None):
         self.process = subprocess.Popen(
             [*wrapper, BIN / "thumblatchd", "--config", self.configuration],
-            env=os.environ | self.reader.environment | (environment or {}),
+            env=os.environ | self.reader.environment | self.environment | (environment or {}),
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
@@ -164,6 +202,9 @@ class Agent:
         self.process = None
         assert status == (-how if how == signal.SIGKILL else 0), self.log
 
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
     def restart(self, how=signal.SIGTERM, **settings):
         self.stop(how)
         self.configure(**settings)
@@ -172,7 +213,10 @@ class Agent:
     def close(self):
         for call in self.calls:
             call.kill()
-        self.stop()
+        try:
+            self.stop()
+        finally:
+            self.tpm.kill()
 
     def scratch_file(self, content):
         path = self.folder / f"input-{next(self._files)}"
@@ -200,6 +244,9 @@ class Agent:
     def run(self, *arguments, fingers=(), **options):
         """Runs a command to its end. A single name in `fingers` answers every touch."""
         return self.begin(*arguments, **options).finish(fingers)
+
+    def ask(self, method, **parameters):
+        return Answer(self.socket, method, parameters)
 
     def watch(self):
         watcher = self.begin("watch")
