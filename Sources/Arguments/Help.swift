@@ -19,7 +19,7 @@ extension Program {
       wrapped(command.summary, indent: 0),
       command.details.map { wrapped($0, indent: 0) },
       section("Arguments", command.positionals.map { ($0.name, $0.help) }),
-      section("Options", (command.options + options).map { ($0.spelled, $0.help) }),
+      section("Options", (command.options + options(after: command.words)).map { ($0.spelled, $0.help) }),
       example(command),
     ]
   }
@@ -30,7 +30,7 @@ extension Program {
       "Usage: \(title(words)) COMMAND [OPTIONS]",
       words.isEmpty ? wrapped(summary, indent: 0) : nil,
       section("Commands", listed.map { ($0.words.joined(separator: " "), $0.summary) }),
-      section("Options", options.map { ($0.spelled, $0.help) }),
+      section("Options", options(after: words).map { ($0.spelled, $0.help) }),
       listed.first.map(example),
       "\"\(name) help COMMAND\" describes one command.",
     ]

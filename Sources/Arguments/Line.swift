@@ -13,6 +13,8 @@ struct Line<Action: Sendable> {
 
   init(program: Program<Action>) { self.program = program }
 
+  var wantsVersion: Bool { words.isEmpty && values.has("version") }
+
   mutating func read(_ arguments: [String]) {
     if arguments.contains(where: { $0.unicodeScalars.contains("\u{FFFD}") }) {
       note("An argument is not UTF-8 text.")
@@ -39,6 +41,9 @@ struct Line<Action: Sendable> {
     let allowed: [String] = (command.options + program.options).map(\.name)
     if let stray = values.given.keys.sorted().first(where: { !allowed.contains($0) }) {
       throw refusal(unknownOption("--\(stray)"))
+    }
+    if let bare = command.options.first(where: { $0.placeholder != nil && values.given[$0.name] == [] }) {
+      throw refusal("\(bare.spelled) must stand after the command.")
     }
     guard positionals.count <= command.positionals.count else {
       throw refusal("There are too many arguments. The form is \"\(program.usage(of: command))\".")
@@ -86,7 +91,7 @@ struct Line<Action: Sendable> {
 
   /// The options of every command that the line can still turn out to be.
   private var possibleOptions: [Option] {
-    program.commands(under: words).flatMap(\.options) + program.options
+    program.options(after: words) + program.commands(under: words).flatMap(\.options)
   }
 
   private var nextWords: [String] {

@@ -18,8 +18,7 @@ public struct Program<Action: Sendable>: Sendable {
   public init(_ name: String, _ summary: String, options: [Option] = [], commands: [Command<Action>]) {
     self.name = name
     self.summary = summary
-    self.options =
-      options + [.flag("help", "Show the help and exit."), .flag("version", "Show the version and exit.")]
+    self.options = options + [.flag("help", "Show the help and exit.")]
     self.commands = commands
   }
 
@@ -30,9 +29,14 @@ public struct Program<Action: Sendable>: Sendable {
     var line = Line(program: self)
     line.read(arguments)
     if line.wantsHelp, line.isKnownCommand { return .show(help(for: line.words)) }
-    if line.values.has("version") { return .show("\(name) \(thumblatchVersion)\n") }
+    if line.wantsVersion { return .show("\(name) \(thumblatchVersion)\n") }
     let (action, values) = try line.finish()
     return .run(action, values)
+  }
+
+  /// The program's options where the line has these words. After a command, `--version` may be its own.
+  func options(after words: [String]) -> [Option] {
+    options + (words.isEmpty ? [.flag("version", "Show the version and exit.")] : [])
   }
 
   func commands(under words: [String]) -> [Command<Action>] {

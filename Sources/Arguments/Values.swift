@@ -19,6 +19,15 @@ public struct Values: Sendable {
     return value
   }
 
+  /// A whole number, 1 or more.
+  public func count(_ name: String) throws(ThumblatchError) -> Int? {
+    guard let text = self[name] else { return nil }
+    guard let number = Int(text.trimmed), number > 0 else {
+      throw ThumblatchError(.invalidRequest, "--\(name) needs a whole number, 1 or more.")
+    }
+    return number
+  }
+
   public func keyword<Word: Keyword>(_ name: String) throws(ThumblatchError) -> Word? {
     guard let text = self[name] else { return nil }
     return try Word(parsing: text, as: name.lowercased())

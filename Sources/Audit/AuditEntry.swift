@@ -46,16 +46,23 @@ public struct AuditEntry: Codable, Sendable, Equatable {
   public init(from decoder: any Decoder) throws { members = try [String: Value](from: decoder) }
   public func encode(to encoder: any Encoder) throws { try members.encode(to: encoder) }
 
+  /// A member as text.
+  public subscript(name: String) -> String? { members[name]?.description }
+
   /// Its number and the hash that it claims. Nil if either is missing.
   public var head: AuditHead? {
-    guard case .number(let sequence) = members["sequence"], case .text(let hash) = members["hash"] else { return nil }
+    guard case .number(let sequence) = members["sequence"], case .text(let hash) = members["hash"] else {
+      return nil
+    }
     return AuditHead(sequence: sequence, hash: hash)
   }
 
   /// SHA-256 of a label, then each member but `hash` in the byte order of their names: the name, and
   /// `s` or `n` followed by the value, each with its length before it as four big-endian bytes.
   public var computedHash: String {
-    let ordered = members.filter { $0.key != "hash" }.sorted { $0.key.utf8.lexicographicallyPrecedes($1.key.utf8) }
+    let ordered = members.filter { $0.key != "hash" }.sorted {
+      $0.key.utf8.lexicographicallyPrecedes($1.key.utf8)
+    }
     let parts: [String] = ordered.flatMap { name, value in
       if case .text = value { [name, "s\(value)"] } else { [name, "n\(value)"] }
     }

@@ -55,6 +55,14 @@ final class Conversation {
       try expect(event.methods ?? [])
     case .accepted:
       say(event.advice)
+      guard prompt?.operator != nil else {
+        // The prompt is open to several people, so it goes on taking all that it took.
+        touches = 0
+        say(
+          prompt?.proof == .fingerAndPIN
+            ? "Each person gives a finger and their PIN." : "Now the next person.")
+        return try expect(methods)
+      }
       try expect(methods.filter { $0 != event.method })
       if methods == [.finger] { say("Now touch the reader.") }
     case .touch:

@@ -1,17 +1,25 @@
+import Audit
 import Demo
 import Posix
 import ThumblatchClient
 import ThumblatchModel
 
+/// Ends the program with status 1 after a result that has said why.
+struct ReportedFailure: Error {}
+
 /// Why the program ends badly, as a person and as a script see it.
 struct Failure: Error, Encodable {
-  private enum CodingKeys: CodingKey { case code, title, message, action, retryAfter }
+  private enum CodingKeys: CodingKey { case code, title, message, action, retryAfter, fault, entry, line }
 
   private let code: String
   private let title: String
   private let message: String
   private let action: ErrorAction
   private var retryAfter: Int?
+  /// These three are of an audit export that does not verify.
+  private var fault: String?
+  private var entry: Int64?
+  private var line: Int?
   /// What to type next. Only a person sees it.
   private var wayOut: String?
   let exitStatus: Int32
@@ -23,6 +31,7 @@ struct Failure: Error, Encodable {
     case let failure as Failure: self = failure
     case let refusal as ThumblatchError: self.init(refusal, wayOut: refusal.wayOut)
     case let unreachable as AgentUnreachable: self.init(unreachable: unreachable)
+    case let fault as AuditFault: self.init(audit: fault)
     case let surprise as DemoFailure:
       self.init(ThumblatchError(.internal, surprise.lines.joined(separator: "\n")), wayOut: nil)
       paragraph = surprise.lines
@@ -53,6 +62,13 @@ struct Failure: Error, Encodable {
     paragraph = [message]
   }
 
+  private init(audit: AuditFault) {
+    (code, title, message, action) = ("audit_invalid", "Audit log does not verify", audit.message, .none)
+    (fault, entry, line) = (audit.kind.rawValue, audit.entry, audit.line)
+    exitStatus = 1
+    paragraph = [message]
+  }
+
   var lines: [String] {
     let advice: [String?] = [retryAfter.map { "The wait ends in \(counted($0, "second"))." }, wayOut]
     return paragraph.prefix(1).map { "thumblatch: \($0)" } + paragraph.dropFirst() + advice.compactMap { $0 }
@@ -70,7 +86,9 @@ extension ThumblatchError {
     case (.pinChangeRequired, _): "Run: thumblatch operator set-pin NAME"
     case (.busy, _): "thumblatch status shows the open prompt, and thumblatch prompt cancel ID ends it."
     case (.timedOut, _): "To wait longer, add --timeout TIME."
-    case (.readerUnavailable, _), (.vaultUnavailable, _), (.vaultStale, _): "For details: thumblatch status"
+    case (.readerUnavailable, _), (.vaultUnavailable, _), (.vaultStale, _), (.insecureDevice, _),
+      (.storageFailed, _):
+      "For details: thumblatch doctor"
     case (.outcomeUnknown, _): "Repeat the same command, with the same --id, to learn the outcome."
     case (.enrollmentChanged, _): "Run: thumblatch secret put, key create or login"
     case (_, .unlock): "Run: thumblatch unlock [NAME]"

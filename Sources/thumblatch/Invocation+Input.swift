@@ -4,7 +4,13 @@ import ThumblatchModel
 
 extension Invocation {
   /// The options that name a file to read.
-  private static let fileOptions: [String] = ["pin-file", "new-pin-file", "password-file", "signature"]
+  private static let fileOptions: [String] = [
+    "pin-file", "new-pin-file", "password-file", "signature", "public-key", "private-key", "recovery-key",
+    "against",
+  ]
+
+  /// The most that one call has room for in Base64, which is more than any ECIES message or backup takes.
+  static let sealedBytes: Int = Limits.messageBytes / 4 * 3 - (1 << 14)
 
   /// Refuses a line on which two things want standard input, before either reads it.
   func checkStandardInput(alsoFor data: String? = nil) throws {
@@ -20,10 +26,10 @@ extension Invocation {
   }
 
   /// Standard input, byte for byte.
-  func data(_ what: String) throws -> Data {
+  func data(_ what: String, limit: Int = Limits.dataBytes) throws -> Data {
     try checkStandardInput(alsoFor: what)
     if StandardStreams.inputIsTerminal { output.say("Type the \(what), and end it with Ctrl-D.") }
-    return Data(try Input.bytes(from: "-", as: what, limit: Limits.dataBytes))
+    return Data(try Input.bytes(from: "-", as: what, limit: limit))
   }
 
   /// A PIN or password from the file that `option` names, or else from the terminal.

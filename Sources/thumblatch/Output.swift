@@ -1,7 +1,7 @@
 import Posix
 import ThumblatchModel
 
-/// Everything that the program prints. Text is made printable here, and data is never changed.
+/// Everything that the program prints. Text is made printable here, and data is changed only for a terminal.
 struct Output {
   let isJSON: Bool
 
@@ -28,7 +28,16 @@ struct Output {
 
   /// A result that is bytes.
   func result(_ result: some Encodable, data: Bytes) throws {
-    try isJSON ? write(json: ["result": result]) : write(data)
+    guard !isJSON else { return try write(json: ["result": result]) }
+    guard StandardStreams.outputIsTerminal, !data.isPlainText else { return try write(data) }
+    say("This is not plain text, so it is shown in Base64. Redirect the output to get the bytes.")
+    try write(lines: [data.base64])
+  }
+
+  /// Part of a document, which is made printable only for a terminal.
+  func write(text: String) throws {
+    try StandardStreams.outputIsTerminal
+      ? write(lines: text.split { $0 == "\n" || $0 == "\r\n" }.map(String.init)) : write(Bytes(text.utf8))
   }
 
   func fail(_ failure: Failure) {
@@ -49,6 +58,13 @@ struct Output {
   private func complain(_ line: String) {
     // With standard error gone there is nowhere left to report to.
     try? Descriptor.standardError.write(Array("\(line.printable)\n".utf8))
+  }
+}
+
+extension Bytes {
+  fileprivate var isPlainText: Bool {
+    String(validating: self, as: UTF8.self)?.split { $0 == "\n" || $0 == "\r\n" || $0 == "\t" }
+      .allSatisfy { $0.printable == $0 } == true
   }
 }
 

@@ -6,8 +6,9 @@ typealias Subcommand = Command<Action>
 
 /// Every command, in the order of the help. Each list is one file in Commands/.
 private let groups: [[Subcommand]] = [
-  statusCommands, operatorCommands, fingerCommands, sessionCommands, secretCommands, keyCommands,
-  backendCommands, demoCommands,
+  statusCommands, maintenanceCommands, operatorCommands, fingerCommands, sessionCommands, secretCommands,
+  keyCommands, keyUseCommands, keyBackupCommands, attestationCommands, backendCommands, auditCommands,
+  demoCommands,
 ]
 
 let program: Program<Action> = Program(

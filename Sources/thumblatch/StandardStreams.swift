@@ -12,4 +12,5 @@ enum StandardStreams {
   }
 
   static var inputIsTerminal: Bool { isatty(STDIN_FILENO) == 1 }
+  static var outputIsTerminal: Bool { isatty(STDOUT_FILENO) == 1 }
 }

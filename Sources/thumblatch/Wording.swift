@@ -4,7 +4,9 @@ import ThumblatchModel
 extension Event {
   /// What a prompt is for, and who must answer it.
   var heading: String {
-    let asked: String? = self.operator ?? role.map { "any \($0.rawValue)" }
+    let asked: String? =
+      self.operator
+      ?? role.map { role in people.map { "any \($0) \(role.rawValue)s" } ?? "any \(role.rawValue)" }
     let isProof: Bool = methods?.isEmpty == false
     return (purpose ?? "") + (asked.flatMap { isProof ? " (asking \($0))" : nil } ?? "")
   }
@@ -14,10 +16,25 @@ extension Event {
     switch kind {
     case .retry: (reason.flatMap(RetryReason.init) ?? .general).advice
     case .miss: method == .pin ? "That PIN is wrong." : "That finger was not recognised."
-    case .accepted: method == .pin ? "The PIN is right." : "The finger was recognised."
-    case .repeated: "That answer is already in."
+    case .accepted:
+      method == .pin
+        ? "The PIN\(self.operator.map { " of \($0)" } ?? "") is right."
+        : "The finger\(self.operator.map { " of \($0)" } ?? "") was recognised."
+    case .repeated: "That answer is already in, and does not count twice."
     case .stage: "Touch \(done ?? 0) of \(total ?? 0) taken."
     case .reader: state.flatMap(ReaderState.init)?.advice
+    default: nil
+    }
+  }
+
+  /// What happened or will happen to an item, in words.
+  private var itemNews: String? {
+    let (name, time): (String, String) = (item?.quoted ?? "", at ?? "")
+    return switch kind {
+    case .expiring: "\(name) expires at \(time). Rotate or replace it before then."
+    case .expired: "\(name) has expired. It works again once it is rotated or replaced."
+    case .rotationDue: "\(name) gets a new version at \(time)."
+    case .rotated: "\(name) has a new version, with a new public key."
     default: nil
     }
   }
@@ -28,10 +45,10 @@ extension Event {
       "id": id, "purpose": purpose?.quotedWhole, "methods": methods?.map(\.rawValue).joined(separator: ","),
       "expires_in": expiresIn?.description, "state": state, "operator": self.operator?.quotedWhole,
       "role": role?.rawValue, "method": method?.rawValue, "reason": reason, "done": done?.description,
-      "total": total?.description, "outcome": outcome,
+      "total": total?.description, "outcome": outcome, "item": item?.quotedWhole, "at": at,
     ]
     return ([event] + members.compactMap { name, value in value.map { "\(name)=\($0)" } })
-      .joined(separator: " ")
+      .joined(separator: " ") + (itemNews.map { " # \($0)" } ?? "")
   }
 }
 

@@ -12,6 +12,8 @@ do {
   case .show(let text): try output.write(Array(text.utf8))
   case .run(let action, let values): try action(Invocation(values, output: output))
   }
+} catch is ReportedFailure {
+  exit(1)
 } catch {
   let failure: Failure = Failure(error)
   output.fail(failure)

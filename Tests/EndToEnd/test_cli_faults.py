@@ -151,6 +151,7 @@ def test_simulate_refuses_a_real_reader():
         "version": "1",
         "state": "locked",
         "vault": {},
+        "integrity": [],
         "reader": {"state": "ready", "simulated": False, "name": "U.are.U 4500"},
         "lockout": LOCKOUT,
         "backends": [],

@@ -37,7 +37,11 @@ def test_status_and_lists_are_tables(till):
     plain(till, "key create receipts --reuse 5m")
     key = dict(zip(*rows(till, "key list"), strict=True))
     assert (key["NAME"], key["REUSE"], key["USE"]) == ("receipts", "5m", "sign")
-    assert {label.upper(): text for label, text in rows(till, "key info receipts")} == key
+    assert (key["KEPT IN"], key["BIND"], key["EXPIRES"]) == ("software", "current-set", "never")
+    info = dict(rows(till, "key info receipts"))
+    assert info["Bind"] == "current-set: destroyed by a change of fingers"
+    assert info["Kept in"] == "software: the vault has the file anchor"
+    assert info["Version 1"].endswith("in use")
 
 
 def test_a_failure_names_the_command_to_type(make_agent):

@@ -25,11 +25,8 @@ let demoCommands: [Subcommand] = [
       .value("timeout", "TIME", "How long to wait for the reader to be armed. Default: 10s."),
     ]
   ) { run in
-    guard let times = Int(run.values["times"] ?? "1"), times > 0 else {
-      throw ThumblatchError(.invalidRequest, "--times needs a whole number, 1 or more.")
-    }
     let played: PlayedTouches = try playTouches(
-      of: run.values.required("NAME"), times: times, agent: run.socket,
+      of: run.values.required("NAME"), times: run.values.count("times") ?? 1, agent: run.socket,
       patience: run.timeout() ?? .seconds(10))
     try run.output.result(
       played,

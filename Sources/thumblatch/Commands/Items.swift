@@ -6,8 +6,7 @@ import ThumblatchModel
 
 extension [Option] {
   static let item: [Option] = [
-    .value("owner", "OWNER", "operator, or device for an item that all staff share."),
-    .value("for-user", "USER", "The Unix user whose item it is. Only root may name another."),
+    .value("owner", "OWNER", "operator, or device for an item that all staff share."), .forUser,
   ]
 
   static let policy: [Option] =
@@ -19,7 +18,20 @@ extension [Option] {
           + "Default: current-set, but any-set for the device's items."),
       .value(
         "reuse", "TIME", "How long an earlier proof counts: 0 (the default), a time such as 5m, or session."),
+      .value("quorum", "N", "Each use needs the proof of N different holders of --role. The device owns it."),
+      .value("role", "ROLE", "Whose proof a use needs: \(Role.choices)."),
+      .value("rate-limit", "N/TIME", "At most N uses in any such time, such as 10/1m."),
+      .expires,
+      .flag("exportable", "It may be backed up. Such a key is a software key, even with a TPM."),
     ]
+}
+
+extension Option {
+  static let forUser: Option = .value(
+    "for-user", "USER", "The Unix user whose item it is. Only root may name another.")
+  static let expires: Option = .value(
+    "expires", "WHEN", "When it stops working: a time from now such as 90d, a date, or an RFC 3339 time.")
+  static let reason: Option = .value("reason", "TEXT", "Shown in the prompt, and kept in the audit log.")
 }
 
 extension Invocation {
@@ -29,25 +41,63 @@ extension Invocation {
 
   func list(_ reply: some Encodable, of items: [ItemInfo]) throws {
     let rows: [[String]] = items.map { $0.columns.map(\.value) }
-    let heading: [[String]] = items.prefix(1).map { $0.columns.map { $0.label.uppercased() } }
+    let heading: [[String]] = items.prefix(1).map { $0.columns.map(\.label) }
     try output.result(reply, lines: table(heading + rows))
     if items.isEmpty { output.say("There are none.") }
   }
+
+  func release(_ released: Released) throws { try output.result(released, data: Bytes(released.data)) }
 }
 
 extension ItemInfo {
-  var columns: [(label: String, value: String)] {
-    let common: KeyValuePairs<String, String?> = [
-      "Name": name, "Owner": owner.rawValue, "Proof": proof.rawValue, "Bind": bind.rawValue, "Reuse": reuse,
-      "State": state.rawValue, "Created": created,
+  /// For a list.
+  fileprivate var columns: [(label: String, value: String)] {
+    let key: [(String, String?)] = [
+      ("USE", use?.rawValue), ("KEPT IN", place), ("VERSION", version?.description),
     ]
-    let key: KeyValuePairs<String, String?> = [
-      "Use": use?.rawValue, "Version": version?.description, "Hardware": hardware.map { $0 ? "yes" : "no" },
+    let common: [(String, String?)] = [
+      ("OWNER", owner.rawValue), ("PROOF", proofWanted), ("BIND", bind.rawValue), ("REUSE", reuse),
+      ("EXPORTABLE", exportable ? "yes" : "no"), ("EXPIRES", expires ?? "never"), ("STATE", state.rawValue),
     ]
-    return (Array(common) + (use == nil ? [] : Array(key))).map { ($0.key, $0.value ?? "-") }
+    return ([("NAME", name)] + (use == nil ? [] : key) + common).map { ($0, $1 ?? "-") }
   }
 
+  /// For `key info`.
+  var report: [[String]] {
+    let rows: [(String, String?)] = [
+      ("Name", name), ("State", state.rawValue), ("Use", use?.rawValue),
+      ("Kept in", place.map { "\($0): \(custody)" }), ("Owner", owner.rawValue), ("Proof", proofWanted),
+      ("Bind", "\(bind.rawValue): \(bind == .currentSet ? "destroyed by" : "outlives") a change of fingers"),
+      ("Reuse", reuse), ("Rate limit", rateLimit), ("Exportable", exportable ? "yes" : "no"),
+      ("Created", created), ("Expires", expires ?? "never"),
+      ("Rotation", rotateEvery.map { "every \($0)" + (nextRotation.map { ", next at \($0)" } ?? "") }),
+    ]
+    let history: [[String]] = (versions ?? []).map {
+      ["Version \($0.version)", "made \($0.created)\($0.version == version ? ", in use" : "")"]
+    }
+    return rows.compactMap { label, text in text.map { [label, $0] } } + history
+  }
+
+  /// For the news that it was made.
   var policy: String {
-    "owner \(owner.rawValue), proof \(proof.rawValue), bind \(bind.rawValue), reuse \(reuse)"
+    let parts: [String?] = [
+      "owner \(owner.rawValue), proof \(proofWanted), bind \(bind.rawValue), reuse \(reuse)",
+      rateLimit.map { "rate limit \($0)" }, expires.map { "expires \($0)" },
+      rotateEvery.map { "rotated every \($0)" }, exportable ? "exportable" : nil,
+      place.map { "kept in \($0)" },
+    ]
+    return parts.compactMap { $0 }.joined(separator: ", ")
+  }
+
+  private var proofWanted: String {
+    proof.rawValue + (role.map { " of \(counted(quorum ?? 1, $0.rawValue))" } ?? "")
+  }
+
+  private var place: String? { hardware.map { $0 ? "hardware" : "software" } }
+
+  private var custody: String {
+    hardware == true
+      ? "made in the TPM, which it cannot leave"
+      : exportable ? "an exportable key is never a TPM's" : "the vault has the file anchor"
   }
 }

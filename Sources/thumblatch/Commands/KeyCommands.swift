@@ -1,67 +1,88 @@
 import Arguments
-import FoundationEssentials
 import ThumblatchAPI
 import ThumblatchModel
 
-private let key: [Positional] = [.required("NAME", "The key's name.")]
+extension [Positional] {
+  static let key: [Positional] = [.required("NAME", "The key's name.")]
+}
 
+/// A key's life, from its making to its deletion.
 let keyCommands: [Subcommand] = [
   Subcommand(
-    "key create", "Make a P-256 key.", example: "thumblatch key create receipts --reuse 5m", positionals: key,
+    "key create", "Make a P-256 key.", example: "thumblatch key create receipts --reuse 5m --expires 365d",
+    positionals: .key,
     options: [.value("use", "USE", "\(KeyUse.choices). Default: sign.")] + .policy
+      + [.value("rotate-every", "TIME", "Add a new version on this schedule, such as 30d.")]
   ) { run in
     let info: ItemInfo = try run.call(
       CreateKey(
         name: run.itemName, owner: run.owner, proof: run.values.keyword("proof"),
-        bind: run.values.keyword("bind"), reuse: run.values["reuse"], forUser: run.forUser,
-        use: run.values.keyword("use")))
+        bind: run.values.keyword("bind"), reuse: run.values["reuse"], quorum: run.values.count("quorum"),
+        role: run.values.keyword("role"), rateLimit: run.values["rate-limit"], expires: run.values["expires"],
+        exportable: run.flag("exportable"), forUser: run.forUser, use: run.values.keyword("use"),
+        rotateEvery: run.values["rotate-every"]))
     try run.output.result(info, saying: "Created \(info.name.quoted): \(info.policy).")
   },
   Subcommand(
-    "key public", "Print a key's public half as PEM.",
-    example: "thumblatch key public receipts > receipts.pem",
-    positionals: key, options: .item
+    "key public", "Print a key's public half.", example: "thumblatch key public receipts > receipts.pem",
+    positionals: .key,
+    options: [
+      .value("format", "FORMAT", "\(PublicKeyFormat.choices). Default: pem."),
+      .value("version", "N", "Which version of the key. Default: the newest."),
+    ] + .item
   ) { run in
-    let pem: Released = try run.call(GetPublicKey(name: run.itemName, owner: run.owner, forUser: run.forUser))
-    try run.output.result(pem, data: Bytes(pem.data))
+    try run.release(
+      run.call(
+        GetPublicKey(
+          name: run.itemName, owner: run.owner, forUser: run.forUser, format: run.values.keyword("format"),
+          version: run.values.count("version"))))
   },
   Subcommand(
-    "key sign", "Sign standard input: ECDSA with SHA-256, as DER.",
-    example: "thumblatch key sign receipts < receipt.txt > receipt.sig", positionals: key,
-    options: [.value("reason", "TEXT", "Shown in the prompt.")] + .item + .prompt
-  ) { run in
-    let signature: Released = try run.prompt(
-      Sign(
-        name: run.itemName, owner: run.owner, forUser: run.forUser, data: run.data("data"),
-        reason: run.values["reason"]))
-    try run.output.result(signature, data: Bytes(signature.data))
-  },
-  Subcommand(
-    "key verify", "Check a signature of standard input.",
-    example: "thumblatch key verify receipts --signature receipt.sig < receipt.txt", positionals: key,
-    options: [.value("signature", "FILE", "The signature, as DER.", required: true)] + .item
-  ) { run in
-    let verdict: Verified = try run.call(
-      VerifySignature(
-        name: run.itemName, owner: run.owner, forUser: run.forUser, data: run.data("data"),
-        signature: Data(Input.bytes(from: run.values.required("signature"), as: "signature", limit: 4096))))
-    try run.output.result(verdict, saying: "The signature matches.")
-  },
-  Subcommand(
-    "key info", "Show a key's policy and state.", example: "thumblatch key info receipts", positionals: key,
-    options: .item
+    "key info", "Show a key's policy, state and versions.", example: "thumblatch key info receipts",
+    positionals: .key, options: .item
   ) { run in
     let info: ItemInfo = try run.call(GetKeyInfo(name: run.itemName, owner: run.owner, forUser: run.forUser))
-    try run.output.result(info, lines: table(info.columns.map { [$0.label, $0.value] }))
+    try run.output.result(info, lines: table(info.report))
   },
   Subcommand("key list", "List the keys.", example: "thumblatch key list", options: .item) { run in
     let list: KeyList = try run.call(ListKeys(owner: run.owner, forUser: run.forUser))
     try run.list(list, of: list.keys)
   },
   Subcommand(
-    "key delete", "Delete a key.", example: "thumblatch key delete receipts", positionals: key, options: .item
+    "key rotate", "Add a new version of a key.",
+    details: "The older versions still verify and decrypt until they are retired. "
+      + "A key that expires gets the same time again, unless --expires gives another.",
+    example: "thumblatch key rotate receipts", positionals: .key, options: [.expires] + .item
+  ) { run in
+    let info: ItemInfo = try run.call(
+      RotateKey(name: run.itemName, owner: run.owner, forUser: run.forUser, expires: run.values["expires"]))
+    try run.output.result(info, saying: "Rotated. \(info.versionsHeld)")
+    if let expires = info.expires { run.output.say("It expires at \(expires).") }
+  },
+  Subcommand(
+    "key retire", "Destroy older versions of a key.",
+    details: "What was encrypted to a retired version can never be read again.",
+    example: "thumblatch key retire receipts --version 1", positionals: .key,
+    options: [.value("version", "N", "Which version. Default: all but the newest.")] + .item
+  ) { run in
+    let info: ItemInfo = try run.call(
+      RetireKey(
+        name: run.itemName, owner: run.owner, forUser: run.forUser, version: run.values.count("version")))
+    try run.output.result(info, saying: "Retired. \(info.versionsHeld)")
+  },
+  Subcommand(
+    "key delete", "Delete a key with all its versions.", example: "thumblatch key delete receipts",
+    positionals: .key, options: .item
   ) { run in
     let done: Done = try run.call(DeleteKey(name: run.itemName, owner: run.owner, forUser: run.forUser))
     try run.output.result(done, saying: "Deleted \(run.itemName.quoted).")
   },
 ]
+
+extension ItemInfo {
+  fileprivate var versionsHeld: String {
+    let older: [String] = (versions ?? []).dropLast().map(\.version.description)
+    return "\(name.quoted) is at version \(version ?? 1). "
+      + "Older versions: \(older.isEmpty ? "none" : older.joined(separator: ", "))."
+  }
+}

@@ -3,8 +3,11 @@ import ThumblatchAPI
 import ThumblatchModel
 
 private let who: Positional = .required("NAME", "The operator.")
-private let newPIN: Option = .value(
-  "new-pin-file", "FILE", "The new PIN; - is standard input. Without it, it is typed at the terminal.")
+
+extension Option {
+  static let newPIN: Option = .value(
+    "new-pin-file", "FILE", "The new PIN; - is standard input. Without it, it is typed at the terminal.")
+}
 
 extension [Option] {
   /// The two ways to change an operator who has `any-set` items.
@@ -16,21 +19,10 @@ extension [Option] {
 
 let operatorCommands: [Subcommand] = [
   Subcommand(
-    "setup", "Create the vault and its first technician.",
-    details: "Run it as root or as the agent's user. The device is locked afterwards.",
-    example: "thumblatch setup tess", positionals: [.required("NAME", "The technician.")], options: [newPIN]
-  ) { run in
-    let name: String = try run.values.required("NAME")
-    let reply: SetupReply = try run.call(Setup(name: name, newPin: run.newPIN(for: name)))
-    try run.output.result(
-      reply, saying: "The vault is ready, with the \(reply.anchor) anchor and the technician \(reply.name).")
-    run.output.say("The device is locked. Unlock it with: thumblatch unlock NAME")
-  },
-  Subcommand(
     "operator add", "Add an operator.", example: "thumblatch operator add ana --role manager",
     positionals: [who],
     options: [
-      .value("role", "ROLE", "\(Role.choices). Default: operator."), newPIN,
+      .value("role", "ROLE", "\(Role.choices). Default: operator."), .newPIN,
       .flag("temporary", "The PIN must be replaced before its owner can unlock."),
     ] + .prompt
   ) { run in
@@ -61,7 +53,7 @@ let operatorCommands: [Subcommand] = [
   Subcommand(
     "operator set-pin", "Change your own PIN, or reset another's to a temporary one.",
     example: "thumblatch operator set-pin ana --new-pin-file new.pin --pin-file old.pin", positionals: [who],
-    options: [newPIN] + .approval + .prompt
+    options: [.newPIN] + .approval + .prompt
   ) { run in
     let name: String = try run.values.required("NAME")
     try run.change(

@@ -15,7 +15,9 @@ let secretCommands: [Subcommand] = [
     let info: ItemInfo = try run.call(
       PutSecret(
         name: run.itemName, owner: run.owner, proof: run.values.keyword("proof"),
-        bind: run.values.keyword("bind"), reuse: run.values["reuse"], forUser: run.forUser,
+        bind: run.values.keyword("bind"), reuse: run.values["reuse"], quorum: run.values.count("quorum"),
+        role: run.values.keyword("role"), rateLimit: run.values["rate-limit"], expires: run.values["expires"],
+        exportable: run.flag("exportable"), forUser: run.forUser,
         data: run.data("secret")))
     try run.output.result(info, saying: "Stored \(info.name.quoted): \(info.policy).")
   },
@@ -23,9 +25,7 @@ let secretCommands: [Subcommand] = [
     "secret get", "Write a secret to standard output.", example: "thumblatch secret get api-token",
     positionals: secret, options: .item + .prompt
   ) { run in
-    let value: Released = try run.prompt(
-      GetSecret(name: run.itemName, owner: run.owner, forUser: run.forUser))
-    try run.output.result(value, data: Bytes(value.data))
+    try run.release(run.prompt(GetSecret(name: run.itemName, owner: run.owner, forUser: run.forUser)))
   },
   Subcommand(
     "secret list", "List the secrets, without their values.", example: "thumblatch secret list",
@@ -41,4 +41,8 @@ let secretCommands: [Subcommand] = [
     let done: Done = try run.call(DeleteSecret(name: run.itemName, owner: run.owner, forUser: run.forUser))
     try run.output.result(done, saying: "Deleted \(run.itemName.quoted).")
   },
+  exportCommand(of: "secret", example: "api-token") {
+    ExportSecret(name: $0, owner: $1, forUser: $2, recoveryKey: $3)
+  },
+  importCommand(of: "secret", example: "api-token"),
 ]

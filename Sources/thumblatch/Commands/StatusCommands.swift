@@ -12,7 +12,8 @@ let statusCommands: [Subcommand] = [
     let report: StatusReport = try run.call(Status(name: run.values["NAME"]))
     try run.output.result(report, lines: table(report.rows))
   },
-  Subcommand("watch", "Follow lock, prompt and reader events.", example: "thumblatch watch --json") { run in
+  Subcommand("watch", "Follow lock, prompt, reader and key events.", example: "thumblatch watch --json") {
+    run in
     let done: Done = try AgentConnection(path: run.socket).call(Watch()) { event in
       try run.output.event(event, lines: ["\(WallClock.timestamp(WallClock.unixSeconds)) \(event.summary)"])
     }
@@ -27,10 +28,14 @@ extension StatusReport {
       ("Operator", self.operator.map { $0 + (role.map { " (\($0.rawValue))" } ?? "") }),
       ("Reader", reader.summary),
       ("Anchor", anchor.map { joined($0, vault.anchorLacks) }),
+      ("Anchor writes", vault.anchorWrites.flatMap { anchor == "tpm" ? String($0) : nil }),
+      ("Device", vault.device),
       ("Vault", vault.error?.message),
+      ("Warning", vault.warning),
       ("Prompt", prompt.map { "\($0.purpose) (id \($0.id))" }),
       ("Lockout", lockout.summary),
     ]
+    rows += integrity.map { ("Integrity", "\($0.rawValue): \($0.cause)") }
     rows += backends.map { ("Backend", $0.summary) }
     rows += [
       ("Outbox", outbox.summary),

@@ -1,0 +1,97 @@
+import Arguments
+import ThumblatchAPI
+import ThumblatchModel
+
+private let technician: [Positional] = [.required("NAME", "The new technician.")]
+private let asOwner: String = "Run it as root or as the agent's user."
+
+/// What is done to the device as a whole.
+let maintenanceCommands: [Subcommand] = [
+  Subcommand(
+    "setup", "Create the vault and its first technician.", details: asOwner, example: "thumblatch setup tess",
+    positionals: technician, options: [.newPIN]
+  ) { run in
+    let name: String = try run.values.required("NAME")
+    let reply: SetupReply = try run.call(Setup(name: name, newPin: run.newPIN(for: name)))
+    try run.welcome(
+      reply, "The vault is ready, with the \(reply.anchor) anchor and the technician \(reply.name).")
+  },
+  Subcommand(
+    "doctor", "Test the anchor, and check the reader, permissions, clock, disk and backends.",
+    details: "The exit status is 1 if a check failed. A warning leaves it 0.", example: "thumblatch doctor"
+  ) { run in
+    let diagnosis: Diagnosis = try run.call(Doctor())
+    try run.output.result(diagnosis, lines: diagnosis.report)
+    if !diagnosis.healthy { throw ReportedFailure() }
+  },
+  Subcommand(
+    "recover", "Add a technician when none can get in.",
+    details: "\(asOwner) Nobody's fingers, PIN or items change.", example: "thumblatch recover rescue",
+    positionals: technician, options: [.newPIN]
+  ) { run in
+    let name: String = try run.values.required("NAME")
+    let reply: SetupReply = try run.call(Recover(name: name, newPin: run.newPIN(for: name)))
+    try run.welcome(reply, "Added the technician \(reply.name).")
+  },
+  Subcommand(
+    "reset", "Erase the vault: every operator, finger, key and secret, and the audit log.",
+    details: "\(asOwner) Payments that have no outcome are saved to a file first.",
+    example: "thumblatch reset --confirm",
+    options: [.flag("confirm", "Do not ask. Without it, the word erase must be typed at the terminal.")]
+  ) { run in
+    try run.confirmReset()
+    let report: ResetReport = try run.call(Reset(confirm: true))
+    try run.output.result(report, saying: "The vault is erased. Start again with: thumblatch setup NAME")
+    if let file = report.paymentsFile {
+      run.output.say("Saved \(counted(report.paymentsSaved, "payment")) with no outcome in \(file).")
+    }
+    report.notes.forEach(run.output.say)
+  },
+  Subcommand(
+    "reseal", "Seal the vault to the configured boot measurements as they are now.",
+    details: "\(asOwner) Use --without-pcrs before a firmware update, and no option after it.",
+    example: "thumblatch reseal --without-pcrs",
+    options: [.flag("without-pcrs", "Seal it to none, so that it opens however the device starts.")]
+  ) { run in
+    let sealing: Sealing = try run.call(Reseal(withoutPcrs: run.flag("without-pcrs")))
+    try run.output.result(
+      sealing,
+      saying: sealing.pcrs.isEmpty
+        ? "The vault is sealed to no PCR: it opens however the device starts."
+        : "The vault is sealed to the present values of PCR \(sealing.pcrs.map(String.init).joined(separator: ", "))."
+    )
+  },
+]
+
+extension Invocation {
+  fileprivate func welcome(_ reply: SetupReply, _ news: String) throws {
+    try output.result(reply, saying: news)
+    if let note = reply.note { output.say(note) }
+    output.say("The device is locked. Unlock it with: thumblatch unlock NAME")
+  }
+
+  fileprivate func confirmReset() throws {
+    if values.has("confirm") { return }
+    let warning: String =
+      "A reset erases every operator, finger, key and secret, and the audit log, for ever."
+    guard let terminal else { throw ThumblatchError(.invalidRequest, "\(warning) To go on, add --confirm.") }
+    output.say(warning)
+    output.say("To keep the log, first run: thumblatch audit export > FILE")
+    guard try terminal.ask("Type erase to go on: ").trimmed.lowercased() == "erase" else {
+      throw ThumblatchError(.cancelled, "Nothing was erased.")
+    }
+  }
+}
+
+extension Diagnosis {
+  fileprivate var report: [String] {
+    let rows: [[String]] = checks.flatMap { check in
+      let time: String = check.milliseconds.map { " (\(($0 * 10).rounded() / 10) ms)" } ?? ""
+      return [[check.state.rawValue, check.name, check.detail + time]]
+        + (check.remedy.map { [["", "", "Remedy: \($0)"]] } ?? [])
+    }
+    let warnings: String = counted(checks.count { $0.state == .warning }, "warning")
+    let failures: String = healthy ? "No check" : counted(checks.count { $0.state == .failed }, "check")
+    return table(rows) + ["\(failures) failed; \(warnings)."]
+  }
+}

@@ -1,0 +1,35 @@
+import Arguments
+import Cryptography
+import ThumblatchModel
+
+/// Files of keys and signatures. They are read here so that an error can name the file.
+extension Invocation {
+  /// Room for a chain of certificates.
+  private static let keyFileBytes: Int = 1 << 16
+
+  func publicKey(_ option: String) throws -> PublicKey? { try keyFile(option, PublicKey.init(parsing:)) }
+
+  func privateKey(_ option: String) throws -> PrivateKey? {
+    try keyFile(option) { try PrivateKey(parsing: Secret($0)) }
+  }
+
+  /// What is no signature in any form is passed on as it is, and does not match.
+  func signature(_ option: String) throws -> Bytes {
+    let file: Bytes = try Input.bytes(
+      from: values.required(option), as: "signature", limit: Self.keyFileBytes)
+    let text = String(
+      decoding: file.filter { (0x21...0x7E).contains($0) && $0 != UInt8(ascii: ":") }, as: UTF8.self)
+    let readings: [Bytes?] = [file, Bytes(hex: String(text.trimmingPrefix("0x"))), Bytes(base64: text)]
+    return readings.compactMap { $0 }.first { (Signature(der: $0) ?? Signature(raw: $0)) != nil } ?? file
+  }
+
+  private func keyFile<Key>(_ option: String, _ parse: (Bytes) throws -> Key) throws -> Key? {
+    guard let path = values[option] else { return nil }
+    let file: Bytes = try Input.bytes(from: path, as: "key", limit: Self.keyFileBytes)
+    do {
+      return try parse(file)
+    } catch {
+      throw ThumblatchError(.invalidRequest, "The file for --\(option), \(path.quoted), \(error).")
+    }
+  }
+}
