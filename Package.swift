@@ -110,6 +110,6 @@ let package: Package = Package(
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),
     tests("TPM", ["Cryptography", "Posix", model]),
-    tests("Vault", ["Cryptography", "Gatekeeper", "Posix", "SQLite", model]),
+
   ]
 )

@@ -20,11 +20,14 @@ public final class Agent {
   let integrity: Integrity
   let runner: GateRunner
   let schedule: Schedule
-  let backends: [WebAuthnBackend]
+  let backends: [Backend]
   let tokens: AccessTokens
   /// The accounts with a sign-in, registration or payment under way.
   var ceremonies: Set<ItemKey> = []
   var runningPayments: [String: RunningPayment] = [:]
+  let browserSignIns: BrowserSignIns = BrowserSignIns()
+  private(set) lazy var push: PushService = PushService(agent: self)
+  private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
   private var server: Server<Caller>?
 
   /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
@@ -46,11 +49,16 @@ public final class Agent {
       settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience,
       integrity: integrity)
     let http = HTTPClient()
-    backends = settings.backends.map { WebAuthnBackend(settings: $0, http: http) }
+    backends = settings.backends.map { Backend($0, http: http) }
     tokens = AccessTokens(vault: vault, runner: runner)
-    runner.onSessionEnd = { [tokens, vault] in
+    runner.onSessionEnd = { [unowned self] in
       tokens.forgetAll()
-      ServiceActor.spawn { await vault.unloadKey() }
+      ServiceActor.spawn { [vault] in await vault.unloadKey() }
+      ServiceActor.post { self.catchUp() }
+    }
+    tokens.onLoginEnded = { [unowned self] login, access in
+      guard let backend = backends.first(where: { $0.settings.name == login.name }) else { return }
+      fingerReports.loginEnded(BackendAccount(backend: backend, login: login), access: access)
     }
   }
 
@@ -58,7 +66,7 @@ public final class Agent {
   public func start() async throws {
     await vault.open()
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
-    schedule.update()
+    catchUp()
     await scanner.start()
     try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
     // Anyone may connect; the caller's credentials decide what is answered.
@@ -69,9 +77,17 @@ public final class Agent {
 
   public func stop() async {
     runner.send(.lock)
+    push.stop()
     try? Files.remove(settings.agent.socket)
+    await tokens.finishRefreshes()
     await runner.lastWrite?.value
     await scanner.stop()
+  }
+
+  /// Lets the work that nobody waits for follow a change in the session or the vault.
+  func catchUp() {
+    schedule.update()
+    push.update()
   }
 
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
@@ -79,7 +95,7 @@ public final class Agent {
   func openCatalog() async throws(ThumblatchError) -> Catalog {
     if case .failure = vault.snapshot.catalog {
       await vault.open()
-      schedule.update()
+      catchUp()
     }
     return try vault.catalog()
   }
@@ -110,6 +126,9 @@ extension Gate.Settings {
     times = settings.lock
     selfEnroll = settings.reader.selfEnroll
     refused = settings.refusedWeaknesses
-    for backend in settings.backends { backendUsers[backend.name] = backend.users }
+    for backend in settings.backends {
+      backendUsers[backend.name] = backend.users
+      refreshProofs[backend.name] = backend.refreshProof
+    }
   }
 }

@@ -20,17 +20,18 @@ extension Agent {
       withVault(exportKey), withVault(exportSecret), withVault(importBackup),
       withVault(attestKey), withVault(attestationKey), withVault(activateCredential),
       withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
-    ]
+      withVault(authorize), withVault(listDevices), withVault(removeDevice),
+    ] + confirmationRoutes + oidcRoutes + supabaseRoutes
   }
 
   /// A method that answers with the vault's error while there is no open vault.
-  private func withVault<Request: Method>(
+  func withVault<Request: Method>(
     _ handler: @escaping @ServiceActor (Request, Call) async throws -> Request.Reply
   ) -> Route<Caller> {
     Route { [self] (request: Request, call: Call) in
       _ = try call.options.promptTime()
       try await openCatalog()
-      defer { schedule.update() }
+      defer { catchUp() }
       return try await handler(request, call)
     }
   }

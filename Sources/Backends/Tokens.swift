@@ -6,12 +6,44 @@ public struct Tokens: Sendable {
   public let refresh: Secret
   /// How long `access` lasts by the server's word, if it gave one. This device's wall clock has no part in it.
   public let lifetime: Duration?
+  public let type: TokenType
 
-  public init(access: Secret, refresh: Secret, lifetime: Duration?) {
-    self.access = access
-    self.refresh = refresh
-    self.lifetime = lifetime
+  public init(access: Secret, refresh: Secret, lifetime: Duration?, type: TokenType = .bearer) {
+    (self.access, self.refresh, self.lifetime, self.type) = (access, refresh, lifetime, type)
   }
+
+  /// Checks what a server issued. A refresh that brings no new refresh token keeps the `earlier` one.
+  init(
+    access: Secret?, refresh new: Secret?, earlier: Secret?, expiresIn: Double?, serverTime: Int64?,
+    type: TokenType = .bearer
+  ) throws {
+    guard let refresh = new.flatMap({ $0.bytes.isEmpty ? nil : $0 }) ?? earlier else {
+      throw ThumblatchError(.serverError, "The server's reply has no refresh token.")
+    }
+    // The access token goes into headers, ours and the apps'.
+    guard let access, !access.bytes.isEmpty, access.bytes.allSatisfy({ (0x21...0x7e).contains($0) }) else {
+      let error = ThumblatchError(.serverError, "The server's reply has no usable access token.")
+      if earlier != nil, refresh != earlier { throw SpoiledRefresh(refresh: refresh, error: error) }
+      throw error
+    }
+    self.init(
+      access: access, refresh: refresh,
+      lifetime: Self.lifetime(of: access, expiresIn: expiresIn, serverTime: serverTime), type: type)
+  }
+}
+
+/// How an access token is presented.
+public enum TokenType: String, Sendable {
+  case bearer = "Bearer"
+  case dpop = "DPoP"
+  /// As the cookie `accessToken`.
+  case cookie = "Cookie"
+}
+
+/// A refresh that gave no usable access token, but did replace the refresh token, which must be kept.
+public struct SpoiledRefresh: Error {
+  public let refresh: Secret
+  public let error: ThumblatchError
 }
 
 /// A 401 in answer to an access token. Refresh it, and replay the call once.

@@ -27,10 +27,23 @@ struct BackendDraft {
         if let place = places[key] { throw place.error("\(key) needs a url that starts with https://.") }
       }
     }
+    if settings.dialect == .oidc, places["client_id"] == nil { throw lacks("client_id = kiosk") }
+    if settings.dialect == .supabase, places["api_key"] == nil {
+      throw lacks("api_key = THE-PUBLISHABLE-KEY")
+    }
+    if let (key, place) = places.sorted(by: { $0.key < $1.key }).first(where: { !isOfUse($0.key) }) {
+      throw place.error(
+        "The \(settings.dialect.rawValue) dialect has no use for \(key.quoted). Remove the line.")
+    }
     var result: BackendSettings = settings
     if result.rpID.isEmpty { result.rpID = address.host }
     if result.origin.isEmpty { result.origin = "https://\(result.rpID)" }
     return result
+  }
+
+  private func isOfUse(_ key: String) -> Bool {
+    guard key.hasPrefix("path.") else { return Keys.dialects[key]?.contains(settings.dialect) != false }
+    return settings.defaultPaths.keys.contains { "path.\($0.rawValue)" == key }
   }
 
   private func lacks(_ example: String) -> ConfigurationError {

@@ -3,32 +3,22 @@ import ThumblatchModel
 /// One `[backend NAME]` section.
 public struct BackendSettings: Sendable, Equatable {
   public enum Dialect: String, Keyword {
-    case webauthn
+    case challenge, webauthn, oidc, supabase
   }
 
-  /// A request of the dialect. `path.CALL` moves it.
-  public enum Call: String, Keyword {
-    case login, refresh, logout
-    case registerOptions = "register_options"
-    case registerVerify = "register_verify"
-    case authOptions = "auth_options"
-    case authVerify = "auth_verify"
-    case topup
-    case topupStatus = "topup_status"
+  public enum Session: String, Keyword {
+    case bearer, cookie
+  }
 
-    var defaultPath: String {
-      switch self {
-      case .login: "/mobile/auth/login"
-      case .refresh: "/mobile/auth/refresh"
-      case .logout: "/auth/logout"
-      case .registerOptions: "/biometric/register/options"
-      case .registerVerify: "/biometric/register/verify"
-      case .authOptions: "/biometric/auth/options"
-      case .authVerify: "/biometric/auth/verify"
-      case .topup: "/user/topup"
-      case .topupStatus: "/user/topup/{key}"
-      }
-    }
+  public enum DPoP: String, Keyword {
+    case off, auto, required
+  }
+
+  /// What of a `challenge` server's string is signed.
+  public enum SignedBytes: String, Keyword {
+    case utf8
+    case utf8SHA256 = "utf8-sha256"
+    case base64
   }
 
   /// The members of a payment's body that neither the payee nor a field may take.
@@ -55,8 +45,58 @@ public struct BackendSettings: Sendable, Equatable {
   public var proxy: Secret?
   /// For one whole request.
   public var timeout: Duration = .seconds(20)
+  /// How long one proof keeps a login in use, however long the session lasts.
+  public var refreshProof: Duration = .seconds(7 * 86_400)
+  public var session: Session = .bearer
+  public var apiKey: Secret?
+  public var clientID: String = ""
+  /// Nil leaves it to the dialect, as does `deviceType`.
+  public var scope: String?
+  public var dpop: DPoP = .off
+  public var signedBytes: SignedBytes = .utf8
+  public var requireBinding: Bool = false
+  public var deviceType: String?
+  /// The base of an ntfy stream, without a slash at the end.
+  public var pushURL: String?
+  public var pushToken: Secret?
+  /// How often to ask for confirmations and orders while there is no push. Nil is never.
+  public var poll: Duration? = .seconds(30)
+  /// Whether the device takes orders over thumblatch-backend's device protocol.
+  public var orders: Bool = false
   var paths: [Call: String] = [:]
 
-  /// What follows `url`. In `topupStatus`, `{key}` stands for the payment's key.
-  public func path(of call: Call) -> String { paths[call] ?? call.defaultPath }
+  /// The call's whole URL, with `id` in place of its path's placeholder. Nil for a call that the dialect
+  /// lacks, and for an `oidc` endpoint that is left to discovery.
+  public func address(of call: Call, id: String = "") -> String? {
+    guard let path = paths[call] ?? defaultPaths[call] ?? nil else { return nil }
+    guard path.hasPrefix("/") else { return path }
+    return url + (call.placeholder.map { path.replacing($0, with: id.percentEncoded) } ?? path)
+  }
+
+  /// Whether secrets may be sent to a URL that a server named: it is https, or http on loopback if `url` is too.
+  public func mayContact(_ other: String) -> Bool {
+    guard let address = Address(String(other.prefix { $0 != "?" })), address.credentials == nil,
+      other.utf8.allSatisfy({ (0x21...0x7e).contains($0) && $0 != UInt8(ascii: "#") })
+    else { return false }
+    return address.scheme == "https"
+      || (address.scheme == "http" && address.isLoopback && url.hasPrefix("http:"))
+  }
+
+  /// The host in `url`, without a port. An IPv6 address keeps its brackets.
+  public var host: String { Address(url)?.host ?? "" }
+
+  public func sharesOrigin(with other: String) -> Bool { Address(other)?.origin == Address(url)?.origin }
+}
+
+extension String {
+  /// Fit to stand as one part of a path, or as a value in a query or a form.
+  public var percentEncoded: String {
+    utf8.map { byte in
+      let character = Character(Unicode.Scalar(byte))
+      let isPlain: Bool = character.isASCII && (character.isLetter || character.isNumber)
+      // A part that is only dots would step out of its path.
+      return isPlain || "-_~".contains(character) || (character == "." && !allSatisfy { $0 == "." })
+        ? String(character) : "%\([byte].hex.uppercased())"
+    }.joined()
+  }
 }

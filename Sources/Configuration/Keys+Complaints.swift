@@ -20,9 +20,6 @@ extension Keys {
 
   /// `section` is nil above the file's first section.
   static func complaint(about key: String, in section: String?) -> String {
-    if unsupportedBackendKeys.contains(key) {
-      return "This version of thumblatch does not support \(key.quoted). Remove the line."
-    }
     if let home = home(of: key) { return "\(key.quoted) belongs under \(header(home))." }
     let own: [String] = names.filter { $0.section == section }.flatMap(\.keys)
     let unknown: String = "The key \(key.mention) is unknown."

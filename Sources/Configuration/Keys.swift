@@ -78,7 +78,7 @@ enum Keys {
 
   static var backend: [Key<BackendSettings>] {
     let keys: [Key<BackendSettings>] = [
-      Key("dialect", \.dialect) { try $0.keyword(unsupported: ["challenge", "oidc", "supabase"]) },
+      Key("dialect", \.dialect) { try $0.keyword() },
       Key("url", \.url) { try $0.serverURL() },
       Key("rp_id", \.rpID) { try $0.host() },
       Key("origin", \.origin) { try $0.origin() },
@@ -90,16 +90,35 @@ enum Keys {
       Key("pins", \.pins) { try $0.pins() },
       Key("proxy", \.proxy) { try $0.proxy() },
       Key("timeout", \.timeout) { try $0.wait(atMost: .seconds(300)) },
+      Key("refresh_proof", \.refreshProof) { try $0.wait(atMost: .seconds(365 * 86_400)) },
+      Key("session", \.session) { try $0.keyword() },
+      Key("api_key", \.apiKey) { Secret(text: try $0.headerText()) },
+      Key("client_id", \.clientID) { try $0.headerText() },
+      Key("scope", \.scope) { try $0.list { try $0.headerText() }.joined(separator: " ") },
+      Key("dpop", \.dpop) { try $0.keyword() },
+      Key("signed_bytes", \.signedBytes) { try $0.keyword() },
+      Key("require_binding", \.requireBinding) { try $0.flag() },
+      Key("device_type", \.deviceType) { $0.text },
+      Key("push_url", \.pushURL) { try $0.serverURL() },
+      Key("push_token", \.pushToken) { Secret(text: try $0.headerText()) },
+      Key("poll", \.poll) { try $0.timer(allowsZero: false) },
+      Key("orders", \.orders) { try $0.flag() },
     ]
     return keys
       + BackendSettings.Call.allCases.map { call in
-        Key("path.\(call.rawValue)", \.paths[call]) { try $0.urlPath(like: call.defaultPath) }
+        Key("path.\(call.rawValue)", \.paths[call]) { try $0.urlPath(of: call) }
       }
   }
 
-  /// Keys of the dialects that this version lacks.
-  static let unsupportedBackendKeys: [String] = [
-    "api_key", "client_id", "scope", "push_url", "dpop", "signed_bytes", "require_binding",
+  /// The keys that only some dialects have a use for.
+  static let dialects: [String: [BackendSettings.Dialect]] = [
+    "rp_id": [.webauthn], "origin": [.webauthn], "idempotent": [.webauthn], "payee_member": [.webauthn],
+    "session": [.webauthn],
+    "approval_proof": [.challenge, .webauthn], "signed_bytes": [.challenge], "require_binding": [.challenge],
+    "client_id": [.oidc], "scope": [.oidc], "dpop": [.oidc], "api_key": [.supabase],
+    "device_type": [.challenge, .supabase],
+    "push_url": [.challenge, .webauthn], "push_token": [.challenge, .webauthn],
+    "poll": [.challenge, .webauthn], "orders": [.challenge, .webauthn],
   ]
 
   static func apply<Target>(

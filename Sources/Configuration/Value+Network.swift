@@ -21,12 +21,29 @@ extension Value {
     return text.lowercased()
   }
 
-  /// A path below the backend's URL. It has `{key}` if and only if `example` has.
-  func urlPath(like example: String) throws -> String {
-    let parts: [Substring] = text.split(separator: "{key}", omittingEmptySubsequences: false)
+  /// A path below the backend's URL, with the call's placeholder if it has one. Some calls take a whole URL.
+  func urlPath(of call: BackendSettings.Call) throws -> String {
+    if call.mayBeElsewhere, !text.hasPrefix("/") {
+      _ = try webAddress(like: "/token or https://id.example.com/token")
+      return text
+    }
+    let parts: [Substring] =
+      call.placeholder.map { text.split(separator: $0, omittingEmptySubsequences: false) } ?? [text[...]]
     guard text.hasPrefix("/"), parts.joined().isASCIIWord(with: Address.pathPunctuation + "?"),
-      parts.count == example.split(separator: "{key}", omittingEmptySubsequences: false).count
-    else { throw refusal("must be a path below the url, of the same form as \(example).") }
+      parts.count == (call.placeholder == nil ? 1 : 2)
+    else {
+      throw refusal(
+        "must be a path below the url that starts with /\(call.placeholder.map { " and has \($0) once" } ?? "")."
+      )
+    }
+    return text
+  }
+
+  /// Text that can stand in a header. No message repeats it.
+  func headerText() throws -> String {
+    guard text.utf8.allSatisfy({ (0x20...0x7e).contains($0) }) else {
+      throw refusal("may hold only printable ASCII.")
+    }
     return text
   }
 

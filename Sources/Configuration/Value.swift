@@ -35,15 +35,12 @@ struct Value {
     }
   }
 
-  func keyword<Word: Keyword>(except excluded: [Word] = [], unsupported: [String] = []) throws -> Word {
+  func keyword<Word: Keyword>(except excluded: [Word] = []) throws -> Word {
     let allowed: [Word] = Word.allCases.filter { !excluded.contains($0) }
-    let choices: [String] = allowed.map(\.rawValue)
-    if let word = allowed.first(where: { $0.rawValue == text.lowercased() }) { return word }
-    guard unsupported.contains(text.lowercased()) else { throw notOne(of: choices) }
-    throw ThumblatchError(
-      .invalidRequest,
-      "This version of thumblatch does not support the \(key) \(text.quoted). "
-        + "It has \(choices.joined(separator: ", ")).")
+    guard let word = allowed.first(where: { $0.rawValue == text.lowercased() }) else {
+      throw notOne(of: allowed.map(\.rawValue))
+    }
+    return word
   }
 
   /// Nil for `auto`.

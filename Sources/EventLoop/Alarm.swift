@@ -23,6 +23,17 @@ public final class Alarm {
     try self.init(on: .service) { ServiceActor.assumeOnLoop(handler) }
   }
 
+  /// Waits on the boot clock. It throws `CancellationError` as soon as the task is cancelled.
+  @ServiceActor
+  public static func sleep(for span: Duration) async throws {
+    let rang = Promise<Void>()
+    let alarm = try Alarm { rang.resolve(()) }
+    alarm.set(.now + span)
+    await rang.value { rang.resolve(()) }
+    withExtendedLifetime(alarm) {}
+    try Task.checkCancellation()
+  }
+
   /// Replaces the earlier deadline. One in the past rings at once, and nil never.
   public func set(_ deadline: Instant?) {
     var setting = itimerspec()

@@ -22,7 +22,10 @@ extension Gate {
       throw ThumblatchError(.locked, "The operator's last proof is too old.")
     }
     if let storageFailure { throw storageFailure }
-    guard request.means != .pin || demand.proof.factors.contains(.pin) else { throw .fingerOnly }
+    guard request.means == .fingerOrPIN || demand.proof.factors.contains(.pin) else { throw .fingerOnly }
+    guard request.means != .givenPIN || demand.operator != nil else {
+      throw ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
+    }
     if var open = prompt, request.deed.isJoinable, open.request.deed == request.deed,
       open.request.purpose == request.purpose, open.request.caller == request.caller
     {

@@ -86,6 +86,7 @@ extension Gate {
   /// Where the session's operator keeps their login to a backend, if this caller may use it.
   public func login(to backend: String, for caller: Caller) throws(ThumblatchError) -> ItemKey {
     try checkReach(of: caller, toUser: nil, name: backend)
+    guard !isRevoked else { throw .deviceRevoked }
     return ItemKey(owner: .operator(try requireSession()), kind: .login, user: nil, name: backend)
   }
 

@@ -11,6 +11,8 @@ public struct Request: Sendable {
     case fingerOrPIN
     /// The reader stays off if a PIN is enough, and a finger lockout does not stop the prompt.
     case pin
+    /// Like `pin`, and the PIN came with the request, so the request must say whose it is.
+    case givenPIN
   }
 
   public var call: CallID

@@ -16,11 +16,13 @@ final class EasyHandle {
   private static let mostHeaderBytes: Int = 64 << 10
   private static let startup: CURLcode = curl_global_init(Int(CURL_GLOBAL_DEFAULT))
 
-  init(_ request: HTTPRequest) throws(ThumblatchError) {
+  init(_ request: HTTPRequest, isStream: Bool) throws(ThumblatchError) {
     guard Self.startup == CURLE_OK, let pointer = curl_easy_init() else { throw .libcurl("cannot start") }
     self.pointer = pointer
     timeLimit = request.timeLimit
     try setRules()
+    // Zero means no limit.
+    try set(CURLOPT_TIMEOUT_MS, isStream ? 0 : Int(clamping: max(timeLimit.wholeMilliseconds, 1)))
     try setRoute(request.route)
     try setMessage(request)
     try setCallbacks()
@@ -33,12 +35,26 @@ final class EasyHandle {
 
   var response: HTTPResponse {
     var headers: [String: String] = [:]
+    var cookies: [String] = []
     var previous: UnsafeMutablePointer<curl_header>?
     while let header = curl_easy_nextheader(pointer, UInt32(CURLH_HEADER), -1, previous) {
-      headers[String(cString: header.pointee.name).lowercased()] = String(cString: header.pointee.value)
+      let (name, value) = (
+        String(cString: header.pointee.name).lowercased(), String(cString: header.pointee.value)
+      )
+      if name == "set-cookie" { cookies.append(value) } else { headers[name] = value }
       previous = header
     }
-    return HTTPResponse(status: number(CURLINFO_RESPONSE_CODE), headers: headers, body: body)
+    return HTTPResponse(
+      status: number(CURLINFO_RESPONSE_CODE), headers: headers, cookies: cookies, body: body)
+  }
+
+  /// Takes the whole lines of a stream that have come so far. The body of a refusal stays for `response`.
+  func takeLines() -> [Bytes] {
+    guard number(CURLINFO_RESPONSE_CODE) == 200, let end = body.lastIndex(of: UInt8(ascii: "\n")) else {
+      return []
+    }
+    defer { body = Bytes(body[(end + 1)...]) }
+    return body[..<end].split(separator: UInt8(ascii: "\n")).map(Bytes.init)
   }
 
   func number(_ info: CURLINFO) -> Int { curl_easy_get_long(pointer, info) }
@@ -47,8 +63,6 @@ final class EasyHandle {
     try set(CURLOPT_PROTOCOLS_STR, "http,https")
     try set(CURLOPT_FOLLOWLOCATION, 0)
     try set(CURLOPT_NOSIGNAL, 1)
-    // Zero would mean no limit.
-    try set(CURLOPT_TIMEOUT_MS, Int(clamping: max(timeLimit.wholeMilliseconds, 1)))
     // libcurl silently sends a request again when a reused connection dies or HTTP/2 refuses its stream.
     try set(CURLOPT_FRESH_CONNECT, 1)
     try set(CURLOPT_FORBID_REUSE, 1)
@@ -90,7 +104,13 @@ final class EasyHandle {
       try addHeader("\(name): \(value.text)")
     }
     try check(curl_easy_set_pointer(pointer, CURLOPT_HTTPHEADER, headerList))
-    if case .post(let content) = request.method {
+    switch request.method {
+    case .get: break
+    case .delete: try set(CURLOPT_CUSTOMREQUEST, "DELETE")
+    case .put(let content):
+      try set(CURLOPT_CUSTOMREQUEST, "PUT")
+      fallthrough
+    case .post(let content):
       try set(CURLOPT_POSTFIELDSIZE, content.bytes.count)
       // The extra byte is not sent. With a null pointer libcurl would read the body from standard input.
       try check(curl_easy_set_pointer(pointer, CURLOPT_COPYPOSTFIELDS, content.bytes + [0]))

@@ -10,11 +10,16 @@ public final class HTTPClient {
   public init() {}
 
   /// Follows no redirect. Cancelling the task aborts the request with `cancelled`.
-  public func send(_ request: HTTPRequest) async throws(HTTPFailure) -> HTTPResponse {
+  ///
+  /// With `onLine`, the body of a 200 goes there line by line as it comes, and the call returns when the
+  /// server ends it. The limit on a reply's size then holds for each line.
+  public func send(_ request: HTTPRequest, onLine: (@ServiceActor (Bytes) -> Void)? = nil)
+    async throws(HTTPFailure) -> HTTPResponse
+  {
     let transfer: Transfer
     do {
       guard !Task.isCancelled else { throw ThumblatchError.requestCancelled }
-      transfer = try Transfer(request)
+      transfer = try Transfer(request, onLine: onLine)
     } catch {
       throw HTTPFailure(
         error: error as? ThumblatchError ?? ThumblatchError(.internal, "The request cannot start: \(error)."),

@@ -5,6 +5,8 @@ public struct HTTPRequest: Sendable {
   public enum Method: Sendable {
     case get
     case post(Secret)
+    case put(Secret)
+    case delete
   }
 
   public var method: Method
@@ -12,7 +14,7 @@ public struct HTTPRequest: Sendable {
   /// Any value may be a token.
   public var headers: [String: Secret]
   public var route: HTTPRoute
-  /// From the name lookup to the reply's last byte.
+  /// From the name lookup to the reply's last byte. In a stream, the longest silence.
   public var timeLimit: Duration
 
   public init(
@@ -48,11 +50,14 @@ public struct HTTPResponse: Sendable {
   public let status: Int
   /// By name in lower case. Of a repeated header, the last.
   public let headers: [String: String]
+  /// Each `Set-Cookie` header.
+  public let cookies: [String]
   public let body: Bytes
 
   private static let longestRetryAfter: Int64 = 86_400
 
-  public init(status: Int, headers: [String: String] = [:], body: Bytes) {
+  public init(status: Int, headers: [String: String] = [:], cookies: [String] = [], body: Bytes) {
+    self.cookies = cookies
     self.status = status
     self.headers = headers
     self.body = body

@@ -12,10 +12,18 @@ final class Transfer {
   private var multi: UnsafeMutableRawPointer?
   private var watches: [Int32: DescriptorWatch] = [:]
   private var alarm: Alarm?
+  private let onLine: (@ServiceActor (Bytes) -> Void)?
+  private var silence: Alarm?
   private var waiter: CheckedContinuation<Outcome, Never>?
 
-  init(_ request: HTTPRequest) throws {
-    easy = try EasyHandle(request)
+  /// With `onLine` it is a stream, which lasts for as long as lines keep coming.
+  init(_ request: HTTPRequest, onLine: (@ServiceActor (Bytes) -> Void)?) throws {
+    easy = try EasyHandle(request, isStream: onLine != nil)
+    self.onLine = onLine
+    if onLine != nil {
+      silence = try Alarm { [weak self, easy] in self?.abort(easy.error(for: CURLE_OPERATION_TIMEDOUT)) }
+      silence?.set(.now + easy.timeLimit)
+    }
     alarm = try Alarm { [weak self] in self?.advance(CURL_SOCKET_TIMEOUT, events: 0) }
   }
 
@@ -62,6 +70,11 @@ final class Transfer {
     guard let multi else { return }
     var count: Int32 = 0
     let status: CURLMcode = curl_multi_socket_action(multi, socket, events, &count)
+    if let onLine {
+      let lines: [Bytes] = easy.takeLines()
+      if !lines.isEmpty { silence?.set(.now + easy.timeLimit) }
+      for line in lines { onLine(line) }
+    }
     guard let message = curl_multi_info_read(multi, &count), message.pointee.msg == CURLMSG_DONE else {
       return check(status)
     }
@@ -80,7 +93,7 @@ final class Transfer {
     }
     multi = nil
     watches = [:]
-    alarm = nil
+    (alarm, silence) = (nil, nil)
     waiter?.resume(returning: outcome)
     waiter = nil
   }

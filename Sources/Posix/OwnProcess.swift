@@ -2,8 +2,19 @@ import CLinux
 import Glibc
 import ThumblatchModel
 
-/// What keeps this process's memory to itself.
+/// How this process was started, and what keeps its memory to itself.
 public enum OwnProcess {
+  /// The arguments after the program's name. Swift's own list is empty once a preloaded library has changed
+  /// the environment, and a program must not then run on its defaults.
+  public static func arguments() throws(SystemError) -> [String] {
+    guard CommandLine.arguments.isEmpty else { return Array(CommandLine.arguments.dropFirst()) }
+    let line: Bytes =
+      try Descriptor(opening: "/proc/self/cmdline", flags: O_RDONLY).readAll(limit: .max - 1) ?? []
+    return line.split(separator: 0, omittingEmptySubsequences: false).dropLast().dropFirst().map {
+      String(decoding: $0, as: UTF8.self)
+    }
+  }
+
   /// No core dump is written, and only root can attach or read the memory.
   public static func forbidDumps() throws(SystemError) {
     var none = rlimit(rlim_cur: 0, rlim_max: 0)

@@ -26,6 +26,17 @@ public struct Event: Codable, Sendable, Equatable {
   public var item: String?
   /// RFC 3339.
   public var at: String?
+  public var backend: String?
+  /// The id of a backend's request for confirmation.
+  public var confirmation: String?
+  public var actionType: String?
+  public var alertType: String?
+  public var message: String?
+  public var order: String?
+  public var userCode: String?
+  public var url: String?
+  /// The rows of a QR code for `url`.
+  public var qr: [String]?
 
   public enum Kind: String, Sendable {
     /// A prompt opened: `id`, `purpose`, `methods`, `proof`, `expires_in`, and who is asked.
@@ -44,6 +55,11 @@ public struct Event: Codable, Sendable, Equatable {
     case stage
     /// The reader's `state` changed.
     case reader
+
+    /// The person should open `url` on another device, and enter `user_code` there.
+    case signInCode = "sign_in_code"
+    /// The app should open `url` in a browser.
+    case signInPage = "sign_in_page"
 
     // The rest go to watchers only.
 
@@ -66,6 +82,16 @@ public struct Event: Codable, Sendable, Equatable {
     /// The key will be rotated `at` that time.
     case rotationDue = "rotation_due"
     case rotated
+
+    // These go only to watchers among the `backend`'s users.
+
+    /// The backend asks `operator` to confirm an action of `action_type`.
+    case confirmation
+    /// The backend's `alert_type` and `message`. Anyone who knows the push address can send one.
+    case securityAlert = "security_alert"
+    /// The backend's `order` was carried out.
+    case order
+
   }
 
   public var kind: Kind? { Kind(rawValue: event) }

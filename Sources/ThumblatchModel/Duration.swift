@@ -11,14 +11,15 @@ extension Duration {
       .invalidRequest,
       "\(text.quoted) is not a valid \(what). Give a number and a unit (ms, s, m, h or d), such as 30s or 5m."
     )
-    var rest: Substring = text.lowercased().filter { !$0.isWhitespace }[...]
+    var rest: Substring = text.lowercased().trimmed[...]
     guard !rest.isEmpty else { throw refusal }
     var total: Double = 0
     if rest == "0" { rest = "" }
     while !rest.isEmpty {
       let digits: Substring = rest.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
-      let word: Substring = rest.dropFirst(digits.count).prefix(while: \.isLetter)
-      rest = rest.dropFirst(digits.count + word.count)
+      rest = rest.dropFirst(digits.count).drop(while: \.isWhitespace)
+      let word: Substring = rest.prefix(while: \.isLetter)
+      rest = rest.dropFirst(word.count).drop(while: \.isWhitespace)
       guard let number = Double(digits), let unit = Self.unit(named: word) else { throw refusal }
       total += number * Double(unit)
     }

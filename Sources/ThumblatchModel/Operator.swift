@@ -54,9 +54,6 @@ extension Secret {
     guard text.count >= Limits.shortestPIN else {
       throw ThumblatchError(.invalidRequest, "A PIN needs at least \(Limits.shortestPIN) characters.")
     }
-    guard !text.unicodeScalars.contains(where: { $0.properties.generalCategory == .control }) else {
-      throw ThumblatchError(.invalidRequest, "A PIN cannot hold a line break or another control character.")
-    }
   }
 
   /// A PIN that is about to be tried.
@@ -65,6 +62,9 @@ extension Secret {
     guard text.unicodeScalars.count <= Limits.nameCharacters else {
       throw ThumblatchError(
         .tooLarge, "The PIN is longer than the limit of \(Limits.nameCharacters) characters.")
+    }
+    guard !text.unicodeScalars.contains(where: { $0.properties.generalCategory == .control }) else {
+      throw ThumblatchError(.invalidRequest, "A PIN cannot hold a line break or another control character.")
     }
     self.init(text: text)
   }

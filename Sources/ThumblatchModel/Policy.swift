@@ -2,6 +2,8 @@
 public enum ProofMethod: String, Keyword {
   case finger, pin
   case fingerAndPIN = "finger-and-pin"
+  /// The backend checked a PIN of its own, and the device checked nothing.
+  case serverPIN = "server-pin"
   case none
 }
 

@@ -9,6 +9,12 @@ public struct Call<Caller: Sendable>: Sendable {
   /// Whether the client asked for `more`. Without that, `emit` does nothing.
   public let wantsEvents: Bool
   public var emit: @ServiceActor (Event) -> Void
+
+  public init(
+    caller: Caller, options: PromptOptions, wantsEvents: Bool, emit: @escaping @ServiceActor (Event) -> Void
+  ) {
+    (self.caller, self.options, self.wantsEvents, self.emit) = (caller, options, wantsEvents, emit)
+  }
 }
 
 /// A method and its handler. The handler's task is cancelled when the client hangs up.

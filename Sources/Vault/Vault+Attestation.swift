@@ -38,7 +38,7 @@ extension Vault {
   }
 
   /// For a WebAuthn `tpm` attestation.
-  public func attest(_ pending: borrowing PendingApprovalKey, _ statement: Statement) throws(ThumblatchError)
+  public func attest(_ pending: PendingKey, _ statement: Statement) throws(ThumblatchError)
     -> Certification
   {
     try check(pending.terms)

@@ -32,12 +32,11 @@ extension Vault {
       else { throw key.notRegistered }
       credential.signCount += 1
       var record: PaymentRecord = try draft.openRecord(
-        for: payment, backend: key.name, user: terms.caller.user, in: store)
+        for: payment, from: key, by: proof.method, under: terms, in: store)
       // With a new vault key, no copy of the database from before this start can repeat a counter.
       draft.revokes = !counterIsFresh
       let facts = ApprovalFacts(
-        operator: proof.operator, operatorName: try draft.catalog.bag(of: proof.operator).name.description,
-        account: draft[key.sibling(.login)]?.account, method: proof.method, counter: draft.nextCounter,
+        payer: record.payer, counter: draft.nextCounter,
         previous: draft.device.outbox.head,
         time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
       let statement: Statement = try compose(facts, credential, record.idempotencyKey)
@@ -49,8 +48,6 @@ extension Vault {
       draft[key]?.credential = credential
       draft.device.outbox.counter = facts.counter
       draft.device.outbox.head = sha256(Bytes(statement.text)).hex
-      draft.isDispensable = true
-      draft.note(.approval, under: terms) { $0.detail = payment.id }
       try draft.put(record)
       return record
     }
@@ -58,7 +55,19 @@ extension Vault {
     return record
   }
 
-  /// Records how far a signed payment has got. It needs no session: a payment in the outbox goes on.
+  /// Enters a payment that the backend's own PIN will approve. Nothing is signed.
+  public func enter(_ grant: consuming Grant) throws(ThumblatchError) -> PaymentRecord {
+    let terms: Terms = try accept(grant)
+    guard case .payByServerPIN(let key, _, let payment) = terms.deed else { throw .wrongGrant }
+    return try commit { draft, store in
+      let record: PaymentRecord = try draft.openRecord(
+        for: payment, from: key, by: .serverPIN, under: terms, in: store)
+      try draft.put(record)
+      return record
+    }
+  }
+
+  /// Records how far a payment has got. It needs no session: a payment in the outbox goes on.
   public func advance(_ id: String, to state: PaymentState) throws(ThumblatchError) {
     try commit { draft, store in
       guard var record = try store.payment(id)?.record, record.outcome == nil else {
@@ -72,9 +81,14 @@ extension Vault {
         record.outcome = outcome
         draft.device.outbox.unsettled[lookup] = nil
         try draft.put(record)
-        let word: PaymentOutcome = if case .approved = outcome { .approved } else { .declined }
+        let word: String =
+          switch outcome {
+          case .approved: PaymentOutcome.approved.rawValue
+          case .declined: PaymentOutcome.declined.rawValue
+          case .handedOver: "handed_over"
+          }
         draft.log.append(
-          AuditRecord(.settled) { ($0.user, $0.detail) = (record.user, "\(id): \(word.rawValue)") })
+          AuditRecord(.settled) { ($0.user, $0.detail) = (record.user, "\(id): \(word)") })
       }
     }
   }
@@ -97,18 +111,28 @@ extension Store {
 
 extension Draft {
   /// The record that an approval of this payment goes into: an earlier try's, or a new one.
-  fileprivate mutating func openRecord(for payment: Payment, backend: String, user: UInt32, in store: Store)
+  fileprivate mutating func openRecord(
+    for payment: Payment, from key: ItemKey, by method: ProofMethod, under terms: Terms, in store: Store
+  )
     throws -> PaymentRecord
   {
-    if let earlier = try store.payment(payment.id) {
-      try earlier.record.checkSame(payment, backend: backend, user: user)
-      guard earlier.record.outcome == nil else { throw ThumblatchError.wrongGrant }
-      return earlier.record
+    guard case .operator(let id) = key.owner else { throw ThumblatchError.wrongGrant }
+    let payer = Payer(
+      operator: id, name: try catalog.bag(of: id).name.description,
+      account: self[key.sibling(.login)]?.account, method: method)
+    isDispensable = true
+    note(.approval, under: terms) { ($0.method, $0.detail) = (method, payment.id) }
+    if var earlier = try store.payment(payment.id)?.record {
+      try earlier.checkSame(payment, backend: key.name, user: terms.caller.user)
+      guard earlier.outcome == nil else { throw ThumblatchError.wrongGrant }
+      earlier.payer = payer
+      return earlier
     }
     device.outbox.count += 1
     device.outbox.unsettled[catalog.outbox.lookup(payment.id)] = .signed
     return PaymentRecord(
-      payment: payment, backend: backend, user: user, idempotencyKey: randomBytes(16).hex, approvals: [])
+      payment: payment, backend: key.name, user: terms.caller.user, idempotencyKey: randomBytes(16).hex,
+      approvals: [], payer: payer)
   }
 
   fileprivate var nextCounter: UInt64 {
@@ -132,13 +156,13 @@ extension Payment {
 }
 
 extension Statement {
-  var digest: Bytes { sha256(Bytes(prefix) + sha256(Bytes(text))) }
+  public var digest: Bytes { sha256(Bytes(prefix) + sha256(Bytes(text))) }
 }
 
 extension ItemKey {
   public var notRegistered: ThumblatchError {
     ThumblatchError(
       .notRegistered,
-      "This operator has no approval key that the backend \(name.quoted) knows. Register one first.")
+      "This operator has no key that the backend \(name.quoted) knows. Register one first.")
   }
 }

@@ -88,6 +88,7 @@ extension ProofMethod {
     case .finger: "by finger"
     case .pin: "by PIN"
     case .fingerAndPIN: "by finger and PIN"
+    case .serverPIN: "by the backend's PIN"
     case .none: "with no proof"
     }
   }

@@ -44,7 +44,7 @@ func serve(_ settings: Settings, from path: String) throws -> Never {
 }
 
 do {
-  switch try program.parse(Array(CommandLine.arguments.dropFirst())) {
+  switch try program.parse(OwnProcess.arguments()) {
   case .show(let text):
     try? Descriptor.standardOutput.write(Array(text.utf8))
   case .run((), let values):

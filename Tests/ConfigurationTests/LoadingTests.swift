@@ -19,7 +19,7 @@ struct LoadingTests {
   @Test func theShippedExampleShowsABackendsDefaults() throws {
     let example = try repositoryFile("config/thumblatch.conf").replacing("\n#   ", with: "\n")
     var shown = try #require(try load(example).backends.first)
-    #expect(shown.path(of: .topup) == BackendSettings.Call.topup.defaultPath)
+    #expect(shown.paths[.topup] == shown.defaultPaths[.topup])
     shown.paths = [:]
     #expect(try load(backend("url = https://pay.example.com/api/v1")).backends == [shown])
   }

@@ -26,7 +26,9 @@ def test_what_is_shown_is_what_is_signed_and_paid(shop, peer):
     call = pay(shop, "--field", 'note=a "b" é', amount="12.5", currency="ngn")
     assert call.events[0]["purpose"] == f'Pay 12.50 NGN to {PAYEE} (note: a "b" é)'
     shown = {"amount": "12.50", "currency": "NGN", "payee": PAYEE, "operator": "ana", "method": "finger"}
-    assert call.ok == shown | dict(id="order-1", outcome="approved", transaction_id="txn-1", balance="9987.5")
+    assert call.ok == shown | dict(
+        id="order-1", outcome="approved", transaction_id="txn-1", balance="9987.50"
+    )
     (assertion,), (topup,) = peer.assertions, peer.topups
     assert topup.body == {"amount": Decimal("12.50"), "recipientPhone": PAYEE, "note": 'a "b" é'}
     assert list(assertion.client_data) == ["type", "challenge", "origin", "crossOrigin", "thumblatch"]

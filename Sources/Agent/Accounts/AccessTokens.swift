@@ -5,29 +5,25 @@ import Posix
 import ThumblatchModel
 import Vault
 
-/// An operator's login to one backend.
-struct BackendAccount {
-  let backend: WebAuthnBackend
-  let login: ItemKey
-
-  var approvalKey: ItemKey { login.sibling(.approvalKey) }
-}
-
 /// Access tokens, which exist only here, and the refreshes that replace them: one at a time for each login.
 @ServiceActor
 final class AccessTokens {
   struct Token: Sendable {
     let value: Secret
+    let type: TokenType
     let expires: Instant?
     /// A little before it expires, so that whoever gets it has time to use it.
     fileprivate let staleAt: Instant?
 
     init(_ tokens: Tokens, askedAt start: Instant) {
-      value = tokens.access
+      (value, type) = (tokens.access, tokens.type)
       expires = tokens.lifetime.map { start + $0 }
       staleAt = tokens.lifetime.map { start + max($0 - .seconds(30), $0 / 2) }
     }
   }
+
+  /// Gets the access token of a login that a change in the vault has ended, before it is dropped.
+  var onLoginEnded: @ServiceActor (ItemKey, Secret) -> Void = { _, _ in }
 
   private let vault: Vault
   private let runner: GateRunner
@@ -48,7 +44,18 @@ final class AccessTokens {
   func forgetAll() { held = [:] }
 
   /// Drops the tokens whose logins a change in the vault has ended.
-  func forgetEnded() { held = held.filter { isSignedIn($0.key) } }
+  func forgetEnded() {
+    for (login, token) in held where !isSignedIn(login) {
+      held[login] = nil
+      // A logout or a refusal removes the item. A change of fingers leaves it, destroyed.
+      if (try? vault.catalog().item(login)) != nil { onLoginEnded(login, token.value) }
+    }
+  }
+
+  /// Waits until the refreshes under way have their tokens on disk.
+  func finishRefreshes() async {
+    for refresh in refreshes.values { _ = await refresh.value() }
+  }
 
   func isSignedIn(_ login: ItemKey) -> Bool { (try? vault.catalog().item(login))?.isDestroyed == false }
 
@@ -113,7 +120,14 @@ final class AccessTokens {
     let start: Instant = .now
     let tokens: Tokens
     do {
-      tokens = try await account.backend.refresh(old.value)
+      let signer: ProofSigner? = old.boundKey.map { key in
+        ProofSigner(publicKey: key) { [vault] in try await vault.sign($0, toRefresh: old).rawSignature() }
+      }
+      tokens = try await account.backend.client.refresh(
+        KeptLogin(refresh: old.value, notes: old.notes, signer: signer))
+    } catch let spoiled as SpoiledRefresh {
+      try await vault.replace(old, with: spoiled.refresh)
+      throw spoiled.error
     } catch let error as ThumblatchError where error.code == .signInRequired {
       try await vault.replace(old, with: nil)
       forgetEnded()

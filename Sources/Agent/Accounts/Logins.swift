@@ -1,7 +1,5 @@
 import Audit
-import BackendWire
 import Backends
-import Cryptography
 import EventLoop
 import FoundationEssentials
 import Gatekeeper
@@ -10,66 +8,58 @@ import ThumblatchAPI
 import ThumblatchModel
 import Vault
 
-/// Signing in to a backend, registering the approval key, and handing out tokens.
+/// A sign-in that the backend has accepted, and that is not tied to an operator yet.
+struct NewLogin {
+  /// Whose account it is, fit to show.
+  let user: String
+  let tokens: Tokens
+  /// When the tokens were asked for.
+  let start: Instant
+  var notes: [String: String] = [:]
+  var dpopKey: PendingKey?
+}
+
+/// Signing in and out, and handing out tokens: what is the same for every dialect.
 extension Agent {
   func login(_ request: Login, _ call: Call) async throws -> Account {
     let account: BackendAccount = try account(request.backend, call)
-    guard let user = try request.user?.checked(as: "user", limit: Limits.purposeCharacters),
-      let password = request.password
-    else {
-      throw ThumblatchError(.invalidRequest, "Signing in to this backend needs a user and a password.")
+    if account.settings.dialect != .challenge, request.remember != nil { throw account.lacks("remember-me") }
+    if account.settings.dialect != .oidc, request.redirectUri != nil || request.expectAccount != nil {
+      throw account.lacks("sign-in through a browser")
     }
-    return try await ceremony(account) {
-      let start: Instant = .now
-      let issued: Tokens = try await account.backend.signIn(user: user, password: Secret(text: password))
-      let challenge: RegistrationChallenge
-      do {
-        challenge = try await account.backend.registrationChallenge(access: issued.access)
-      } catch is AccessTokenRefused {
-        throw ThumblatchError(.serverError, "The backend refuses the token that it has just issued.")
+    let result: Account = try await ceremony(account) {
+      switch account.backend {
+      case .challenge(let backend): try await login(request, account, with: backend, call)
+      case .webauthn(let backend): try await login(request, account, with: backend, call)
+      case .oidc(let backend): try await login(request, account, with: backend, call)
+      case .supabase(let backend): try await login(request, account, with: backend, call)
       }
-      let grant: Grant = try await runner.authorize(
-        .register(account.approvalKey), purpose: "Sign in to \(account.login.name) as \(user)", for: call)
-      let terms: Terms = grant.terms
-      try await tokens.replace(account.login) {
-        try await vault.storeLogin(
-          runner.authorize(.manage(account.login, .login), for: call), account: user,
-          refreshToken: issued.refresh)
-        try runner.confirm(terms)
-        return AccessTokens.Token(issued, askedAt: start)
-      }
-      return try await register(account, answering: challenge, grant, call)
     }
+    await push.signedIn(account)
+    return result
   }
 
   func register(_ request: Register, _ call: Call) async throws -> Account {
     let account: BackendAccount = try account(request.backend, call)
     return try await ceremony(account) {
-      let challenge: RegistrationChallenge = try await tokens.request(account, call) {
-        try await account.backend.registrationChallenge(access: $0)
+      switch account.backend {
+      case .challenge(let backend): try await register(account, with: backend, call)
+      case .webauthn(let backend): try await register(account, with: backend, call)
+      case .oidc, .supabase: throw account.lacks("key to register")
       }
-      let grant: Grant = try await runner.authorize(
-        .register(account.approvalKey), purpose: "Register this device with \(account.login.name)", for: call)
-      return try await register(account, answering: challenge, grant, call)
     }
   }
 
-  func logout(_ request: Logout, _ call: Call) async throws -> Done {
+  func logout(_ request: Logout, _ call: Call) async throws -> SignedOut {
     let account: BackendAccount = try account(request.backend, call)
-    guard try vault.catalog().item(account.login) != nil else { return Done() }
+    guard try vault.catalog().item(account.login) != nil else { return SignedOut() }
     let access: Secret? = tokens[account.login]?.value
-    let refresh: Secret? = try await vault.endLogin(
+    let ended: RefreshToken? = try await vault.endLogin(
       runner.authorize(.manage(account.login, .login), for: call))
     tokens.forgetEnded()
-    do {
-      if let refresh { try await account.backend.signOut(refresh: refresh, access: access) }
-    } catch {
-      // The device holds nothing any more, so signing out has worked here whatever the backend says.
-      Log.warning(
-        "the backend \(account.login.name) was not told of a logout: \((error as? ThumblatchError)?.code.rawValue ?? "refused")"
-      )
-    }
-    return Done()
+    guard let ended else { return SignedOut() }
+    return SignedOut(
+      warning: await revoke(KeptLogin(refresh: ended.value, notes: ended.notes), access: access, at: account))
   }
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
@@ -80,79 +70,81 @@ extension Agent {
     try runner.confirm(terms)
     let prover: Proved = try proved(terms)
     return Token(
-      data: Data(token.value.bytes),
-      expiresIn: token.expires.map { max(0, ($0 - .now).secondsRoundedUp - 1) },
-      operator: prover.operator, method: prover.method)
+      data: Data(token.value.bytes), tokenType: token.type.rawValue,
+      expiresIn: token.expires.map { max(0, ($0 - .now).secondsRoundedUp - 1) }, operator: prover.operator,
+      method: prover.method)
   }
 
-  /// The session's operator's account with the backend that a request means.
-  func account(_ name: String?, _ call: Call) throws -> BackendAccount {
-    let wanted: String =
-      name?.trimmed.lowercased() ?? (backends.count == 1 ? backends[0].settings.name : "main")
-    guard let backend = backends.first(where: { $0.settings.name == wanted }) else {
-      let names: String = backends.map(\.settings.name).joined(separator: ", ")
-      if backends.isEmpty {
-        throw ThumblatchError(.notFound, "No backend is configured. Add a [backend main] section.")
-      }
-      if name == nil { throw ThumblatchError(.invalidRequest, "Say which backend is meant: \(names).") }
-      throw ThumblatchError(.notFound, "There is no backend called \(wanted.quoted). Configured: \(names).")
-    }
-    return BackendAccount(backend: backend, login: try runner.current.login(to: wanted, for: call.caller))
-  }
-
-  /// A backend may keep only one challenge for an account, so only one exchange with it runs at a time.
-  func ceremony<Value>(_ account: BackendAccount, _ body: @ServiceActor () async throws -> Value) async throws
-    -> Value
-  {
-    guard ceremonies.insert(account.login).inserted else {
-      throw ThumblatchError(
-        .busy, "Another sign-in or payment of this operator is under way. Wait for it to end.")
-    }
-    defer { ceremonies.remove(account.login) }
-    return try await body()
-  }
-
-  /// By the TPM where an authority has certified its attestation key, and otherwise by the new key itself.
-  private func attest(_ pending: borrowing PendingApprovalKey, _ statement: Statement) async throws
-    -> AttestationObject.Statement
-  {
-    if !settings.vault.attestationCertificates.isEmpty, try vault.catalog().anchor == .tpm {
-      let proof: Certification = try await vault.attest(pending, statement)
-      let chain: [Bytes] = certificates(for: proof)
-      if !chain.isEmpty {
-        return .tpm(
-          certificates: chain, signature: proof.signature, certInfo: proof.certInfo,
-          publicArea: proof.publicArea)
+  /// Stores a login once `prove` has the operator's proof for it, whose terms it returns. Whichever login
+  /// the device does not keep, the new one or the one before, is revoked at the backend.
+  func tie(
+    _ new: NewLogin, to account: BackendAccount, _ call: Call, prove: @ServiceActor () async throws -> Terms
+  ) async throws -> Terms {
+    var unwanted: (login: KeptLogin, access: Secret?)? = (
+      KeptLogin(refresh: new.tokens.refresh, notes: new.notes), new.tokens.access
+    )
+    defer {
+      if let unwanted {
+        ServiceActor.spawn { [self] in await revoke(unwanted.login, access: unwanted.access, at: account) }
       }
     }
-    return .packedSelf(signature: try await vault.selfAttest(pending, statement))
+    let terms: Terms = try await prove()
+    try await tokens.replace(account.login) {
+      let access: Secret? = tokens[account.login]?.value
+      let grant: Grant = try await runner.authorize(.manage(account.login, .login), for: call)
+      try runner.confirm(terms)
+      let earlier: RefreshToken? = try await vault.storeLogin(
+        grant, account: new.user, refreshToken: new.tokens.refresh, notes: new.notes, dpopKey: new.dpopKey)
+      unwanted = earlier.flatMap {
+        $0.value == new.tokens.refresh ? nil : (KeptLogin(refresh: $0.value, notes: $0.notes), access)
+      }
+      try runner.confirm(terms)
+      return AccessTokens.Token(new.tokens, askedAt: new.start)
+    }
+    return terms
   }
 
-  private func register(
-    _ account: BackendAccount, answering challenge: RegistrationChallenge, _ grant: consuming Grant,
-    _ call: Call
-  ) async throws -> Account {
-    let prover: Proved = try proved(grant.terms)
-    let settings = account.backend.settings
-    let pending: PendingApprovalKey = try await vault.makeApprovalKey(grant)
-    let id: Bytes = randomBytes(32)
-    let clientData: Bytes = try ClientData.creation(challenge: challenge.challenge, origin: settings.origin)
-    let data = AuthenticatorData(
-      rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: 0,
-      credential: try AttestedCredential(id: id, publicKey: pending.publicKey))
-    let statement: AttestationObject.Statement =
-      challenge.wantsAttestation
-      ? try await attest(pending, Statement(prefix: data.bytes, text: clientData)) : .none
-    let attestation: Bytes = AttestationObject(authenticatorData: data, statement: statement).bytes
-    let device: String = "thumblatch \(try vault.catalog().deviceID.prefix(8))"
-    try await tokens.request(account, call) {
-      try await account.backend.register(
-        credentialID: id, clientData: clientData, attestationObject: attestation, deviceName: device,
-        access: $0)
-    }
-    try await vault.adopt(pending, as: Item.Credential(id: id, userHandle: challenge.userHandle))
+  /// Asks for the proof on which a key is registered, and makes the key.
+  func makeKey(_ key: ItemKey, purpose: String, _ call: Call) async throws -> (PendingKey, Terms) {
+    let grant: Grant = try await runner.authorize(.register(key), purpose: purpose, for: call)
+    let terms: Terms = grant.terms
+    return (try await vault.makeKey(grant), terms)
+  }
+
+  /// What a sign-in or a registration answers.
+  func summary(of account: BackendAccount, provedBy terms: Terms) throws -> Account {
+    let (catalog, prover) = (try vault.catalog(), try proved(terms))
+    let key: Item? = account.settings.dialect.keyKind.flatMap { catalog.item(account.login.sibling($0)) }
     return Account(
-      backend: settings.name, user: try vault.catalog().item(account.login)?.account ?? "", registered: true,
+      backend: account.login.name, user: catalog.item(account.login)?.account ?? "",
+      registered: key?.isDestroyed == false,
       operator: prover.operator, method: prover.method)
+  }
+
+  /// What a backend's list of keys calls this device.
+  var deviceName: String {
+    get throws { "thumblatch \(try vault.catalog().deviceID.prefix(8))" }
+  }
+
+  /// Returns why the backend could not be told. The device holds nothing any more, whatever it says.
+  private func revoke(_ login: KeptLogin, access: Secret?, at account: BackendAccount) async -> String? {
+    do {
+      try await ServiceActor.uncancelled { try await account.backend.client.signOut(login, access: access) }
+      return nil
+    } catch {
+      let cause: ThumblatchError =
+        error as? ThumblatchError ?? ThumblatchError(.serverError, "It refused the access token.")
+      Log.warning("the backend \(account.login.name) was not told that a login ended: \(cause.code.rawValue)")
+      return "The backend may still count the login as open. \(cause.message)"
+    }
+  }
+}
+
+extension Login {
+  func credentials() throws(ThumblatchError) -> (user: String, password: Secret) {
+    guard let user = try user?.checked(as: "user", limit: Limits.nameCharacters * 2), let password else {
+      throw ThumblatchError(.invalidRequest, "Signing in to this backend needs a user and a password.")
+    }
+    return (user, Secret(text: password))
   }
 }

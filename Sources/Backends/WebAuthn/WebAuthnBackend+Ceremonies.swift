@@ -21,7 +21,7 @@ extension WebAuthnBackend {
   private static let mostOpaqueBytes: Int = 1024
 
   public func registrationChallenge(access: Secret) async throws -> RegistrationChallenge {
-    let answer: Answer = try await get(settings.path(of: .registerOptions), access: access)
+    let answer: Answer = try await connection.ask(.get, .registerOptions, access: access)
     try requireSuccess(of: answer, for: "registration")
     let options: RegistrationOptions = try answer.body()
     try check(options.challenge, rpID: options.rp.id)
@@ -37,18 +37,24 @@ extension WebAuthnBackend {
       wantsAttestation: options.attestation == "direct")
   }
 
+  /// Returns the server's id for the key, if it gives one.
   public func register(
     credentialID: Bytes, clientData: Bytes, attestationObject: Bytes, deviceName: String, access: Secret
-  ) async throws {
+  ) async throws -> String? {
+    struct Receipt: Decodable {
+      let enrollmentId: StringOrNumber?
+    }
     let request = RegistrationRequest(
       id: Base64URL(credentialID), rawId: Base64URL(credentialID),
       response: .init(clientDataJSON: Base64URL(clientData), attestationObject: Base64URL(attestationObject)),
       deviceName: deviceName)
-    try requireVerified(try await post(.registerVerify, request, access: access), for: "registration")
+    let answer: Answer = try await connection.ask(.post(.json(request)), .registerVerify, access: access)
+    try requireVerified(answer, for: "registration")
+    return try? answer.body(Receipt.self).enrollmentId?.text?.checked(as: "id", limit: Limits.nameCharacters)
   }
 
   public func assertionChallenge(access: Secret) async throws -> AssertionChallenge {
-    let answer: Answer = try await get(settings.path(of: .authOptions), access: access)
+    let answer: Answer = try await connection.ask(.get, .authOptions, access: access)
     try requireSuccess(of: answer, for: "approval")
     let options: AssertionOptions = try answer.body()
     try check(options.challenge, rpID: options.rpId)
@@ -66,7 +72,7 @@ extension WebAuthnBackend {
       response: .init(
         clientDataJSON: Base64URL(clientData), authenticatorData: Base64URL(authenticatorData),
         signature: Base64URL(signature), userHandle: userHandle.isEmpty ? nil : Base64URL(userHandle)))
-    let answer: Answer = try await post(.authVerify, request, access: access)
+    let answer: Answer = try await connection.ask(.post(.json(request)), .authVerify, access: access)
     try requireVerified(answer, for: "approval")
     let token: Secret = try answer.body(AssertionReply.self).verificationToken.secret
     guard !token.bytes.isEmpty else {

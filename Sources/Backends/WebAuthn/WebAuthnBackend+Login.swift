@@ -1,17 +1,16 @@
 import BackendWire
+import Configuration
 import HTTP
 import ThumblatchModel
 
 extension WebAuthnBackend {
   /// `user` is an email address if it has an @, and otherwise a phone number.
   public func signIn(user: String, password: Secret) async throws -> Tokens {
-    guard String(validating: password.bytes, as: UTF8.self) != nil else {
-      throw ThumblatchError(.invalidRequest, "The password is not UTF-8 text.")
-    }
     let isEmail: Bool = user.contains("@")
     let login = LoginRequest(
       email: isEmail ? user : nil, phoneNumber: isEmail ? nil : user, password: SecretText(password))
-    let answer: Answer = try await post(.login, login, access: nil, hiding: [password])
+    let answer: Answer = try await connection.ask(
+      .post(.json(login)), .login, access: nil, hiding: [password])
     if (try? answer.body(Issued.self))?.twoFactor?.value == true {
       throw ThumblatchError(
         .signInRequired,
@@ -24,45 +23,73 @@ extension WebAuthnBackend {
     return try tokens(in: answer, keeping: nil)
   }
 
-  /// Throws `sign_in_required` only when the server itself refuses the token.
-  ///
-  /// Do not cancel it: the server may already have replaced the token.
-  public func refresh(_ token: Secret) async throws -> Tokens {
-    let answer: Answer = try await post(
-      .refresh, RefreshRequest(refreshToken: SecretText(token)), access: nil, hiding: [token])
+  public func refresh(_ login: KeptLogin) async throws -> Tokens {
+    let answer: Answer = try await send(login.refresh, to: .refresh, access: nil)
     if answer.status == 401 || (answer.status == 404 && answer.saysFailure) {
       throw ThumblatchError(.signInRequired, answer.explaining("The server ended the login. Sign in again."))
     }
-    return try tokens(in: answer, keeping: token)
+    return try tokens(in: answer, keeping: login.refresh)
   }
 
-  public func signOut(refresh: Secret, access: Secret?) async throws {
-    let answer: Answer = try await post(
-      .logout, RefreshRequest(refreshToken: SecretText(refresh)), access: access, hiding: [refresh])
+  public func signOut(_ login: KeptLogin, access: Secret?) async throws {
+    let answer: Answer = try await send(login.refresh, to: .logout, access: access)
     guard answer.isSuccess else { throw answer.serverError }
   }
 
-  private func tokens(in answer: Answer, keeping oldRefresh: Secret?) throws(ThumblatchError) -> Tokens {
-    guard answer.isSuccess else { throw answer.serverError }
-    let issued: Issued = try answer.body()
-    // The access token goes into headers, ours and the apps'.
-    guard let access = issued.accessToken?.secret, !access.bytes.isEmpty,
-      access.bytes.allSatisfy({ (0x21...0x7e).contains($0) })
-    else { throw ThumblatchError(.serverError, "The server's reply has no usable access token.") }
-    let newRefresh: Secret? = issued.refreshToken.flatMap { $0.secret.bytes.isEmpty ? nil : $0.secret }
-    guard let refresh = newRefresh ?? oldRefresh else {
-      throw ThumblatchError(.serverError, "The server's reply has no refresh token.")
+  /// The refresh token travels in the body, or as a cookie.
+  private func send(_ refresh: Secret, to call: BackendSettings.Call, access: Secret?) async throws -> Answer
+  {
+    let isCookie: Bool = settings.session == .cookie
+    let body: Secret =
+      try isCookie ? Secret(text: "{}") : .json(RefreshRequest(refreshToken: SecretText(refresh)))
+    var request: HTTPRequest = try connection.request(.post(body), call, access: access)
+    if isCookie {
+      let others: Bytes = request.headers["Cookie"].map { $0.bytes + "; ".utf8 } ?? []
+      request.headers["Cookie"] = Secret(others + "refreshToken=".utf8 + refresh.bytes)
     }
-    let lifetime: Duration? = Tokens.lifetime(
-      of: access, expiresIn: issued.expiresIn?.text.flatMap(Double.init), serverTime: answer.response.date)
-    return Tokens(access: access, refresh: refresh, lifetime: lifetime)
+    return Answer(try await connection.send(request), hiding: [refresh] + (access.map { [$0] } ?? []))
+  }
+
+  private func tokens(in answer: Answer, keeping earlier: Secret?) throws -> Tokens {
+    guard answer.isSuccess else { throw answer.serverError }
+    let response: HTTPResponse = answer.response
+    guard settings.session == .bearer else {
+      let access: Cookie? = Cookie("accessToken", in: response)
+      return try Tokens(
+        access: access?.value, refresh: Cookie("refreshToken", in: response)?.value, earlier: earlier,
+        expiresIn: access?.maxAge,
+        serverTime: response.date, type: .cookie)
+    }
+    let issued: Issued = try answer.body()
+    return try Tokens(
+      access: issued.accessToken?.value?.secret, refresh: issued.refreshToken?.secret, earlier: earlier,
+      expiresIn: issued.expiresIn?.text.flatMap(Double.init), serverTime: response.date)
   }
 }
 
-/// `TokenReply`, read so that an odd hint cannot cost a rotated token.
+/// `TokenReply`, read so that an odd member cannot cost a rotated token.
 private struct Issued: Decodable {
-  let accessToken: SecretText?
+  let accessToken: Lenient<SecretText>?
   let refreshToken: SecretText?
   let expiresIn: StringOrNumber?
   let twoFactor: Lenient<Bool>?
+}
+
+/// One of the session's two cookies. They go to this backend alone, so their domain and path do not matter.
+private struct Cookie {
+  let value: Secret
+  let maxAge: Double?
+
+  /// The last that is set under this name.
+  init?(_ name: String, in response: HTTPResponse) {
+    guard let header = response.cookies.last(where: { $0.hasPrefix("\(name)=") }) else { return nil }
+    let parts: [String] = header.dropFirst(name.count + 1).split(
+      separator: ";", omittingEmptySubsequences: false
+    ).map(\.trimmed)
+    guard let text = parts.first, text.utf8.allSatisfy({ (0x21...0x7e).contains($0) }) else { return nil }
+    value = Secret(text: text)
+    maxAge = parts.dropFirst().first { $0.lowercased().hasPrefix("max-age=") }.flatMap {
+      Double($0.dropFirst(8))
+    }
+  }
 }

@@ -3,6 +3,12 @@ import Configuration
 import HTTP
 import ThumblatchModel
 
+/// What makes the server take a payment.
+public enum PaymentAuthority: Sendable {
+  case verificationToken(Secret)
+  case serverPIN(Secret)
+}
+
 extension WebAuthnBackend {
   /// Refuses a payment that cannot be sent as it would be signed.
   public func check(_ payment: Payment) throws(ThumblatchError) {
@@ -18,21 +24,30 @@ extension WebAuthnBackend {
   /// Sends the payment once. `isResend` says that an earlier attempt with this key may have arrived, so
   /// the result is never `notSent`.
   public func pay(
-    _ payment: Payment, key: String, verificationToken: Secret, access: Secret, isResend: Bool
+    _ payment: Payment, key: String, by authority: PaymentAuthority, access: Secret, isResend: Bool
   ) async -> Delivery {
     func unsent(_ error: ThumblatchError) -> Delivery { isResend ? .unknown(error.message) : .notSent(error) }
     var topUp: HTTPRequest
-    do {
+    let secret: Secret
+    do throws(any Error) {
       try check(payment)
-      let body = try TopUpRequest(
-        payment, payeeMember: settings.payeeMember, verificationToken: verificationToken)
-      topUp = try request(.topup, posting: body, access: access)
+      let body: TopUpRequest
+      switch authority {
+      case .verificationToken(let token):
+        (body, secret) = (
+          try TopUpRequest(payment, payeeMember: settings.payeeMember, verificationToken: token), token
+        )
+      case .serverPIN(let pin):
+        (body, secret) = (try TopUpRequest(payment, payeeMember: settings.payeeMember, pin: pin), pin)
+      }
+      topUp = try connection.request(.post(.json(body)), .topup, access: access)
     } catch {
       return unsent(error as? ThumblatchError ?? ThumblatchError(.internal, "The payment cannot be encoded."))
     }
     topUp.headers["Idempotency-Key"] = Secret(text: key)
     do {
-      return try await send(topUp, hiding: [verificationToken, access]).delivery(isResend: isResend)
+      return Answer(try await connection.http.send(topUp), hiding: [secret, access]).delivery(
+        isResend: isResend)
     } catch {
       return error.mayHaveBeenSent ? .unknown(error.error.message) : unsent(error.error)
     }
@@ -40,20 +55,9 @@ extension WebAuthnBackend {
 
   /// What the server has on record for a key: `approved`, `declined` or `unknown`, or nil if nothing.
   public func lookUp(key: String, access: Secret) async throws -> Delivery? {
-    let path: String = settings.path(of: .topupStatus).replacing("{key}", with: key.percentEncoded)
-    let answer: Answer = try await get(path, access: access)
+    let answer: Answer = try await connection.ask(.get, .topupStatus, id: key, access: access)
     if answer.status == 404 { return nil }
     guard (200..<300).contains(answer.status) else { throw answer.serverError }
     return try answer.recordedDelivery()
-  }
-}
-
-extension String {
-  fileprivate var percentEncoded: String {
-    utf8.map { byte in
-      let character = Character(Unicode.Scalar(byte))
-      let isPlain: Bool = character.isASCII && (character.isLetter || character.isNumber)
-      return isPlain || character == "-" || character == "_" ? String(character) : "%\([byte].hex)"
-    }.joined()
   }
 }

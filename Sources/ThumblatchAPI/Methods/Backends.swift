@@ -3,23 +3,36 @@ import ThumblatchModel
 
 public struct Login: PromptingMethod {
   public typealias Reply = Account
-  public static let summary: String = "Signs in to a backend and registers the approval key, on one proof."
+  public static let summary: String =
+    "Signs in to a backend and registers the key that its dialect needs, on one proof."
   /// May be left out where only one is configured, or one is called `main`.
   public var backend: String?
-  /// An email address or a phone number.
+  /// An email address or a phone number. Without one, a `challenge` backend signs in by finger alone.
   public var user: String?
   public var password: String?
+  /// `challenge`: ask for a longer-lived login.
+  public var remember: Bool?
+  /// `oidc`: sign in through a browser that returns here, in place of the device grant.
+  public var redirectUri: String?
+  /// `oidc`: refuse a sign-in as anyone else.
+  public var expectAccount: String?
 
-  public init(backend: String? = nil, user: String? = nil, password: String? = nil) {
+  public init(
+    backend: String? = nil, user: String? = nil, password: String? = nil, remember: Bool? = nil,
+    redirectUri: String? = nil, expectAccount: String? = nil
+  ) {
     self.backend = backend
     self.user = user
     self.password = password
+    self.remember = remember
+    self.redirectUri = redirectUri
+    self.expectAccount = expectAccount
   }
 }
 
 public struct Register: PromptingMethod {
   public typealias Reply = Account
-  public static let summary: String = "Registers a new approval key for the current login."
+  public static let summary: String = "Registers a new key for the current login."
   public var backend: String?
 
   public init(backend: String? = nil) {
@@ -30,6 +43,7 @@ public struct Register: PromptingMethod {
 public struct Account: Codable, Sendable {
   public var backend: String
   public var user: String
+  /// The backend knows a key of this operator. The `oidc` and `supabase` dialects have none.
   public var registered: Bool
   public var `operator`: String
   public var method: ProofMethod
@@ -44,12 +58,21 @@ public struct Account: Codable, Sendable {
 }
 
 public struct Logout: Method {
-  public typealias Reply = Done
-  public static let summary: String = "Destroys the operator's tokens and approval key for a backend."
+  public typealias Reply = SignedOut
+  public static let summary: String = "Destroys the operator's tokens for a backend, and tells the backend."
   public var backend: String?
 
   public init(backend: String? = nil) {
     self.backend = backend
+  }
+}
+
+public struct SignedOut: Codable, Sendable {
+  /// Why the backend could not be told. The device has forgotten the login all the same.
+  public var warning: String?
+
+  public init(warning: String? = nil) {
+    self.warning = warning
   }
 }
 
@@ -68,68 +91,65 @@ public struct GetToken: PromptingMethod {
 
 public struct Token: Codable, Sendable {
   public var data: Data
+  /// `Bearer`, `DPoP`, or `Cookie` for the cookie `accessToken`.
+  public var tokenType: String
   /// Seconds, where the backend says.
   public var expiresIn: Int?
   public var `operator`: String
   public var method: ProofMethod
 
-  public init(data: Data, expiresIn: Int? = nil, operator: String, method: ProofMethod) {
+  public init(data: Data, tokenType: String, expiresIn: Int? = nil, operator: String, method: ProofMethod) {
     self.data = data
+    self.tokenType = tokenType
     self.expiresIn = expiresIn
     self.operator = `operator`
     self.method = method
   }
 }
 
-public struct Approve: PromptingMethod {
-  public typealias Reply = Approval
-  public static let summary: String =
-    "Approves one payment and sends it. The same id and fields give the same outcome."
-  public var id: String
-  /// In major units, such as `12.50`.
-  public var amount: String
-  public var currency: String
-  public var payee: String
-  public var fields: [String: String]?
+public struct ListDevices: PromptingMethod {
+  public typealias Reply = DeviceList
+  public static let summary: String = "The keys that the backend holds for the operator's account."
   public var backend: String?
 
-  public init(
-    id: String, amount: String, currency: String, payee: String, fields: [String: String]? = nil,
-    backend: String? = nil
-  ) {
-    self.id = id
-    self.amount = amount
-    self.currency = currency
-    self.payee = payee
-    self.fields = fields
+  public init(backend: String? = nil) {
     self.backend = backend
   }
 }
 
-public struct Approval: Codable, Sendable {
-  public var id: String
-  public var outcome: PaymentOutcome
-  public var amount: String
-  public var currency: String
-  public var payee: String
-  /// The backend's name for the payment.
-  public var transactionId: String?
-  public var balance: String?
-  public var `operator`: String
-  public var method: ProofMethod
+public struct DeviceList: Codable, Sendable {
+  public var devices: [DeviceInfo]
 
-  public init(
-    id: String, outcome: PaymentOutcome, amount: String, currency: String, payee: String,
-    transactionId: String? = nil, balance: String? = nil, operator: String, method: ProofMethod
-  ) {
+  public init(devices: [DeviceInfo]) {
+    self.devices = devices
+  }
+}
+
+public struct DeviceInfo: Codable, Sendable {
+  public var id: String
+  public var name: String?
+  public var active: Bool
+  public var created: String?
+  /// It is this operator's key on this device.
+  public var current: Bool
+
+  public init(id: String, name: String? = nil, active: Bool, created: String? = nil, current: Bool) {
     self.id = id
-    self.outcome = outcome
-    self.amount = amount
-    self.currency = currency
-    self.payee = payee
-    self.transactionId = transactionId
-    self.balance = balance
-    self.operator = `operator`
-    self.method = method
+    self.name = name
+    self.active = active
+    self.created = created
+    self.current = current
+  }
+}
+
+public struct RemoveDevice: PromptingMethod {
+  public typealias Reply = Proved
+  public static let summary: String = "Removes one of the account's keys from the backend, on a fresh proof."
+  public var id: String
+  public var backend: String?
+
+  public init(id: String, backend: String? = nil) {
+    self.id = id
+    self.backend = backend
   }
 }

@@ -49,10 +49,10 @@ struct DeviceBag: Codable, Sendable {
 /// What the device itself, as opposed to an operator, keeps for one backend.
 public struct BackendLink: Codable, Sendable, Equatable {
   public var pushTopic: Secret?
-  /// The backend's name for the device, once the device key is registered there.
-  public var deviceID: String?
-  /// The number of the last order that was carried out.
-  public var lastOrder: Int64?
+  /// The backend knows the device key.
+  public var isRegistered: Bool?
+  /// The id of the last order that was carried out.
+  public var lastOrder: String?
 
   public init() {}
 }

@@ -19,9 +19,12 @@ public struct Item: Codable, Sendable {
   public struct Credential: Codable, Sendable {
     public let id: Data
     public let userHandle: Data
+    /// What the backend's list of keys calls it.
+    public let listedAs: String?
     public internal(set) var signCount: UInt32 = 0
 
-    public init(id: Bytes, userHandle: Bytes) {
+    public init(id: Bytes, userHandle: Bytes, listedAs: String?) {
+      self.listedAs = listedAs
       self.id = Data(id)
       self.userHandle = Data(userHandle)
     }
@@ -38,7 +41,7 @@ public struct Item: Codable, Sendable {
   public internal(set) var expires: Int64?
   /// The expiry was seen to pass, so setting the clock back does not undo it.
   public internal(set) var hasExpired: Bool = false
-  /// Who a login is signed in as.
+  /// Who a login is signed in as, or a key is registered for.
   public internal(set) var account: String?
   /// What a login's dialect needs to remember besides the refresh token. None of it is secret.
   public internal(set) var notes: [String: String]?

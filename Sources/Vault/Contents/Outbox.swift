@@ -30,6 +30,8 @@ public struct PaymentRecord: Codable, Sendable {
   public enum Outcome: Codable, Sendable, Equatable {
     case approved(transactionID: String?, balance: String?)
     case declined(reason: String)
+    /// The app got the verification token, and makes the call itself.
+    case handedOver
   }
 
   public let payment: Payment
@@ -40,6 +42,8 @@ public struct PaymentRecord: Codable, Sendable {
   public let idempotencyKey: String
   /// Every signature made for it. A payment that could not be sent is signed again on the next try.
   public internal(set) var approvals: [SignedApproval]
+  /// Who made the last try.
+  public internal(set) var payer: Payer
   var outcome: Outcome?
 }
 
@@ -51,13 +55,17 @@ public enum PaymentState: Sendable, Equatable {
   case settled(PaymentRecord.Outcome)
 }
 
-/// What the vault contributes to an approval.
-public struct ApprovalFacts: Codable, Sendable {
+public struct Payer: Codable, Sendable {
   public let `operator`: OperatorID
-  public let operatorName: String
+  public let name: String
   /// Who the operator was signed in as.
   public let account: String?
   public let method: ProofMethod
+}
+
+/// What the vault contributes to an approval.
+public struct ApprovalFacts: Codable, Sendable {
+  public let payer: Payer
   /// `generation << 32 | sequence`, which a restored database cannot repeat.
   public let counter: UInt64
   /// The SHA-256, in hex, of the statement that the device approved before this one.

@@ -1,45 +1,19 @@
 """A server of the `webauthn` dialect that shares no code with thumblatch. py_webauthn checks its signatures.
 
 Like a stock server, it ignores the envelope in the client data. Paths are written without `/api/v1`.
-
-    with Peer() as peer:
-        peer.add_account("ana@example.com", "secret")
-        peer.fail("/user/topup", status=500)                   # refuses the next one unseen
-        peer.fail("/user/topup", drop=True, after=True)        # pays, then hangs up
-        peer.fail("/user/topup", body=b"<html>", after=True)   # pays, then answers 200 with this
-        fault = peer.fail("/user/topup", hold=True)            # fault.reached.wait(), fault.release()
 """
 
-import contextlib
 import json
 import secrets
-import socket
-import threading
 from dataclasses import dataclass, field
 from decimal import Decimal
-from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import NamedTuple
 from urllib.parse import unquote
 
 import webauthn
 from webauthn.helpers import base64url_to_bytes, bytes_to_base64url, structs
 from webauthn.helpers.exceptions import WebAuthnException
 
-from .throwaway_ca import ThrowawayCA
-
-BASE_PATH = "/api/v1"
-
-
-class Request(NamedTuple):
-    method: str
-    path: str
-    headers: Message
-    body: bytes
-
-    @property
-    def json(self):
-        return json.loads(self.body, parse_float=Decimal)
+from .peer import BasePeer, Refusal, covers
 
 
 @dataclass
@@ -81,32 +55,8 @@ class Account:
     challenges: dict = field(default_factory=dict)
 
 
-@dataclass
-class Fault:
-    """What happens to one request, once. With `after`, the request takes effect first."""
-
-    status: int | None = None
-    body: bytes | dict | None = None
-    headers: dict = field(default_factory=dict)
-    drop: bool = False
-    hold: bool = False
-    after: bool = False
-    reached: threading.Event = field(default_factory=threading.Event)
-    released: threading.Event = field(default_factory=threading.Event)
-
-    def release(self):
-        self.released.set()
-
-
-class Refusal(Exception):
-    def __init__(self, status, message):
-        super().__init__(message)
-        self.status = status
-
-
-class Peer:
-    """`tls` is True, or the keyword arguments of a `ThrowawayCA`; `ca_file` and `pin` are then set."""
-
+class Peer(BasePeer):
+    base_path = "/api/v1"
     rp_id = "localhost"
     origin = "https://localhost"
 
@@ -115,38 +65,9 @@ class Peer:
         self.attestation = "none"
         self.expires_in = 900
         self.accounts = {}
-        self.requests, self.registrations, self.assertions, self.topups = [], [], [], []
+        self.registrations, self.assertions, self.topups = [], [], []
         self._access, self._refresh, self._spent, self._verifications = {}, {}, {}, {}
-        self._faults = []
-        self._lock = threading.Lock()
-        self._ca = ThrowawayCA(**({} if tls is True else tls)) if tls else None
-        self.ca_file, self.pin = (self._ca.file, self._ca.pin) if tls else (None, None)
-        self._server = _Server(self, self._ca and self._ca.context)
-        self.url = f"{'https' if tls else 'http'}://localhost:{self._server.server_port}{BASE_PATH}"
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-
-    def stop(self):
-        self._server.stop()
-        for _, fault in self._faults:
-            fault.release()
-        if self._ca:
-            self._ca.remove()
-
-    def stop_listening(self):
-        """Refuses new connections, and lets the open ones finish."""
-        self._server.shutdown()
-        self._server.socket.close()
-
-    @property
-    def connections(self):
-        """How many it has accepted so far."""
-        return len(self._server.connections)
+        super().__init__(tls=tls)
 
     def add_account(self, user, password, balance="10000.00"):
         self.accounts[user] = Account(user, password, Decimal(balance))
@@ -160,39 +81,8 @@ class Peer:
         with self._lock:
             self._refresh.clear()
 
-    def fail(self, path, **how):
-        """Queues a `Fault` for the next request to `path`; a path that ends in / covers all below it."""
-        fault = Fault(**how)
-        self._faults.append((path, fault))
-        return fault
-
-    def requests_to(self, path):
-        return [request for request in self.requests if _covers(path, request.path)]
-
-    def answer(self, request):
-        """The status, headers and body for a request, or None to hang up."""
-        fault = self._take_fault(request)
-        reply = self._process(request) if fault.after else None
-        fault.reached.set()
-        if fault.hold:
-            fault.released.wait()
-        if fault.drop:
-            return None
-        if fault.status or fault.body is not None:
-            status = fault.status or 200
-            reply = status, _wrap(status, "Injected fault") if fault.body is None else fault.body
-        status, body = reply or self._process(request)
-        return status, fault.headers, body if isinstance(body, bytes) else json.dumps(body).encode()
-
-    def _take_fault(self, request):
-        with self._lock:
-            self.requests.append(request)
-            for index, (path, fault) in enumerate(self._faults):
-                if path and _covers(path, request.path):
-                    # It stays in the list, so that `stop` can release it.
-                    self._faults[index] = None, fault
-                    return fault
-        return Fault()
+    def _failure(self, status, message):
+        return _wrap(status, message)
 
     def _process(self, request):
         routes = {
@@ -206,7 +96,7 @@ class Peer:
             ("POST", "/user/topup"): self._top_up,
         }
         route = routes.get((request.method, request.path))
-        if self.idempotent and request.method == "GET" and _covers("/user/topup/", request.path):
+        if self.idempotent and request.method == "GET" and covers("/user/topup/", request.path):
             route = self._look_up
         try:
             if route is None:
@@ -350,62 +240,5 @@ class Peer:
         return earlier.receipt
 
 
-def _covers(pattern, path):
-    return path.startswith(pattern) if pattern.endswith("/") else path == pattern
-
-
 def _wrap(status, message, data=None):
     return {"success": status < 400, "message": message, "statusCode": status, "data": data}
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def __init__(self, peer, tls):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.peer, self.tls, self.connections = peer, tls, set()
-
-    def finish_request(self, connection, address):
-        # Clients hang up and refuse certificates on purpose. The handshake runs on the connection's thread.
-        with contextlib.suppress(OSError):
-            if self.tls:
-                connection = self.tls.wrap_socket(connection, server_side=True)
-            with connection:
-                self.connections.add(connection)
-                super().finish_request(connection, address)
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
-        for connection in list(self.connections):
-            with contextlib.suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        path = (
-            self.path.removeprefix(BASE_PATH) if self.path.startswith(BASE_PATH) else f"outside:{self.path}"
-        )
-        reply = self.server.peer.answer(Request(self.command, path, self.headers, body))
-        if reply is None:
-            self.close_connection = True
-            return
-        status, headers, content = reply
-        self.send_response(status)
-        usual = {"Content-Type": "application/json", "Content-Length": len(content)}
-        for name, value in (usual | headers).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-        # A fault that promises more than it sends is a truncated reply.
-        self.close_connection |= "Content-Length" in headers
-
-    do_POST = do_GET
-
-    def log_message(self, *_):
-        pass

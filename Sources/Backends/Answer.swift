@@ -1,7 +1,7 @@
 import HTTP
 import ThumblatchModel
 
-/// A reply of the dialect: `{"success": …, "message": …, "data": {…}}`, or the data alone.
+/// A reply of the `challenge` and `webauthn` dialects: `{"success": …, "message": …, "data": {…}}`, or the data alone.
 struct Answer {
   private struct Wrapper: Decodable {
     let success: Bool?
@@ -87,7 +87,7 @@ struct Answer {
   }
 
   /// The server's text made short and printable, or nil if it repeats a secret.
-  private func shown(_ text: String?) -> String? {
+  func shown(_ text: String?) -> String? {
     guard let text, text.utf8.count <= Self.longestMessageBytes,
       !secrets.contains(where: { !$0.bytes.isEmpty && Bytes(text.utf8).contains($0.bytes) })
     else { return nil }

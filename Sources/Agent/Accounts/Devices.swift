@@ -1,0 +1,53 @@
+import Backends
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// The keys that a backend holds for an account, on this device and on others.
+extension Agent {
+  func listDevices(_ request: ListDevices, _ call: Call) async throws -> DeviceList {
+    let account: BackendAccount = try account(request.backend, call)
+    let keys: [RegisteredKey] = try await tokens.request(account, call, account.directory().registeredKeys)
+    _ = try runner.current.requireSession(of: account.login.owner)
+    let own: String? = try ownKey(account)?.item.credential?.listedAs
+    return DeviceList(
+      devices: keys.map {
+        DeviceInfo(id: $0.id, name: $0.name, active: $0.isActive, created: $0.created, current: $0.id == own)
+      })
+  }
+
+  func removeDevice(_ request: RemoveDevice, _ call: Call) async throws -> Proved {
+    let id: String = try request.id.checked(as: "device id", limit: Limits.nameCharacters)
+    let account: BackendAccount = try account(request.backend, call)
+    let directory: any KeyDirectory = try account.directory()
+    return try await ceremony(account) {
+      let keys: [RegisteredKey] = try await tokens.request(account, call, directory.registeredKeys)
+      guard let listed = keys.first(where: { $0.id == id }) else {
+        throw ThumblatchError(.notFound, "The account has no device with the id \(id.quoted).")
+      }
+      let purpose: String =
+        "Remove the device \((listed.name ?? id).quoted) from the account at \(account.login.name)"
+      let terms: Terms = try await runner.authorize(
+        .verify(account.settings.approvalProof, role: nil, holder: nil), purpose: purpose, for: call
+      ).terms
+      try await tokens.request(account, call) { try await directory.removeKey(id, access: $0) }
+      if let (key, item) = try ownKey(account), item.credential?.listedAs == id {
+        try await vault.delete(runner.authorize(.manage(key, item.policy), for: call))
+      }
+      return try proved(terms)
+    }
+  }
+
+  private func ownKey(_ account: BackendAccount) throws -> (key: ItemKey, item: Item)? {
+    guard let key = account.settings.dialect.keyKind.map(account.login.sibling) else { return nil }
+    return try vault.catalog().item(key).map { (key, $0) }
+  }
+}
+
+extension BackendAccount {
+  fileprivate func directory() throws(ThumblatchError) -> any KeyDirectory {
+    guard let directory = backend.client as? any KeyDirectory else { throw lacks("list of devices") }
+    return directory
+  }
+}

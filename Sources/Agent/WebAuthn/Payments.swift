@@ -1,0 +1,166 @@
+import Backends
+import EventLoop
+import FoundationEssentials
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// One request for a payment, and whose it is.
+struct PaymentOrder {
+  let payment: Payment
+  let account: BackendAccount
+  let backend: WebAuthnBackend
+  /// With it, nothing is signed.
+  var serverPIN: Secret?
+}
+
+/// What a payment's id leads to: a new try, a try that is under way, or what the outbox knows.
+extension Agent {
+  func approve(_ request: Approve, _ call: Call) async throws -> Approval {
+    while let running = runningPayments[request.id.trimmed], running.isAbandoned {
+      await running.ended.value()
+    }
+    var order: PaymentOrder = try order(for: request, call)
+    order.serverPIN = try request.serverPin.map(Secret.init(pin:))
+    let payment: Payment = order.payment
+    if let running = runningPayments[payment.id] { return try await join(running, order, call) }
+    let running = RunningPayment(payment, backend: order.account.login.name, user: call.caller.user)
+    runningPayments[payment.id] = running
+    let outcome: Promise<RunningPayment.Outcome> = running.join(call)
+    running.start(call) { [self, order] call in
+      defer { runningPayments[payment.id] = nil }
+      return try await run(order, call)
+    }
+    return try await outcome.value { running.leave(outcome, with: .callerLeft) }.get()
+  }
+
+  /// The outbox has it as handed over before the token leaves, so one id never yields two.
+  func authorize(_ request: Authorize, _ call: Call) async throws -> Authorization {
+    let order: PaymentOrder = try order(for: request, call)
+    return try await ceremony(order.account) {
+      guard runningPayments[order.payment.id] == nil else { throw order.payment.idIsTaken }
+      if let earlier = try await earlierTry(of: order, call), earlier.state != .unsent {
+        throw earlier.record.alreadyUsed
+      }
+      let (record, access, terms) = try await sign(order, call)
+      let token: Secret = try await verify(record, order, access: access, call).token
+      try await vault.advance(order.payment.id, to: .settled(.handedOver))
+      try runner.confirm(terms)
+      return Authorization(
+        data: Data(token.bytes), id: order.payment.id, idempotencyKey: record.idempotencyKey,
+        operator: record.payer.name,
+        method: record.payer.method)
+    }
+  }
+
+  private func order(for request: some PaymentMethod, _ call: Call) throws -> PaymentOrder {
+    let payment = try Payment(
+      id: request.id, amount: request.amount, currency: request.currency, payee: request.payee,
+      fields: request.fields ?? [:])
+    let account: BackendAccount = try account(request.backend, call)
+    guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
+    try backend.check(payment)
+    return PaymentOrder(payment: payment, account: account, backend: backend)
+  }
+
+  private func join(_ running: RunningPayment, _ order: PaymentOrder, _ call: Call) async throws -> Approval {
+    guard running.payment == order.payment, running.backend == order.account.login.name,
+      running.user == call.caller.user
+    else { throw order.payment.idIsTaken }
+    guard order.serverPIN == nil else {
+      throw ThumblatchError(.busy, "This payment is under way. Wait for it, or cancel its prompt.")
+    }
+    let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
+    let outcome: Promise<RunningPayment.Outcome> = running.join(call)
+    if let pin, let prompt = await running.prompt.value()?.id,
+      let error = await runner.offer(pin, from: runner.current.sessionOperator, to: prompt),
+      error.code != .notFound
+    {
+      running.leave(outcome, with: error)
+    }
+    return try await outcome.value { running.leave(outcome, with: .callerLeft) }.get()
+  }
+
+  private func earlierTry(of order: PaymentOrder, _ call: Call) async throws -> OutboxEntry? {
+    let earlier: OutboxEntry? = try await vault.payment(order.payment.id)
+    try earlier?.record.checkSame(order.payment, backend: order.account.login.name, user: call.caller.user)
+    return earlier
+  }
+
+  private func run(_ order: PaymentOrder, _ call: Call) async throws -> Approval {
+    if let earlier = try await earlierTry(of: order, call) {
+      switch earlier.state {
+      case .settled(let outcome): return try earlier.record.approval(outcome)
+      case .unknown: return try await settleUnknown(earlier.record, order, call)
+      case .unsent: break
+      }
+    }
+    return try await ceremony(order.account) { try await attempt(order, call, isResend: false) }
+  }
+
+  /// Asks a backend that deduplicates what became of a payment, and sends it again only if it never arrived.
+  private func settleUnknown(_ record: PaymentRecord, _ order: PaymentOrder, _ call: Call) async throws
+    -> Approval
+  {
+    let account: BackendAccount = order.account
+    guard account.settings.idempotent else {
+      throw record.unknown("Check with the backend before paying again.")
+    }
+    do {
+      return try await ceremony(account) {
+        // Another account would not find the payment, and would then pay it a second time. The ceremony
+        // keeps a sign-in from changing the account after this check.
+        guard account.login.owner == .operator(record.payer.operator),
+          try vault.catalog().item(account.login)?.account == record.payer.account
+        else { throw record.unknown("The operator who approved it can settle it, signed in as they were.") }
+        let found: Delivery? = try await tokens.request(account, call) {
+          try await order.backend.lookUp(key: record.idempotencyKey, access: $0)
+        }
+        if let found { return try await settle(record, found, isResend: true) }
+        return try await attempt(order, call, isResend: true)
+      }
+    } catch let error as ThumblatchError where error.code != .outcomeUnknown {
+      // Whatever failed now, the first attempt may still have gone through.
+      if error.code == .declined, case .settled = try? await vault.payment(record.payment.id)?.state {
+        throw error
+      }
+      throw record.unknown(error.message, action: error.action == .none ? nil : error.action)
+    }
+  }
+}
+
+extension PaymentRecord {
+  func approval(_ outcome: Outcome) throws(ThumblatchError) -> Approval {
+    switch outcome {
+    case .declined(let reason): throw ThumblatchError(.declined, reason)
+    case .handedOver: throw alreadyUsed
+    case .approved(let transactionID, let balance):
+      return Approval(
+        id: payment.id, outcome: .approved, amount: payment.money.decimal,
+        currency: payment.money.currency.code, payee: payment.payee,
+        transactionId: transactionID, balance: balance.map(payment.money.currency.padded),
+        operator: payer.name, method: payer.method)
+    }
+  }
+
+  func unknown(_ detail: String, action: ErrorAction? = nil) -> ThumblatchError {
+    ThumblatchError(
+      .outcomeUnknown, "The payment \(payment.id.quoted) may or may not have gone through. \(detail)",
+      action: action)
+  }
+
+  fileprivate var alreadyUsed: ThumblatchError {
+    ThumblatchError(
+      .alreadyExists, "The payment \(payment.id.quoted) has already been sent, or handed to an app to send.")
+  }
+}
+
+extension Currency {
+  /// A server's decimal text with at least this currency's decimals.
+  fileprivate func padded(_ decimal: String) -> String {
+    let given: Int = decimal.firstIndex(of: ".").map { decimal[$0...].count - 1 } ?? 0
+    return given < decimals
+      ? decimal + (given == 0 ? "." : "") + String(repeating: "0", count: decimals - given) : decimal
+  }
+}
