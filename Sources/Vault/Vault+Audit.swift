@@ -50,7 +50,8 @@ extension AuditRecord {
     user = caller.user
     item = deed.item?.label
     subject = deed.change?.target?.rawValue
-    // The purpose of a change to an operator has their name in it.
+    // The purpose of a change to an operator has their name in it, and that of a sign-in their account's.
+    if case .register = deed { return }
     self.purpose = deed.change == nil && !purpose.isEmpty ? purpose : nil
   }
 }

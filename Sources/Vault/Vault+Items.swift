@@ -14,7 +14,9 @@ extension Vault {
     guard case .manage(let key, let policy) = terms.deed, key.kind == .secret else { throw .wrongGrant }
     return try commit { draft, _ in
       let version: Item.Version = try draft.addVersion(of: key, value: value)
-      return try draft.create(key, policy, traits, versions: [version], under: terms)
+      let item: Item = try draft.create(key, policy, traits, versions: [version], under: terms)
+      try item.checkRenewed()
+      return item
     }
   }
 
@@ -68,11 +70,23 @@ extension Item {
   /// Throws if it was destroyed or has expired.
   public func checkUsable() throws(ThumblatchError) {
     _ = try current()
+    if expires != nil { try WallClock.checkSet(forDatesOf: name) }
     guard isExpired(at: WallClock.unixSeconds), let expires else { return }
     throw ThumblatchError(
       .expired,
       "\(name.quoted) expired at \(WallClock.timestamp(expires)). \(kind == .key ? "Rotate" : "Replace") it.")
   }
+
+  /// A new value or version keeps a fixed date of expiry, and is of no use if that has passed.
+  func checkRenewed() throws(ThumblatchError) {
+    guard isExpired(at: WallClock.unixSeconds) else { return }
+    throw ThumblatchError(
+      .expired, "The date on which \(name.quoted) expires has passed. Give a new one with --expires.")
+  }
+}
+
+extension Traits {
+  var dependsOnDate: Bool { expiry != nil || rotateEvery != nil }
 }
 
 extension Store {
@@ -95,6 +109,7 @@ extension Draft {
     as event: AuditRecord.Event = .created
   ) throws -> Item {
     guard (key.owner == .device) == (policy.owner == .device) else { throw ThumblatchError.wrongGrant }
+    if traits.dependsOnDate { try WallClock.checkSet(forDatesOf: key.name) }
     if let old = self[key] {
       // An older database must not bring back what a stricter rule replaced.
       revokes = revokes || (!old.isDestroyed && (old.policy != policy || old.traits != traits))

@@ -15,11 +15,8 @@ extension Vault {
       item.traits.expiry = expiry ?? item.traits.expiry
       item.expires = item.traits.expiry?.time(from: WallClock.unixSeconds)
       if item.expires != draft[key]?.expires { item.hasExpired = false }
-      guard !item.isExpired(at: WallClock.unixSeconds) else {
-        throw ThumblatchError(
-          .expired,
-          "The date on which \(item.name.quoted) expires has passed. Rotate it with a new --expires.")
-      }
+      if item.traits.dependsOnDate { try WallClock.checkSet(forDatesOf: key.name) }
+      try item.checkRenewed()
       draft[key] = item
       draft.note(.rotated, under: terms)
       return item

@@ -41,14 +41,27 @@ extension Event {
 
   /// The event's name and members on one line, for `watch`.
   var summary: String {
-    let members: KeyValuePairs<String, String?> = [
-      "id": id, "purpose": purpose?.quotedWhole, "methods": methods?.map(\.rawValue).joined(separator: ","),
-      "expires_in": expiresIn?.description, "state": state, "operator": self.operator?.quotedWhole,
-      "role": role?.rawValue, "method": method?.rawValue, "reason": reason, "done": done?.description,
-      "total": total?.description, "outcome": outcome, "item": item?.quotedWhole, "at": at,
-    ]
+    let members: [(String, String?)] = Mirror(reflecting: self).children.filter { $0.label != "event" }
+      .map { ($0.label?.snakeCased ?? "", Self.spelled($0.value)) }
     return ([event] + members.compactMap { name, value in value.map { "\(name)=\($0)" } })
       .joined(separator: " ") + (itemNews.map { " # \($0)" } ?? "")
+  }
+
+  /// Nil for a member that is absent.
+  private static func spelled(_ value: Any) -> String? {
+    let mirror = Mirror(reflecting: value)
+    if mirror.displayStyle == .optional { return mirror.children.first.flatMap { spelled($0.value) } }
+    switch value {
+    case let text as String:
+      return !text.isEmpty && text.allSatisfy({ $0.isLetter || $0.isNumber || "_-:.".contains($0) })
+        ? text : text.quotedWhole
+    case let word as any Keyword: return word.rawValue
+    case let list as [Any]: return list.compactMap(spelled).joined(separator: ",")
+    default:
+      return (value as? any Encodable).flatMap {
+        try? String(decoding: JSON.encode($0, keys: .snakeCase), as: UTF8.self)
+      }
+    }
   }
 }
 

@@ -3,7 +3,7 @@ import Glibc
 
 StandardStreams.prepare()
 
-let arguments: [String] = Array(CommandLine.arguments.dropFirst())
+let arguments: [String] = Input.arguments
 // Found apart from the parser, so that a line which does not parse is refused in JSON too.
 let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
 

@@ -1,5 +1,6 @@
 """What the command line prints without --json and without a terminal, against the real agent."""
 
+import os
 import re
 import subprocess
 
@@ -58,3 +59,40 @@ def test_a_prompt_for_a_pin_says_how_to_answer_it(agent):
         advice = next(line for line in unlock.stderr if "prompt pin" in line).split("thumblatch ")[-1]
         plain(agent, advice.replace("NAME", "ana") + " --pin-file -", stdin=PINS["ana"].encode())
         assert "Unlocked for ana, by PIN" in unlock.stderr.read()
+
+
+def test_the_log_and_the_diagnosis_read_as_tables(till):
+    plain(till, "key create k --owner device --proof none")
+    plain(till, "key sign k --reason Receipt")
+    entry = dict(zip(*rows(till, "audit show --last 1"), strict=True))
+    assert (entry["EVENT"], entry["OPERATOR"], entry["USER"]) == ("sign", "ana", str(os.geteuid()))
+    assert entry["ABOUT"].startswith("key:k; Receipt; ")
+
+    key = till.scratch_file(plain(till, "audit key")[0])
+    lines = plain(till, "audit export")[0].splitlines(keepends=True)
+    verify = f"audit verify --public-key {key}"
+    assert f"Entries 1 to {entry['ENTRY']} are as the device" in plain(till, verify, b"".join(lines))[1]
+    assert (
+        "Entry 2 is missing before line 2"
+        in plain(till, verify, b"".join(lines[:1] + lines[2:]), status=1)[1]
+    )
+
+    till.database.chmod(0o666)
+    report = plain(till, "doctor", status=1)[0].decode()
+    assert re.search(r"^ok +sign +ECDSA \(\d+\.\d ms\)$", report, re.MULTILINE)
+    assert re.search(r"^failed +permissions .*\n +Remedy: Run chmod", report, re.MULTILINE)
+    assert report.splitlines()[-1].startswith("1 check failed")
+
+
+def test_watch_prints_every_member_and_says_what_an_expiry_means(till):
+    command = [BIN / "thumblatch", "--socket", till.socket, "watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
+        try:
+            assert watch.stdout.readline().endswith(" watching operator=ana state=unlocked\n")
+            till.run("verify", "--reason", 'Say "yes"', fingers=["ana"]).ok
+            assert r' purpose="Say \"yes\"" methods=finger,pin ' in watch.stdout.readline()
+            till.run("key", "create", "my key", "--expires", "1s").ok
+            line = next(line for line in watch.stdout if " expired " in line)
+            assert ' item="my key" ' in line and "once it is rotated" in line
+        finally:
+            watch.kill()

@@ -188,3 +188,40 @@ def test_enrollment_asks_for_consent_and_shows_progress(agent):
     screen = end(child)
     assert "Touch 1 of 5" in screen and "PIN and press" not in screen
     assert agent.status("tess")["enrollment"]["fingers"] == ["left-thumb"]
+
+
+def test_bytes_that_are_not_text_reach_a_terminal_as_base64(till):
+    for value, shown in {
+        b"\x1b[2J": "G1sySg==",
+        b"\xff\xfe": "//4=",
+        b"a\rb": "YQ1i",
+        b"two\tlines\n": "two\tlines",
+    }.items():
+        till.run("secret", "put", "s", "--reuse", "session", stdin=value).ok
+        screen = end(at_terminal(till, "secret get s"))
+        assert screen.splitlines()[-1] == shown and ("Base64" in screen) == ("lines" not in shown)
+
+
+def test_a_reset_wants_its_word(till):
+    for word, status, state in (("y", 1, "unlocked"), ("erase", 0, "unprovisioned")):
+        child = at_terminal(till, "reset")
+        answer(child, "Type erase to go on:", word)
+        end(child, status)
+        assert till.status()["state"] == state
+
+
+def test_two_managers_answer_one_prompt_by_pin(agent):
+    for name in ("mia", "max"):
+        agent.hire(name, "manager", finger=False)
+    agent.run(
+        "secret", "put", "code", "--quorum", 2, "--role", "manager", "--proof", "pin", stdin="open sesame"
+    ).ok
+    child = at_terminal(agent, "secret get code")
+    child.expect_exact("asking any 2 managers")
+    for name, reply in (("mia", "next person"), ("mia", "does not count twice"), ("max", "open sesame")):
+        if reply != "open sesame":
+            child.expect_exact("Type the PIN")
+        child.sendline(PINS[name])
+        answer(child, "Your name:", name)
+        child.expect_exact(reply)
+    end(child)

@@ -57,6 +57,16 @@ def test_version(run):
     assert re.fullmatch(r"thumblatch \d+\.\d+\.\d+\n", run("--version").stdout)
 
 
+def test_arguments_outlive_a_preloaded_library_that_sets_a_variable(tmp_path):
+    source = 'int setenv(); __attribute__((constructor)) void set(void) { setenv("ONE_MORE", "1", 1); }'
+    library = tmp_path / "preload.so"
+    subprocess.run(
+        ["gcc", "-std=c17", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=source.encode(), check=True
+    )
+    done = subprocess.run([BIN / "thumblatch", "--version"], env={"LD_PRELOAD": library}, capture_output=True)
+    assert done.stdout.startswith(b"thumblatch "), done
+
+
 PAY = "approve --id 1 --amount 1 --currency EUR --payee shop"
 
 
@@ -84,6 +94,20 @@ PAY = "approve --id 1 --amount 1 --currency EUR --payee shop"
         (f"{PAY} --amount 2", "--amount is given twice"),
         (f"{PAY} --field note", "KEY=VALUE"),
         (f"{PAY} --field a=1 --field a=2", "given twice"),
+        ("key public k --version 0", "1 or more"),
+        ("--version key public k", "--version N must stand after the command"),
+        ("key sign k --version 1", 'no option "--version"'),
+        ("key create k --quorum two", "whole number"),
+        ("key encrypt", "either a stored key's NAME or --public-key"),
+        ("key encrypt k --public-key absent.pem", "either a stored key's NAME or --public-key"),
+        ("key encrypt --public-key -", "only one of --public-key and the data"),
+        ("key import", "either --private-key FILE or --with-key"),
+        ("attestation activate", "tpm2_makecredential"),
+        ("audit show --since 01/02/2027", "2027-01-31"),
+        ("audit show --event party", "not a valid event"),
+        ("audit export --names", "--format csv"),
+        ("audit verify --public-key -", "only one of --public-key and the export"),
+        ("reset", "--confirm"),
         ("simulate touch ana --times 0", "1 or more"),
     ],
 )

@@ -8,8 +8,6 @@ import Vault
 
 /// The diagnosis. It changes nothing, and works on a locked device, a full disk or a vault that will not open.
 extension Agent {
-  /// No clock that is right shows an earlier time: the start of 2026.
-  private static let earliestTime: Int64 = 1_767_225_600
   private static let enoughSpace: UInt64 = 16 << 20
 
   func doctor(_ request: Doctor, _ call: Call) async throws -> Diagnosis {
@@ -56,7 +54,19 @@ extension Agent {
     }
     let health: TPMHealth? = try? await vault.tpmHealth()
     return [opened] + steps
-      + [wear, health.flatMap(sealingCheck), health.flatMap(attestationCheck)].compactMap { $0 }
+      + [wear, scheduleCheck(catalog), health.flatMap(sealingCheck), health.flatMap(attestationCheck)]
+      .compactMap { $0 }
+  }
+
+  /// A key at its limit of versions is no longer rotated, and no caller is there to be told.
+  private func scheduleCheck(_ catalog: Catalog) -> Check? {
+    let stuck: [String] = catalog.owners.flatMap(catalog.items)
+      .filter { $0.nextRotation != nil && $0.versions.count >= Limits.keyVersions }.map(\.name.quoted)
+    guard !stuck.isEmpty else { return nil }
+    return .warning(
+      "schedule",
+      "At the limit of \(Limits.keyVersions) versions, and so no longer rotated: \(stuck.sorted().joined(separator: ", ")).",
+      "Run thumblatch key retire NAME.")
   }
 
   private func sealingCheck(_ health: TPMHealth) -> Check? {
@@ -116,7 +126,7 @@ extension Agent {
     let (now, remedy) = (
       WallClock.timestamp(WallClock.unixSeconds), "Switch a time service on: timedatectl set-ntp true."
     )
-    guard WallClock.unixSeconds >= Self.earliestTime else {
+    guard WallClock.isSet else {
       return .failed("clock", "The clock says \(now), so it was never set.", remedy)
     }
     return WallClock.isSynchronized
@@ -133,7 +143,9 @@ extension Agent {
         return .failed(
           "disk", "The disk of \(folder) is read-only.", "Check the disk, and mount it writable.")
       }
-      if let failure = runner.current.storageFailure { return .failed("disk", failure.message, remedy) }
+      if let failure = runner.current.storageFailure, failure.code == .storageFailed {
+        return .failed("disk", failure.message, remedy)
+      }
       guard free >= 1 << 20 else { return .failed("disk", "The disk is full.", remedy) }
       let detail: String = "\(free >> 20) MiB are free."
       return free < Self.enoughSpace ? .warning("disk", detail, remedy) : .ok("disk", detail)

@@ -8,9 +8,9 @@ import Vault
 // How the values in a request about an item are read, and how an item is described.
 
 extension PolicyMethod {
-  /// Whether any rule but the owner is given.
+  /// Whether any rule but the owner and the expiry is given.
   var statesPolicy: Bool {
-    let given: [Any?] = [proof, bind, reuse, quorum, role, rateLimit, expires, exportable]
+    let given: [Any?] = [proof, bind, reuse, quorum, role, rateLimit, exportable]
     return given.contains { $0 != nil }
   }
 
@@ -32,7 +32,7 @@ extension PolicyMethod {
 extension Expiry {
   /// A time from now, a date, or an RFC 3339 time.
   init(parsing text: String) throws {
-    guard text.contains("-") else {
+    guard (try? Duration(parsing: text, as: "expiry")) == nil else {
       self = .after(seconds: try text.wholeSeconds(as: "expiry"))
       return
     }

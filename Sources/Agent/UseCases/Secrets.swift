@@ -27,10 +27,12 @@ extension Agent {
     try await delete(.secret, request, call)
   }
 
-  /// A new value alone must not loosen the rules of the secret that it replaces.
+  /// A new value or expiry alone must not loosen the rules of the secret that it replaces.
   private func destination(of request: PutSecret, _ call: Call) throws -> (ItemKey, Policy, Traits) {
     if !request.statesPolicy, let (key, item) = try? find(.secret, request, call), !item.isDestroyed {
-      return (key, item.policy, item.traits)
+      var traits: Traits = item.traits
+      traits.expiry = try request.traits().expiry ?? traits.expiry
+      return (key, item.policy, traits)
     }
     let (policy, traits) = (try request.policy(), try request.traits())
     return (try destination(.secret, request, owner: policy.owner, call), policy, traits)

@@ -8,7 +8,8 @@ private let secret: [Positional] = [.required("NAME", "The secret's name.")]
 let secretCommands: [Subcommand] = [
   Subcommand(
     "secret put", "Store standard input as a secret.",
-    details: "A secret of the same name is replaced. With no policy given, it keeps its own.",
+    details:
+      "A secret of the same name is replaced. With no policy given, or only --expires, it keeps its own.",
     example: "thumblatch secret put api-token --proof finger-or-pin < token.txt", positionals: secret,
     options: .policy
   ) { run in

@@ -1,0 +1,14 @@
+"""Another date for one agent. The machine's clock stays as it is."""
+
+import subprocess
+from pathlib import Path
+
+
+def restart_at(agent, days):
+    """Restarts the agent with its calendar that many days from today."""
+    agent.stop()
+    library = agent.folder / "clock.so"
+    if not library.exists():
+        source = Path(__file__).with_suffix(".c")
+        subprocess.run(["gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, source], check=True)
+    return agent.start(environment={"LD_PRELOAD": str(library), "SHIFT_SECONDS": str(days * 86400)})
