@@ -115,7 +115,8 @@ public struct Gate {
     lockout.endWaits(at: now)
     let nextLock: Instant? = session?.nextLock(settings.times)?.at
     if let deadline = prompt?.deadline, deadline <= min(now, nextLock ?? now) {
-      endPrompt(ThumblatchError(.timedOut, "Nobody answered in time. Try again."))
+      let fault: ThumblatchError? = if case .faulted(let fault) = prompt?.scan { fault } else { nil }
+      endPrompt(fault ?? ThumblatchError(.timedOut, "Nobody answered in time. Try again."))
     }
     if let reason = session?.expiry(settings.times, at: now) { lock(reason) }
   }

@@ -35,7 +35,9 @@ public struct Event: Codable, Sendable, Equatable {
   public var order: String?
   public var userCode: String?
   public var url: String?
-  /// The rows of a QR code for `url`.
+  /// `url` with the code in it, where the provider offers that.
+  public var completeUrl: String?
+  /// The rows of a QR code for `complete_url`, or else for `url`.
   public var qr: [String]?
 
   public enum Kind: String, Sendable {
@@ -51,6 +53,8 @@ public struct Event: Codable, Sendable, Equatable {
     case accepted
     /// Someone answered again whose answer is already in.
     case repeated
+    /// The finger cannot be checked, for the cause in `message`. A PIN may still answer the prompt.
+    case fault
     /// Enrollment has `done` of `total` touches.
     case stage
     /// The reader's `state` changed.

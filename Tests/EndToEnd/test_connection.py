@@ -4,6 +4,7 @@ import base64
 import contextlib
 import signal
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -20,6 +21,7 @@ from support.accounts import (
     standing,
     token,
 )
+from support.proxy import proxy_to
 
 pytest_plugins = ["support.accounts"]
 
@@ -163,7 +165,7 @@ def test_no_token_password_or_payee_is_readable_in_the_state_folder_or_the_log(s
     shop.run("logout").ok
     shop.stop()
     remains += kept() + shop.log.encode()
-    assert b"SQLite format" in remains and b"logout" in remains
+    assert b"SQLite format" in remains and b"was not told" in remains
     secrets = {PASSWORD, PAYEE}
     for request in peer.requests:
         secrets |= {request.headers.get("Authorization", "").removeprefix("Bearer ")} - {""}
@@ -174,3 +176,19 @@ def test_no_token_password_or_payee_is_readable_in_the_state_folder_or_the_log(s
     for secret in map(str.encode, secrets):
         shifted = [base64.b64encode(secret[start:])[:-4] for start in range(3)]
         assert not any(form in remains for form in [secret, secret.hex().encode(), *shifted]), secret
+
+
+def test_a_proxy_carries_every_request_and_its_password_is_never_shown(connect, make_peer):
+    peer = make_peer(tls=True)
+    credentials = "Basic " + base64.b64encode(b"till:p@ss-word").decode()
+    with proxy_to(urlsplit(peer.url).port, credentials) as (port, tunnels):
+        agent = connect(
+            peer, ca_file=peer.ca_file, pins=peer.pin, proxy=f"http://till:p%40ss-word@127.0.0.1:{port}"
+        )
+        sign_in(agent).ok
+        pay(agent).ok
+        agent.restart(backend={"proxy": f"http://till:wrong-word@127.0.0.1:{port}"}).unlock("ana")
+        refusal = agent.run("token").error
+    assert (refusal["code"], "407" in refusal["message"]) == ("network_error", True)
+    assert (len(tunnels), standing(agent)) == (len(peer.requests), (True, True))
+    assert "-word" not in f"{refusal} {agent.log} {agent.status()}"

@@ -155,3 +155,22 @@ def test_a_lost_reply_from_a_strict_server_ends_in_one_request_to_sign_in(shop, 
     assert shop.run("token", "--refresh").code == "network_error"
     assert shop.run("token", "--refresh").code == "sign_in_required"
     assert standing(shop) == (False, False)
+
+
+def test_a_rotated_token_is_kept_even_if_the_access_token_beside_it_is_unusable(shop, peer):
+    rotate = peer._rotate
+    peer._rotate = lambda request: rotate(request) | {"accessToken": 7}
+    assert shop.run("token", "--refresh").code == "server_error"
+    peer._rotate = rotate
+    token(shop, "--refresh")
+
+
+def test_a_stop_waits_for_the_refresh_under_way(shop, peer):
+    watcher = shop.watch()
+    _, fault = held_refresh(shop, peer)
+    shop.process.send_signal(signal.SIGTERM)
+    watcher.wait_for("locked")
+    fault.release()
+    assert shop.process.wait() == 0
+    shop.restart().unlock("ana")
+    token(shop)

@@ -83,8 +83,11 @@ extension Agent {
     var unwanted: (login: KeptLogin, access: Secret?)? = (
       KeptLogin(refresh: new.tokens.refresh, notes: new.notes), new.tokens.access
     )
+    // An OpenID provider may revoke a whole grant, and with it the same account's other login.
+    let sharesGrant: Bool =
+      try account.settings.dialect == .oidc && vault.catalog().item(account.login)?.account == new.user
     defer {
-      if let unwanted {
+      if let unwanted, !sharesGrant {
         ServiceActor.spawn { [self] in await revoke(unwanted.login, access: unwanted.access, at: account) }
       }
     }

@@ -1,15 +1,18 @@
-"""A server of the `webauthn` dialect that shares no code with thumblatch. py_webauthn checks its signatures.
+"""A server of the `webauthn` dialect that shares no code with thumblatch. py_webauthn and python-fido2
+both check its signatures. Like a stock server, it ignores the envelope in the client data.
 
-Like a stock server, it ignores the envelope in the client data. Paths are written without `/api/v1`.
+Paths are written without `/api/v1`.
 """
 
 import json
 import secrets
 from dataclasses import dataclass, field
 from decimal import Decimal
+from http.cookies import SimpleCookie
 from urllib.parse import unquote
 
 import webauthn
+from fido2.server import Fido2Server, reject_cross_origin
 from webauthn.helpers import base64url_to_bytes, bytes_to_base64url, structs
 from webauthn.helpers.exceptions import WebAuthnException
 
@@ -32,6 +35,15 @@ class Ceremony:
     def client_data(self):
         return json.loads(base64url_to_bytes(self.credential["response"]["clientDataJSON"]))
 
+    def fido2(self):
+        """python-fido2's server, and its state after this ceremony's challenge."""
+        expected = self.arguments
+        server = Fido2Server(
+            {"id": expected["expected_rp_id"], "name": "Peer"}, verify_top_origin=reject_cross_origin
+        )
+        challenge = bytes_to_base64url(expected["expected_challenge"])
+        return server, {"challenge": challenge, "user_verification": "required"}
+
 
 @dataclass
 class TopUp:
@@ -51,6 +63,9 @@ class Account:
     handle: bytes = field(default_factory=lambda: secrets.token_bytes(16))
     # Credential id -> (COSE key, counter)
     keys: dict = field(default_factory=dict)
+    # Enrollment id -> (python-fido2's credential, device name)
+    enrollments: dict = field(default_factory=dict)
+    pin: str | None = None
     # "register" or "auth" -> the newest challenge
     challenges: dict = field(default_factory=dict)
 
@@ -60,7 +75,8 @@ class Peer(BasePeer):
     rp_id = "localhost"
     origin = "https://localhost"
 
-    def __init__(self, *, idempotent=False, tls=False):
+    def __init__(self, *, idempotent=False, tls=False, cookies=False):
+        self.cookies = cookies
         self.idempotent = idempotent
         self.attestation = "none"
         self.expires_in = 900
@@ -81,13 +97,27 @@ class Peer(BasePeer):
         with self._lock:
             self._refresh.clear()
 
+    def answer(self, request):
+        """With `cookies`, the tokens travel in them and nowhere else."""
+        reply = super().answer(request)
+        if not (self.cookies and reply and b"accessToken" in reply[2]):
+            return reply
+        tokens = json.loads(reply[2])["data"]
+        cookies = {
+            "Set-Cookie": f"accessToken={tokens['accessToken']}; Max-Age={self.expires_in}; Path=/; HttpOnly",
+            "set-cookie": f"refreshToken={tokens['refreshToken']}; Path=/; HttpOnly",
+        }
+        return reply[0], cookies, json.dumps(_wrap(200, "OK")).encode()
+
     def _failure(self, status, message):
         return _wrap(status, message)
 
     def _process(self, request):
+        sessions = "/auth" if self.cookies else "/mobile/auth"
         routes = {
-            ("POST", "/mobile/auth/login"): self._login,
-            ("POST", "/mobile/auth/refresh"): self._rotate,
+            ("POST", f"{sessions}/login"): self._login,
+            ("POST", f"{sessions}/refresh"): self._rotate,
+            ("GET", "/biometric/enrollments"): self._enrollments,
             ("POST", "/auth/logout"): self._logout,
             ("GET", "/biometric/register/options"): self._registration_options,
             ("POST", "/biometric/register/verify"): self._register,
@@ -98,6 +128,8 @@ class Peer(BasePeer):
         route = routes.get((request.method, request.path))
         if self.idempotent and request.method == "GET" and covers("/user/topup/", request.path):
             route = self._look_up
+        if request.method == "DELETE" and covers("/biometric/enrollments/", request.path):
+            route = self._unenroll
         try:
             if route is None:
                 raise Refusal(404, "No such route")
@@ -112,6 +144,8 @@ class Peer(BasePeer):
 
     def _caller(self, request):
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if self.cookies:
+            scheme, token = "Bearer", _cookie(request, "accessToken")
         if scheme != "Bearer" or token not in self._access:
             raise Refusal(401, "Access token expired")
         return self._access[token][0]
@@ -136,7 +170,7 @@ class Peer(BasePeer):
 
     def _rotate(self, request):
         """A refresh token works once, and using it again ends its whole login."""
-        token = request.json["refreshToken"]
+        token = self._refresh_token(request)
         if token not in self._refresh:
             self._revoke(self._spent.get(token))
             raise Refusal(401, "Invalid refresh token")
@@ -144,7 +178,19 @@ class Peer(BasePeer):
         return self._issue(*self._spent[token])
 
     def _logout(self, request):
-        self._revoke(self._refresh.get(request.json["refreshToken"]))
+        self._revoke(self._refresh.get(self._refresh_token(request)))
+
+    def _refresh_token(self, request):
+        return _cookie(request, "refreshToken") if self.cookies else request.json["refreshToken"]
+
+    def _enrollments(self, request):
+        listed = self._caller(request).enrollments.items()
+        return [{"id": id, "device_name": name, "is_active": True} for id, (_, name) in listed]
+
+    def _unenroll(self, request):
+        account = self._caller(request)
+        credential, _ = account.enrollments.pop(unquote(request.path.rpartition("/")[2]))
+        account.keys.pop(credential.credential_id, None)
 
     def _registration_options(self, request):
         account = self._caller(request)
@@ -173,10 +219,14 @@ class Peer(BasePeer):
         account = self._caller(request)
         arguments = self._expectations(request, account, "register")
         result = webauthn.verify_registration_response(**arguments)
+        ceremony, id = Ceremony(account.user, arguments, result), f"e/{secrets.token_hex(8)}"
+        server, state = ceremony.fido2()
+        credential = server.register_complete(state, request.json).credential_data
         account.keys[result.credential_id] = result.credential_public_key, result.sign_count
-        self.registrations.append(Ceremony(account.user, arguments, result))
+        account.enrollments[id] = credential, request.json["deviceName"]
+        self.registrations.append(ceremony)
         return {
-            "enrollmentId": secrets.token_hex(8),
+            "enrollmentId": id,
             "credentialId": bytes_to_base64url(result.credential_id),
         }
 
@@ -201,8 +251,13 @@ class Peer(BasePeer):
         key, counter = account.keys[credential_id]
         arguments |= {"credential_public_key": key, "credential_current_sign_count": counter}
         result = webauthn.verify_authentication_response(**arguments)
+        ceremony = Ceremony(account.user, arguments, result)
+        server, state = ceremony.fido2()
+        server.authenticate_complete(
+            state, [known for known, _ in account.enrollments.values()], request.json
+        )
         account.keys[credential_id] = key, result.new_sign_count
-        self.assertions.append(Ceremony(account.user, arguments, result))
+        self.assertions.append(ceremony)
         token = f"verification-{secrets.token_urlsafe(24)}"
         self._verifications[token] = account
         return {"verified": True, "verificationToken": token}
@@ -212,12 +267,14 @@ class Peer(BasePeer):
 
     def _top_up(self, request):
         account, body, key = self._caller(request), request.json, request.headers.get("Idempotency-Key")
-        token = body.pop("verificationToken")
+        token, pin = body.pop("verificationToken", None), body.pop("pin", None)
         if self.idempotent and key and (earlier := self._earlier(account, key)):
             if earlier.body != body:
                 raise Refusal(422, "The key belongs to another payment")
             return earlier.receipt
-        if self._verifications.pop(token, None) is not account:
+        if pin is not None and (token or pin != account.pin):
+            raise Refusal(401, "Invalid PIN")
+        if pin is None and self._verifications.pop(token, None) is not account:
             raise Refusal(403, "Invalid verification token")
         if type(body["amount"]) not in (int, Decimal) or body["amount"] <= 0 or not body["recipientPhone"]:
             raise Refusal(400, "Invalid amount or recipient")
@@ -238,6 +295,11 @@ class Peer(BasePeer):
         if not earlier:
             raise Refusal(404, "No such payment")
         return earlier.receipt
+
+
+def _cookie(request, name):
+    cookie = SimpleCookie(request.headers.get("Cookie", "")).get(name)
+    return cookie and cookie.value
 
 
 def _wrap(status, message, data=None):

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the top of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+build_packages=(
+  gcc pkg-config libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libmicrohttpd-dev
+  libqrencode-dev libsqlite3-dev libssl-dev libtss2-dev
+)
+
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    fail "This needs root, and there is no sudo: $*"
+  fi
+}
+
+is_installed() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt-get here, so these must already be installed under their own names: $*" >&2
+    return
+  fi
+  local name missing=()
+  for name in "$@"; do is_installed "$name" || missing+=("$name"); done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+require_swift() {
+  command -v swift >/dev/null ||
+    fail "thumblatch needs Swift 6.2 or later, and there is no swift on the PATH." \
+      "Get it from https://www.swift.org/install/linux/ and run this again."
+}
+
+# Runs swift build with these arguments and any in SWIFT_BUILD_FLAGS.
+build() {
+  require_swift
+  install_packages "${build_packages[@]}"
+  local flags
+  read -ra flags <<<"${SWIFT_BUILD_FLAGS:-}"
+  swift build "${flags[@]}" "$@" >&2
+}
+
+# Puts the tests' Python tools first on the PATH.
+use_python_tools() {
+  local venv=$PWD/.build/venv wanted=Tests/EndToEnd/requirements.txt
+  if ! cmp -s "$wanted" "$venv/requirements.txt"; then
+    install_packages python3-venv
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
+    cp "$wanted" "$venv/"
+  fi
+  PATH=$venv/bin:$PATH
+}
