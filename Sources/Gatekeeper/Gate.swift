@@ -56,7 +56,7 @@ public struct Gate {
     case .saved(let revision, let error): saved(revision, error, at: now)
     case .vaultOpened(let opening, let stored, let counters):
       lock(.request)
-      roster = stored
+      (roster, storageFailure) = (stored, nil)
       lockout.restore(counters, opening: opening, at: now)
     case .rosterChanged(let roster): update(roster)
     case .readerChanged(let ability): update(ability)
