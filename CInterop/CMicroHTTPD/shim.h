@@ -1,5 +1,6 @@
 #pragma once
 #include <microhttpd.h>
+#include <sys/epoll.h>
 
 // Swift renames the cases of these enums or not, by the attributes that each release gives them.
 static const enum MHD_Result mhd_yes = MHD_YES;
@@ -7,6 +8,8 @@ static const enum MHD_Result mhd_no = MHD_NO;
 static const enum MHD_ValueKind mhd_headers = MHD_HEADER_KIND;
 static const enum MHD_ValueKind mhd_query = MHD_GET_ARGUMENT_KIND;
 static const enum MHD_ResponseMemoryMode mhd_copy = MHD_RESPMEM_MUST_COPY;
+static const uint64_t mhd_size_unknown = MHD_SIZE_UNKNOWN;
+static const ssize_t mhd_end_of_stream = MHD_CONTENT_READER_END_OF_STREAM;
 
 // MHD_start_daemon is variadic, so Swift cannot call it. The daemon takes over the listening socket.
 static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, unsigned idle_seconds,
@@ -19,4 +22,21 @@ static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, u
                           MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
                           MHD_OPTION_NOTIFY_COMPLETED, on_completed, context,
                           MHD_OPTION_END);
+}
+
+// An epoll set that reports, once each, the connections whose clients have hung up.
+static inline int hangups_open(void) { return epoll_create1(EPOLL_CLOEXEC); }
+
+static inline int hangups_add(int set, struct MHD_Connection *connection, uint64_t tag) {
+  const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+  struct epoll_event event = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.u64 = tag};
+  return info ? epoll_ctl(set, EPOLL_CTL_ADD, info->connect_fd, &event) : -1;
+}
+
+// Never waits. Returns 1 if it has stored a tag.
+static inline int hangups_next(int set, uint64_t *tag) {
+  struct epoll_event event = {0};
+  int count = epoll_wait(set, &event, 1, 0);
+  *tag = event.data.u64;
+  return count;
 }

@@ -3,71 +3,20 @@ import HTTPServer
 import Posix
 import ThumblatchModel
 
-/// What the administrator chooses about a server, checked.
-public struct ServerSettings: Sendable {
-  let address: ListenAddress
-  let party: RelyingParty
-  let accessTokenLifetime: Duration
-
-  public init(listen: String, rpID: String, origin: String?, accessTokenLifetime: Duration)
-    throws(ThumblatchError)
-  {
-    let labels: [Substring] = rpID.split(separator: ".", omittingEmptySubsequences: false)
-    guard
-      labels.allSatisfy({ !$0.isEmpty && $0.allSatisfy("abcdefghijklmnopqrstuvwxyz0123456789-".contains) })
-    else {
-      throw ThumblatchError(
-        .invalidRequest,
-        "\(rpID.quoted) is not a relying party id. Give a domain name in lower case, such as pay.example.com."
-      )
-    }
-    let origin: String = origin ?? "https://\(rpID)"
-    let parts: [Substring] = origin.split(separator: "/", omittingEmptySubsequences: false)
-    guard parts.count == 3, ["https:", "http:"].contains(parts[0]), parts[1].isEmpty, !parts[2].isEmpty else {
-      throw ThumblatchError(
-        .invalidRequest,
-        "\(origin.quoted) is not an origin. Give a scheme and a host with no path, such as https://\(rpID).")
-    }
-    guard (.seconds(1)...Logins.refreshLifetime).contains(accessTokenLifetime) else {
-      throw ThumblatchError(
-        .invalidRequest, "The access token lifetime must be from 1s to \(Logins.refreshLifetime.spelled).")
-    }
-    address = try ListenAddress(parsing: listen)
-    party = RelyingParty(id: rpID, origin: origin)
-    self.accessTokenLifetime = accessTokenLifetime
-  }
-}
-
 /// The running backend.
 public final class FleetServer {
-  private static let basePath: String = "/api/v1"
   private let server: Server
+  private let courier: Courier
 
   public init(books: Books, settings: ServerSettings) throws {
-    let logins = try Logins(books: books, accessLifetime: settings.accessTokenLifetime)
-    let credentials = Credentials(books: books, party: settings.party)
-    let payments = Payments(books: books)
-    let health: @Sendable (Call) throws -> Response = { _ in
-      _ = try books.snapshot { try $0.account(id: "") }
-      return try .ok("The server and its database answer.")
-    }
-    let base: String = Self.basePath
-    let routes: [Route] = [
-      Route("GET", "/healthz", health),
-      Route("GET", "\(base)/healthz", health),
-      Route("POST", "\(base)/mobile/auth/login", logins.login),
-      Route("POST", "\(base)/mobile/auth/refresh", logins.refresh),
-      Route("POST", "\(base)/auth/logout", logins.logout),
-      Route("GET", "\(base)/biometric/register/options", credentials.registrationOptions),
-      Route("POST", "\(base)/biometric/register/verify", credentials.register),
-      Route("GET", "\(base)/biometric/auth/options", credentials.assertionOptions),
-      Route("POST", "\(base)/biometric/auth/verify", credentials.approve),
-      Route("GET", "\(base)/biometric/enrollments", credentials.list),
-      Route("DELETE", "\(base)/biometric/enrollments/*", credentials.revoke),
-      Route("POST", "\(base)/user/topup", payments.topUp),
-      Route("GET", "\(base)/user/topup/*", payments.outcome),
-      Route("GET", "\(base)/user/purchases", payments.history),
-    ]
+    // Streams must leave connections for requests.
+    let room: Int = Int(try Server.makeRoomForConnections()) * 3 / 4
+    if room < settings.push.mostStreams { Log.warning("there are connections for only \(room) push streams") }
+    let hub = PushHub(mostStreams: min(room, settings.push.mostStreams), keepalive: settings.push.keepalive)
+    let destinations = Destinations(hosts: settings.hosts, allowed: settings.push.bases)
+    let routes: [Route] = try Routes(books: books, settings: settings, hub: hub, destinations: destinations)
+      .all()
+    courier = Courier(books: books, hub: hub, destinations: destinations, token: settings.push.token)
     // Each worker may be hashing a password, which takes 19 MiB.
     let options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     do {
@@ -75,12 +24,16 @@ public final class FleetServer {
     } catch let error as SystemError {
       throw ThumblatchError(.networkError, "The server \(error). Try another --listen address.")
     }
+    courier.start()
   }
 
-  /// The base URL for an agent's configuration.
-  public var url: String { "http://\(server.address)\(Self.basePath)" }
+  /// The base URL of the `webauthn` dialect.
+  public var url: String { "http://\(server.address)\(Routes.base)" }
 
-  public func stop() { server.stop() }
+  public func stop() {
+    server.stop()
+    courier.stop()
+  }
 }
 
 /// The one place where errors become responses. What it does not know is logged, and not sent.

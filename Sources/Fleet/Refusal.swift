@@ -4,19 +4,26 @@ import ThumblatchModel
 
 /// A request that is turned down, as its sender will read it.
 struct Refusal: Error {
-  /// Clients take 401 as the cue to refresh, so only passwords and login tokens get it.
+  /// Clients take 401 as the cue to refresh, so only sign-ins and tokens get it, and the PIN, where the dialect says so.
   enum Code: String {
     case invalidRequest = "INVALID_REQUEST"
     case invalidChallenge = "INVALID_CHALLENGE"
-    case pinUnsupported = "PIN_UNSUPPORTED"
+    case pushAddressRefused = "PUSH_ADDRESS_REFUSED"
     case authenticationFailed = "AUTHENTICATION_FAILED"
     case tokenInvalid = "TOKEN_INVALID"
+    case tokenExpired = "TOKEN_EXPIRED"
+    case pinInvalid = "PIN_INVALID"
     case refreshFailed = "REFRESH_FAILED"
     case insufficientFunds = "INSUFFICIENT_FUNDS"
     case verificationFailed = "VERIFICATION_FAILED"
     case counterRefused = "COUNTER_REFUSED"
     case approvalInvalid = "APPROVAL_INVALID"
     case paymentNotSigned = "PAYMENT_NOT_SIGNED"
+    case pinNotSet = "PIN_NOT_SET"
+    case forbidden = "FORBIDDEN"
+    case deviceRevoked = "DEVICE_REVOKED"
+    case confirmationNotFound = "CONFIRMATION_NOT_FOUND"
+    case orderNotFound = "ORDER_NOT_FOUND"
     case notFound = "NOT_FOUND"
     case deviceNotRegistered = "DEVICE_NOT_REGISTERED"
     case paymentNotFound = "PAYMENT_NOT_FOUND"
@@ -30,11 +37,13 @@ struct Refusal: Error {
 
     var status: Int {
       switch self {
-      case .invalidRequest, .invalidChallenge, .pinUnsupported: 400
-      case .authenticationFailed, .tokenInvalid, .refreshFailed: 401
+      case .invalidRequest, .invalidChallenge, .pushAddressRefused: 400
+      case .authenticationFailed, .tokenInvalid, .tokenExpired, .pinInvalid, .refreshFailed: 401
       case .insufficientFunds: 402
-      case .verificationFailed, .counterRefused, .approvalInvalid, .paymentNotSigned: 403
-      case .notFound, .deviceNotRegistered, .paymentNotFound: 404
+      case .verificationFailed, .counterRefused, .approvalInvalid, .paymentNotSigned, .pinNotSet, .forbidden,
+        .deviceRevoked:
+        403
+      case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
       case .methodNotAllowed: 405
       case .conflict: 409
       case .tooLarge: 413
@@ -71,8 +80,22 @@ struct Refusal: Error {
     do {
       return try check()
     } catch let error as ThumblatchError {
-      throw Refusal(.invalidRequest, error.message)
+      switch error.code {
+      case .invalidRequest, .tooLarge: throw Refusal(.invalidRequest, error.message)
+      case .notRegistered: throw Refusal(.deviceNotRegistered, error.message)
+      case .rateLimited:
+        throw Refusal(
+          .tooManyAttempts, error.message,
+          headers: error.retryAfter.map { ["Retry-After": String($0)] } ?? [:])
+      default: throw error
+      }
     }
+  }
+
+  /// A name or other short text that a sender may leave out.
+  static func label(_ text: String?, as what: String, limit: Int = Limits.nameCharacters) throws -> String? {
+    guard let text, !text.trimmed.isEmpty else { return nil }
+    return try checking { try text.checked(as: what, limit: limit) }
   }
 
   var response: Response {

@@ -5,18 +5,18 @@ struct Route: Sendable {
   let method: String
   /// A path, one of whose segments may be `*` to match any.
   let pattern: String
+  private let wanted: [Substring]
   let handle: @Sendable (Call) throws -> Response
 
   init(_ method: String, _ pattern: String, _ handle: @escaping @Sendable (Call) throws -> Response) {
     self.method = method
     self.pattern = pattern
+    wanted = pattern.split(separator: "/")
     self.handle = handle
   }
 
-  /// The request as a call, if its path fits.
-  fileprivate func match(_ request: Request) -> Call? {
-    let wanted: [Substring] = pattern.split(separator: "/")
-    let given: [Substring] = request.path.split(separator: "/")
+  /// The request as a call, if the segments of its path fit.
+  fileprivate func match(_ request: Request, given: [Substring]) -> Call? {
     guard wanted.count == given.count, zip(wanted, given).allSatisfy({ $0 == "*" || $0 == $1 }) else {
       return nil
     }
@@ -27,8 +27,9 @@ struct Route: Sendable {
 extension [Route] {
   func answer(_ request: Request) throws -> Response {
     var allowed: [String] = []
+    let segments: [Substring] = request.path.split(separator: "/")
     for route in self {
-      guard let call = route.match(request) else { continue }
+      guard let call = route.match(request, given: segments) else { continue }
       if route.method == request.method { return try route.handle(call) }
       allowed.append(route.method)
     }
@@ -56,19 +57,8 @@ struct Call {
     }
   }
 
-  var bearerToken: Secret? {
-    let words: [Substring] = request.headers["authorization"]?.split(separator: " ") ?? []
-    guard words.count == 2, words[0].lowercased() == "bearer" else { return nil }
-    return Secret(text: String(words[1]))
-  }
-
-  /// The account whose access token came with the request.
-  func account(in store: any Store) throws -> Account {
-    guard let bearerToken, let (_, family) = try store.token(bearerToken.hashed, kind: .access, at: now),
-      let account = try store.account(id: family.account)
-    else {
-      throw Refusal(.tokenInvalid, "The access token is missing, expired or revoked. Refresh it or sign in.")
-    }
-    return account
+  /// For a call whose members are all optional, so that it may have no body.
+  func optionalBody<Body: Decodable>(_ type: Body.Type = Body.self) throws(Refusal) -> Body? {
+    request.body.isEmpty ? nil : try body(type)
   }
 }

@@ -17,11 +17,18 @@ struct Connection: @unchecked Sendable {
 
   func send(_ response: Response) -> MHD_Result {
     var body: Bytes = response.body
-    guard let reply = MHD_create_response_from_buffer(body.count, &body, mhd_copy) else {
-      return mhd_no
-    }
+    let made: OpaquePointer? =
+      if let stream = response.stream {
+        Feed(stream, to: self).makeResponse()
+      } else {
+        MHD_create_response_from_buffer(body.count, &body, mhd_copy)
+      }
+    guard let reply = made else { return mhd_no }
     defer { MHD_destroy_response(reply) }
-    for (name, value) in response.headers {
+    var headers: [(String, String)] =
+      response.headers.map { ($0, $1) } + response.cookies.map { ("Set-Cookie", $0) }
+    if response.stream != nil { headers.append(("Connection", "close")) }
+    for (name, value) in headers {
       guard MHD_add_response_header(reply, name, value) == mhd_yes else { return mhd_no }
     }
     return MHD_queue_response(handle, UInt32(clamping: response.status), reply)
@@ -37,5 +44,43 @@ struct Connection: @unchecked Sendable {
     var pairs: [(String, String)] = []
     withUnsafeMutablePointer(to: &pairs) { _ = MHD_get_connection_values(handle, kind, collect, $0) }
     return pairs
+  }
+}
+
+/// Hands a stream's bytes to libmicrohttpd when it asks for them.
+private final class Feed {
+  private static let blockBytes: Int = 1024
+  private let stream: ResponseStream
+  private let connection: Connection
+
+  init(_ stream: ResponseStream, to connection: Connection) {
+    self.stream = stream
+    self.connection = connection
+  }
+
+  func makeResponse() -> OpaquePointer? {
+    let read: MHD_ContentReaderCallback = { context, _, buffer, room in
+      guard let context, let buffer else { return mhd_end_of_stream }
+      return Unmanaged<Feed>.fromOpaque(context).takeUnretainedValue()
+        .fill(UnsafeMutableRawBufferPointer(start: buffer, count: room))
+    }
+    let release: MHD_ContentReaderFreeCallback = { context in
+      if let context { Unmanaged<Feed>.fromOpaque(context).release() }
+    }
+    let context: UnsafeMutableRawPointer = Unmanaged.passRetained(self).toOpaque()
+    let response: OpaquePointer? = MHD_create_response_from_callback(
+      mhd_size_unknown, Self.blockBytes, read, context, release)
+    if response == nil { release(context) }
+    return response
+  }
+
+  private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
+    switch stream.next(upTo: buffer.count, for: connection) {
+    case .bytes(let bytes):
+      buffer.copyBytes(from: bytes)
+      return bytes.count
+    case .nothingYet: return 0
+    case .end: return mhd_end_of_stream
+    }
   }
 }

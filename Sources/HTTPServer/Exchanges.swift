@@ -23,12 +23,14 @@ final class Exchanges: Sendable {
   private let service: any Service
   private let bodyLimit: Int
   private let workers: Workers
+  private let streams: OpenStreams
   private let open: DispatchGroup = DispatchGroup()
 
   /// A client that is still sending can miss the refusal, so this much is read and thrown away first.
   private var discardLimit: Int { bodyLimit * 32 }
 
-  init(service: any Service, options: Server.Options) {
+  init(service: any Service, options: Server.Options) throws {
+    streams = try OpenStreams()
     self.service = service
     bodyLimit = options.bodyBytes
     workers = Workers(count: options.workers)
@@ -50,7 +52,10 @@ final class Exchanges: Sendable {
 
   /// Called when the request is whole, and again when its worker has resumed the connection.
   func respond(to exchange: Exchange, on connection: Connection) -> MHD_Result {
-    if let response = exchange.outcome.response.withLock({ $0 }) { return connection.send(response) }
+    if let response = exchange.outcome.response.withLock({ $0 }) {
+      if let stream = response.stream { streams.add(stream, on: connection) }
+      return connection.send(response)
+    }
     guard exchange.received <= bodyLimit else {
       return connection.send(service.answer(.bodyTooLarge(limit: bodyLimit)))
     }
@@ -63,11 +68,18 @@ final class Exchanges: Sendable {
     return isTaken ? mhd_yes : connection.send(service.answer(.stopping))
   }
 
-  func end() { open.leave() }
+  func end(_ exchange: Exchange) {
+    if let stream = exchange.outcome.response.withLock({ $0?.stream }) {
+      streams.remove(stream)
+      stream.close()
+    }
+    open.leave()
+  }
 
   /// Finishes the work in hand, and gives its responses a moment to leave. No connection stays suspended.
   func drain() {
     workers.close()
+    streams.endAll()
     _ = open.wait(timeout: .now() + .seconds(2))
   }
 }

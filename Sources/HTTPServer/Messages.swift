@@ -8,17 +8,27 @@ public struct Request: Sendable {
   /// By name in lower case. The values of a repeated header are joined with commas.
   public let headers: [String: String]
   public internal(set) var body: Bytes = []
+
+  public func cookie(_ name: String) -> String? {
+    (headers["cookie"] ?? "").split { $0 == ";" || $0 == "," }.map(\.trimmed)
+      .first { $0.hasPrefix("\(name)=") }.map { String($0.dropFirst(name.count + 1)) }
+  }
 }
 
 public struct Response: Sendable {
   public let status: Int
   public let headers: [String: String]
   public let body: Bytes
+  /// Takes the place of `body`. The connection closes after it.
+  public let stream: ResponseStream?
+  /// The value of each Set-Cookie header.
+  public var cookies: [String] = []
 
-  public init(status: Int, headers: [String: String], body: Bytes) {
+  public init(status: Int, headers: [String: String], body: Bytes = [], stream: ResponseStream? = nil) {
     self.status = status
     self.headers = headers
     self.body = body
+    self.stream = stream
   }
 }
 

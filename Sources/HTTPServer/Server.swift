@@ -30,7 +30,7 @@ public final class Server {
   public init(on wanted: ListenAddress, options: Options, service: any Service) throws {
     let (listener, address): (Descriptor, ListenAddress) = try wanted.listen()
     self.address = address
-    exchanges = Exchanges(service: service, options: options)
+    exchanges = try Exchanges(service: service, options: options)
     daemon = mhd_start(
       try systemCall("listen on \(address)") { fcntl(listener.number, F_DUPFD_CLOEXEC, 0) },
       try Self.makeRoomForConnections(), UInt32(clamping: options.idleTimeout.secondsRoundedUp), onRequest,
@@ -49,7 +49,7 @@ public final class Server {
   }
 
   /// Raises the limit on open files as far as is useful, and says how many connections fit under it.
-  private static func makeRoomForConnections() throws(SystemError) -> UInt32 {
+  public static func makeRoomForConnections() throws(SystemError) -> UInt32 {
     let files = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
     var limit = rlimit()
     try systemCall("read the limit on open files") { getrlimit(files, &limit) }
@@ -79,6 +79,6 @@ private let onRequest: MHD_AccessHandlerCallback = { context, handle, path, meth
 private let onCompleted: MHD_RequestCompletedCallback = { context, _, slot, _ in
   guard let context, let known = slot?.pointee else { return }
   slot?.pointee = nil
-  Unmanaged<Exchange>.fromOpaque(known).release()
-  Unmanaged<Exchanges>.fromOpaque(context).takeUnretainedValue().end()
+  let exchange: Exchange = Unmanaged.fromOpaque(known).takeRetainedValue()
+  Unmanaged<Exchanges>.fromOpaque(context).takeUnretainedValue().end(exchange)
 }

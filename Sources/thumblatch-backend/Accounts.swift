@@ -13,17 +13,28 @@ func addAccount(_ values: Values, _ output: Output) throws {
 }
 
 func creditAccount(_ values: Values, _ output: Output) throws {
-  let account: Account = try Books(path: values.required("database"), create: false)
+  let account: Account = try values.books()
     .credit(values.required("USER"), amount: values.required("AMOUNT"))
   try output.result(AccountEntry(account), text: "\(account.name.quoted) now has \(account.balance).")
 }
 
+func setPIN(_ values: Values, _ output: Output) throws {
+  let pin: Secret = try Input.secret(from: values.required("pin-file"), as: "PIN")
+  let account: Account = try values.books().setPIN(pin, of: values.required("USER"))
+  try output.result(AccountEntry(account), text: "\(account.name.quoted) can now pay with this PIN.")
+}
+
+func removePIN(_ values: Values, _ output: Output) throws {
+  let account: Account = try values.books().setPIN(nil, of: values.required("USER"))
+  try output.result(AccountEntry(account), text: "\(account.name.quoted) now pays only by signature.")
+}
+
 func listAccounts(_ values: Values, _ output: Output) throws {
-  let accounts: [Account] = try Books(path: values.required("database"), create: false).accounts()
-  let rows: [[String]] = accounts.map { [$0.name, $0.balance.description] }
-  try output.result(
-    ["accounts": accounts.map(AccountEntry.init)],
-    text: rows.isEmpty ? "There are no accounts." : table(["USER", "BALANCE"], rows))
+  try output.list(
+    values.books().accounts().map(AccountEntry.init), of: "accounts", headings: ["USER", "BALANCE"]
+  ) {
+    [$0.user, "\($0.balance) \($0.currency)"]
+  }
 }
 
 /// Unlike a payment, a balance may be zero.

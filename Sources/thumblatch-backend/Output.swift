@@ -11,6 +11,14 @@ struct Output: Sendable {
     try isJSON ? writeLine(["result": value], keys: .asWritten) : write(text + "\n")
   }
 
+  /// A table with a row for each entry, or a result whose member `name` holds them.
+  func list<Entry: Encodable>(
+    _ entries: [Entry], of name: String, headings: [String], row: (Entry) throws -> [String]
+  ) throws {
+    try result(
+      [name: entries], text: entries.isEmpty ? "There are no \(name)." : table(headings, entries.map(row)))
+  }
+
   /// Returns the exit status: 2 for wrong usage, and 1 for anything else.
   func report(_ error: any Error) -> Int32 {
     let failure: ThumblatchError =
@@ -28,6 +36,9 @@ struct Output: Sendable {
     try Descriptor.standardOutput.write(JSON.encode(value, keys: keys) + "\n".utf8)
   }
 }
+
+/// "1 login" or "2 logins".
+func counted(_ count: Int, _ noun: String) -> String { "\(count) \(noun)\(count == 1 ? "" : "s")" }
 
 /// Aligned columns, safe for a terminal whatever the cells hold.
 func table(_ headings: [String], _ rows: [[String]]) -> String {

@@ -4,23 +4,19 @@ import Fleet
 import ThumblatchModel
 
 func listPayments(_ values: Values, _ output: Output) throws {
-  let payments: [PaymentRecord] = try Books(path: values.required("database"), create: false)
-    .payments(of: values["USER"])
-  let rows: [[String]] = payments.map {
-    let envelope: Envelope = $0.proof.envelope
-    return [
-      $0.created.timestamp, $0.account.name, $0.status.rawValue, $0.amount.description, envelope.payee,
-      envelope.approver, envelope.reference,
+  let entries: [PaymentEntry] = try values.books().payments(of: values["USER"]).map(PaymentEntry.init)
+  let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE"]
+  try output.list(entries, of: "payments", headings: headings) {
+    [
+      $0.time, $0.user, $0.status.rawValue, "\($0.amount) \($0.currency)", $0.payee,
+      $0.envelope?.approver ?? "(account PIN)", $0.envelope?.reference ?? $0.key,
     ]
   }
-  let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE"]
-  try output.result(
-    ["payments": payments.map(PaymentEntry.init)],
-    text: rows.isEmpty ? "There are no payments." : table(headings, rows))
 }
 
 private struct PaymentEntry: Encodable {
   let id: String
+  let key: String
   let user: String
   let status: PaymentRecord.Status
   let message: String?
@@ -28,24 +24,26 @@ private struct PaymentEntry: Encodable {
   let currency: String
   let payee: String
   let time: String
-  let envelope: Envelope
-  let proof: [String: String]
+  let envelope: Envelope?
+  let proof: [String: String]?
 
   init(_ payment: PaymentRecord) {
     id = payment.id
+    key = payment.key
     user = payment.account.name
     status = payment.status
     message = payment.refusal
     amount = payment.amount.decimal
     currency = payment.amount.currency.code
-    payee = payment.proof.envelope.payee
+    payee = payment.payee
     time = payment.created.timestamp
-    envelope = payment.proof.envelope
-    proof = [
-      "credentialId": payment.proof.credentialID.base64URL, "publicKey": payment.proof.publicKey.pem,
-      "clientDataJSON": payment.proof.clientData.base64URL,
-      "authenticatorData": payment.proof.authenticatorData.base64URL,
-      "signature": payment.proof.signature.base64URL,
-    ]
+    envelope = payment.proof?.envelope
+    proof = payment.proof.map {
+      [
+        "credentialId": $0.credentialID.base64URL, "publicKey": $0.publicKey.pem,
+        "clientDataJSON": $0.clientData.base64URL, "authenticatorData": $0.authenticatorData.base64URL,
+        "signature": $0.signature.base64URL,
+      ]
+    }
   }
 }

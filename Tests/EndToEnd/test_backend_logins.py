@@ -1,6 +1,7 @@
 """thumblatch-backend's passwords and tokens."""
 
 from concurrent.futures import ThreadPoolExecutor
+from http.cookies import SimpleCookie
 
 import pytest
 
@@ -93,7 +94,11 @@ def test_tokens_expire_and_do_only_their_own_job(tmp_path):
         assert not works(server, swapped)
         assert refresh(server, swapped).status == 401
         age(server, "tokens", 600)
-        assert not works(server, tokens)
+        assert call(server, "GET", "/user/purchases", headers=bearer(tokens)).refusal == (
+            401,
+            "TOKEN_EXPIRED",
+        )
+        age(server, "tokens", 86_400)
         tokens = refresh(server, tokens).data
         assert (works(server, tokens), tokens["expiresIn"]) == (True, 600)
         assert sql(server, "SELECT count(*) FROM tokens WHERE kind = 'access'") == [(1,)]
@@ -112,7 +117,44 @@ def test_logout_ends_one_login(server, ana, by):
     assert works(server, ana.tokens)
 
 
-def test_every_other_route_needs_an_access_token(server):
+def test_a_session_can_live_in_cookies(server, ana):
+    def jar(answer):
+        assert answer.status == 200
+        return SimpleCookie("\n".join(answer.headers.get_all("Set-Cookie")))
+
+    def sent(cookies):
+        return {
+            "Cookie": "theme=dark; " + "; ".join(f"{name}={part.value}" for name, part in cookies.items())
+        }
+
+    first = jar(call(server, "POST", "/auth/login", {"email": "ana", "password": PASSWORD}))
+    assert {
+        name: (part["httponly"], part["secure"], part["samesite"], part["path"], part["max-age"])
+        for name, part in first.items()
+    } == {
+        "accessToken": (True, True, "Strict", "/", "900"),
+        "refreshToken": (True, True, "Strict", "/", "2592000"),
+    }
+    assert call(server, "GET", "/biometric/enrollments", headers=sent(first)).data["enrollments"]
+    assert (
+        call(server, "GET", "/user/purchases", headers=sent(first) | {"Authorization": "Bearer x"}).status
+        == 401
+    )
+
+    answer = call(server, "POST", "/auth/refresh", {}, sent(first))
+    second = jar(answer)
+    assert answer.data == {"expiresIn": 900}
+    assert second["refreshToken"].value != first["refreshToken"].value
+    assert call(server, "POST", "/auth/refresh", {}).refusal == (401, "REFRESH_FAILED")
+
+    cleared = jar(call(server, "POST", "/auth/logout", {}, sent(second)))
+    assert [(part.value, part["max-age"]) for part in cleared.values()] == [("", "0")] * 2
+    assert call(server, "GET", "/user/purchases", headers=sent(second)).refusal == (401, "TOKEN_INVALID")
+    assert call(server, "POST", "/auth/refresh", {}, sent(second)).refusal == (401, "REFRESH_FAILED")
+    assert works(server, ana.tokens)
+
+
+def test_every_other_route_needs_a_token(server):
     for route in [
         "GET /biometric/register/options",
         "POST /biometric/register/verify",
@@ -124,6 +166,19 @@ def test_every_other_route_needs_an_access_token(server):
         "GET /user/topup/1",
         "GET /user/purchases",
         "POST /auth/logout",
+        "POST /auth/devices/register/challenge",
+        "GET /auth/devices",
+        "DELETE /auth/devices/1",
+        "PUT /auth/devices/fcm-token",
+        "POST /auth/confirmation/initiate",
+        "GET /auth/confirmation/pending",
+        "GET /auth/confirmation/1/status",
+        "POST /auth/confirmation/1/verify",
+        "POST /auth/confirmation/1/reject",
+        "POST /device/v1/register",
+        "PUT /device/v1/push",
+        "GET /device/v1/orders",
+        "POST /device/v1/orders/acknowledge",
     ]:
         for headers in [None, {"Authorization": "Bearer"}, {"Authorization": "Bearer guess"}]:
             assert call(server, *route.split(), headers=headers).refusal == (401, "TOKEN_INVALID"), route

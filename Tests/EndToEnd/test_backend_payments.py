@@ -109,7 +109,7 @@ def test_a_top_up_must_equal_the_envelope(server, ana):
     ]:
         assert ana.top_up(signed, token, amount=amount).status in (400, 403), amount
     assert ana.top_up(signed, token, useCashback=True).refusal == (400, "INVALID_REQUEST")
-    assert ana.top_up(signed, None, pin="1234").refusal == (400, "PIN_UNSUPPORTED")
+    assert ana.top_up(signed, None, pin="1234").refusal == (403, "PIN_NOT_SET")
     assert (
         "Idempotency-Key"
         in ana.call("POST", "/user/topup", {"amount": 500, "verificationToken": token}).message
@@ -214,3 +214,45 @@ def test_the_history_is_paged_filtered_and_private(server, ana):
     assert amounts("", Device(server, "bo")) == []
     for query in ["page=0", "limit=101", "page=" + "9" * 30, "dateTo=yesterday"]:
         assert ana.call("GET", "/user/purchases?" + query).refusal == (400, "INVALID_REQUEST")
+
+
+def test_the_accounts_pin_pays_in_place_of_a_signature(server, ana):
+    def pay(signed, pin="246810", **changes):
+        return ana.top_up(signed, None, pin=pin, **changes)
+
+    assert (
+        "at least 6"
+        in server.failure("account", "set-pin", "ana", "--pin-file", "-", stdin="1234")["message"]
+    )
+    server.command("account", "set-pin", "ana", "--pin-file", "-", stdin="246810\n")
+    order = envelope(amount="12.50")
+    assert pay(order, "246811").refusal == (401, "PIN_INVALID")
+    for changes in [
+        {"amount": "0"},
+        {"amount": "-1"},
+        {"amount": "1.005"},
+        {"recipientPhone": None},
+        {"key": "a b"},
+    ]:
+        assert pay(order, **changes).refusal == (400, "INVALID_REQUEST"), changes
+    assert ana.top_up(order, "token", pin="246810").refusal == (400, "INVALID_REQUEST")
+    assert server.payments() == []
+
+    with ThreadPoolExecutor(4) as pool:
+        paid, *again = pool.map(lambda _: pay(order).data, range(4))
+    assert again == [paid] * 3
+    assert ana.call("GET", f"/user/topup/{order['id']}").data == paid
+    assert ana.call("GET", "/user/purchases").data["purchases"] == [paid]
+    assert pay(order, amount="12.51").refusal == pay(order, productCode="DATA").refusal == (422, "KEY_REUSED")
+    assert pay(envelope(amount="999.00")).refusal == (402, "INSUFFICIENT_FUNDS")
+    assert server.balance("ana") == "987.50"
+    assert [(entry["payee"], "proof" in entry) for entry in server.payments()] == [("08012345678", False)] * 2
+
+    assert [pay(envelope(), "guess").status for _ in range(11)] == [401] * 10 + [429]
+    assert pay(envelope()).refusal == (429, "TOO_MANY_ATTEMPTS")
+    assert ana.pay(envelope(amount="1.00")).status == 200
+    server.command("account", "set-pin", "ana", "--pin-file", "-", stdin="135790")
+    assert [pay(envelope(amount="1.00"), pin).status for pin in ["246810", "135790"]] == [401, 200]
+    server.command("account", "remove-pin", "ana")
+    assert pay(envelope(), "135790").refusal == (403, "PIN_NOT_SET")
+    assert b"135790" not in b"".join(path.read_bytes() for path in server.database.parent.iterdir())

@@ -2,7 +2,7 @@ import Cryptography
 import ThumblatchModel
 
 /// What a confirmation's challenge commits to, and so all that may be shown of it.
-public struct Binding: Codable, Equatable, Sendable {
+public struct ActionBinding: Codable, Equatable, Sendable {
   public let confirmationId: String
   public let actionType: String
   public let actionPayload: [String: JSONValue]
@@ -59,7 +59,7 @@ public struct CheckedChallenge: Sendable {
   /// What the key signs with ECDSA and SHA-256.
   public let message: Bytes
   /// Nil unless this is a bound confirmation.
-  public let binding: Binding?
+  public let binding: ActionBinding?
 
   /// Throws `invalid_challenge`. An opaque challenge passes unless `requiresBinding`.
   public init(_ challenge: String, for purpose: Purpose, form: SignedForm, requiresBinding: Bool)
@@ -97,11 +97,13 @@ public struct CheckedChallenge: Sendable {
     }
   }
 
-  private static func binding(_ text: String?, hash: String, id: String) throws(ThumblatchError) -> Binding {
+  private static func binding(_ text: String?, hash: String, id: String) throws(ThumblatchError)
+    -> ActionBinding
+  {
     guard let text, BoundChallenge.hash(of: text) == hash else {
       throw refusal("does not match the action that came with it")
     }
-    let binding: Binding
+    let binding: ActionBinding
     do {
       binding = try JSON.decode(from: Bytes(text.utf8))
     } catch {

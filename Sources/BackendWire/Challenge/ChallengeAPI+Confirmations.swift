@@ -20,7 +20,7 @@ extension ChallengeAPI {
 
   /// The answer to `POST /confirmation/initiate` and `GET /confirmation/{id}/status`.
   ///
-  /// Where the challenge is bound, show only the `Binding` that `CheckedChallenge` returns.
+  /// Where the challenge is bound, show only the `ActionBinding` that `CheckedChallenge` returns.
   public struct Confirmation: Codable, Equatable, Sendable {
     public let confirmationId: String
     public let actionType: String?

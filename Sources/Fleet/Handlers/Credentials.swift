@@ -14,7 +14,7 @@ struct Credentials: Sendable {
 
   func registrationOptions(_ call: Call) throws -> Response {
     try books.transaction { store in
-      let account: Account = try call.account(in: store)
+      let account: Account = try call.passwordLogin(in: store).account
       let options = RegistrationOptions(
         challenge: try issueChallenge(.registration, to: account, in: store, at: call.now),
         rp: .init(id: party.id, name: party.id),
@@ -30,15 +30,15 @@ struct Credentials: Sendable {
     let account: Account = try books.snapshot(call.account)
     let request: RegistrationRequest = try call.body()
     let parsed = try ParsedRegistration(request)
-    let deviceName: String? = try Self.label(request.deviceName, as: "device name")
-    let platform: String? = try Self.label(request.platform, as: "platform")
+    let deviceName: String? = try Refusal.label(request.deviceName, as: "device name")
+    let platform: String? = try Refusal.label(request.platform, as: "platform")
     let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .registration)
     try spend(challenge, at: call.now)
     let verified = try VerifiedRegistration(parsed, challenge: challenge.bytes, for: party)
     let enrollment = Enrollment(
       id: newID(), account: account.id, credential: verified.credential, deviceName: deviceName,
       platform: platform, enrolled: call.now)
-    guard try books.transaction({ try $0.add(enrollment) }) else {
+    guard try books.transaction({ try $0.add(enrollment, by: call.passwordLogin(in: $0).family) }) else {
       throw Refusal(.conflict, "This credential id has been registered before. Make a new credential.")
     }
     return try .ok(
@@ -96,8 +96,11 @@ struct Credentials: Sendable {
   }
 
   func revoke(_ call: Call) throws -> Response {
-    try books.transaction { store in
-      guard try store.revokeEnrollment(id: call.parameter, of: call.account(in: store), at: call.now) else {
+    try books.pushing { store in
+      guard
+        try store.revokeOwnKey(
+          id: call.parameter, dialect: .webauthn, of: call.account(in: store), at: call.now)
+      else {
         throw Refusal(.deviceNotRegistered, "This account has no enrollment \(call.parameter.quoted).")
       }
       return try .ok("Removed.")
@@ -118,10 +121,5 @@ struct Credentials: Sendable {
     guard try books.transaction({ try $0.spend(challenge, at: now) }) else {
       throw Refusal(.invalidChallenge, "The challenge is unknown, used or expired. Fetch new options.")
     }
-  }
-
-  private static func label(_ text: String?, as what: String) throws -> String? {
-    guard let text, !text.trimmed.isEmpty else { return nil }
-    return try Refusal.checking { try text.checked(as: what, limit: Limits.nameCharacters) }
   }
 }

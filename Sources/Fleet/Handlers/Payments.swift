@@ -8,22 +8,34 @@ struct Payments: Sendable {
 
   /// One transaction from the key's lookup to the debit, so duplicates that arrive together pay once.
   func topUp(_ call: Call) throws -> Response {
-    let payment: PaymentRecord = try books.transaction { store in
+    let account: Account = try books.snapshot(call.account)
+    let request: TopUpRequest = try call.body()
+    guard request.pin == nil || request.verificationToken == nil else {
+      throw Refusal(.invalidRequest, "Send \"verificationToken\" or \"pin\", not both.")
+    }
+    guard let key = call.request.headers["idempotency-key"]?.trimmed else {
+      throw Refusal(.invalidRequest, "The Idempotency-Key header is missing. Send the envelope's id in it.")
+    }
+    // The PIN is slow to check, so that happens before the transaction. Payments are never removed.
+    var checked: PINPayment?
+    if let pin = request.pin?.secret, try books.snapshot({ try $0.payment(of: account, key: key) }) == nil {
+      checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
+    }
+    let payment: PaymentRecord = try books.transaction { [checked] store in
       let account: Account = try call.account(in: store)
-      let request: TopUpRequest = try call.body()
-      guard request.pin == nil else {
-        throw Refusal(.pinUnsupported, "This server does not take \"pin\". Send a \"verificationToken\".")
+      if let earlier = try store.payment(of: account, key: key) {
+        if let member = request.difference(amount: ExactNumber(earlier.amount), members: earlier.members) {
+          throw Refusal(
+            .keyReused, "This Idempotency-Key belongs to a payment with another \(member.quoted).")
+        }
+        return earlier
       }
-      guard let key = call.request.headers["idempotency-key"]?.trimmed else {
-        throw Refusal(.invalidRequest, "The Idempotency-Key header is missing. Send the envelope's id in it.")
-      }
-      guard let earlier = try store.payment(of: account, key: key) else {
-        return try Self.pay(request, key: key, from: account, in: store, at: call.now)
-      }
-      if let member = try earlier.proof.envelope.difference(from: request) {
-        throw Refusal(.keyReused, "This Idempotency-Key belongs to a payment with another \(member.quoted).")
-      }
-      return earlier
+      let (amount, proof): (Money, Proof?) =
+        if let checked { (checked.amount, nil) } else {
+          try Self.spendApproval(for: request, key: key, of: account, in: store, at: call.now)
+        }
+      return try Self.debit(
+        amount, from: account, for: request, key: key, proof: proof, in: store, at: call.now)
     }
     guard let refusal = payment.refusal else { return try .ok("Paid.", payment.reply) }
     let code: Refusal.Code = .insufficientFunds
@@ -53,9 +65,9 @@ struct Payments: Sendable {
       "The account's payments.", PurchaseList(purchases: payments.map(\.reply), page: page, limit: limit))
   }
 
-  private static func pay(
-    _ request: TopUpRequest, key: String, from account: Account, in store: any Store, at now: Moment
-  ) throws -> PaymentRecord {
+  private static func spendApproval(
+    for request: TopUpRequest, key: String, of account: Account, in store: any Store, at now: Moment
+  ) throws -> (Money, Proof?) {
     guard let token = request.verificationToken?.secret,
       let proof = try store.spendApproval(token.hashed, of: account, at: now)
     else {
@@ -73,6 +85,13 @@ struct Payments: Sendable {
         .paymentNotSigned,
         "The signed currency is \(amount.currency), and the account is kept in \(account.balance.currency).")
     }
+    return (amount, proof)
+  }
+
+  private static func debit(
+    _ amount: Money, from account: Account, for request: TopUpRequest, key: String, proof: Proof?,
+    in store: any Store, at now: Moment
+  ) throws -> PaymentRecord {
     var after: Account = account
     var refusal: String?
     if amount.minorUnits <= account.balance.minorUnits {
@@ -83,7 +102,8 @@ struct Payments: Sendable {
       refusal = "Insufficient funds: the balance of \(account.balance) does not cover \(amount)."
     }
     let payment = PaymentRecord(
-      id: newID(), account: after, amount: amount, refusal: refusal, proof: proof, created: now)
+      id: newID(), account: after, key: key, amount: amount, members: request.members, refusal: refusal,
+      proof: proof, created: now)
     try store.add(payment)
     return payment
   }
@@ -112,7 +132,6 @@ extension PaymentRecord {
     TopUpReply(
       transactionId: id, status: status.rawValue, message: refusal, amount: ExactNumber(amount),
       currency: amount.currency.code, balance: ExactNumber(account.balance),
-      recipientPhone: proof.envelope.payee,
-      createdAt: created.timestamp)
+      recipientPhone: payee, createdAt: created.timestamp)
   }
 }

@@ -24,20 +24,14 @@ extension Envelope {
   /// The first member in which a top-up departs from what was signed, or nil if it is the same payment.
   func difference(from request: TopUpRequest) throws(ThumblatchError) -> String? {
     let signed = try TopUpRequest(self, verificationToken: nil)
-    guard request.amount == signed.amount else { return "amount" }
-    // By bytes, because `==` takes two Unicode spellings of a text for the same.
-    return Set(signed.members.keys).union(request.members.keys).sorted().first { name in
-      signed.members[name].map { Bytes($0.utf8) } != request.members[name].map { Bytes($0.utf8) }
-    }
+    return request.difference(amount: signed.amount, members: signed.members)
   }
 
   fileprivate func checkForm() throws {
     func require(_ holds: Bool, _ member: String, _ form: String) throws(Refusal) {
       guard holds else { throw Refusal(.invalidRequest, "The envelope's \"\(member)\" must be \(form).") }
     }
-    // The id has to stand unchanged in a header and in a path.
-    let isPlain: Bool = id.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "-" || $0 == "_") }
-    try require(isPlain && (1...128).contains(id.count), "id", "1 to 128 letters, digits, - or _")
+    try require(id.isIdempotencyKey, "id", "1 to 128 letters, digits, - or _")
     try require(action == Self.topUpAction, "action", Self.topUpAction)
     try require(method != .none, "method", "a finger or a PIN")
     try require(UInt64(counter).map(String.init) == counter, "counter", "a whole number in decimal")
@@ -48,4 +42,19 @@ extension Envelope {
       try TopUpRequest.check(fields: fields)
     }
   }
+}
+
+extension TopUpRequest {
+  /// The first member in which it departs from these, or nil if there is none.
+  func difference(amount other: ExactNumber, members others: [String: String]) -> String? {
+    guard amount == other else { return "amount" }
+    // By bytes, because `==` takes two Unicode spellings of a text for the same.
+    return Set(others.keys).union(members.keys).sorted().first { name in
+      others[name].map { Bytes($0.utf8) } != members[name].map { Bytes($0.utf8) }
+    }
+  }
+}
+
+extension String {
+  var isIdempotencyKey: Bool { isPlainName(limit: 128) }
 }

@@ -11,7 +11,8 @@ public struct Moment: Comparable, Sendable {
   static var now: Moment { Moment(unixMilliseconds: Int64(Date().timeIntervalSince1970 * 1000)) }
 
   /// RFC 3339.
-  public var timestamp: String { WallClock.timestamp(unixMilliseconds / 1000) }
+  public var timestamp: String { WallClock.timestamp(unixSeconds) }
+  var unixSeconds: Int64 { unixMilliseconds / 1000 }
 
   public static func < (left: Moment, right: Moment) -> Bool {
     left.unixMilliseconds < right.unixMilliseconds
@@ -45,18 +46,25 @@ public struct Account: Sendable {
   public let name: String
   let password: PasswordHash
   public internal(set) var balance: Money
+  /// Pays a top-up in place of a signature.
+  var pin: PasswordHash?
 
-  /// The form in which names are compared.
-  static func folded(_ name: String) -> String { name.trimmed.lowercased() }
+  static func folded(_ name: String) -> String { DeviceAPI.folded(account: name) }
 }
 
-/// The tokens that descend from one password login.
+/// The tokens that descend from one login.
 struct Family {
   let id: String
   let account: String
   /// The refresh token that was last exchanged.
   var lastUsed: TokenHash?
   var expires: Moment
+  /// Whether each refresh puts `expires` off.
+  var isRemembered: Bool = true
+  /// The challenge key that opened it. Nil if a password did.
+  var key: String?
+  /// The device that has claimed it.
+  var device: String?
 }
 
 struct Token {
@@ -72,7 +80,7 @@ struct Token {
   let expires: Moment
 }
 
-/// Recent wrong passwords for one name, whether or not an account has it.
+/// Recent wrong passwords for one name, whether or not an account has it, or wrong PINs for one account.
 struct LoginFailures {
   let count: Int64
   let latest: Moment
@@ -117,13 +125,18 @@ public struct PaymentRecord: Sendable {
   public let id: String
   /// The account just after this payment.
   public let account: Account
+  public let key: String
   public let amount: Money
+  /// The top-up's payee and fields.
+  let members: [String: String]
   /// Why it was declined; nil if it was paid.
   public let refusal: String?
-  public let proof: Proof
+  /// Nil if the account's PIN paid.
+  public let proof: Proof?
   public let created: Moment
 
   public var status: Status { refusal == nil ? .completed : .failed }
+  public var payee: String { members[TopUpRequest.payeeMember] ?? "" }
 }
 
 /// Which payments to list. Times are RFC 3339 in UTC or a leading part of that, and both ends count.

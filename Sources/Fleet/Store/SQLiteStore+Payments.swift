@@ -18,16 +18,17 @@ extension SQLiteStore {
     ).isEmpty
   }
 
-  func add(_ enrollment: Enrollment) throws -> Bool {
+  func add(_ enrollment: Enrollment, by family: Family) throws -> Bool {
     let credential: CredentialRecord = enrollment.credential
     return try !database.run(
       """
       INSERT INTO enrollments
-        (id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (credential) DO NOTHING RETURNING 1
+        (id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
+        family, device)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (credential) DO NOTHING RETURNING 1
       """, enrollment.id, enrollment.account, credential.id, credential.publicKey.x963,
       Int64(credential.counter), Int64(credential.isBackupEligible ? 1 : 0), enrollment.deviceName,
-      enrollment.platform, enrollment.enrolled
+      enrollment.platform, enrollment.enrolled, family.id, family.device
     ).isEmpty
   }
 
@@ -53,15 +54,6 @@ extension SQLiteStore {
     try database.run("UPDATE enrollments SET counter = ? WHERE id = ?", Int64(counter), enrollment.id)
   }
 
-  func revokeEnrollment(id: String, of account: Account, at now: Moment) throws -> Bool {
-    let rows: [Row] = try database.run(
-      "UPDATE enrollments SET revoked = ? WHERE id = ? AND account = ? AND revoked IS NULL RETURNING credential",
-      now, id, account.id)
-    guard let credential: Bytes = try rows.first?.value(0) else { return false }
-    try database.run("DELETE FROM approvals WHERE credential = ?", credential)
-    return true
-  }
-
   func addApproval(_ token: TokenHash, of account: Account, proof: Proof, expires: Moment) throws {
     try database.run(
       """
@@ -84,23 +76,23 @@ extension SQLiteStore {
   }
 
   func add(_ payment: PaymentRecord) throws {
-    let proof: Proof = payment.proof
+    let proof: Proof? = payment.proof
     try database.run(
       """
       INSERT INTO payments (id, account, key, status, refusal, amount, balance_after, credential, client_data,
-        authenticator_data, signature, created)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-      """, payment.id, payment.account.id, proof.envelope.id, payment.status.rawValue, payment.refusal,
-      payment.amount.minorUnits, payment.account.balance.minorUnits, proof.credentialID, proof.clientData,
-      proof.authenticatorData, proof.signature, payment.created)
+        authenticator_data, signature, created, members)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      """, payment.id, payment.account.id, payment.key, payment.status.rawValue, payment.refusal,
+      payment.amount.minorUnits, payment.account.balance.minorUnits, proof?.credentialID, proof?.clientData,
+      proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members))
   }
 
   func payment(of account: Account, key: String) throws -> PaymentRecord? {
     try database.run(
       """
       SELECT credential, public_key, client_data, authenticator_data, signature,
-        payments.id, amount, balance_after, refusal, created
-      FROM payments JOIN enrollments USING (credential) WHERE payments.account = ? AND key = ?
+        payments.id, amount, balance_after, refusal, created, key, members
+      FROM payments LEFT JOIN enrollments USING (credential) WHERE payments.account = ? AND key = ?
       """, account.id, key
     ).first.map { try PaymentRecord($0, of: account) }
   }
@@ -109,19 +101,15 @@ extension SQLiteStore {
     try database.run(
       """
       SELECT credential, public_key, client_data, authenticator_data, signature,
-        payments.id, amount, balance_after, refusal, created,
+        payments.id, amount, balance_after, refusal, created, key, members,
         strftime('%Y-%m-%dT%H:%M:%SZ', created / 1000, 'unixepoch') AS time
-      FROM payments JOIN enrollments USING (credential)
+      FROM payments LEFT JOIN enrollments USING (credential)
       WHERE payments.account = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR time >= ?3)
         AND (?4 IS NULL OR substr(time, 1, length(?4)) <= ?4)
       ORDER BY sequence DESC LIMIT ?5 OFFSET ?6
       """, account.id, filter.status, filter.from, filter.through, filter.limit, filter.offset
     ).map { try PaymentRecord($0, of: account) }
   }
-}
-
-private func damage(to part: String) -> ThumblatchError {
-  ThumblatchError(.storageFailed, "The database holds a damaged \(part). Restore it from a backup.")
 }
 
 extension Enrollment {
@@ -155,7 +143,9 @@ extension PaymentRecord {
     var after: Account = account
     after.balance = Money(minorUnits: try row.value(7), currency: currency)
     try self.init(
-      id: row.value(5), account: after, amount: Money(minorUnits: row.value(6), currency: currency),
-      refusal: row.value(8), proof: Proof(row), created: row.value(9))
+      id: row.value(5), account: after, key: row.value(10),
+      amount: Money(minorUnits: row.value(6), currency: currency),
+      members: row.json(11), refusal: row.value(8), proof: row.isNull(0) ? nil : Proof(row),
+      created: row.value(9))
   }
 }

@@ -20,9 +20,14 @@ final class SQLiteStore: Store {
   func removeExpired(at now: Moment) throws {
     try database.run("DELETE FROM login_failures WHERE expires <= ?", now)
     try database.run("DELETE FROM families WHERE expires <= ?", now)
-    try database.run("DELETE FROM tokens WHERE expires <= ?", now)
+    try database.run("DELETE FROM tokens WHERE expires <= ?", now + .seconds(-86_400))
     try database.run("DELETE FROM challenges WHERE expires <= ?", now)
     try database.run("DELETE FROM approvals WHERE expires <= ?", now)
+    try database.run("DELETE FROM ceremonies WHERE expires <= ?", now)
+    try database.run("DELETE FROM device_tokens WHERE expires <= ?", now)
+    try database.run("DELETE FROM pushes WHERE expires <= ?", now)
+    // Kept a while longer, so that a request which began earlier still finds its nonce spent.
+    try database.run("DELETE FROM spent_nonces WHERE expires <= ?", now + .seconds(-3600))
   }
 
   func add(_ account: Account) throws {
@@ -33,23 +38,28 @@ final class SQLiteStore: Store {
   }
 
   func account(id: String) throws -> Account? {
-    try database.run("SELECT id, name, password, currency, balance FROM accounts WHERE id = ?", id)
+    try database.run("SELECT id, name, password, currency, balance, pin FROM accounts WHERE id = ?", id)
       .first.map(Account.init)
   }
 
   func account(named name: String) throws -> Account? {
     try database.run(
-      "SELECT id, name, password, currency, balance FROM accounts WHERE folded_name = ?", Account.folded(name)
+      "SELECT id, name, password, currency, balance, pin FROM accounts WHERE folded_name = ?",
+      Account.folded(name)
     ).first.map(Account.init)
   }
 
   func accounts() throws -> [Account] {
-    try database.run("SELECT id, name, password, currency, balance FROM accounts ORDER BY folded_name")
+    try database.run("SELECT id, name, password, currency, balance, pin FROM accounts ORDER BY folded_name")
       .map(Account.init)
   }
 
   func saveBalance(of account: Account) throws {
     try database.run("UPDATE accounts SET balance = ? WHERE id = ?", account.balance.minorUnits, account.id)
+  }
+
+  func savePIN(of account: Account) throws {
+    try database.run("UPDATE accounts SET pin = ? WHERE id = ?", account.pin?.encoded, account.id)
   }
 
   func loginFailures(for name: TokenHash, at now: Moment) throws -> LoginFailures? {
@@ -71,9 +81,11 @@ final class SQLiteStore: Store {
   func save(_ family: Family) throws {
     try database.run(
       """
-      INSERT INTO families (id, account, last_used, expires) VALUES (?, ?, ?, ?)
+      INSERT INTO families (id, account, last_used, expires, remembered, key, device)
+      VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET last_used = excluded.last_used, expires = excluded.expires
-      """, family.id, family.account, family.lastUsed, family.expires)
+      """, family.id, family.account, family.lastUsed, family.expires, Int64(family.isRemembered ? 1 : 0),
+      family.key, family.device)
   }
 
   func remove(_ family: Family) throws { try database.run("DELETE FROM families WHERE id = ?", family.id) }
@@ -84,25 +96,63 @@ final class SQLiteStore: Store {
       token.hash, token.kind.rawValue, token.family, token.parent, token.expires)
   }
 
-  func token(_ hash: TokenHash, kind: Token.Kind, at now: Moment) throws -> (Token, Family)? {
-    let rows: [Row] = try database.run(
-      """
-      SELECT family, parent, tokens.expires, account, last_used, families.expires
-      FROM tokens JOIN families ON families.id = family WHERE hash = ? AND kind = ? AND tokens.expires > ?
-      """, hash, kind.rawValue, now)
-    guard let row = rows.first else { return nil }
-    return try (
-      Token(hash: hash, kind: kind, family: row.value(0), parent: row.value(1), expires: row.value(2)),
-      Family(id: row.value(0), account: row.value(3), lastUsed: row.value(4), expires: row.value(5))
-    )
+  func family(id: String, at now: Moment) throws -> Family? {
+    try database.run(
+      "SELECT account, last_used, expires, remembered, key, device FROM families WHERE id = ? AND expires > ?",
+      id, now
+    ).first.map { row in
+      try Family(
+        id: id, account: row.value(0), lastUsed: row.value(1), expires: row.value(2),
+        isRemembered: row.value(3, as: Int64.self) != 0, key: row.value(4), device: row.value(5))
+    }
   }
+
+  func token(_ hash: TokenHash, kind: Token.Kind) throws -> Token? {
+    try database.run(
+      "SELECT family, parent, expires FROM tokens WHERE hash = ? AND kind = ?", hash, kind.rawValue
+    )
+    .first.map {
+      try Token(hash: hash, kind: kind, family: $0.value(0), parent: $0.value(1), expires: $0.value(2))
+    }
+  }
+
+  func removeFamilies(of account: Account, on device: String?, at now: Moment) throws -> Int {
+    try database.run(
+      "DELETE FROM families WHERE account = ?1 AND (?2 IS NULL OR device = ?2) AND expires > ?3 RETURNING 1",
+      account.id, device, now
+    ).count
+  }
+}
+
+func damage(to part: String) -> ThumblatchError {
+  ThumblatchError(.storageFailed, "The database holds a damaged \(part). Restore it from a backup.")
+}
+
+extension Row {
+  func publicKey(_ index: Int) throws -> PublicKey {
+    guard let key = PublicKey(x963: try value(index)) else { throw damage(to: "key") }
+    return key
+  }
+
+  func keyword<Word: Keyword>(_ index: Int) throws -> Word {
+    guard let word = Word(rawValue: try value(index)) else { throw damage(to: "record") }
+    return word
+  }
+
+  func json<Value: Decodable>(_ index: Int) throws -> Value {
+    guard let value: Value = try? JSON.decode(from: value(index)) else { throw damage(to: "record") }
+    return value
+  }
+
+  func isNull(_ index: Int) -> Bool { (try? value(index, as: Int64?.self) == nil) ?? false }
 }
 
 extension Account {
   fileprivate init(_ row: Row) throws {
     try self.init(
       id: row.value(0), name: row.value(1), password: PasswordHash(encoded: row.value(2)),
-      balance: Money(minorUnits: row.value(4), currency: Currency(row.value(3))))
+      balance: Money(minorUnits: row.value(4), currency: Currency(row.value(3))),
+      pin: row.value(5, as: String?.self).map(PasswordHash.init(encoded:)))
   }
 }
 

@@ -1,10 +1,9 @@
-import Synchronization
 import ThumblatchModel
 
 /// What a database must do. The rules live above it, so that every database follows the same ones.
 ///
 /// Lookups pass over whatever has expired by `now`.
-protocol Store: AnyObject {
+protocol Store: KeyStore, DeviceStore {
   /// Runs `body` as if nothing else ran. All that it did is on disk when this returns, or none if it throws.
   func transaction<Value>(_ body: () throws -> Value) throws -> Value
   /// Runs `body`, which only reads, on one state of the data. It holds up no other process.
@@ -16,6 +15,7 @@ protocol Store: AnyObject {
   func account(named name: String) throws -> Account?
   func accounts() throws -> [Account]
   func saveBalance(of account: Account) throws
+  func savePIN(of account: Account) throws
 
   func loginFailures(for name: TokenHash, at now: Moment) throws -> LoginFailures?
   func save(_ failures: LoginFailures, for name: TokenHash) throws
@@ -25,20 +25,22 @@ protocol Store: AnyObject {
   /// With all its tokens.
   func remove(_ family: Family) throws
   func add(_ token: Token) throws
-  func token(_ hash: TokenHash, kind: Token.Kind, at now: Moment) throws -> (Token, Family)?
+  func family(id: String, at now: Moment) throws -> Family?
+  /// Finds an expired one too, for a day.
+  func token(_ hash: TokenHash, kind: Token.Kind) throws -> Token?
+  /// Ends the account's logins, on one device or everywhere. Returns how many there were.
+  func removeFamilies(of account: Account, on device: String?, at now: Moment) throws -> Int
 
   func add(_ challenge: Challenge, expires: Moment) throws
   /// Removes the challenge. False if it was not there.
   func spend(_ challenge: Challenge, at now: Moment) throws -> Bool
 
   /// False if the credential id is taken, even by a revoked enrollment.
-  func add(_ enrollment: Enrollment) throws -> Bool
+  func add(_ enrollment: Enrollment, by family: Family) throws -> Bool
   /// Those that are not revoked, oldest first.
   func enrollments(of account: Account) throws -> [Enrollment]
   func enrollment(of account: Account, credentialID: Bytes) throws -> Enrollment?
   func saveCounter(_ counter: UInt32, of enrollment: Enrollment) throws
-  /// Also ends its unspent approvals. False if the account has no such enrollment.
-  func revokeEnrollment(id: String, of account: Account, at now: Moment) throws -> Bool
 
   func addApproval(_ token: TokenHash, of account: Account, proof: Proof, expires: Moment) throws
   /// Removes the approval. Nil if it was not there.
@@ -50,20 +52,67 @@ protocol Store: AnyObject {
   func payments(of account: Account, matching filter: PaymentFilter) throws -> [PaymentRecord]
 }
 
-/// The backend's data, for any thread. It lends its store to one transaction at a time.
-public final class Books: Sendable {
-  private let store: Mutex<any Store>
+/// The `challenge` dialect's records, and the keys of both dialects as the administrator sees them.
+protocol KeyStore: AnyObject {
+  /// False if its public key is taken, even by a revoked key.
+  func add(_ key: ChallengeKey, by family: Family) throws -> Bool
+  /// This and the next two pass over revoked keys.
+  func challengeKey(id: String) throws -> ChallengeKey?
+  func challengeKey(fingerprint: String) throws -> ChallengeKey?
+  func challengeKeys(of account: Account) throws -> [ChallengeKey]
+  /// Its push address and its last use.
+  func save(_ key: ChallengeKey) throws
 
-  /// Opens an SQLite file, which other processes may have open too.
-  public init(path: String, create: Bool) throws {
-    store = Mutex(try SQLiteStore(path: path, create: create))
-  }
+  func key(id: String) throws -> KeyRecord?
+  /// Revoked ones too, oldest first.
+  func keys(of account: Account?) throws -> [KeyRecord]
+  /// Also ends the logins that it opened and its unspent approvals.
+  func revokeKey(id: String, at now: Moment) throws
 
-  func transaction<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
-    try store.withLock { store in try store.transaction { try body(store) } }
-  }
+  /// Leaves its owner with the newest `most`.
+  func add(_ ceremony: Ceremony, keeping most: Int) throws
+  /// Removes the ceremony. Nil if it was not there.
+  func spendCeremony(id: String, purpose: Ceremony.Purpose, at now: Moment) throws -> Ceremony?
 
-  func snapshot<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
-    try store.withLock { store in try store.snapshot { try body(store) } }
-  }
+  func add(_ confirmation: ConfirmationRecord) throws
+  func confirmation(id: String) throws -> ConfirmationRecord?
+  /// Oldest first. With `pendingAt`, only those that are pending then.
+  func confirmations(of account: Account, pendingAt: Moment?) throws -> [ConfirmationRecord]
+  func saveVerdict(of confirmation: ConfirmationRecord) throws
+}
+
+/// The device protocol's records, and the pushes that are still to be sent.
+protocol DeviceStore: AnyObject {
+  /// The secret called `name`, which becomes `fresh` if there is none yet.
+  func secret(_ name: String, or fresh: Secret) throws -> Secret
+  /// False if it was spent before.
+  func spendNonce(_ nonce: Bytes, expires: Moment) throws -> Bool
+
+  /// False if it is new and another device has its key.
+  func save(_ device: DeviceRecord) throws -> Bool
+  func device(id: String) throws -> DeviceRecord?
+  /// Oldest first.
+  func devices() throws -> [DeviceRecord]
+  /// Those that are not revoked, and have a login or a working key of the account.
+  func devices(of account: Account, at now: Moment) throws -> [DeviceRecord]
+  /// Records that the login is on the device, with its keys and their logins.
+  func tie(_ family: Family, to device: DeviceRecord) throws
+  /// Ends every login and revokes every key that is on the device.
+  func revokeAll(on device: DeviceRecord, at now: Moment) throws
+
+  func addDeviceToken(_ hash: TokenHash, of device: DeviceRecord, expires: Moment) throws
+  func device(withToken hash: TokenHash, at now: Moment) throws -> DeviceRecord?
+
+  func add(_ order: OrderRecord) throws
+  /// Oldest first.
+  func orders(of device: DeviceRecord?) throws -> [OrderRecord]
+  func pendingOrders(of device: DeviceRecord, limit: Int) throws -> [OrderRecord]
+  /// Settles the pending orders up to and including `id`, and returns their ids. Nil if it is not the device's.
+  func acknowledgeOrders(of device: DeviceRecord, through id: String, at now: Moment) throws -> [String]?
+  func markUnsupported(order id: String) throws
+
+  func addPush(_ payload: Bytes, to address: String, expires: Moment) throws
+  /// Oldest first.
+  func pushes(after sequence: Int64, limit: Int, at now: Moment) throws -> [WaitingPush]
+  func remove(_ push: WaitingPush) throws
 }

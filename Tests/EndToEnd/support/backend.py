@@ -52,9 +52,11 @@ class Backend:
             self.log.read_text()
         )
 
-    def restart(self):
+    def restart(self, *other_flags):
         """On the same port and database, whether it is running or stopped."""
         self.stop()
+        if other_flags:
+            self._flags = ["--rp-id", self.rp_id, *map(str, other_flags)]
         self._start()
 
     def command(self, *arguments, stdin=None):
@@ -64,7 +66,14 @@ class Backend:
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)["result"]
 
-    def add_account(self, user, password, currency, balance):
+    def failure(self, *arguments, stdin=None):
+        """The error of a command that must fail."""
+        line = [PROGRAM, "--json", "--database", self.database, *arguments]
+        done = subprocess.run(line, input=stdin, capture_output=True, text=True)
+        assert done.returncode in (1, 2), done.stdout + done.stderr
+        return json.loads(done.stdout)["error"]
+
+    def add_account(self, user, password, currency="NGN", balance=0):
         options = ["--password-file", "-", "--currency", currency, "--balance", str(balance)]
         self.command("account", "add", user, *options, stdin=password)
 

@@ -13,7 +13,7 @@ extension Account {
   }
 }
 
-/// What the backend's administrator can do.
+/// What the backend's administrator can do with accounts.
 extension Books {
   /// Fifteen digits survive a client that reads JSON numbers as doubles.
   private static let largestBalance: Int64 = 999_999_999_999_999
@@ -45,6 +45,18 @@ extension Books {
     }
   }
 
+  /// Lets a PIN pay the account's top-ups, or with nil no longer.
+  public func setPIN(_ pin: Secret?, of name: String) throws -> Account {
+    let hash: PasswordHash? = try pin.map { try PasswordHash(of: Secret(newPIN: $0.text)) }
+    return try transaction { store in
+      var account: Account = try Self.account(named: name, in: store)
+      account.pin = hash
+      try store.savePIN(of: account)
+      try Throttle(pinOf: account).clear(in: store)
+      return account
+    }
+  }
+
   public func accounts() throws -> [Account] { try snapshot { try $0.accounts() } }
 
   /// The payments of one account or of all, oldest first.
@@ -55,7 +67,7 @@ extension Books {
     }.sorted { $0.created < $1.created }
   }
 
-  private static func account(named name: String, in store: any Store) throws -> Account {
+  static func account(named name: String, in store: any Store) throws -> Account {
     if let account = try store.account(named: name) { return account }
     let hint: String =
       try name.nearest(in: store.accounts().map(\.name)).map { "Did you mean \($0.quoted)?" }

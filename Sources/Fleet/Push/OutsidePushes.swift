@@ -1,0 +1,78 @@
+import BackendWire
+import EventLoop
+import HTTP
+import Posix
+import ThumblatchModel
+
+/// Posts pushes to other people's servers. Each base has its own line, so a slow one holds up no other.
+@ServiceActor
+final class OutsidePushes {
+  private struct Job {
+    let push: WaitingPush
+    let topic: PushTopic
+    let onEnd: @Sendable () -> Void
+  }
+
+  private static let sendersPerBase: Int = 16
+  private static let mostWaiting: Int = 100_000
+  private static let mostAttempts: Int = 7
+  private static let timeLimit: Duration = .seconds(10)
+
+  private let token: Secret?
+  private var waiting: [PushBase: ArraySlice<Job>] = [:]
+  /// By the sequence of the push that each began with.
+  private var senders: [PushBase: [Int64: Task<Void, Never>]] = [:]
+
+  nonisolated init(token: Secret?) { self.token = token }
+
+  /// Calls `onEnd` once the push is delivered or given up, and not if the server stops first.
+  func send(
+    _ push: WaitingPush, to topic: PushTopic, at base: PushBase, onEnd: @escaping @Sendable () -> Void
+  ) {
+    guard waiting[base, default: []].count < Self.mostWaiting else {
+      Log.warning("a push was dropped, because too many are waiting for \(base.url)")
+      return onEnd()
+    }
+    waiting[base, default: []].append(Job(push: push, topic: topic, onEnd: onEnd))
+    guard senders[base, default: [:]].count < Self.sendersPerBase else { return }
+    senders[base, default: [:]][push.sequence] = ServiceActor.spawn { [self] in
+      while let job = waiting[base]?.popFirst() {
+        await deliver(job, at: base)
+        if !Task.isCancelled { job.onEnd() }
+      }
+      senders[base]?[push.sequence] = nil
+    }
+  }
+
+  func close() async {
+    waiting = [:]
+    let tasks: [Task<Void, Never>] = senders.values.flatMap(\.values)
+    for task in tasks { task.cancel() }
+    for task in tasks { await task.value }
+  }
+
+  private func deliver(_ job: Job, at base: PushBase) async {
+    var headers: [String: Secret] = ["Content-Type": Secret(text: "application/json")]
+    headers["Authorization"] = token.map { Secret(text: "Bearer \($0.text)") }
+    let request = HTTPRequest(
+      .post(Secret(job.push.payload)), url: job.topic.address(at: base.url), headers: headers,
+      timeLimit: Self.timeLimit)
+    var cause: String = "it expired while it waited"
+    for attempt in 1...Self.mostAttempts where Moment.now < job.push.expires {
+      var pause: Duration = .seconds(1 << (attempt - 1)) * Double.random(in: 0.5...1)
+      do {
+        let response: HTTPResponse = try await HTTPClient().send(request)
+        if (200..<300).contains(response.status) { return }
+        cause = "status \(response.status)"
+        guard response.status == 429 || response.status >= 500 else { break }
+        pause = max(pause, min(response.retryAfter ?? .zero, .seconds(300)))
+      } catch {
+        cause = error.error.message
+      }
+      guard attempt < Self.mostAttempts else { break }
+      guard (try? await Task.sleep(for: pause)) != nil else { return }
+    }
+    // The topic is a secret.
+    Log.warning("a push to \(base.url) was given up: \(cause)")
+  }
+}

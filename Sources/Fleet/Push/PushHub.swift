@@ -1,0 +1,99 @@
+import BackendWire
+import Cryptography
+import Dispatch
+import HTTPServer
+import Synchronization
+import ThumblatchModel
+
+/// The server's own push stream: who listens to which topic, and what was published. It is all in memory.
+final class PushHub: Sendable {
+  private struct State {
+    var cache: PushCache = PushCache()
+    var listeners: [PushTopic: [ResponseStream]] = [:]
+    /// Those that were displaced count until they have closed.
+    var openStreams: Int = 0
+  }
+
+  static let idCharacters: Int = 12
+  private static let streamsPerTopic: Int = 8
+
+  private let state: Mutex<State> = Mutex(State())
+  private let mostStreams: Int
+  private nonisolated(unsafe) let timer: any DispatchSourceTimer
+
+  init(mostStreams: Int, keepalive: Duration) {
+    self.mostStreams = mostStreams
+    timer = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "keepalive"))
+    let interval: DispatchTimeInterval = .milliseconds(Int(keepalive.wholeMilliseconds))
+    timer.schedule(deadline: .now() + interval, repeating: interval)
+    timer.setEventHandler { [weak self] in self?.keepAlive() }
+    timer.activate()
+  }
+
+  deinit { timer.cancel() }
+
+  /// Returns the message's line.
+  @discardableResult
+  func publish(_ body: Bytes, to topic: PushTopic) throws -> Bytes {
+    try state.withLock { state in
+      let (id, now): (String, Moment) = (Self.newMessageID(), .now)
+      let line: Bytes = try StreamLine(
+        .message, id: id, topic: topic.name, time: now.unixSeconds,
+        expires: (now + PushCache.lifetime).unixSeconds,
+        body: body
+      ).encoded()
+      state.cache.add(PushCache.Message(id: id, time: now, line: line), to: topic)
+      for stream in state.listeners[topic] ?? [] { stream.write(line) }
+      return line
+    }
+  }
+
+  func backlog(of topic: PushTopic, since: PushCache.Since) -> Bytes {
+    state.withLock { $0.cache.lines(of: topic, since: since, at: .now) }
+  }
+
+  /// Nil if there is no room for another stream.
+  func subscribe(to topic: PushTopic, since: PushCache.Since) throws -> ResponseStream? {
+    let opening: Bytes = try Self.line(.open, of: topic)
+    let stream = ResponseStream(unsentLimit: 2 * PushCache.topicBytes) { self.forget($0, of: topic) }
+    return state.withLock { state in
+      guard state.openStreams < mostStreams else { return nil }
+      state.openStreams += 1
+      stream.write(opening + state.cache.lines(of: topic, since: since, at: .now))
+      var streams: [ResponseStream] = (state.listeners[topic] ?? []) + [stream]
+      // A device that loses its network leaves dead streams behind, so the oldest gives way.
+      if streams.count > Self.streamsPerTopic { streams.removeFirst().end() }
+      state.listeners[topic] = streams
+      return stream
+    }
+  }
+
+  private func forget(_ stream: ResponseStream, of topic: PushTopic) {
+    state.withLock { state in
+      state.openStreams -= 1
+      state.listeners[topic]?.removeAll { $0 === stream }
+      if state.listeners[topic]?.isEmpty == true { state.listeners[topic] = nil }
+    }
+  }
+
+  private func keepAlive() {
+    for (topic, streams) in state.withLock({ $0.listeners }) {
+      guard let line = try? Self.line(.keepalive, of: topic) else { continue }
+      for stream in streams { stream.write(line) }
+    }
+  }
+
+  private static func line(_ event: StreamLine.Event, of topic: PushTopic) throws -> Bytes {
+    try StreamLine(event, id: newMessageID(), topic: topic.name, time: Moment.now.unixSeconds).encoded()
+  }
+
+  private static func newMessageID() -> String {
+    let alphabet = Bytes("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz".utf8)
+    return String(
+      decoding: randomBytes(idCharacters).map { alphabet[Int($0) % alphabet.count] }, as: UTF8.self)
+  }
+}
+
+extension StreamLine {
+  fileprivate func encoded() throws -> Bytes { try JSON.encode(self) + "\n".utf8 }
+}

@@ -1,0 +1,29 @@
+import Cryptography
+import ThumblatchModel
+
+/// The device protocol's nonces: `expiry ‖ random ‖ HMAC`.
+///
+/// Anyone may ask for one, so nothing is stored until a right signature spends it.
+struct Nonces: Sendable {
+  private static let lifetime: Duration = .seconds(300)
+  private static let label: String = "thumblatch/v1/device-nonce"
+  private static let bodyBytes: Int = 24
+
+  private let key: Secret
+
+  init(books: Books) throws { key = try books.transaction { try $0.secret(Self.label, or: .random()) } }
+
+  func make(at now: Moment) -> String {
+    let body: Bytes = Bytes(bigEndian: (now + Self.lifetime).unixMilliseconds) + randomBytes(16)
+    return (body + hmacSHA256(key: key, body)).base64URL
+  }
+
+  func spend(_ nonce: String, in store: any Store, at now: Moment) throws {
+    let bytes: Bytes = Bytes(base64: nonce) ?? []
+    let body = Bytes(bytes.prefix(Self.bodyBytes))
+    let expires = Moment(unixMilliseconds: body.prefix(8).reduce(0) { $0 << 8 | Int64($1) })
+    guard Secret(hmacSHA256(key: key, body)) == Secret(Bytes(bytes.dropFirst(Self.bodyBytes))), now < expires,
+      try store.spendNonce(body, expires: expires)
+    else { throw Refusal(.invalidChallenge, "The nonce is unknown, used or expired. Fetch a new one.") }
+  }
+}

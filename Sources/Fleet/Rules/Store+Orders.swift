@@ -1,0 +1,49 @@
+import BackendWire
+import Cryptography
+import ThumblatchModel
+
+/// Ordering and revoking. Each leaves pushes, so it belongs in `Books.pushing`.
+extension Store {
+  /// Returns how many addresses it goes to.
+  @discardableResult
+  func push(_ payload: PushPayload, to addresses: [String?], until expires: Moment) throws -> Int {
+    let body: Bytes = try JSON.encode(payload)
+    guard body.count <= PushPayload.longestBytes else {
+      throw ThumblatchError(
+        .tooLarge, "The push is longer than the limit of \(PushPayload.longestBytes) bytes.")
+    }
+    let distinct: Set<String> = Set(addresses.compactMap { $0 })
+    for address in distinct { try addPush(body, to: address, expires: expires) }
+    return distinct.count
+  }
+
+  func order(
+    _ type: DeviceAPI.OrderType, account: String? = nil, key: PublicKey? = nil, to device: DeviceRecord,
+    at now: Moment
+  ) throws -> OrderRecord {
+    let order = DeviceAPI.Order(
+      id: newID(), type: type.rawValue, account: account, publicKey: key, issuedAt: now.timestamp)
+    let record = OrderRecord(order: order, device: device.id, issued: now, state: .pending, acknowledged: nil)
+    try add(record)
+    try push(PushPayload(.orders), to: [device.pushAddress], until: now + PushCache.lifetime)
+    return record
+  }
+
+  /// Returns the order to the key's device, if that is known.
+  func revoke(_ key: KeyRecord, at now: Moment) throws -> OrderRecord? {
+    try revokeKey(id: key.id, at: now)
+    return try key.device.flatMap(device(id:)).map {
+      try order(.revokeKey, account: key.accountName, key: key.publicKey, to: $0, at: now)
+    }
+  }
+
+  /// False if the account has no such working key.
+  func revokeOwnKey(id: String, dialect: KeyRecord.Dialect, of account: Account, at now: Moment) throws
+    -> Bool
+  {
+    guard let key = try key(id: id), key.account == account.id, key.dialect == dialect, key.revoked == nil
+    else { return false }
+    _ = try revoke(key, at: now)
+    return true
+  }
+}

@@ -1,0 +1,42 @@
+import Cryptography
+import ThumblatchModel
+
+/// Slows the guessing of one password or PIN.
+struct Throttle {
+  private static let freeFailures: Int64 = 10
+  private static let memory: Duration = .seconds(86_400)
+
+  private let subject: TokenHash
+  private let failures: String
+
+  /// People type passwords where the name belongs, so an unchecked name is not stored readably.
+  init(passwordOf name: String) {
+    subject = Secret(text: Account.folded(name)).hashed
+    failures = "failed sign-ins"
+  }
+
+  /// No name can give this hash, because the byte 0xff is never UTF-8.
+  init(pinOf account: Account) {
+    subject = Secret([0xff] + account.id.utf8).hashed
+    failures = "wrong PINs"
+  }
+
+  /// An attempt counts as a failure until it succeeds, so guesses that are sent together gain nothing.
+  func countAttempt(in store: any Store, at now: Moment) throws {
+    let earlier: LoginFailures? = try store.loginFailures(for: subject, at: now)
+    if let earlier, earlier.count >= Self.freeFailures {
+      let pause: Duration = .seconds(min(900, 30 << min(earlier.count - Self.freeFailures, 5)))
+      let seconds: Int = (earlier.latest + pause - now).secondsRoundedUp
+      guard seconds <= 0 else {
+        throw Refusal(
+          .tooManyAttempts, "There were too many \(failures). Try again in \(seconds) s.",
+          headers: ["Retry-After": String(seconds)])
+      }
+    }
+    try store.removeExpired(at: now)
+    try store.save(
+      LoginFailures(count: (earlier?.count ?? 0) + 1, latest: now, expires: now + Self.memory), for: subject)
+  }
+
+  func clear(in store: any Store) throws { try store.removeLoginFailures(for: subject) }
+}

@@ -1,0 +1,136 @@
+import Arguments
+import BackendWire
+import Fleet
+import ThumblatchModel
+
+func listDevices(_ values: Values, _ output: Output) throws {
+  let entries: [DeviceEntry] = try values.books().devices().map(DeviceEntry.init)
+  try output.list(
+    entries, of: "devices", headings: ["ID", "NAME", "STATE", "LAST SEEN", "PUSH", "PENDING ORDERS"]
+  ) {
+    [
+      $0.id, $0.name ?? "-", $0.revoked == nil ? "active" : "revoked", $0.lastSeen, $0.push ? "yes" : "no",
+      String($0.pendingOrders),
+    ]
+  }
+}
+
+func lockDevice(_ values: Values, _ output: Output) throws {
+  let order: OrderRecord = try values.books().lock(device: values.required("DEVICE"))
+  try output.result(Issued([order]), text: "The device will lock when it next fetches its orders.")
+}
+
+func revokeDevice(_ values: Values, _ output: Output) throws {
+  let order: OrderRecord = try values.books().revoke(device: values.required("DEVICE"))
+  try output.result(
+    Issued([order]),
+    text: "The device's logins and keys are revoked. It will stop when it next fetches its orders.")
+}
+
+func signOut(_ values: Values, _ output: Output) throws {
+  let (logins, orders): (Int, [OrderRecord]) = try values.books().signOut(
+    values.required("USER"), on: values["device"])
+  try output.result(
+    Issued(orders, logins: logins),
+    text: "Ended \(counted(logins, "login")), and left \(counted(orders.count, "order")) for devices.")
+}
+
+func listOrders(_ values: Values, _ output: Output) throws {
+  let entries: [OrderEntry] = try values.books().orders(of: values["DEVICE"]).map(OrderEntry.init)
+  try output.list(entries, of: "orders", headings: ["TIME", "DEVICE", "ORDER", "USER", "STATE"]) {
+    [$0.issued ?? "-", $0.device, $0.type, $0.user ?? "-", $0.state.rawValue]
+  }
+}
+
+func listKeys(_ values: Values, _ output: Output) throws {
+  let entries: [KeyEntry] = try values.books().keys(of: values["USER"]).map(KeyEntry.init)
+  try output.list(entries, of: "keys", headings: ["ID", "USER", "DIALECT", "NAME", "DEVICE", "STATE"]) {
+    [
+      $0.id, $0.user, $0.dialect.rawValue, $0.name ?? "-", $0.device ?? "-",
+      $0.revoked == nil ? "active" : "revoked",
+    ]
+  }
+}
+
+func revokeKey(_ values: Values, _ output: Output) throws {
+  let order: OrderRecord? = try values.books().revoke(key: values.required("KEY"))
+  let sequel: String =
+    order == nil
+    ? "Its device is not registered, and gets no order."
+    : "Its device will destroy it when it next fetches its orders."
+  try output.result(Issued(order.map { [$0] } ?? []), text: "The key is revoked. \(sequel)")
+}
+
+private struct Issued: Encodable {
+  let orders: [OrderEntry]
+  let logins: Int?
+
+  init(_ orders: [OrderRecord], logins: Int? = nil) {
+    self.orders = orders.map(OrderEntry.init)
+    self.logins = logins
+  }
+}
+
+private struct DeviceEntry: Encodable {
+  let id: String
+  let name: String?
+  let publicKey: String
+  let registered: String
+  let lastSeen: String
+  let revoked: String?
+  let push: Bool
+  let pendingOrders: Int
+
+  init(_ device: DeviceRecord, pendingOrders: Int) {
+    id = device.id
+    name = device.name
+    publicKey = device.publicKey.pem
+    registered = device.registered.timestamp
+    lastSeen = device.lastSeen.timestamp
+    revoked = device.revoked?.timestamp
+    push = device.hasPush
+    self.pendingOrders = pendingOrders
+  }
+}
+
+private struct OrderEntry: Encodable {
+  let id: String
+  let device: String
+  let type: String
+  let user: String?
+  let issued: String?
+  let state: OrderRecord.State
+  let acknowledged: String?
+
+  init(_ record: OrderRecord) {
+    id = record.order.id
+    device = record.device
+    type = record.order.type
+    user = record.order.account
+    issued = record.order.issuedAt
+    state = record.state
+    acknowledged = record.acknowledged?.timestamp
+  }
+}
+
+private struct KeyEntry: Encodable {
+  let id: String
+  let user: String
+  let dialect: KeyRecord.Dialect
+  let name: String?
+  let device: String?
+  let publicKey: String
+  let created: String
+  let revoked: String?
+
+  init(_ key: KeyRecord) {
+    id = key.id
+    user = key.accountName
+    dialect = key.dialect
+    name = key.name
+    device = key.device
+    publicKey = key.publicKey.pem
+    created = key.created.timestamp
+    revoked = key.revoked?.timestamp
+  }
+}
