@@ -42,6 +42,12 @@ final class Audience {
     tellWatchers(event)
   }
 
+  /// To the watchers, and to every call that waits in a prompt.
+  func tellEveryone(_ event: Event) {
+    for call in calls.values where call.prompt != nil { call.listener(event) }
+    tellWatchers(event)
+  }
+
   func tellWatchers(_ event: Event, where mayHear: (Caller) -> Bool = { _ in true }) {
     for watcher in watchers.values where mayHear(watcher.caller) { watcher.listener(event) }
   }

@@ -96,7 +96,7 @@ extension GateRunner {
     guard !Task.isCancelled else { throw .callerLeft }
     return Request(
       call: nextCall(), caller: call.caller, deed: deed, purpose: purpose, promptID: randomBytes(8).hex,
-      means: call.options.pin != nil || call.options.usePin == true ? .pin : .fingerOrPIN,
+      means: call.options.pin != nil ? .givenPIN : call.options.usePin == true ? .pin : .fingerOrPIN,
       timeout: try call.options.promptTime())
   }
 

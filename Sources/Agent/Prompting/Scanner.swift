@@ -40,7 +40,7 @@ final class Scanner {
 
   var ability: ReaderAbility {
     guard status?.state == .ready || status?.state == .scanning else {
-      return .unavailable("The fingerprint reader cannot be used: \(status?.detail ?? "none was found").")
+      return .unavailable(status?.detail ?? "No fingerprint reader was found.")
     }
     return .ready(searchLimit: searchLimit)
   }
@@ -59,7 +59,9 @@ final class Scanner {
         // The date only serves to order and to retire templates.
         if let finger { try? await vault.noteUse(of: finger.finger, by: finger.operator) }
       } catch {
-        if !Task.isCancelled { report(.failure(error)) }
+        guard !Task.isCancelled else { return }
+        audience.tell(Event(.fault) { ($0.id, $0.message) = (prompt, error.message) })
+        report(.failure(error))
       }
     }
   }
@@ -139,7 +141,13 @@ final class Scanner {
     status = new
     identity = new.identity ?? identity
     if new.state != old {
-      audience.tellWatchers(Event(.reader) { ($0.state, $0.reason) = (new.state.rawValue, new.detail) })
+      let event = Event(.reader) { ($0.state, $0.reason) = (new.state.rawValue, new.detail) }
+      // Whoever was told to touch must hear that it is no use.
+      if old == .scanning, new.state != .ready {
+        audience.tellEveryone(event)
+      } else {
+        audience.tellWatchers(event)
+      }
     }
     onChange()
   }
@@ -161,8 +169,7 @@ extension ThumblatchError {
   fileprivate init(fromReader error: any Error) {
     switch error as? ReaderError {
     case .cancelled, nil: self.init(.cancelled, "The scan was cancelled.")
-    case .unavailable(let cause):
-      self.init(.readerUnavailable, "The fingerprint reader cannot be used: \(cause).")
+    case .unavailable(let cause): self.init(.readerUnavailable, cause)
     case .full: self.init(.readerFull, "The reader has no room for another finger. Remove one first.")
     case .duplicate: self.init(.duplicateFinger, "The reader already holds this finger. Use another finger.")
     }

@@ -58,13 +58,16 @@ extension Agent {
     guard let sensor = scanner.sensor else {
       throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.")
     }
-    guard
-      try !vault.catalog().bag(of: id).templates.contains(where: {
-        $0.finger == finger && $0.sensor == sensor
-      })
-    else {
+    let enrolled: [Finger] = try vault.catalog().bag(of: id).templates.filter { $0.sensor == sensor }.map(
+      \.finger)
+    guard !enrolled.contains(finger) else {
       throw ThumblatchError(
         .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")
+    }
+    // A touch with the finger that is not checked would count as a miss.
+    guard enrolled.isEmpty || scanner.identity?.canIdentify == true else {
+      throw ThumblatchError(
+        .readerFull, "This reader can check only one finger for each operator. Unenroll the other one first.")
     }
     return sensor
   }

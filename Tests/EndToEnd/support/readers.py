@@ -49,6 +49,17 @@ class ChipReader(Reader):
         self.command(f"SCAN {finger}")
 
 
+class VerifyOnlyReader(ChipReader):
+    """It compares a touch with one finger at a time, and stores none."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.environment = {"FP_VIRTUAL_DEVICE": str(self.path), "FP_DRIVERS_WHITELIST": "virtual_device"}
+
+    def power_on(self):
+        pass
+
+
 class ImageReader(Reader):
     """An image reader. A finger is the path of a picture, or the name of a synthetic finger."""
 
@@ -70,8 +81,15 @@ class ImageReader(Reader):
             command = [BIN / "thumblatch", "--socket", self.agent_socket, "simulate", "touch", finger]
             subprocess.run(command, check=True, capture_output=True)
 
+    def smudge(self):
+        """A touch in which libfprint finds no ridges."""
+        self.send(struct.pack("=ii", 256, 320) + b"\xff" * 256 * 320)
+
     def poor_scan(self, code):
         self.send(struct.pack("=ii", -1, code))
 
     def fault(self, code):
         self.send(struct.pack("=ii", -2, code))
+
+    def unplug(self):
+        self.send(struct.pack("=ii", -5, 0))

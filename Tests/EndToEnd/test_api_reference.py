@@ -1,0 +1,47 @@
+"""docs/api.md against the running agent."""
+
+import os
+import re
+import subprocess
+import sys
+
+import varlink
+
+from support.programs import ROOT
+
+PAGE = (ROOT / "docs" / "api.md").read_text()
+
+
+def section(title):
+    return PAGE.split(f"\n## {title}\n")[1].split("\n## ")[0]
+
+
+def test_the_reference_names_exactly_the_agents_methods_and_errors(make_agent):
+    command = re.search(r"^python3 (.*)$", PAGE, re.MULTILINE)[1]
+    command = command.replace("/run/thumblatch/agent.sock", str(make_agent().socket))
+    description = subprocess.run([sys.executable, *command.split()], capture_output=True, text=True).stdout
+    members = varlink.Interface(description).members
+    methods = re.findall(r"^method (\w+)", description, re.MULTILINE)
+    prompting = [name for name in methods if "use_pin" in members[name].in_type.fields]
+    assert sorted(re.findall(r"`([A-Z]\w+)`", section("Methods"))) == sorted(methods)
+    assert sorted(re.findall(r"\*\*`(\w+)`", section("Methods"))) == sorted(prompting)
+    codes = re.findall(r"^\| `(\w+)`", section("Errors"), re.MULTILINE)
+    errors = re.findall(r"^error (\w+)", description, re.MULTILINE)
+    assert sorted(code.title().replace("_", "") for code in codes) == sorted(errors)
+
+
+def test_the_example_unlocks_and_reports_a_refusal(agent):
+    def run_example(finger):
+        with subprocess.Popen(
+            [sys.executable, "-c", section("Example").split("```python")[1].split("```")[0]],
+            env=os.environ | {"THUMBLATCH_SOCKET": str(agent.socket)},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as example:
+            while (line := example.stdout.readline()) == "Touch the reader.\n":
+                agent.reader.touch(finger)
+        assert example.returncode == 0
+        return line
+
+    assert run_example("ana") == "Hello, ana.\n"
+    assert run_example("stranger").startswith("Too many fingers were not recognised.")

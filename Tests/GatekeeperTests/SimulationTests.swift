@@ -1,0 +1,209 @@
+import Gatekeeper
+import TestSupport
+import Testing
+import ThumblatchModel
+
+/// Plays random days at a gate, with a disk and PIN checks that answer late, and keeps its own record of who
+/// really showed what.
+private struct Simulation {
+  struct Violation: Error { let rule: String }
+
+  private struct Showing: Hashable {
+    let prompt: String
+    let person: OperatorID
+    let method: ProofMethod
+  }
+
+  private(set) var granted: Set<String> = []
+  private var chance: SeededGenerator
+  private var gate = Gate(settings: Gate.Settings())
+  private var now = Instant(sinceBoot: .seconds(1))
+  private var roster = staff
+  private var lastCall: CallID = 0
+  private var waiting: [CallID: Request] = [:]
+  private var offers: [CallID: (showing: Showing, missesBefore: Int)] = [:]
+  private var late: [Gate.Event] = []
+  private var prompt: String?
+  private var scan: ScanID?
+  private var shown: Set<Showing> = []
+  private var session: OperatorID?
+  /// When the session's operator last showed a finger and a PIN.
+  private var recent: [ProofMethod: Instant] = [:]
+  private let people = staff.keys.sorted()
+
+  init(seed: UInt64) { chance = SeededGenerator(seed: seed) }
+
+  mutating func run(steps: Int) throws {
+    try send(.readerChanged(.ready(searchLimit: 50)))
+    try send(.vaultOpened(1, roster, [:]))
+    for _ in 0..<steps { try step() }
+    while !late.isEmpty { try send(late.removeFirst()) }
+    now = now + .seconds(120)
+    try send(.tick)
+    try check(waiting.isEmpty && offers.isEmpty, "every call is answered")
+  }
+
+  private mutating func step() throws {
+    let person = chance.pick(people)
+    lastCall += 1
+    switch Int.random(in: 0..<100, using: &chance) {
+    case 0..<20:
+      let request = Request(
+        call: lastCall, caller: chance.pick([app, app, root]), deed: try deed(about: person), purpose: "",
+        promptID: "\(lastCall)", means: chance.pick([.fingerOrPIN, .fingerOrPIN, .pin]))
+      waiting[lastCall] = request
+      try send(.request(request))
+    case 20..<42:
+      let verdict: Result<OperatorID?, ThumblatchError> = chance.pick([
+        .success(session), .success(person), .success(person), .success(nil), .failure(fault),
+      ])
+      try send(.scanned(chance.pick([scan, scan, scan, scan.map { $0 - 1 }]) ?? 0, verdict))
+    case 42..<57:
+      let showing = Showing(
+        prompt: prompt ?? "", person: chance.pick([session ?? person, person]), method: .pin)
+      offers[lastCall] = (showing, gate.standing(of: .pin(showing.person), at: now).misses)
+      try send(.pinOffered(lastCall, prompt: showing.prompt, showing.person))
+    case 57..<84:
+      if !late.isEmpty { try send(late.remove(at: chance.pick(Array(late.indices)))) }
+    case 84..<90:
+      let span: Duration = .seconds(chance.pick([1, 1, 5, 5, 20, 40, 400]))
+      now = now + span
+      try send(chance.pick([.tick, .activity, .background, .foreground]))
+    case 90..<93:
+      try send(.withdraw(chance.pick(waiting.keys.sorted() + [0]), ThumblatchError(.cancelled, "Gone.")))
+    case 93: try send(.lock)
+    case 94:
+      roster[person]?.setEpoch += 1
+      shown = shown.filter { $0.person != person }
+      if person == session { recent = [:] }
+      try send(.rosterChanged(roster))
+    case 95: try send(.readerChanged(.unavailable("Unplugged.")))
+    default:
+      try send(.readerChanged(.ready(searchLimit: 50)))
+      try send(.saved(revision: 0, nil))
+    }
+  }
+
+  private mutating func deed(about person: OperatorID) throws -> Deed {
+    let proof = chance.pick([ProofKind.finger, .pin, .fingerOrPIN, .fingerAndPIN])
+    let reuse = chance.pick([Reuse.never, .within(.seconds(10)), .session])
+    return chance.pick([
+      .unlock(nil), .unlock(person), .verify(proof, role: chance.pick([nil, .manager]), holder: nil),
+      release(try Policy(proof: proof, reuse: reuse), of: chance.pick([person, session ?? person])),
+      release(try Policy(proof: proof, quorum: Quorum(count: 2, role: .manager))),
+    ])
+  }
+
+  private mutating func send(_ event: Gate.Event) throws {
+    var isFingerMiss = false
+    var pinFault: (showing: Showing, missesBefore: Int)?
+    switch event {
+    case .scanned(let id, let verdict) where id == scan:
+      scan = nil
+      guard case .success(let person) = verdict else { break }
+      isFingerMiss = true
+      if let person, let prompt { shown.insert(Showing(prompt: prompt, person: person, method: .finger)) }
+    case .pinChecked(let call, .success(true)): shown.insert(offers[call]!.showing)
+    case .pinChecked(let call, .failure): pinFault = offers[call]
+    default: break
+    }
+    let before = fingerMisses
+    for effect in gate.handle(event, at: now) { try follow(effect) }
+
+    try check(isFingerMiss || fingerMisses <= before, "only a verdict of the armed reader is a miss")
+    if let (showing, missesBefore) = pinFault {
+      try check(gate.standing(of: .pin(showing.person), at: now).misses == missesBefore, "a fault is no miss")
+    }
+    try check(scan == nil || prompt != nil, "the reader is armed only during a prompt")
+    try check(
+      Set(gate.openPrompt(at: now)?.calls ?? []) == Set(waiting.keys), "calls wait only in the prompt")
+    try check(gate.sessionOperator == session, "only a granted unlock opens a session")
+  }
+
+  private mutating func follow(_ effect: Gate.Effect) throws {
+    switch effect {
+    case .answer(let call, let result):
+      guard let request = waiting.removeValue(forKey: call) else {
+        throw Violation(rule: "one answer a call")
+      }
+      guard case .success(let ticket) = result else { return }
+      let grant = try gate.redeem(ticket)
+      try audit(grant.terms, of: request)
+    case .reply(let call, _): try check(offers.removeValue(forKey: call) != nil, "one reply a PIN")
+    case .opened(let view):
+      try check(prompt == nil, "one prompt at a time")
+      (prompt, shown) = (view.id, [])
+    case .ended(let id, _):
+      try check(prompt == id, "a prompt ends once")
+      shown = shown.filter { $0.prompt == id }
+      prompt = nil
+    case .arm(let id, _, _): scan = id
+    case .disarm: scan = nil
+    case .locked: (session, recent) = (nil, [:])
+    case .save(let tallies, _):
+      late.append(
+        .saved(revision: tallies.revision, chance.pick([fullDisk] + Array(repeating: nil, count: 30))))
+    case .checkPIN(let call, _, _):
+      let verdicts: [Result<Bool, ThumblatchError>] = [.success(false), .failure(fullDisk)]
+      late.append(.pinChecked(call, chance.pick(verdicts + Array(repeating: .success(true), count: 5))))
+    default: break
+    }
+  }
+
+  /// Holds a grant against what was really shown.
+  private mutating func audit(_ terms: Terms, of request: Request) throws {
+    var (kind, reuse, count) = (ProofKind.fingerOrPIN, Reuse.never, 1)
+    var eligible = session.map { [$0] } ?? []
+    switch request.deed {
+    case .unlock(let id): eligible = id.map { [$0] } ?? people
+    case .verify(let proof, let role, _):
+      kind = proof
+      if role != nil, session != nil { eligible = [mia, moe] }
+    case .use(let key, let policy, _):
+      (kind, reuse, count) = (policy.proof, policy.reuse, policy.quorum?.count ?? 1)
+      eligible = count > 1 && session != nil ? [mia, moe] : eligible.filter { key.owner == .operator($0) }
+    default: break
+    }
+    try check(terms.deed == request.deed && terms.caller == request.caller, "a grant is for its request")
+    try check(Set(terms.proofs.map(\.operator)).count == count, "enough people gave a proof")
+    for proof in terms.proofs {
+      let methods: [ProofMethod] = proof.method == .fingerAndPIN ? [.finger, .pin] : [proof.method]
+      try check(eligible.contains(proof.operator), "the right person gave the proof")
+      try check(
+        kind == .fingerOrPIN || kind.rawValue == proof.method.rawValue, "the proof is of the right kind")
+      if case .unlock = request.deed { (session, recent) = (proof.operator, [:]) }
+      for method in methods where proof.isFresh {
+        try check(
+          shown.contains { ($0.person, $0.method) == (proof.operator, method) }, "the proof was shown")
+        if proof.operator == session { recent[method] = now }
+      }
+      for method in methods where !proof.isFresh {
+        guard let given = recent[method], reuse != .never else {
+          throw Violation(rule: "no reuse without a proof")
+        }
+        if case .within(let span) = reuse { try check(now - given <= span, "a reused proof is recent") }
+      }
+      granted.insert("\(count) by \(proof.method.rawValue)\(proof.isFresh ? "" : ", reused")")
+    }
+  }
+
+  private var fingerMisses: Int {
+    gate.tallies.counters.reduce(0) { if case .pin = $1.key { $0 } else { $0 + $1.value.misses } }
+  }
+
+  private func check(_ holds: Bool, _ rule: String) throws {
+    guard holds else { throw Violation(rule: "\(rule) (step \(lastCall))") }
+  }
+}
+
+@Test func nothingIsGrantedWithoutAFittingProof() {
+  var granted: Set<String> = []
+  for seed: UInt64 in 1...60 {
+    var simulation = Simulation(seed: seed)
+    #expect(throws: Never.self, "seed \(seed)") { try simulation.run(steps: 1500) }
+    granted.formUnion(simulation.granted)
+  }
+  // A simulation in which nothing is granted would show nothing.
+  let kinds = ["finger", "pin", "finger-and-pin"].flatMap { ["1 by \($0)", "1 by \($0), reused"] }
+  #expect(granted.isSuperset(of: kinds + ["2 by finger", "2 by pin"]))
+}
