@@ -41,7 +41,8 @@ let package: Package = Package(
     program(
       "thumblatch",
       [
-        "Arguments", "Audit", "Cryptography", "Demo", "FingerSimulator", "Posix", "ThumblatchAPI",
+        "Arguments", "Audit", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
+        "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),
     program("thumblatch-backend", ["Arguments", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
@@ -52,7 +53,7 @@ let package: Package = Package(
       [
         "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
         "HTTP",
-        "Posix", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+        "Posix", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
     module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
@@ -81,6 +82,7 @@ let package: Package = Package(
     module("Cryptography", ["CArgon2", "COpenSSL", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Posix", ["CLinux", model]),
+    module("QRCode", ["CQREncode"]),
     module("SQLite", ["CSQLite", model]),
     module("TPM", ["CTSS", model]),
 
@@ -95,6 +97,7 @@ let package: Package = Package(
     system("CLinux", apt: "libc6-dev"),
     system("CMicroHTTPD", apt: "libmicrohttpd-dev"),
     system("COpenSSL", apt: "libssl-dev"),
+    system("CQREncode", apt: "libqrencode-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
     system("CTSS", apt: "libtss2-dev"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),

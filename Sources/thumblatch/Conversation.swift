@@ -65,6 +65,9 @@ final class Conversation {
       }
       try expect(methods.filter { $0 != event.method })
       if methods == [.finger] { say("Now touch the reader.") }
+    case .signInCode:
+      if let rows = event.qr { try invocation.terminal?.draw(qrCode: rows) }
+      say(event.advice)
     case .touch:
       say(touchInstruction)
       touches += 1

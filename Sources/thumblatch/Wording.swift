@@ -22,6 +22,9 @@ extension Event {
         : "The finger\(self.operator.map { " of \($0)" } ?? "") was recognised."
     case .repeated: "That answer is already in, and does not count twice."
     case .stage: "Touch \(done ?? 0) of \(total ?? 0) taken."
+    case .signInCode: "Open \(url ?? "") and enter the code \(userCode ?? "")"
+    case .signInPage: "Open this address in a browser: \(url ?? "")"
+    case .fault: message
     case .reader: state.flatMap(ReaderState.init)?.advice
     default: nil
     }

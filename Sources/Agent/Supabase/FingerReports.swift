@@ -1,13 +1,58 @@
+import Backends
 import EventLoop
+import Gatekeeper
+import Posix
 import ThumblatchModel
+import Vault
 
-/// Tells `supabase` backends when finger unlock is switched on or off.
+/// Tells `supabase` backends when finger unlock is switched on or off. An account's reports go one after another,
+/// so that an old one cannot overwrite a new one.
 @ServiceActor
 final class FingerReports {
+  typealias Sending = Task<Result<FingerReport, any Error>, Never>
+
   private unowned let agent: Agent
+  private var latest: [ItemKey: Sending] = [:]
 
   init(agent: Agent) { self.agent = agent }
 
   /// Called with the access token of a login that a change in the vault has just ended.
-  func loginEnded(_ account: BackendAccount, access: Secret) {}
+  func loginEnded(_ account: BackendAccount, access: Secret) { reportInBackground(account, access: access) }
+
+  func reportInBackground(_ account: BackendAccount, access: Secret) {
+    guard case .supabase(let backend) = account.backend else { return }
+    let sending: Sending = report(account, to: backend, access: access)
+    ServiceActor.spawn {
+      guard case .failure(let error) = await sending.value else { return }
+      let cause: String = (error as? ThumblatchError)?.message ?? "It refused the access token."
+      Log.warning("the backend \(account.login.name) was not told of finger unlock: \(cause)")
+    }
+  }
+
+  func report(_ account: BackendAccount, to backend: SupabaseBackend, access: Secret) -> Sending {
+    let sending: Sending = ServiceActor.spawn { [self, earlier = latest[account.login]] in
+      _ = await earlier?.value
+      do {
+        let report: FingerReport = try standing(of: account.login.owner)
+        try await backend.send(report, access: access)
+        return .success(report)
+      } catch {
+        return .failure(error)
+      }
+    }
+    latest[account.login] = sending
+    return sending
+  }
+
+  /// Waits for the reports that are on their way.
+  func settle(_ account: BackendAccount) async { _ = await latest[account.login]?.value }
+
+  private func standing(of owner: Owner) throws -> FingerReport {
+    let catalog: Catalog = try agent.vault.catalog()
+    let hasFingers: Bool =
+      if case .operator(let id) = owner { catalog.operators[id]?.templates.isEmpty == false } else { false }
+    return FingerReport(
+      isEnabled: hasFingers, deviceID: catalog.deviceID, deviceName: try agent.deviceName,
+      deviceKey: catalog.devicePublicKey)
+  }
 }

@@ -1,16 +1,149 @@
+import Configuration
 import EventLoop
+import HTTP
+import Posix
 import ThumblatchModel
 
-/// The client of the `oidc` dialect.
+/// The client of the `oidc` dialect, which is a public client of an OpenID provider.
 @ServiceActor
 public final class OIDCBackend: Dialect {
   public let connection: Connection
+  private var known: Provider?
+  /// The latest DPoP nonce of each endpoint.
+  private var nonces: [String: String] = [:]
+  /// The provider's clock when it last answered.
+  private var lastDate: (seconds: Int64, at: Instant)?
 
   public init(_ connection: Connection) { self.connection = connection }
 
-  public func refresh(_ login: KeptLogin) async throws -> Tokens { throw Self.unsupported }
-  public func signOut(_ login: KeptLogin, access: Secret?) async throws { throw Self.unsupported }
+  var settings: BackendSettings { connection.settings }
 
-  public static let unsupported: ThumblatchError = ThumblatchError(
-    .notPermitted, "This version does not speak the oidc dialect.")
+  /// Unix seconds by the provider's clock, since this device's may be wrong.
+  var now: Int64 {
+    lastDate.map { $0.seconds + (Instant.now - $0.at).components.seconds } ?? WallClock.unixSeconds
+  }
+
+  /// Fetches the discovery document anew.
+  public func discover() async throws -> Provider {
+    let provider = try Provider(
+      await send(connection.request(.get, .discovery), hiding: []), settings: settings)
+    known = provider
+    return provider
+  }
+
+  public func refresh(_ login: KeptLogin) async throws -> Tokens {
+    let fields: [String: String?] = ["grant_type": "refresh_token", "refresh_token": login.refresh.text]
+    let provider: Provider = try await provider()
+    do {
+      let answer: Answer = try await post(
+        fields, to: provider.endpoint(.token), signer: login.signer, hiding: [login.refresh])
+      let isRefused: Bool =
+        (answer.isRefusal && answer.errorCode == "invalid_grant")
+        || (answer.status == 400 && answer.response.body.isEmpty)
+      if isRefused {
+        throw ThumblatchError(
+          .signInRequired, answer.describing("The provider ended the login. Sign in again."))
+      }
+      return try tokens(answer.result(), keeping: login.refresh, hasKey: login.signer != nil)
+    } catch {
+      // The endpoint may have moved.
+      known = nil
+      throw error
+    }
+  }
+
+  public func signOut(_ login: KeptLogin, access: Secret?) async throws {
+    try await revoke(login.refresh, as: "refresh_token")
+  }
+
+  /// The value of the `DPoP` header for an app's request.
+  public func proof(for target: DPoPTarget, access: Secret, by signer: ProofSigner) async throws -> String {
+    try await signer.proof(for: target, access: access, at: now)
+  }
+
+  func revoke(_ token: Secret, as kind: String) async throws {
+    let answer: Answer = try await post(
+      ["token": token.text, "token_type_hint": kind], to: provider().endpoint(.revocation), hiding: [token])
+    guard answer.isOK else { throw answer.failure }
+  }
+
+  func tokens(_ issued: IssuedTokens, keeping earlier: Secret?, hasKey: Bool) throws -> Tokens {
+    let named: String = issued.tokenType?.value ?? TokenType.bearer.rawValue
+    let type: TokenType = named.lowercased() == "dpop" ? .dpop : .bearer
+    let tokens: Tokens = try issued.tokens(keeping: earlier, serverTime: now, type: type)
+    let error: ThumblatchError
+    if named.lowercased() != type.rawValue.lowercased() || (type == .dpop && !hasKey) {
+      error = ThumblatchError(
+        .serverError, "The provider issued a token of the type \(named.quoted), which cannot be used.")
+    } else if settings.dpop == .required, type != .dpop {
+      error = ThumblatchError(
+        .serverError,
+        "This backend requires DPoP, and the provider issued a token that is not bound to a key.",
+        action: hasKey ? nil : .signIn)
+    } else {
+      return tokens
+    }
+    if earlier != nil { throw SpoiledRefresh(refresh: tokens.refresh, error: error) }
+    throw error
+  }
+
+  func post(_ fields: [String: String?], to url: String, signer: ProofSigner? = nil, hiding secrets: [Secret])
+    async throws -> Answer
+  {
+    let form: String = Form.encode(fields.merging(["client_id": settings.clientID]) { $1 })
+    var request: HTTPRequest = connection.request(.post(Secret(text: form)), to: url)
+    request.headers["Content-Type"] = Secret(text: "application/x-www-form-urlencoded")
+    guard let signer else { return try await send(request, hiding: secrets) }
+    return try await send(request, as: "POST", provedBy: signer, access: nil, hiding: secrets)
+  }
+
+  func get(_ url: String, with tokens: Tokens, signer: ProofSigner?) async throws -> Answer {
+    var request: HTTPRequest = connection.request(.get, to: url)
+    request.headers["Authorization"] = tokens.type.authorization(tokens.access)
+    guard let signer, tokens.type == .dpop else { return try await send(request, hiding: [tokens.access]) }
+    return try await send(
+      request, as: "GET", provedBy: signer, access: tokens.access, hiding: [tokens.access])
+  }
+
+  private func provider() async throws -> Provider {
+    if let known { return known }
+    return try await discover()
+  }
+
+  /// Sends it a second time if the provider turned it down for want of a new nonce.
+  private func send(
+    _ request: HTTPRequest, as method: String, provedBy signer: ProofSigner, access: Secret?,
+    hiding secrets: [Secret]
+  ) async throws -> Answer {
+    func attempt() async throws -> (answer: Answer, wantsNewNonce: Bool) {
+      var target = try DPoPTarget(method: method, url: request.url)
+      target.nonce = nonces[target.url]
+      var proved: HTTPRequest = request
+      proved.headers["DPoP"] = Secret(text: try await signer.proof(for: target, access: access, at: now))
+      let answer: Answer = try await send(proved, hiding: secrets)
+      let headers: [String: String] = answer.response.headers
+      guard let nonce = headers["dpop-nonce"], DPoPTarget.isNonce(nonce) else { return (answer, false) }
+      nonces[target.url] = nonce
+      let said: String? =
+        answer.status == 401 ? headers["www-authenticate"] ?? answer.errorCode : answer.errorCode
+      return (answer, answer.isRefusal && said?.contains("use_dpop_nonce") == true)
+    }
+    let first: (answer: Answer, wantsNewNonce: Bool) = try await attempt()
+    return first.wantsNewNonce ? try await attempt().answer : first.answer
+  }
+
+  private func send(_ request: HTTPRequest, hiding secrets: [Secret]) async throws -> Answer {
+    let response: HTTPResponse = try await connection.send(request)
+    if let date = response.date {
+      // A cache repeats the date of the reply that it stored, and says how old that is.
+      let age: UInt32 = response.headers["age"].flatMap { UInt32($0) } ?? 0
+      lastDate = (date + Int64(age), .now)
+    }
+    return Answer(response, hiding: secrets)
+  }
+}
+
+extension TokenType {
+  /// The value of an `Authorization` header.
+  public func authorization(_ access: Secret) -> Secret { Secret(Bytes("\(rawValue) ".utf8) + access.bytes) }
 }

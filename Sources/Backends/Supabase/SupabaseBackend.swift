@@ -1,16 +1,85 @@
+import BackendWire
+import Configuration
 import EventLoop
+import HTTP
 import ThumblatchModel
 
 /// The client of the `supabase` dialect.
 @ServiceActor
 public final class SupabaseBackend: Dialect {
+  private struct Credentials: Encodable {
+    let email: String?
+    let phone: String?
+    let password: SecretText
+  }
+
+  /// The codes with which Auth refuses a refresh token for good.
+  private static let finalRefusals: Set<String?> = [
+    "refresh_token_not_found", "refresh_token_already_used", "session_not_found", "session_expired",
+    "user_banned",
+    "validation_failed", "invalid_grant",
+  ]
+
   public let connection: Connection
 
   public init(_ connection: Connection) { self.connection = connection }
 
-  public func refresh(_ login: KeptLogin) async throws -> Tokens { throw Self.unsupported }
-  public func signOut(_ login: KeptLogin, access: Secret?) async throws { throw Self.unsupported }
+  /// `user` is an email address if it has an @, and otherwise a phone number.
+  public func signIn(user: String, password: Secret) async throws -> Tokens {
+    let isEmail: Bool = user.contains("@")
+    let credentials = Credentials(
+      email: isEmail ? user : nil, phone: isEmail ? nil : user, password: SecretText(password))
+    let answer: Answer = try await send(
+      connection.request(.post(.json(credentials)), .login), hiding: password)
+    // The gateway refuses a wrong api_key without a code.
+    if answer.isRefusal, answer.errorCode != nil {
+      throw ThumblatchError(.signInRequired, answer.describing("The server refused the sign-in."))
+    }
+    return try answer.result(IssuedTokens.self).tokens(keeping: nil, serverTime: answer.response.date)
+  }
 
-  public static let unsupported: ThumblatchError = ThumblatchError(
-    .notPermitted, "This version does not speak the supabase dialect.")
+  public func refresh(_ login: KeptLogin) async throws -> Tokens {
+    let body: Secret = try .json(["refresh_token": SecretText(login.refresh)])
+    let answer: Answer = try await send(connection.request(.post(body), .refresh), hiding: login.refresh)
+    if answer.status == 400, Self.finalRefusals.contains(answer.errorCode) {
+      throw ThumblatchError(.signInRequired, answer.describing("The server ended the login. Sign in again."))
+    }
+    return try answer.result(IssuedTokens.self).tokens(
+      keeping: login.refresh, serverTime: answer.response.date)
+  }
+
+  /// Auth takes only an access token for this, so one is fetched if there is none or it has expired.
+  public func signOut(_ login: KeptLogin, access: Secret?) async throws {
+    do {
+      if let access { return try await endSession(of: access) }
+    } catch is AccessTokenRefused {}
+    do {
+      try await endSession(of: refresh(login).access)
+    } catch let error as ThumblatchError where error.code == .signInRequired {
+      // The server had already ended it.
+    }
+  }
+
+  /// Throws `AccessTokenRefused` for the gateway's 401, and for the 403 with which Auth meets an expired token.
+  func send(_ request: HTTPRequest, access: Secret) async throws -> Answer {
+    let answer: Answer = try await send(request, hiding: access)
+    if answer.status == 401 || (answer.status == 403 && answer.errorCode == "bad_jwt") {
+      throw AccessTokenRefused()
+    }
+    return answer
+  }
+
+  private func endSession(of access: Secret) async throws {
+    var request: HTTPRequest = try connection.request(.post(Secret(text: "{}")), .logout, access: access)
+    // Without it, the user is signed out of every device.
+    request.url += (request.url.contains("?") ? "&" : "?") + "scope=local"
+    let answer: Answer = try await send(request, access: access)
+    guard answer.isOK || answer.errorCode == "session_not_found" else { throw answer.failure }
+  }
+
+  private func send(_ request: HTTPRequest, hiding secret: Secret) async throws -> Answer {
+    var request: HTTPRequest = request
+    request.headers["apikey"] = connection.settings.apiKey
+    return Answer(try await connection.send(request), hiding: [secret])
+  }
 }

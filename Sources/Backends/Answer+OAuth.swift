@@ -1,0 +1,65 @@
+import BackendWire
+import HTTP
+import ThumblatchModel
+
+/// Replies in the manner of OAuth, which the `oidc` and `supabase` dialects share: snake case, and no wrapper.
+extension Answer {
+  /// OAuth's error, and both of Supabase's.
+  private struct Problem: Decodable {
+    let error: Lenient<String>?
+    let errorCode: Lenient<String>?
+    let errorDescription: Lenient<String>?
+    let msg: Lenient<String>?
+  }
+
+  private var problem: Problem? { try? members() }
+
+  var isOK: Bool { (200..<300).contains(status) }
+  var errorCode: String? { problem?.errorCode?.value ?? code ?? problem?.error?.value }
+
+  func members<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
+    do {
+      return try JSON.decode(type, from: response.body, keys: .snakeCase)
+    } catch {
+      throw ThumblatchError(.serverError, "The server's reply \(error).")
+    }
+  }
+
+  /// The members of a reply that must be a success.
+  func result<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
+    guard isOK else { throw failure }
+    return try members()
+  }
+
+  /// `sentence`, with the server's code and words.
+  func describing(_ sentence: String) -> String {
+    let words: String? = problem?.errorDescription?.value ?? problem?.msg?.value
+    return explaining(sentence + (shown(errorCode).map { " Its code is \($0)." } ?? ""), with: words)
+  }
+
+  /// `serverError`, with the server's code and words.
+  var failure: ThumblatchError {
+    let bare = HTTPResponse(status: status, headers: response.headers, body: [])
+    let error: ThumblatchError = Answer(bare, hiding: []).serverError
+    return ThumblatchError(
+      error.code, describing(error.message), action: error.action, retryAfter: response.retryAfter)
+  }
+}
+
+/// A token endpoint's reply, read so that an odd member cannot cost a rotated token.
+struct IssuedTokens: Decodable {
+  let accessToken: Lenient<SecretText>?
+  let refreshToken: Lenient<SecretText>?
+  let idToken: Lenient<SecretText>?
+  let tokenType: Lenient<String>?
+  let expiresIn: StringOrNumber?
+
+  var access: Secret? { accessToken?.value?.secret }
+  var refresh: Secret? { refreshToken?.value.flatMap { $0.secret.bytes.isEmpty ? nil : $0.secret } }
+
+  func tokens(keeping earlier: Secret?, serverTime: Int64?, type: TokenType = .bearer) throws -> Tokens {
+    try Tokens(
+      access: access, refresh: refresh, earlier: earlier, expiresIn: expiresIn?.text.flatMap(Double.init),
+      serverTime: serverTime, type: type)
+  }
+}

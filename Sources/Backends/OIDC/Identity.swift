@@ -1,0 +1,80 @@
+import ThumblatchModel
+
+/// Whose account signed in, from an ID token or the userinfo endpoint.
+public struct Identity: Decodable, Sendable {
+  let subject: String
+  /// What a person would know the account by, if the provider says.
+  private let handle: String?
+  /// An email address that the provider has not checked, so anyone may have typed it.
+  private let claimedEmail: String?
+
+  private enum CodingKeys: CodingKey { case sub, email, emailVerified, preferredUsername }
+
+  public init(from decoder: any Decoder) throws {
+    let claims = try decoder.container(keyedBy: CodingKeys.self)
+    func text(_ key: CodingKeys) -> String? {
+      (try? claims.decode(String.self, forKey: key)).flatMap { $0.trimmed.isEmpty ? nil : $0 }
+    }
+    // Some providers write the flag as a string.
+    let isUnverified: Bool =
+      (try? claims.decode(Bool.self, forKey: .emailVerified)) == false || text(.emailVerified) == "false"
+    subject = try claims.decode(String.self, forKey: .sub)
+    handle = (isUnverified ? nil : text(.email)) ?? text(.preferredUsername)
+    claimedEmail = text(.email)
+  }
+
+  /// It has more than a subject.
+  var isNamed: Bool { handle ?? claimedEmail != nil }
+
+  /// Short and printable, for a prompt.
+  public var name: String {
+    func shown(_ text: String) -> String { String(text.quoted.unicodeScalars.dropFirst().dropLast()) }
+    return handle.map(shown) ?? claimedEmail.map { "\(shown($0)) (unverified)" } ?? shown(subject)
+  }
+
+  /// Checks an ID token that came straight from the token endpoint. There, TLS vouches for it in place of its
+  /// signature (OpenID Connect Core, 3.1.3.7).
+  init(idToken: Secret, issuer: String, client: String, nonce: String?, now: Int64) throws(ThumblatchError) {
+    func refusal(_ fault: String) -> ThumblatchError {
+      ThumblatchError(.serverError, "The provider's ID token \(fault).")
+    }
+    let parts: [Substring] = idToken.text.split(separator: ".", omittingEmptySubsequences: false)
+    guard parts.count == 3, let payload = Bytes(base64: String(parts[1])) else {
+      throw refusal("is not a signed JWT")
+    }
+    let terms: IDTokenTerms
+    do {
+      terms = try JSON.decode(from: payload, keys: .snakeCase)
+      self = try JSON.decode(from: payload, keys: .snakeCase)
+    } catch {
+      throw refusal(error.description)
+    }
+    guard terms.iss == issuer else { throw refusal("is from another issuer") }
+    guard terms.aud.clients.contains(client), terms.azp ?? client == client else {
+      throw refusal("is for another client")
+    }
+    guard Double(now) < terms.exp + IDTokenTerms.leeway else { throw refusal("has expired") }
+    guard nonce == nil || terms.nonce == nonce else { throw refusal("lacks the nonce of this sign-in") }
+    guard !subject.isEmpty else { throw refusal("has no subject") }
+  }
+}
+
+private struct IDTokenTerms: Decodable {
+  /// One name, or a list.
+  struct Audience: Decodable {
+    let clients: [String]
+
+    init(from decoder: any Decoder) throws {
+      clients = try (try? [String(from: decoder)]) ?? [String](from: decoder)
+    }
+  }
+
+  /// Seconds by which two of the provider's clocks may differ.
+  static let leeway: Double = 60
+
+  let iss: String
+  let aud: Audience
+  let azp: String?
+  let exp: Double
+  let nonce: String?
+}

@@ -1,0 +1,256 @@
+"""The `oidc` dialect against a provider that misbehaves on demand."""
+
+import time
+
+from support.accounts import ANA, BO, token
+from support.agent import PINS
+from support.peer_oidc import CLIENT, DEVICE, DISCOVERY, REVOKE, TOKEN, USERINFO, form
+from support.sign_ins import APP_REDIRECT, by_device, by_web_view, signed_in, survives_faults
+
+pytest_plugins = ["support.sign_ins"]
+
+
+def test_faults_keep_the_login_and_twenty_callers_cause_one_refresh(attach, provider):
+    agent = attach(provider)
+    by_web_view(agent, provider).finish("ana").ok
+    agent.restart().unlock("ana")
+    for fault in ({"status": 400, "body": b""}, {"status": 503}, {"body": b"[]"}):
+        provider.fail(DISCOVERY, **fault)
+        assert agent.run("token").code == "server_error"
+    survives_faults(agent, provider, TOKEN)
+
+
+def test_what_a_refresh_keeps_and_what_ends_a_login(attach, provider):
+    agent = attach(provider)
+    by_web_view(agent, provider).finish("ana").ok
+    provider.issued = {"refresh_token": None, "expires_in": "120"}
+    assert token(agent, "--refresh") != token(agent, "--refresh")
+    assert 0 < agent.run("token").ok["expires_in"] <= 120
+    assert len({form(request)["refresh_token"] for request in provider.refreshes()}) == 1
+    # Odd members must not cost a token that has been rotated.
+    provider.issued = {"expires_in": [], "id_token": 7, "token_type": None}
+    assert token(agent, "--refresh") != token(agent, "--refresh")
+    provider.issued = {}
+
+    spent = form(provider.refreshes()[-1])["refresh_token"]
+    provider.fail(TOKEN, drop=True, after=True)
+    assert agent.run("token", "--refresh").code == "network_error"
+    assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("sign_in_required", False)
+
+    by_web_view(agent, provider).finish("ana").ok
+    provider.fail(TOKEN, status=400, body=b"")
+    assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("sign_in_required", False)
+    agent.stop()
+    assert spent not in agent.log and spent.encode() not in agent.database.read_bytes()
+
+
+def test_discovery_is_checked_and_can_be_overridden(attach, provider):
+    agent = attach(provider)
+    for members, code, words in [
+        ({"issuer": provider.url + "/other"}, "untrusted_server", "/other"),
+        ({"issuer": None}, "server_error", "issuer"),
+        ({"token_endpoint": None}, "server_error", "path.token"),
+        ({"device_authorization_endpoint": None}, "server_error", "path.device_authorization"),
+        ({"device_authorization_endpoint": 7}, "server_error", "path.device_authorization"),
+        ({"token_endpoint": provider.url.replace("http:", "ftp:")}, "untrusted_server", "https"),
+        ({"token_endpoint": provider.url.replace("//", "//ana@")}, "untrusted_server", "https"),
+    ]:
+        provider.discovery = members
+        call = agent.run("login")
+        assert (call.code, call.kinds) == (code, []) and words in call.error["message"], members
+    assert {request.path for request in provider.requests} == {DISCOVERY}
+
+    # Some issuers end in a slash, and some endpoints have a query.
+    provider.discovery = {"issuer": provider.url + "/", "token_endpoint": provider.url + "/nowhere"}
+    provider.discovery["revocation_endpoint"] = provider.url + REVOKE + "?tenant=1"
+    provider.claims = {"iss": provider.url + "/"}
+    agent.restart(backend={"path.token": TOKEN}).unlock("ana")
+    by_web_view(agent, provider, change=lambda url: url + "%2F").finish("ana").ok
+    agent.run("logout").ok
+    assert not provider.logins[-1].alive
+
+
+def test_a_wrong_id_token_or_reply_is_revoked_and_never_reaches_a_prompt(attach, provider):
+    agent = attach(provider)
+    for part, members, words in [
+        ("claims", {"iss": provider.url + "/other"}, "issuer"),
+        ("claims", {"aud": "another app"}, "another client"),
+        ("claims", {"aud": [CLIENT, "another app"], "azp": "another app"}, "another client"),
+        ("claims", {"aud": None}, "aud"),
+        ("claims", {"exp": int(time.time()) - 3600}, "expired"),
+        ("claims", {"exp": None}, "exp"),
+        ("claims", {"nonce": "replayed"}, "nonce"),
+        ("claims", {"nonce": None}, "nonce"),
+        ("claims", {"sub": ""}, "subject"),
+        ("issued", {"id_token": "not.a.token"}, "ID token"),
+        ("issued", {"id_token": 7}, "ID token"),
+        ("issued", {"id_token": None}, "ID token"),
+        ("issued", {"refresh_token": None}, "offline_access"),
+        ("issued", {"token_type": "mac"}, "type"),
+        ("issued", {"token_type": "DPoP"}, "type"),
+    ]:
+        provider.claims, provider.issued = {}, {}
+        setattr(provider, part, members)
+        call = by_web_view(agent, provider).finish()
+        assert (call.code, call.kinds) == ("server_error", ["sign_in_page"]), members
+        assert words in call.error["message"] and not provider.logins[-1].alive, members
+    assert not signed_in(agent)
+
+
+def test_which_name_the_prompt_shows(attach, provider):
+    agent = attach(provider)
+    nameless = {"email": None, "sub": "u-17"}
+    for claims, userinfo, shown in [
+        ({"aud": [CLIENT, "api"], "azp": CLIENT}, {}, ANA),
+        ({"email_verified": False, "preferred_username": "ana.b"}, {}, "ana.b"),
+        ({"email_verified": "false"}, {}, f"{ANA} (unverified)"),
+        ({"email": "ana\x1b[2K\u202e@example.com"}, {}, "ana\\u{1b}[2K\\u{202e}@example.com"),
+        ({"email": "a" * 5000}, {}, "a" * 128 + "…"),
+        (nameless, {"sub": "u-17"}, ANA),
+        (nameless, nameless, "u-17"),
+        (nameless, {"sub": "u-18", "email": BO}, "u-17"),
+    ]:
+        provider.claims, provider.userinfo = claims, userinfo
+        call = by_web_view(agent, provider)
+        assert call.wait_for("prompt")["purpose"] == f"Sign in to main as {shown}"
+        assert call.finish("ana").ok["user"] == shown
+
+    provider.issued = {"id_token": None}
+    provider.fail(USERINFO, status=500)
+    call = by_device(agent, provider, user=ANA).finish()
+    assert (call.code, call.kinds, provider.logins[-1].alive) == ("server_error", ["sign_in_code"], False)
+
+
+def test_a_sign_in_that_is_not_confirmed_is_revoked_and_the_earlier_login_stays(attach, provider):
+    agent = attach(provider)
+    by_web_view(agent, provider).finish("ana").ok
+
+    assert by_web_view(agent, provider, "--timeout", "0.1", user=BO).ignore_touches().code == "timed_out"
+    provider.wait_until(lambda: not provider.logins[-1].alive)
+
+    call = by_web_view(agent, provider, user=BO)
+    call.wait_for("prompt")
+    call.kill()
+    provider.wait_until(lambda: not provider.logins[-1].alive)
+
+    # The caller leaves, or the device locks, while the tokens are on their way.
+    for interrupt in (lambda call: (call.kill(), agent.status()), lambda _: agent.unlock("tess")):
+        slow = provider.fail(TOKEN, hold=True, after=True)
+        call = by_web_view(agent, provider, user=BO)
+        slow.reached.wait()
+        interrupt(call)
+        slow.release()
+        provider.wait_until(lambda: not provider.logins[-1].alive)
+    assert (call.finish().code, call.kinds, signed_in(agent)) == ("locked", ["sign_in_page"], False)
+
+    agent.unlock("ana")
+    token(agent)
+    assert [login.alive for login in provider.logins] == [True, False, False, False, False]
+
+
+def test_a_pin_given_beforehand_ties_only_the_expected_account(attach, provider):
+    agent = attach(provider)
+    call = agent.run("login", pin=PINS["ana"])
+    assert call.code == "invalid_request" and "--expect-account" in call.error["message"]
+    assert agent.run("login", "--user", ANA, "--password-file", "-", stdin="x").code == "invalid_request"
+    assert provider.requests == []
+
+    expecting = "--expect-account", ANA.upper()
+    call = by_web_view(agent, provider, *expecting, user=BO, pin=PINS["ana"]).finish()
+    assert call.code == "not_permitted" and BO in call.error["message"]
+    provider.wait_until(lambda: not provider.logins[-1].alive)
+    provider.claims = {"email_verified": False}
+    assert by_web_view(agent, provider, *expecting, pin=PINS["ana"]).finish().code == "not_permitted"
+    provider.claims = {}
+    assert by_web_view(agent, provider, *expecting, pin=PINS["ana"]).finish().ok["method"] == "pin"
+
+
+def test_a_redirect_counts_once_and_only_with_its_state_and_issuer(attach, provider):
+    agent = attach(provider)
+    call = agent.begin("login", "--redirect-uri", APP_REDIRECT + "?till=3")
+    redirect = provider.redirect(call.wait_for("sign_in_page"), ANA)
+    for wrong, code in [
+        (redirect.replace("state=", "state=x"), "not_found"),
+        (redirect + "&code=second", "invalid_request"),
+        (redirect + "&broken=%f", "invalid_request"),
+        (APP_REDIRECT, "invalid_request"),
+        ("", "invalid_request"),
+    ]:
+        assert agent.run("finish-login", stdin=wrong).code == code, wrong
+    agent.run("finish-login", stdin=f"{redirect}#fragment\r\n").ok
+    assert agent.run("finish-login", stdin=redirect).code == "not_found"
+    call.finish("ana").ok
+
+    provider.discovery = {"authorization_response_iss_parameter_supported": True}
+    for change, code in [
+        (lambda url: url + "%2Fother", "untrusted_server"),
+        (lambda url: url.partition("&iss=")[0], "untrusted_server"),
+        (lambda url: url.replace("code=", "error=access_denied&x="), "declined"),
+        (lambda url: url.replace("code=", "error=invalid_scope&x="), "server_error"),
+        (lambda url: url.replace("code=", "x="), "server_error"),
+    ]:
+        assert by_web_view(agent, provider, change=change).finish().code == code
+    assert len(provider.requests_to(TOKEN)) == 1
+    for address in ("no address", "com.example.till:/cb#part"):
+        assert agent.run("login", "--redirect-uri", address).code == "invalid_request"
+
+
+def test_only_the_unix_user_who_began_a_sign_in_can_finish_it(attach, provider, app_user):
+    agent = attach(provider)
+    call = agent.begin("login", "--redirect-uri", APP_REDIRECT)
+    redirect = provider.redirect(call.wait_for("sign_in_page"), ANA)
+    assert agent.run("finish-login", stdin=redirect, user=app_user).code == "not_found"
+    agent.run("finish-login", stdin=redirect).ok
+    call.finish("ana").ok
+
+
+def test_a_wait_for_the_person_ends_with_the_session_or_the_caller(attach, provider):
+    agent = attach(provider)
+    provider.device = {"interval": 3600, "expires_in": 1e30}
+    for flags, kind in [((), "sign_in_code"), (("--redirect-uri", APP_REDIRECT), "sign_in_page")]:
+        call = agent.begin("login", *flags)
+        call.wait_for(kind)
+        assert agent.run("login").code == "busy"
+        call.kill()
+        agent.status()
+        call = agent.begin("login", *flags)
+        call.wait_for(kind)
+        agent.run("lock").ok
+        assert call.finish().code == "locked"
+        agent.unlock("ana")
+    assert provider.requests_to(TOKEN) == []
+
+
+def test_polling_slows_down_when_told_to_and_outlasts_a_fault(attach, provider):
+    agent = attach(provider)
+    provider.device = {"interval": 0}
+    provider.fail(TOKEN, drop=True)
+    told = provider.fail(TOKEN, status=400, body={"error": "slow_down"}, hold=True)
+    call = by_device(agent, provider, user=ANA)
+    told.reached.wait()
+    start = time.monotonic()
+    told.release()
+    call.wait_for("prompt")
+    assert time.monotonic() - start >= 6
+    call.finish("ana").ok
+    assert len(provider.requests_to(TOKEN)) == 3
+
+
+def test_a_device_code_that_expires_or_is_unfit_to_show(attach, provider):
+    agent = attach(provider)
+    provider.fail(TOKEN, status=400, body={"error": "expired_token"})
+    assert agent.run("login").code == "timed_out"
+    provider.device = {"expires_in": 0.2}
+    assert agent.run("login").code == "timed_out"
+    for members in [
+        {"verification_uri": "javascript:alert(1)"},
+        {"verification_uri_complete": "file:///nothing"},
+        {"user_code": "AB\x1b[2J"},
+        {"device_code": None},
+    ]:
+        provider.device = members
+        call = agent.run("login")
+        assert (call.code, call.kinds) == ("server_error", []), members
+    provider.fail(DEVICE, status=400, body={"error": "invalid_scope", "error_description": "No such scope"})
+    message = agent.run("login").error["message"]
+    assert "invalid_scope" in message and "No such scope" in message
