@@ -8,15 +8,6 @@ public enum Input {
   static let secretBytes: Int = 4096
   private static let byteOrderMark: Bytes = [0xEF, 0xBB, 0xBF]
 
-  /// The program's arguments, after its name. Swift finds them beside the environment, and so loses them
-  /// when a preloaded library sets a variable first. The program would then run on its defaults.
-  public static var arguments: [String] {
-    guard CommandLine.arguments.isEmpty else { return Array(CommandLine.arguments.dropFirst()) }
-    let line: Bytes = (try? Files.read("/proc/self/cmdline", limit: 1 << 24)) ?? []
-    return line.split(separator: 0, omittingEmptySubsequences: false).dropFirst().dropLast()
-      .map { String(decoding: $0, as: UTF8.self) }
-  }
-
   /// The bytes as they are. Errors call them `what`.
   public static func bytes(from path: String, as what: String, limit: Int) throws(ThumblatchError) -> Bytes {
     let bytes: Bytes? = try reading(what) { () throws(SystemError) in try open(path).readAll(limit: limit) }

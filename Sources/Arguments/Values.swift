@@ -6,6 +6,9 @@ public struct Values: Sendable {
 
   public func has(_ name: String) -> Bool { given[name] != nil }
 
+  /// Of all that was given, in order of name.
+  public var names: [String] { given.keys.sorted() }
+
   public subscript(name: String) -> String? { given[name]?.first }
 
   /// Every value of a repeated option, in order.

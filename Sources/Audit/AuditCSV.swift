@@ -25,11 +25,21 @@ public struct AuditCSV: Sendable {
     return cells.joined(separator: ",") + "\r\n"
   }
 
+  /// Whether a spreadsheet could take the word for part of a number, a date, a time or a truth value.
+  private static func isPartOfValue(_ word: Substring) -> Bool {
+    let months: [String] = [
+      "january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
+      "november", "december",
+    ]
+    return ["e", "am", "pm", "true", "false"].contains(word)
+      || (word.count >= 3 && months.contains { $0.hasPrefix(word) })
+  }
+
   /// An apostrophe keeps text as text. It works on scalars, as a combining mark must not hide a quote.
   private static func cell(_ text: String) -> String {
     let scalars: [Unicode.Scalar] = Array(text.printable.unicodeScalars)
     guard let first = scalars.first else { return "" }
-    let isWord: Bool = scalars.contains { $0.properties.isAlphabetic && $0 != "e" && $0 != "E" }
+    let isWord: Bool = text.lowercased().split { !$0.isLetter }.contains { !isPartOfValue($0) }
     let beginsPlainly: Bool = first.properties.isAlphabetic || ("0"..."9").contains(first)
     var cell: String.UnicodeScalarView = (isWord && beginsPlainly ? "\"" : "\"'").unicodeScalars
     for (index, scalar) in scalars.enumerated() {

@@ -28,6 +28,9 @@ public struct AuditEntry: Codable, Sendable, Equatable {
     }
   }
 
+  /// How many the agent gives at a time: few enough for one message, and for a proof not to wait long behind them.
+  public static let pageSize: Int64 = 100
+
   public private(set) var members: [String: Value]
 
   /// The entry that follows `previous`.

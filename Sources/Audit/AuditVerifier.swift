@@ -32,6 +32,9 @@ public struct AuditVerifier {
         follow(head, previous: previous, line: line)
       } else if fault?.kind == .dropped, fault?.entry == head.sequence {
         fault = .misplaced(head.sequence, line: fault?.line)
+      } else if let line = fault?.line, line != end?.line, fault == .edited(head.sequence, line: line) {
+        // The entry itself is here after all, so the bad line is not what became of it.
+        fault = .unsealed(line: line)
       }
     case .entry, .seal, .unreadable:
       fault =
@@ -82,6 +85,7 @@ public struct AuditVerifier {
 
   private func checkChain(against seal: AuditSeal, line: Int) throws(AuditFault) {
     guard let start, let end else {
+      if let line = fault?.line, lowestSequence <= seal.first { throw .unsealed(line: line) }
       throw fault?.kind == .edited
         ? .edited(seal.first, line: fault?.line ?? line) : .dropped(seal.first, upTo: seal.last, line: line)
     }
@@ -91,6 +95,9 @@ public struct AuditVerifier {
         : .dropped(seal.first, upTo: start.sequence - 1, line: start.line)
     }
     if start.sequence < seal.first { throw .unsealed(line: start.line) }
+    if let fault, let line = fault.line, fault.kind == .edited, fault.entry ?? 0 > seal.last {
+      throw .unsealed(line: line)
+    }
     if let fault { throw fault }
     if end.head.sequence > seal.last { throw .unsealed(line: end.line) }
     if end.head.sequence < seal.last { throw .dropped(end.head.sequence + 1, upTo: seal.last, line: line) }

@@ -27,8 +27,9 @@ extension Vault {
   ) throws(ThumblatchError) -> (entries: [AuditEntry], reached: Int64) {
     guard try accept(grant).deed == .inspect else { throw .wrongGrant }
     return try withStore { store in
-      // Few enough for one message, and for a proof not to wait long behind them.
-      let rows = try store.tables.auditEntries(after: sequence, limit: 100).filter { $0.sequence <= last }
+      let rows = try store.tables.auditEntries(after: sequence, limit: Int(AuditEntry.pageSize)).filter {
+        $0.sequence <= last
+      }
       return (rows.compactMap { store.catalog.openAuditRow($0)?.entry }, rows.last?.sequence ?? sequence)
     }
   }

@@ -6,34 +6,43 @@ import ThumblatchModel
 /// The agent's audit log as it was sealed at one moment, read page by page.
 final class AuditReader {
   private let connection: AgentConnection
-  private(set) var summary: AuditSummary
+  /// Read before the seal, because a full log drops its oldest entry with each new one.
+  private let oldest: AuditPage
+  let summary: AuditSummary
 
   init(socket: String) throws {
     connection = try AgentConnection(path: socket)
+    oldest = try connection.call(ReadAudit(after: 0))
     summary = try connection.call(SealAudit())
   }
 
   /// Gives the lines of the entries that `summary` covers, oldest first.
   func forEachPage(_ body: ([String]) throws -> Void) throws {
-    var reached: Int64 = summary.first - 1
+    try body(oldest.entries.filter { try (entry($0).head?.sequence ?? 0) >= summary.first })
+    var reached: Int64 = max(oldest.reached, summary.first - 1)
     while reached < summary.last {
       let page: AuditPage = try connection.call(ReadAudit(after: reached, last: summary.last))
-      // A gap is either damage, which a verifier must see, or a full log that has dropped its oldest
-      // entries since the seal.
-      if page.entries.isEmpty || Int64(page.entries.count) != page.reached - reached {
-        let now: AuditSummary = try connection.call(SealAudit())
-        if now.first > reached + 1 {
-          guard reached == summary.first - 1 else {
-            throw ThumblatchError(.busy, "The log dropped old entries faster than they were read. Try again.")
-          }
-          (summary, reached) = (now, now.first - 1)
-          continue
-        }
+      // Any other gap is damage, which a verifier must get to see.
+      let hasGap: Bool = page.entries.isEmpty || Int64(page.entries.count) != page.reached - reached
+      if hasGap, try connection.call(SealAudit()).first > reached + 1 {
+        throw ThumblatchError(.busy, "The log dropped old entries faster than they were read. Try again.")
       }
       guard page.reached > reached else { return }
       try body(page.entries)
       reached = page.reached
     }
+  }
+
+  /// The newest `count` entries that `admits` takes, oldest first. It reads no further back than it must.
+  func newest(_ count: Int, where admits: (AuditEntry) -> Bool) throws -> [AuditEntry] {
+    var found: [AuditEntry] = []
+    var last: Int64 = summary.last
+    while found.count < count, last >= summary.first {
+      let page: AuditPage = try connection.call(ReadAudit(after: last - AuditEntry.pageSize, last: last))
+      found += try page.entries.map(entry).filter(admits).reversed()
+      last -= AuditEntry.pageSize
+    }
+    return found.prefix(count).reversed()
   }
 
   func entry(_ line: String) throws -> AuditEntry {

@@ -89,11 +89,11 @@ extension ThumblatchError {
     case (.readerUnavailable, _), (.vaultUnavailable, _), (.vaultStale, _), (.insecureDevice, _),
       (.storageFailed, _):
       "For details: thumblatch doctor"
-    case (.outcomeUnknown, _): "Repeat the same command, with the same --id, to learn the outcome."
+    case (.outcomeUnknown, .retry): "Repeat the same command, with the same --id, to learn the outcome."
     case (.enrollmentChanged, _): "Run: thumblatch secret put, key create or login"
     case (_, .unlock): "Run: thumblatch unlock [NAME]"
     case (_, .enroll): "A technician can run: thumblatch enroll NAME FINGER"
-    case (_, .signIn): "Run: thumblatch login --user USER"
+    case (_, .signIn): "Run: thumblatch login [--user USER]"
     case (_, .register): "Run: thumblatch register"
     default: nil
     }

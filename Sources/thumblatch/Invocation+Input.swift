@@ -3,10 +3,9 @@ import FoundationEssentials
 import ThumblatchModel
 
 extension Invocation {
-  /// The options that name a file to read.
+  /// The options that name a file to read, besides those that end in -file.
   private static let fileOptions: [String] = [
-    "pin-file", "new-pin-file", "password-file", "signature", "public-key", "private-key", "recovery-key",
-    "against",
+    "signature", "public-key", "private-key", "recovery-key", "against",
   ]
 
   /// The most that one call has room for in Base64, which is more than any ECIES message or backup takes.
@@ -15,7 +14,9 @@ extension Invocation {
   /// Refuses a line on which two things want standard input, before either reads it.
   func checkStandardInput(alsoFor data: String? = nil) throws {
     let readers: [String] =
-      Self.fileOptions.filter { ["-", "/dev/stdin"].contains(values[$0]) }.map { "--\($0)" }
+      values.names.filter { $0.hasSuffix("-file") || Self.fileOptions.contains($0) }.filter {
+        ["-", "/dev/stdin"].contains(values[$0])
+      }.map { "--\($0)" }
       + (data.map { ["the \($0)"] } ?? [])
     guard readers.count <= 1 else {
       throw ThumblatchError(

@@ -1,9 +1,10 @@
 import Arguments
 import Glibc
+import Posix
 
 StandardStreams.prepare()
 
-let arguments: [String] = Input.arguments
+let arguments: [String] = (try? OwnProcess.arguments()) ?? []
 // Found apart from the parser, so that a line which does not parse is refused in JSON too.
 let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
 

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from support import crypto
 from support.accounts import PASSWORD, pay, sign_in, token
@@ -149,7 +150,21 @@ def test_filters(till):
 def test_a_spreadsheet_gets_text(till):
     till.run("key", "create", "k", *OPEN).ok
     kept = ['Plain, with "quotes"', "Größe 日本語", "3 coffees", 'mark"\u0301']
-    guarded = ["=1+1", "+44 20", "-2", "@SUM(A1)", "＝1+1", "08012345678", "1/2", "1e5", "'quoted"]
+    guarded = [
+        "=1+1",
+        "+44 20",
+        "-2",
+        "@SUM(A1)",
+        "＝1+1",
+        "08012345678",
+        "1/2",
+        "1e5",
+        "'quoted",
+        "12 Dec",
+        "March 3",
+        "10 AM",
+        "TRUE",
+    ]
     for reason in [*kept, *guarded, "a;=1+1; -2;b"]:
         till.run("key", "sign", "k", f"--reason={reason}").ok
     till.unlock("tess")
@@ -184,8 +199,19 @@ def test_the_log_is_bounded_and_still_verifies(make_agent):
     assert final_size < size * 1.1
     verdict = agent.run("audit", "verify", last, *key).ok
     assert verdict["last"] - verdict["first"] + 1 == 150 == len(last.read_text().splitlines()) - 1
+    hashes = [json.loads(line)["hash"] for line in last.read_text().splitlines()[:-1]]
+    assert [entry["hash"] for entry in shown(agent)] == hashes
+    assert [entry["hash"] for entry in shown(agent, "--last", 120)] == hashes[-120:]
     agent.run("audit", "verify", second, *key, "--against", first).ok
     assert agent.run("audit", "verify", third, *key, "--against", second).error["fault"] == "unlinked"
+
+    # Each new entry now drops the oldest, also while an export is being read.
+    with ThreadPoolExecutor() as pool:
+        signing = pool.submit(sign, 60)
+        while not signing.done():
+            export = agent.run("audit", "export")
+            agent.run("audit", "verify", *key, stdin=export.data).ok
+    verdict = agent.run("audit", "verify", signing.result()[0], *key).ok
 
     agent.restart(audit={"max_entries": 100})
     assert (

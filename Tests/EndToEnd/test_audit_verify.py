@@ -147,6 +147,9 @@ def test_the_first_entry_at_fault_is_named_wherever_it_is(auditor):
         answer = auditor.verify([*log[:2], line, log[3], *log[5:]])
         assert (answer["fault"], answer["entry"], answer["line"]) == ("edited", 3, 3), line
         assert "Entry 3" in answer["message"]
+    for index in (0, 2, count, count + 1):
+        answer = auditor.verify([*log[:index], "# a note", *log[index:]])
+        assert (answer["fault"], answer["line"]) == ("inserted", index + 1)
     assert auditor.fault([log[-1]]) == ("dropped", 1)
     forged = rehashed([*log[:-1], log[-2] | {"sequence": count + 1}], count, count + 1)
     assert auditor.fault([*forged, log[-1]])[0] == auditor.fault([*log, forged[-1]])[0] == "inserted"
@@ -185,6 +188,7 @@ def test_a_restored_database_shows_against_an_earlier_seal(auditor):
         agent.run("key", "sign", "k", "--reason", "To be hidden").ok
     seal = [json.loads(agent.run("audit", "seal").data)]
     assert auditor.verify(auditor.export(), against=seal)["continues"] == seal[0]["last"]
+    assert auditor.verify(auditor.export(), against=[json.dumps(seal[0], indent=2)])["valid"]
     assert auditor.fault(start, against=seal) == ("rolled_back", len(start))
 
     agent.stop()

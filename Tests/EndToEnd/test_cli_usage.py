@@ -88,7 +88,7 @@ PAY = "approve --id 1 --amount 1 --currency EUR --payee shop"
         ("secret put token 246810", "too many arguments"),
         ("secret put token --proof face", "finger-or-pin"),
         ("verify", "--reason TEXT is missing"),
-        ("operator set-pin ana --pin-file - --new-pin-file -", "only one of --pin-file and --new-pin-file"),
+        ("operator set-pin ana --pin-file - --new-pin-file -", "only one of --new-pin-file and --pin-file"),
         ("key sign k --pin-file -", "only one of --pin-file and the data"),
         ("key verify k --signature -", "only one of --signature and the data"),
         (f"{PAY} --amount 2", "--amount is given twice"),

@@ -52,12 +52,8 @@ def test_an_agent_under_its_own_user_cannot_be_dumped_or_read(as_root, make_agen
     # The kernel gives these files to root when a process is not dumpable.
     assert os.stat(f"/proc/{agent.process.pid}/mem").st_uid == 0
     assert re.search(rf"Uid:\s+{NOBODY}", proc(agent, "status"))
-
-    # Where it may lock only a little, it works all the same, and says so if there is swap.
     agent.set_up()
     assert locked_kib(agent) == 0
-    has_swap = len(Path("/proc/swaps").read_text().splitlines()) > 1
-    assert ("swappable" in agent.status()["integrity"]) == has_swap
 
 
 def test_memory_is_locked_where_that_is_allowed(make_agent):
@@ -68,6 +64,37 @@ def test_memory_is_locked_where_that_is_allowed(make_agent):
     assert "swappable" not in agent.status()["integrity"]
     mappings = re.findall(r"^\S+ rw-p .*?^VmFlags:(.*?)$", proc(agent, "smaps"), re.MULTILINE | re.DOTALL)
     assert mappings and all(" lo " in flags for flags in mappings)
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_secure_boot_and_swap_as_the_kernel_reports_them(as_root, make_agent, is_sound):
+    """In a mount namespace of its own, the agent sees these files in place of the kernel's."""
+    agent = make_agent()
+    agent.stop()
+    firmware = agent.folder / "firmware"
+    variable = firmware / "efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+    variable.parent.mkdir(parents=True)
+    variable.write_bytes(bytes([6, 0, 0, 0, is_sound]))
+    swaps = agent.scratch_file(
+        "Filename Type Size Used Priority\n" + ("" if is_sound else "/swap file 1024 0 -2\n")
+    )
+    mounts = f'mount --bind {firmware} /sys/firmware && mount --bind {swaps} /proc/swaps && exec "$@"'
+    wrapper = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        mounts,
+        "sh",
+        "prlimit",
+        "--memlock=0",
+        "setpriv",
+        "--bounding-set=-ipc_lock",
+    ]
+    if subprocess.run([*wrapper, "true"]).returncode:
+        pytest.skip("needs a mount namespace")
+    found = set(agent.start(wrapper=wrapper).status()["integrity"]) - {"simulated_reader"}
+    assert found == (set() if is_sound else {"secure_boot_off", "swappable"})
 
 
 def test_it_does_not_start_on_files_that_others_can_change(as_root, make_agent):

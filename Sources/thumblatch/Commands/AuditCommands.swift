@@ -68,11 +68,7 @@ private func show(_ run: Invocation) throws {
   var filter = try AuditFilter(run.values)
   let log = try AuditReader(socket: run.socket)
   try filter.resolve(with: log.summary.names)
-  var entries: ArraySlice<AuditEntry> = []
-  try log.forEachPage { lines in
-    entries += try lines.map(log.entry).filter(filter.admits)
-    if let last = filter.last { entries = entries.suffix(last) }
-  }
+  let entries: [AuditEntry] = try log.newest(filter.last ?? .max, where: filter.admits)
   let heading: [String] = ["ENTRY", "TIME", "EVENT", "OPERATOR", "METHOD", "USER", "ABOUT"]
   let rows: [[String]] = entries.map { entry in
     let about: [String?] = [
@@ -120,7 +116,10 @@ private func verify(_ run: Invocation) throws {
   guard let key = try run.publicKey("public-key") else { return }
   let earlier: AuditSeal? = try run.values["against"].map { path in
     var last: Bytes = []
-    try Input.forEachLine(of: path, as: "earlier export") { line, _ in last = line }
+    try Input.forEachLine(of: path, as: "earlier export") { line, _ in
+      // A seal that was kept by itself may have been indented over several lines.
+      last = line.first == UInt8(ascii: "{") || last.count > Limits.dataBytes ? line : last + line
+    }
     return try AuditSeal(endingEarlierExport: last, key: key)
   }
   var verifier = AuditVerifier(key: key, continuing: earlier)
