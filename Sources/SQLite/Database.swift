@@ -1,17 +1,19 @@
 import CSQLite
+import Glibc
 import ThumblatchModel
 
 public struct SQLiteError: Error, CustomStringConvertible {
   /// SQLite's extended result code. Its low byte is the primary one.
   public let code: Int32
   public let description: String
+  /// The `errno` behind an I/O error.
+  var systemCode: Int32 = 0
 
   /// The file is not a database, or its structure or schema is broken.
   public var isDamage: Bool { [SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR].contains(code & 0xff) }
-  public var isDiskFull: Bool { code == SQLITE_FULL }
+  /// SQLite itself says so only of ENOSPC at a write, not of a quota or of ENOSPC at a sync.
+  public var isDiskFull: Bool { code == SQLITE_FULL || [ENOSPC, EDQUOT].contains(systemCode) }
   public var isConstraint: Bool { code & 0xff == SQLITE_CONSTRAINT }
-  /// The file was renamed or replaced while it was open.
-  public var isFileMoved: Bool { code == SQLITE_READONLY | 4 << 8 }
 }
 
 /// One connection, for one thread at a time. Statements are literals, so text can only enter as a value.
@@ -33,6 +35,12 @@ public final class Database {
   deinit {
     for statement in statements.values { sqlite3_finalize(statement) }
     sqlite3_close(handle)
+  }
+
+  /// The file was renamed, removed or replaced since it was opened.
+  public var hasMoved: Bool {
+    var moved: Int32 = 0
+    return sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK && moved != 0
   }
 
   /// Runs several statements that take no values.
@@ -109,8 +117,10 @@ public final class Database {
 
   private func check(_ code: Int32, expecting: Int32 = SQLITE_OK) throws(SQLiteError) {
     guard code == expecting else {
+      let systemCode: Int32 = code & 0xff == SQLITE_IOERR ? errno : 0
       throw SQLiteError(
-        code: sqlite3_extended_errcode(handle), description: String(cString: sqlite3_errmsg(handle)))
+        code: sqlite3_extended_errcode(handle), description: String(cString: sqlite3_errmsg(handle)),
+        systemCode: systemCode)
     }
   }
 }

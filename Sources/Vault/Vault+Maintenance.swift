@@ -69,14 +69,18 @@ extension Vault {
           "; device \(catalog.deviceID) ended at entry \(store.audit.head.sequence), \(store.audit.head.hash)"
         try savePayments(of: store, into: &outcome)
       }
-    case .failure(let error) where error.code == .unprovisioned: return outcome
+    case .failure(let error) where error.code == .unprovisioned:
+      // An earlier reset may have been cut short.
+      try reopening { outcome.notes = try folder.erase().map { [$0] } ?? [] }
+      return outcome
     case .failure(let error):
       outcome.notes.append("The vault did not open (\(error.code.rawValue)), so no payments could be saved.")
     }
     Log.warning("resetting the vault \(note)")
     try reopening {
+      // First, so that cutting the power leaves no reset without a trace.
+      try? folder.reserve.drawn { try Files.overwrite(resetNotePath, with: Array("\(note)\n".utf8)) }
       if let left = try folder.erase() { outcome.notes.append(left) }
-      try? Files.overwrite(resetNotePath, with: Array("\(note)\n".utf8))
     }
     return outcome
   }

@@ -37,8 +37,10 @@ extension Vault {
 
 extension Store {
   func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
+    let name: String = try catalog.bag(of: id).name.description.quoted
     let plain: Bytes = try row(
-      template.row, about: template.finger.rowContext(of: id), called: "A fingerprint template")
+      template.row, about: template.finger.rowContext(of: id),
+      called: "The enrolled \(template.finger.rawValue) of \(name)")
     return EnrolledFinger(
       operator: id, finger: template.finger, sensor: template.sensor, prints: try JSON.decode(from: plain))
   }

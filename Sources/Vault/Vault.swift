@@ -48,7 +48,7 @@ public actor Vault {
   var savedTallies: UInt64 = 0
   /// At most one, since a TPM has few slots.
   var loadedKey: (row: String, key: any LoadedKey)?
-  /// Whether the vault key was replaced for a payment since the vault was opened.
+  /// Whether the vault key was replaced since the vault was opened, which a payment's counter needs.
   var counterIsFresh: Bool = false
 
   /// Call it before any thread starts: it changes the environment.
@@ -110,14 +110,22 @@ public actor Vault {
     return try withStore { store in
       var draft = Draft(store.catalog)
       let value: Value = try edit(&draft, store)
+      let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
+      if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
       defer {
         // A commit that fails at the anchor has still changed the database.
         if draft.revokes || !draft.changedOwners.isEmpty { publish(store.catalog) }
-        if draft.revokes { loadedKey = nil }
       }
       try store.commit(draft)
+      if draft.revokes { counterIsFresh = true }
       return value
     }
+  }
+
+  /// Replaces the vault key while a payment's prompt waits, so that the payment need not after the touch.
+  public func freshenCounter() {
+    // If this fails, the payment tries again and reports it.
+    if !counterIsFresh { try? commit { draft, _ in draft.revokes = true } }
   }
 
   private func publish(_ catalog: Catalog) {

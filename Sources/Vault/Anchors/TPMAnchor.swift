@@ -7,7 +7,7 @@ import ThumblatchModel
 /// The root secret sealed to a TPM, the slots in its NV storage, and private keys that never leave it.
 final class TPMAnchor: Anchor {
   /// `anchor/tpm.json`. Nothing in it is of use without the TPM.
-  private struct Record: Codable {
+  private struct Record: Codable, Equatable {
     static let version: Int = 1
 
     var version: Int = Self.version
@@ -23,7 +23,14 @@ final class TPMAnchor: Anchor {
     var record: Record
     let root: Secret
 
-    var slotPassword: Secret { Label.slotPassword.derive(from: root) }
+    /// It covers both indices. Otherwise, editing the record could move one slot, and the index that it
+    /// left would keep that day's vault key for good.
+    var slotPassword: Secret {
+      get throws {
+        let indices: Bytes = try Slot.allCases.flatMap { Bytes(bigEndian: try index(of: $0)) }
+        return Secret(hmacSHA256(key: Label.slotPassword.derive(from: root), indices))
+      }
+    }
 
     func index(of slot: Slot) throws -> UInt32 {
       guard let index = record.slots[slot.rawValue] else {
@@ -76,7 +83,9 @@ final class TPMAnchor: Anchor {
 
   func erase() throws {
     // A record that cannot be read names no slots, and must not stand in the way of a reset.
-    guard try exists, let record = try? readRecord() else { return try forget() }
+    guard try exists, let record = try? readRecord(), record.slots.count == Slot.allCases.count else {
+      return try forget()
+    }
     do {
       let state: Connected = try connect()
       for index in record.slots.values {
@@ -87,7 +96,7 @@ final class TPMAnchor: Anchor {
           // After an unfinished setup or reset, the index went to someone else.
         }
       }
-    } catch TPMError.pcrsChanged {
+    } catch TPMError.pcrsChanged, TPMError.foreignBlob {
       let tpm = try TPM(tcti: tcti, rootName: Bytes(record.rootName))
       for index in record.slots.values { try tpm.undefineSlot(index) }
     }
@@ -100,11 +109,24 @@ final class TPMAnchor: Anchor {
     for file in [path + ".new", path] { try Files.remove(file) }
   }
 
+  /// Makes the next use read the record again, if it has changed.
+  func refresh() {
+    if connected?.record != (try? readRecord()) { connected = nil }
+  }
+
   func root() throws -> Secret { try connect().root }
 
   func read(_ slot: Slot) throws -> Secret? {
     let state: Connected = try connect()
-    return try state.tpm.readSlot(state.index(of: slot), password: state.slotPassword)
+    let index: UInt32 = try state.index(of: slot)
+    do {
+      return try state.tpm.readSlot(index, password: state.slotPassword)
+    } catch TPMError.wrongPassword, TPMError.slotTaken {
+      throw ThumblatchError(
+        .vaultUnavailable,
+        "The TPM's NV index 0x\(String(index, radix: 16)) is not this vault's. Either \(path) was altered, or "
+          + "it is from before a reset.")
+    }
   }
 
   func write(_ key: Secret, to slot: Slot) throws {

@@ -44,6 +44,11 @@ struct Draft {
     }
   }
 
+  /// The rows that `earlier` holds keys to, and this draft no longer does.
+  func rowsDropped(from earlier: Catalog) -> Set<String> {
+    Set(changedOwners.flatMap { earlier.rowIDs(of: $0).subtracting(catalog.rowIDs(of: $0)) })
+  }
+
   /// Seals a new row under a key of its own. The key must go into a bag.
   mutating func addRow(_ plain: Bytes, about context: [String], key: RowKey = RowKey()) throws -> RowKey {
     newRows[key.id] = try Label.row.seal(plain, with: key.secret, about: [catalog.deviceID] + context)

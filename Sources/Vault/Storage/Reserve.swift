@@ -1,5 +1,6 @@
 import Glibc
 import Posix
+import SQLite
 
 /// Disk space set aside so that misses can still be counted, and people can still get in, on a full disk.
 struct Reserve {
@@ -14,6 +15,19 @@ struct Reserve {
     let file = try Descriptor(opening: path, flags: O_WRONLY | O_CREAT | O_NOFOLLOW)
     let code: Int32 = posix_fallocate(file.number, 0, Self.size)
     guard code == 0 else { throw SystemError(code: code, doing: "set space aside in \(path)") }
+  }
+
+  /// Runs `body` again, with a portion given up, for as long as it lacks room and there is one.
+  func drawn(for body: () throws -> Void) throws {
+    while true {
+      do {
+        return try body()
+      } catch {
+        let lacksRoom: Bool =
+          (error as? SQLiteError)?.isDiskFull ?? [ENOSPC, EDQUOT].contains((error as? SystemError)?.code)
+        guard lacksRoom, try release() else { throw error }
+      }
+    }
   }
 
   /// Gives up a portion. False when nothing is left.

@@ -41,6 +41,7 @@ final class StateFolder {
       }
       return nil
     }
+    tpmAnchor.refresh()
     let tables = try Tables(path: databasePath, create: false)
     let header: Tables.Header = try tables.header()
     return try Store(
@@ -51,7 +52,7 @@ final class StateFolder {
   /// Makes a vault where `open` found none. `fill` adds its first contents. Returns why the TPM was passed
   /// over, if it was.
   func create(_ fill: (inout Draft) throws -> Void) throws -> String? {
-    _ = try erase()
+    if try erase() != nil { try tpmAnchor.forget() }
     try Files.overwrite(unfinishedPath, with: [])
     let (anchor, deviceKey, note) = try chooseAnchor()
     let device = DeviceBag(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
@@ -71,21 +72,26 @@ final class StateFolder {
   }
 
   /// Destroys the anchor, and with it everything that was ever sealed under it. Returns why the TPM's slots
-  /// are still there, if they are.
+  /// are still there, if they are; erasing again then tries again.
   func erase() throws -> String? {
     if try Files.status(of: databasePath) != nil { try Files.rename(databasePath, to: unfinishedPath) }
     try fileAnchor.erase()
+    for path in [databasePath + "-journal", unfinishedPath + "-journal", reserve.path] {
+      try Files.remove(path)
+    }
     var note: String?
     do {
       try tpmAnchor.erase()
-    } catch let error as TPMError {
-      note =
-        "The vault's two NV indices stay in the TPM: \(error). With a copy of the old state folder they still open it."
+    } catch TPMError.rootChanged {
+      note = "The TPM was left alone: it is not the one that was set up, or it has been cleared since."
       try tpmAnchor.forget()
+    } catch let error as TPMError {
+      try Files.overwrite(unfinishedPath, with: [])
+      return
+        "The vault's two NV indices stay in the TPM, and a copy of the old state folder still opens with "
+        + "them, because \(error). Mend that, and reset again before the next setup."
     }
-    for path in [databasePath + "-journal", unfinishedPath + "-journal", reserve.path, unfinishedPath] {
-      try Files.remove(path)
-    }
+    try Files.remove(unfinishedPath)
     return note
   }
 
@@ -95,9 +101,9 @@ final class StateFolder {
       return (tpmAnchor, try provision(tpmAnchor), nil)
     } catch let error as TPMError {
       try? tpmAnchor.erase()
-      try tpmAnchor.forget()
       // Whoever asks for PCRs has asked for the TPM.
       guard settings.anchor == nil, settings.pcrs.isEmpty else { throw error }
+      try tpmAnchor.forget()
       return (fileAnchor, try provision(fileAnchor), "The TPM is not used: \(error).")
     }
   }

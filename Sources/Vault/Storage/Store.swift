@@ -8,7 +8,7 @@ import ThumblatchModel
 /// An open vault: the database and the anchor, kept in step by one commit protocol.
 final class Store {
   let anchor: any Anchor
-  let tables: Tables
+  private(set) var tables: Tables
   private let reserve: Reserve
   private let auditLimit: Int
   private(set) var catalog: Catalog
@@ -18,8 +18,11 @@ final class Store {
   /// The slots are not known to hold `key`. Until they do, the link is the only way to the keybag, and no
   /// commit may replace it.
   private var slotsNeedRepair: Bool = true
+  private var lastWriteFailed: Bool = false
+  private var sawOtherKeybag: Bool = false
+
   /// The database is no longer what this store last wrote, so the vault must be opened again.
-  private(set) var isOutOfStep: Bool = false
+  var isOutOfStep: Bool { sawOtherKeybag || tables.database.hasMoved }
 
   /// Opens a vault. It writes nothing.
   init(tables: Tables, header: Tables.Header, anchor: any Anchor, reserve: Reserve, auditLimit: Int) throws {
@@ -29,9 +32,7 @@ final class Store {
     let id: String = header.vaultID
     _ = try anchor.root()
     let slots: [Secret] = try Slot.allCases.compactMap(anchor.read)
-    let linked: [Secret] = slots.compactMap {
-      Label.link.tryOpening(header.link, with: $0, about: [id]).map(Secret.init)
-    }
+    let linked: [Secret] = slots.compactMap(header.key(linkedTo:))
     let opened: [(key: Secret, keybag: Bytes)] = (slots + linked).compactMap { key in
       Label.keybag.tryOpening(header.keybag, with: key, about: [id]).map { (key, $0) }
     }
@@ -56,8 +57,13 @@ final class Store {
   }
 
   func row(_ key: RowKey, about context: [String], called what: String) throws -> Bytes {
-    try Label.row.open(
-      tables.row(key.id), with: key.secret, about: [catalog.deviceID] + context, called: what)
+    let sealed: Bytes = try tables.row(key.id) ?? []
+    guard let plain = Label.row.tryOpening(sealed, with: key.secret, about: [catalog.deviceID] + context)
+    else {
+      throw ThumblatchError(
+        .vaultUnavailable, "\(what) is missing from vault.db or was altered. Remove it, and make it again.")
+    }
+    return plain
   }
 
   /// When this returns, the draft is on disk and in the anchor. If it throws, the vault is wholly as
@@ -81,45 +87,57 @@ final class Store {
         JSON.encode(next.keybag), with: nextKey, about: [header.vaultID])
     }
 
-    try write(drawingOnReserve: !draft.isDispensable) {
+    func writeTables() throws {
       if nextHeader.keybag != header.keybag { try tables.write(nextHeader) }
       for (owner, sealed) in bags { try tables.write(bag: sealed, of: owner) }
-      for owner in draft.changedOwners {
-        for id in catalog.rowIDs(of: owner).subtracting(next.rowIDs(of: owner)) { try tables.delete(row: id) }
-      }
+      for id in draft.rowsDropped(from: catalog) { try tables.delete(row: id) }
       for (id, sealed) in draft.newRows { try tables.insert(row: sealed, id: id) }
       if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
       try next.append(entries, to: tables)
     }
+    try draft.isDispensable ? write(writeTables) : reserve.drawn { try write(writeTables) }
     (catalog, header, key, audit) = (next, nextHeader, nextKey, nextAudit)
 
-    guard draft.revokes else { return }
-    slotsNeedRepair = true
-    for slot in Slot.allCases { try anchor.write(key, to: slot) }
-    slotsNeedRepair = false
+    if draft.revokes {
+      slotsNeedRepair = true
+      for slot in Slot.allCases { try writeKey(to: slot) }
+      slotsNeedRepair = false
+    }
+    // At once, before another program takes what this commit did not need.
+    try? reserve.refill()
   }
 
   private func repairSlots() throws {
     // What was read may so far be only in the page cache. The slots must not get ahead of the disk.
-    try write(drawingOnReserve: true, tables.touch)
-    for slot in Slot.allCases where try anchor.read(slot) != key { try anchor.write(key, to: slot) }
+    try reserve.drawn { try write { try tables.touch() } }
+    let behind: [(slot: Slot, isLinked: Bool)] = try Slot.allCases.compactMap { slot in
+      let held: Secret? = try anchor.read(slot)
+      return held == key ? nil : (slot, held.flatMap(header.key(linkedTo:)) != nil)
+    }
+    // The write may destroy its slot, so one that still leads to the keybag comes last.
+    for (slot, _) in behind.filter({ !$0.isLinked }) + behind.filter(\.isLinked) { try writeKey(to: slot) }
     slotsNeedRepair = false
   }
 
-  private func write(drawingOnReserve: Bool, _ body: () throws -> Void) throws {
-    while true {
-      do {
-        return try tables.database.transaction {
-          // A commit that reported failure may have reached the disk after all, or the file was swapped.
-          isOutOfStep = try tables.header().keybag != header.keybag
-          guard !isOutOfStep else { throw ThumblatchError.changedUnderneath }
-          try body()
-        }
-      } catch let error as SQLiteError {
-        if error.isDiskFull, drawingOnReserve, try reserve.release() { continue }
-        isOutOfStep = error.isFileMoved || ((try? tables.header().keybag) ?? header.keybag) != header.keybag
-        throw error
+  private func writeKey(to slot: Slot) throws { try reserve.drawn { try anchor.write(key, to: slot) } }
+
+  private func write(_ body: () throws -> Void) throws {
+    guard !isOutOfStep else { throw ThumblatchError.changedUnderneath }
+    // A connection that was made to a read-only disk stays read-only, and one that read damage keeps it.
+    if lastWriteFailed { tables = try Tables(path: tables.path, create: false) }
+    lastWriteFailed = false
+    do {
+      try tables.database.transaction {
+        // A commit that reported failure may have reached the disk after all, or the file was swapped.
+        sawOtherKeybag = try tables.header().keybag != header.keybag
+        guard !sawOtherKeybag else { throw ThumblatchError.changedUnderneath }
+        try body()
       }
+    } catch let error as SQLiteError {
+      lastWriteFailed = !error.isDiskFull
+      sawOtherKeybag =
+        ((try? tables.header().keybag) ?? header.keybag) != header.keybag
+      throw error
     }
   }
 
@@ -130,5 +148,12 @@ final class Store {
       let dropped: Int64 = max(last.dropped, last.head.sequence + 1 - Int64(auditLimit))
       rows.append(AuditRow(entry: AuditEntry(record, time: time, after: last.head), dropped: dropped))
     }
+  }
+}
+
+extension Tables.Header {
+  /// The vault key, if `earlier` is the one before it.
+  fileprivate func key(linkedTo earlier: Secret) -> Secret? {
+    Label.link.tryOpening(link, with: earlier, about: [vaultID]).map(Secret.init)
   }
 }

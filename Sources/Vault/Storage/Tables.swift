@@ -13,9 +13,11 @@ struct Tables {
     var link: Bytes
   }
 
+  let path: String
   let database: Database
 
   init(path: String, create: Bool) throws {
+    self.path = path
     database = try Database(path: path, create: create)
     if !create { try checkFormat() }
     // With a rollback journal vault.db alone is the whole database. Keeping the journal's file means

@@ -1,0 +1,95 @@
+"""Halts an agent before each step by which it changes its disk or talks to its TPM."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from support.serving import OneShotServer
+from support.wiretap import Wiretap, name_of
+
+
+class Step(NamedTuple):
+    """A call on a path in the state folder, or a TPM command on its way there or back."""
+
+    call: str
+    path: Path | None = None
+    command: bytes = b""
+
+    def __repr__(self):
+        return f"{self.call} {self.path.name if self.path else name_of(self.command)}"
+
+    @property
+    def writes_slot(self):
+        return repr(self) in ("write slot-a", "write slot-b", "send NV_Write")
+
+
+class Stepper:
+    """`decide` gets each step, and returns an errno to fail it. For the TPM, any errno cuts the line."""
+
+    # Losing the response to any other command is no different from losing the command.
+    LASTING = {"EvictControl", "NV_DefineSpace", "NV_UndefineSpace", "NV_Write"}
+
+    def __init__(self, agent, library):
+        self.decide = lambda step: None
+        self._server = OneShotServer(agent.folder / "steps", self._disk_step)
+        self._tap = Wiretap(agent, self._tpm_step)
+        agent.environment |= {
+            "LD_PRELOAD": str(library),
+            "STEP_FOLDER": str(agent.state),
+            "STEP_SOCKET": str(agent.folder / "steps"),
+        }
+
+    def _disk_step(self, question):
+        call, path = os.fsdecode(question).split(" ", 1)
+        return bytes([self.decide(Step(call, Path(path))) or 0])
+
+    def _tpm_step(self, command):
+        if self.decide(Step("send", command=command)):
+            return None
+        response = self._tap.forward(command)
+        if name_of(command) in self.LASTING and self.decide(Step("receive", command=command)):
+            return None
+        return response
+
+    def watch(self, decide=lambda step: None):
+        """From now on. Returns the list that the steps are added to, before `decide` sees them."""
+        steps = []
+        self.decide = lambda step: steps.append(step) or decide(step)
+        return steps
+
+    def at(self, number, decide):
+        """Leaves the steps alone but for the one with this number, counted from 1."""
+        steps = self.watch(lambda step: decide(step) if len(steps) == number else None)
+        return steps
+
+    def close(self):
+        self._server.close()
+        self._tap.close()
+
+
+@pytest.fixture(scope="session")
+def step_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("steps") / "steps.so"
+    source = Path(__file__).with_suffix(".c")
+    subprocess.run(["gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
+
+
+@pytest.fixture
+def make_stepper(step_library, make_agent):
+    """Restarts an agent under a stepper."""
+    made = []
+
+    def make(agent):
+        made.append((agent, Stepper(agent, step_library)))
+        agent.restart()
+        return made[-1][1]
+
+    yield make
+    for agent, stepper in made:
+        stepper.watch()
+        agent.stop()
+        stepper.close()

@@ -1,0 +1,144 @@
+"""A full disk and a read-only one: a small tmpfs where it can be mounted, and failed calls everywhere."""
+
+import contextlib
+import errno
+import subprocess
+
+import pytest
+
+from support.stock import OPEN, enter, is_revoked, read_lasting, stock, unlock
+from support.tpm import both_anchors
+
+pytest_plugins = ["support.steps"]
+pytestmark = both_anchors
+
+RESERVE = 1 << 20
+
+
+class Disk:
+    def __init__(self, path):
+        self.path = path
+
+    def fill(self):
+        with contextlib.suppress(OSError), open(self.path / "filler", "ab", buffering=0) as filler:
+            while filler.write(bytes(1 << 16)):
+                pass
+
+    def empty(self):
+        (self.path / "filler").unlink()
+
+    def remount(self, mode):
+        subprocess.run(["mount", "-o", f"remount,{mode}", self.path], check=True)
+
+
+@pytest.fixture
+def disk(folder):
+    path = folder / "disk"
+    path.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=4m,mode=755", "thumblatch-test", path]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    yield Disk(path)
+    subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.fixture
+def cramped(disk, make_agent):
+    agent = make_agent(agent={"state_dir": disk.path / "state"}).set_up()
+    agent.hire("ana")
+    stock(agent)
+    return agent
+
+
+def guess(agent):
+    return agent.ask("Unlock", name="ana", pin="a wrong guess")
+
+
+def check_diagnosis(agent):
+    agent.run("lock").ok
+    assert agent.status()["state"] == "locked"
+    doctor = agent.ask("Doctor").ok
+    checks = {check["name"]: check for check in doctor["checks"]}
+    assert not doctor["healthy"] and checks["disk"]["state"] == "failed" and checks["disk"]["remedy"]
+    assert checks["sign"]["state"] == "ok"
+
+
+def check_nobody_is_judged(agent):
+    for answer in (guess(agent), unlock(agent, "ana"), agent.run("unlock", "ana"), read_lasting(agent)):
+        assert answer.code == "storage_failed", answer
+    assert agent.status()["vault"]["error"]["code"] == "storage_failed"
+    check_diagnosis(agent)
+
+
+def test_on_a_full_disk_the_reserve_lets_people_in_and_counts_their_misses(cramped, disk):
+    reserve = disk.path / "state" / "reserve"
+    assert reserve.stat().st_blocks * 512 == RESERVE
+    disk.fill()
+    assert cramped.ask("PutSecret", name="large", data=bytes(50_000), **OPEN).code == "storage_failed"
+    assert reserve.stat().st_size == RESERVE
+    while reserve.stat().st_size == RESERVE:
+        read_lasting(cramped).ok
+    disk.fill()
+    assert cramped.ask("PutSecret", name="small", data=b"x", **OPEN).code == "storage_failed"
+    assert guess(cramped).code == "wrong_pin"
+    cramped.kill()
+    assert cramped.start().misses("ana", "pin") == 1
+    assert cramped.run("unlock", "ana", fingers=["stranger", "ana"]).kinds.count("miss") == 1
+    check_diagnosis(cramped)
+
+    disk.empty()
+    read_lasting(cramped).ok
+    assert reserve.stat().st_size == RESERVE
+    assert not is_revoked(cramped)
+
+
+def test_with_the_reserve_gone_a_guess_is_counted_or_refused(cramped, disk):
+    while (answer := disk.fill() or read_lasting(cramped)).code is None:
+        pass
+    assert answer.code == "storage_failed" and (disk.path / "state" / "reserve").stat().st_size == 0
+    codes = [guess(cramped).code for _ in range(2)]
+    assert set(codes) <= {"wrong_pin", "storage_failed"}
+    check_diagnosis(cramped)
+    cramped.kill()
+    assert cramped.start().misses("ana", "pin") == codes.count("wrong_pin")
+    while (answer := disk.fill() or enter(cramped, "tess")).code is None:
+        cramped.run("lock").ok
+    assert (answer.code, cramped.status()["state"]) == ("storage_failed", "locked")
+    disk.empty()
+    assert not is_revoked(cramped)
+
+
+def test_started_on_a_read_only_disk_it_judges_nobody_until_the_disk_is_writable(cramped, disk):
+    cramped.stop()
+    disk.remount("ro")
+    check_nobody_is_judged(cramped.start())
+    disk.remount("rw")
+    assert cramped.misses("ana", "pin") == 0
+    assert not is_revoked(cramped)
+
+
+@pytest.mark.parametrize("cause", [errno.EROFS, errno.ENOSPC], ids=errno.errorcode.get)
+def test_when_every_write_fails_nobody_is_judged(agent, make_stepper, cause):
+    stepper = make_stepper(agent)
+    stock(agent)
+    stepper.watch(lambda step: cause if step.path else None)
+    check_nobody_is_judged(agent)
+    stepper.watch()
+    assert agent.misses("ana", "pin") == 0
+    assert not is_revoked(agent)
+
+
+@pytest.mark.parametrize("cause", [errno.ENOSPC, errno.EDQUOT], ids=errno.errorcode.get)
+def test_the_reserve_is_drawn_on_wherever_the_lack_of_room_shows(agent, make_stepper, cause):
+    """Some file systems report it only at the sync, or need room even to overwrite a slot."""
+    stepper = make_stepper(agent)
+    stock(agent)
+    reserve = agent.state / "reserve"
+    for place in ("write vault.db", "sync vault.db-journal", "write slot-a"):
+        read_lasting(agent).ok
+        stepper.watch(
+            lambda step, place=place: (
+                cause if repr(step) == place and reserve.stat().st_size == RESERVE else None
+            )
+        )
+        unlock(agent, "ana").ok
