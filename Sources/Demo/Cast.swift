@@ -21,5 +21,9 @@ enum Cast {
   static let price: String = "12.50"
   static let closingBalance: String = "87.50"
 
+  /// The agent's name for the backend in its `challenge` dialect.
+  static let bank: String = "bank"
+  static let refund: String = "4.20"
+
   static let backgroundLimit: Duration = .seconds(1)
 }

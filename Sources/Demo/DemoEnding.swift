@@ -32,6 +32,8 @@ public struct DemoEnding: Encodable {
         thumblatch status
         \(touch) & thumblatch unlock
         \(touch) & thumblatch approve --id order-1 --amount 3.20 --currency \(Cast.currency) --payee \(Cast.payee)
+        id=$(thumblatch confirmation start refund --field amount=1.10 --backend \(Cast.bank))
+        \(touch) & thumblatch confirmation accept "$id" --backend \(Cast.bank)
         thumblatch unlock \(tess.name) --pin-file \(stage.folder)/\(tess.name).pin
 
       Technician  \(tess.name), PIN \(tess.pin), no fingers

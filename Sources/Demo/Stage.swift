@@ -18,6 +18,7 @@ final class Stage {
   private(set) var servers: [Int32] = []
 
   var socket: String { "\(folder)/agent.sock" }
+  private var database: [String] { ["--database", "\(folder)/backend.db"] }
   var logTails: [String] { children.flatMap(\.logTail) }
 
   init(detached: Bool) throws {
@@ -29,15 +30,19 @@ final class Stage {
 
   /// Starts the backend with the cashier's account, and returns its URL.
   func startBackend() throws -> String {
-    let database: [String] = ["--database", "\(folder)/backend.db"]
     let password: String = try write("password", Cast.password)
     let funds: [String] = ["--currency", Cast.currency, "--balance", Cast.openingBalance]
     let account: [String] = ["account", "add", Cast.account, "--password-file", password] + funds
-    try start("thumblatch-backend", account + database, log: "account.log")
-      .awaitSuccess(signals: signals, until: .now + Self.patience)
+    try administer(account)
     return try serve(
       "thumblatch-backend", ["serve", "--listen", "127.0.0.1:0", "--rp-id", "localhost"] + database,
       log: "backend.log")
+  }
+
+  /// Runs one of the backend's own commands.
+  func administer(_ arguments: [String]) throws {
+    try start("thumblatch-backend", arguments + database, log: "\(arguments[0]).log")
+      .awaitSuccess(signals: signals, until: .now + Self.patience)
   }
 
   func startAgent(backend url: String) throws {
@@ -60,6 +65,12 @@ final class Stage {
       url = \(url)
       rp_id = localhost
       idempotent = yes
+
+      [backend \(Cast.bank)]
+      dialect = challenge
+      url = \(url)/auth
+      push_url = \(url)/push
+      require_binding = yes
       """
     _ = try serve(
       "thumblatchd", ["--config", write("thumblatch.conf", configuration)], log: "agent.log",

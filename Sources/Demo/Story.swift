@@ -20,6 +20,7 @@ struct Story {
     try unlockByFinger()
     try keepToken()
     try pay()
+    try confirm()
     try lockByItself()
     try unlockByPIN()
     try addFinger()
@@ -28,6 +29,7 @@ struct Story {
   /// The new finger ended the cashier's login, so she signs in again for whoever uses the kept agent.
   func prepareToKeep() throws {
     try signIn(step: "signed_in_again")
+    try signInToBank()
     for person in [tess, ana] { try stage.write("\(person.name).pin", person.pin) }
   }
 
@@ -111,6 +113,29 @@ struct Story {
       "paid",
       "Her finger approves \(purpose.quoted). The backend takes the balance from \(Cast.openingBalance) "
         + "to \(Cast.closingBalance).")
+  }
+
+  private func signInToBank() throws {
+    try kiosk.call(
+      Login(backend: Cast.bank, user: Cast.account, password: Cast.password), finger: Cast.firstFinger)
+  }
+
+  private func confirm() throws {
+    try signInToBank()
+    let request: Event = try kiosk.watch(for: .confirmation) {
+      try stage.administer([
+        "confirmation", "start", Cast.account, "--type", "refund", "--field", "amount=\(Cast.refund)",
+      ])
+    }
+    let (id, purpose) = (request.confirmation ?? "", request.purpose ?? "")
+    let accepted: ConfirmationInfo = try kiosk.call(
+      AcceptConfirmation(id: id, backend: Cast.bank), finger: Cast.firstFinger)
+    try check(purpose.contains(Cast.refund) && accepted.purpose == purpose, "a request that shows the refund")
+    try check(
+      accepted.method == .finger && accepted.bound == true, "a finger's signature of that very refund")
+    try check(
+      kiosk.call(GetConfirmation(id: id, backend: Cast.bank)).status == "approved", "the backend's approval")
+    try tell("confirmed", "The backend pushes the request \(purpose.quoted), and her finger accepts it.")
   }
 
   private func lockByItself() throws {

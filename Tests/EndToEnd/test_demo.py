@@ -62,7 +62,7 @@ def test_the_demo_tells_the_story_and_cleans_up(scratch):
     *steps, last = lines(finish(start(scratch, "demo", "--json")))
     assert " ".join(step["step"] for step in steps) == (
         "started set_up enrolled stranger_refused unlocked_by_finger token_read signed_in paid "
-        "locked_itself unlocked_by_pin finger_added token_gone"
+        "confirmed locked_itself unlocked_by_pin finger_added token_gone"
     )
     assert last == {"result": {}}
     assert_nothing_is_left(scratch)
@@ -106,6 +106,7 @@ def test_the_commands_that_keep_prints_work(scratch):
     out, err = shell.communicate()
     assert shell.returncode == 0, err
     assert "signed in" in out and "Balance 84.3" in err and "Unlocked for tess" in err
+    assert "Accepted by finger" in err
     assert list(scratch.glob("thumblatch-demo-*")) == []
 
 

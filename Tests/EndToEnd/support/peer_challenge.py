@@ -1,6 +1,7 @@
 """A server of the `challenge` dialect, on `cryptography`, that shares no code with thumblatch.
 
-Without `binding` it is a plain server: its challenges are opaque, and its errors have no code.
+Its errors have no code. Without `binding` its challenges are opaque, and without `lists` it has only the
+confirmation calls that the upstream service documents, whose status has no challenge.
 """
 
 import base64
@@ -65,9 +66,12 @@ class ChallengePeer(BasePeer):
 
     base_path = "/api/v1/auth"
 
-    def __init__(self, *, binding=True, signed_bytes="utf8", publish=None, tls=False):
+    def __init__(self, *, binding=True, lists=True, signed_bytes="utf8", publish=None, tls=False):
         self.binding, self.signed_bytes, self.publish = binding, signed_bytes, publish
+        self.lists = lists
         self.expires_in = 900
+        # The `data` for paths outside the dialect.
+        self.scripted = {}
         self.passwords, self.devices, self.confirmations = {}, {}, {}
         self._sessions, self._access, self._refresh, self._spent = {}, {}, {}, {}
         super().__init__(tls=tls)
@@ -93,14 +97,15 @@ class ChallengePeer(BasePeer):
         id, payload = f"c-{secrets.token_hex(6)}", {"amount": "12.50"} if payload is None else payload
         shown = {"confirmationId": id, "actionType": action, "actionPayload": payload}
         shown["expiresAt"] = _time(lifetime)
-        challenge = self._challenge("confirm")
         if self.binding:
             shown["binding"] = json.dumps(shown)
-            challenge += "." + _base64url(hashlib.sha256(shown["binding"].encode()).digest())
-        shown |= {"createdAt": _time(0), "status": "pending", "challenge": challenge}
+        challenge = self._challenge("confirm", shown.get("binding"))
+        shown |= {"createdAt": _time(0), "status": "pending"}
+        hint = {"type": "confirmation_request", "confirmationId": id}
+        (shown if self.lists else hint)["challenge"] = challenge
         with self._lock:
             self.confirmations[id] = Confirmation(user, shown, challenge)
-        self.push(user, {"type": "confirmation_request", "confirmationId": id})
+        self.push(user, hint)
         return self.confirmations[id]
 
     def push(self, user, message):
@@ -132,6 +137,8 @@ class ChallengePeer(BasePeer):
             "POST /confirmation/([^/]+)/verify": self._approve,
             "POST /confirmation/([^/]+)/reject": self._reject,
         }
+        if request.path in self.scripted:
+            return 200, {"data": self.scripted[request.path]}
         try:
             if request.body and request.headers.get_content_type() != "application/json":
                 raise Refusal(415, "Send JSON")
@@ -184,13 +191,18 @@ class ChallengePeer(BasePeer):
         return self._issue(self._spent[token])
 
     def _logout(self, request):
+        self._caller(request)
         ended = self._refresh.get(request.json["refreshToken"])
         self._revoke(lambda login: login is ended)
         return {}
 
-    def _challenge(self, purpose):
+    def _challenge(self, purpose, binding=None):
         random = secrets.token_bytes(32)
-        return f"tl1.{purpose}.{_base64url(random)}" if self.binding else base64.b64encode(random).decode()
+        if not self.binding:
+            return base64.b64encode(random).decode()
+        parts = [random, hashlib.sha256(binding.encode()).digest()] if binding else [random]
+        text = ".".join(["tl1", purpose, *map(_base64url, parts)])
+        return base64.b64encode(text.encode()).decode() if self.signed_bytes == "base64" else text
 
     def _begin(self, purpose, device):
         session, challenge = secrets.token_hex(8), self._challenge(purpose)
@@ -268,10 +280,16 @@ class ChallengePeer(BasePeer):
         user, body = self._caller(request).user, json.loads(request.body)
         if len(body["actionType"]) > 100 or not isinstance(body["actionPayload"], dict):
             raise Refusal(400, "Invalid action")
-        shown = self.ask(user, body["actionType"], body["actionPayload"]).shown
-        return {name: shown[name] for name in ("confirmationId", "challenge", "expiresAt")}
+        asked = self.ask(user, body["actionType"], body["actionPayload"])
+        return {
+            "confirmationId": asked.id,
+            "challenge": asked.challenge,
+            "expiresAt": asked.shown["expiresAt"],
+        }
 
     def _pending(self, request):
+        if not self.lists:
+            raise Refusal(404, "No such route")
         user = self._caller(request, signed=True).user
         own = [found for found in self.confirmations.values() if found.user == user]
         return {"confirmations": [found.shown for found in own if found.status == "pending"]}

@@ -1,0 +1,215 @@
+import BackendWire
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import VarlinkServer
+import Vault
+
+/// Actions that a `challenge` backend wants confirmed. Each call asks the backend afresh.
+extension Agent {
+  var confirmationRoutes: [Route<Caller>] {
+    [
+      withVault(startConfirmation), withVault(getConfirmation), withVault(listConfirmations),
+      withVault(acceptConfirmation), withVault(rejectConfirmation),
+    ]
+  }
+
+  private func startConfirmation(_ request: StartConfirmation, _ call: Call) async throws -> ConfirmationInfo
+  {
+    let (account, backend) = try confirming(request.backend, call, needsKey: false)
+    let action: Confirmation.Action = try request.action()
+    let started = try await tokens.request(account, call) {
+      try await backend.startConfirmation(type: action.type, payload: action.payload, access: $0)
+    }
+    push.inbox(of: account)?.note(started.id, challenge: started.challenge)
+    var info = ConfirmationInfo(
+      id: started.id, status: Confirmation.State.pending.rawValue, expiresIn: started.expiresIn)
+    info.show(action)
+    return info
+  }
+
+  private func getConfirmation(_ request: GetConfirmation, _ call: Call) async throws -> ConfirmationInfo {
+    let (account, backend) = try confirming(request.backend, call, needsKey: false)
+    return ConfirmationInfo(try await confirmation(Self.id(request.id), account, backend, call))
+  }
+
+  private func listConfirmations(_ request: ListConfirmations, _ call: Call) async throws -> ConfirmationList
+  {
+    let (account, backend) = try confirming(request.backend, call)
+    var pending: [Confirmation]? = try await listedConfirmations(account, backend, call)
+    if pending == nil {
+      pending = try await pendingConfirmations(
+        among: push.inbox(of: account)?.hints.ids(at: .now) ?? [], account, backend, call)
+    }
+    return ConfirmationList(confirmations: (pending ?? []).map(ConfirmationInfo.init))
+  }
+
+  private func acceptConfirmation(_ request: AcceptConfirmation, _ call: Call) async throws
+    -> ConfirmationInfo
+  {
+    let ((account, backend), id) = (try confirming(request.backend, call), try Self.id(request.id))
+    return try await ceremony(account) {
+      let found: Confirmation = try await confirmation(id, account, backend, call)
+      guard try found.isOpen(to: .approved) else { return ConfirmationInfo(found) }
+      let purpose: String = try found.action.get().purpose
+      guard let digest = found.digest else { throw ThumblatchError.noChallenge }
+      guard let key = ChallengeKey(of: account.login, in: try vault.catalog()) else {
+        throw needsPassword(account)
+      }
+      let grant: Grant = try await runner.authorize(
+        .answer(account.login.sibling(.challengeKey), account.settings.approvalProof, digest: digest),
+        purpose: purpose, for: call)
+      let terms: Terms = grant.terms
+      let (prover, signature) = (try proved(terms), try await vault.answer(grant))
+      var info: ConfirmationInfo = try await settle(found, as: .approved, account, backend, call) {
+        try runner.confirm(terms)
+        try await backend.accept(id, key: key.id, signature: signature, access: $0)
+      }
+      (info.operator, info.method) = (prover.operator, prover.method)
+      return info
+    }
+  }
+
+  private func rejectConfirmation(_ request: RejectConfirmation, _ call: Call) async throws
+    -> ConfirmationInfo
+  {
+    let ((account, backend), id) = (try confirming(request.backend, call), try Self.id(request.id))
+    let reason: String? = try request.reason.map(Self.reason)
+    let found: Confirmation = try await confirmation(id, account, backend, call)
+    guard try found.isOpen(to: .rejected) else { return ConfirmationInfo(found) }
+    return try await settle(found, as: .rejected, account, backend, call) {
+      try await backend.reject(id, reason: reason, access: $0)
+    }
+  }
+
+  /// Nil if the backend has no call for that.
+  func listedConfirmations(_ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call) async throws
+    -> [Confirmation]?
+  {
+    let spares: [String: String] = push.inbox(of: account)?.hints.challenges ?? [:]
+    let listed: [Confirmation]? = try await tokens.request(account, call) {
+      try await backend.pendingConfirmations(spares: spares, access: $0)
+    }
+    _ = try runner.current.requireSession(of: account.login.owner)
+    return listed
+  }
+
+  /// An id may be forged, or be another operator's.
+  func pendingConfirmations(
+    among ids: [String], _ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call
+  ) async throws -> [Confirmation] {
+    var found: [Confirmation] = []
+    for id in ids {
+      do {
+        found.append(try await confirmation(id, account, backend, call))
+      } catch let error as ThumblatchError where error.code == .notFound {}
+    }
+    return found.filter { $0.state == .pending }
+  }
+
+  private func confirmation(
+    _ id: String, _ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call
+  )
+    async throws -> Confirmation
+  {
+    let inbox: Inbox? = push.inbox(of: account)
+    let found: Confirmation = try await tokens.request(account, call) {
+      try await backend.confirmation(id, spare: inbox?.hints.challenges[id], access: $0)
+    }
+    _ = try runner.current.requireSession(of: account.login.owner)
+    if found.state != .pending { inbox?.hints.forget(id) }
+    return found
+  }
+
+  /// Sends an answer. If its reply is lost, the backend is asked what became of it.
+  private func settle(
+    _ found: Confirmation, as state: Confirmation.State, _ account: BackendAccount,
+    _ backend: ChallengeBackend,
+    _ call: Call, send: @ServiceActor (Secret) async throws -> Void
+  ) async throws -> ConfirmationInfo {
+    do {
+      try await tokens.request(account, call, send)
+    } catch let error as ThumblatchError
+      where [.networkError, .serverError, .tooLarge].contains(error.code) && error.action != .wait
+    {
+      guard let now = try? await confirmation(found.id, account, backend, call) else {
+        throw ThumblatchError(
+          .outcomeUnknown,
+          "The confirmation \(found.id.quoted) may or may not be \(state.rawValue). \(error.message) "
+            + "Repeating the request is safe.", action: .retry)
+      }
+      if try now.isOpen(to: state) { throw error }
+    }
+    push.inbox(of: account)?.hints.forget(found.id)
+    var info = ConfirmationInfo(found)
+    (info.status, info.expiresIn) = (state.rawValue, nil)
+    return info
+  }
+
+  /// Only a login that a key opened may list and answer confirmations.
+  private func confirming(_ name: String?, _ call: Call, needsKey: Bool = true) throws -> (
+    BackendAccount, ChallengeBackend
+  ) {
+    let account: BackendAccount = try account(name, call)
+    guard case .challenge(let backend) = account.backend else { throw account.lacks("confirmations") }
+    if needsKey, try vault.catalog().kind(of: account.login) == .password {
+      throw ThumblatchError(
+        .notRegistered,
+        "The sign-in to \(account.login.name.quoted) was not finished. Register this device first.")
+    }
+    return (account, backend)
+  }
+
+  private static func id(_ text: String) throws -> String {
+    try text.checked(as: "confirmation id", limit: Limits.nameCharacters)
+  }
+}
+
+extension Confirmation {
+  /// False if it is in the `wanted` state already. Throws if it has ended in another.
+  fileprivate func isOpen(to wanted: State) throws(ThumblatchError) -> Bool {
+    guard state != .pending, state != wanted else { return state == .pending }
+    throw ThumblatchError(
+      state == .expired ? .expired : .declined, "The confirmation \(id.quoted) is \(status) already.")
+  }
+}
+
+extension ConfirmationInfo {
+  fileprivate init(_ confirmation: Confirmation) {
+    self.init(id: confirmation.id, status: confirmation.status, expiresIn: confirmation.expiresIn)
+    bound = confirmation.isBound
+    switch confirmation.action {
+    case .success(let action): show(action)
+    case .failure(let error): problem = error.message
+    }
+  }
+
+  fileprivate mutating func show(_ action: Confirmation.Action) {
+    (actionType, purpose, payload) = (
+      action.type, action.purpose, try? JSONValue.object(action.payload).text()
+    )
+  }
+}
+
+extension StartConfirmation {
+  fileprivate func action() throws -> Confirmation.Action {
+    var members: [String: JSONValue]
+    do throws(JSONError) {
+      members = try JSON.decode(from: Bytes((payload ?? "{}").utf8))
+    } catch {
+      throw ThumblatchError(.invalidRequest, "The payload \(error). It must be a JSON object.")
+    }
+    for (key, value) in fields ?? [:] {
+      let name: String = try key.checked(as: "field name", limit: Limits.nameCharacters)
+      guard members.updateValue(.string(value), forKey: name) == nil else {
+        throw ThumblatchError(.invalidRequest, "The field \(name.quoted) is given twice.")
+      }
+    }
+    return try Confirmation.Action(
+      type: actionType.checked(as: "action type", limit: ChallengeAPI.ConfirmationStart.typeCharacters),
+      payload: .object(members))
+  }
+}

@@ -1,0 +1,82 @@
+import EventLoop
+import Posix
+import ThumblatchModel
+
+/// Background work that asks a backend for news, one round at a time. However often a round is asked for,
+/// they keep to an allowance. With nothing to do it has no timer.
+@ServiceActor
+final class Errand {
+  /// How long after one round the next is due unasked.
+  var interval: Duration? { didSet { if interval != oldValue { arm() } } }
+  var work: (@ServiceActor () async throws -> Void)?
+
+  private var retries: Retries
+  private var allowance: Allowance = Allowance(burst: 8, thenEvery: .seconds(5))
+  private var isWanted: Bool = false
+  private var isActive: Bool = false
+  private var lastEnd: Instant = .now
+  /// After a failure, and whether it was the server that asked for the wait.
+  private var pause: (end: Instant, isDemanded: Bool)?
+  private var timer: Task<Void, Never>?
+  private var round: Task<Void, Never>?
+
+  init(_ subject: String) { retries = Retries(of: subject) }
+
+  /// Asks for a round as soon as the backoff allows. A stopped errand ignores it.
+  func request() {
+    guard isActive, !isWanted else { return }
+    isWanted = true
+    arm()
+  }
+
+  /// Asks for a round because things have changed, which ends the errand's own backoff.
+  func start() {
+    (isActive, isWanted) = (true, true)
+    if pause?.isDemanded == false { pause = nil }
+    arm()
+  }
+
+  func stop() {
+    (isActive, isWanted) = (false, false)
+    round?.cancel()
+    arm()
+  }
+
+  /// Makes a round at once, for a person who waits.
+  func runNow() async {
+    await round?.value
+    guard isActive else { return }
+    if round == nil { begin() }
+    await round?.value
+  }
+
+  private func arm() {
+    timer?.cancel()
+    timer = nil
+    guard isActive, round == nil, let due = isWanted ? .now : interval.map({ lastEnd + $0 }) else { return }
+    let wait: Duration = max(due, allowance.next, pause?.end ?? due) - .now
+    timer = ServiceActor.spawn { [self] in
+      if wait > .zero { try? await Alarm.sleep(for: wait) }
+      if !Task.isCancelled { begin() }
+    }
+  }
+
+  private func begin() {
+    timer?.cancel()
+    (timer, isWanted) = (nil, false)
+    allowance.use(at: .now)
+    round = ServiceActor.spawn { [self] in
+      do {
+        try await work?()
+        retries.succeeded()
+        retries.startOver()
+        pause = nil
+      } catch  where !Task.isCancelled {
+        pause = (.now + retries.failed(error), (error as? ThumblatchError)?.retryAfter != nil)
+        isWanted = isActive
+      } catch {}
+      (round, lastEnd) = (nil, .now)
+      arm()
+    }
+  }
+}

@@ -1,0 +1,120 @@
+import BackendWire
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Fetches the confirmations that wait for the session's operator at one backend, and announces each once
+/// in a session. While the device is locked it has no token, and so only keeps the hints.
+@ServiceActor
+final class Inbox {
+  /// How many confirmations one round fetches by their ids.
+  private static let fetchesPerRound: Int = 4
+
+  var hints: Hints = Hints()
+  let errand: Errand
+
+  private let channel: Channel
+  private let backend: ChallengeBackend
+  private var session: (epoch: UInt64, key: String)?
+  private var announced: Set<String> = []
+  /// The hints that this session has followed.
+  private var followed: Set<String> = []
+  /// The keys for which the backend has been told the push address since the stream last opened.
+  private var addressed: Set<String> = []
+
+  init(_ channel: Channel, backend: ChallengeBackend) {
+    (self.channel, self.backend) = (channel, backend)
+    errand = Errand("fetching confirmations from \(channel.name)")
+    errand.work = fetch
+  }
+
+  func update() {
+    let isOn: Bool = channel.settings.pushURL != nil || channel.settings.poll != nil
+    let now: (epoch: UInt64, key: String)? =
+      isOn ? holder.map { (channel.agent.runner.gate.sessionEpoch, $0.key.id) } : nil
+    guard now?.epoch != session?.epoch || now?.key != session?.key else { return }
+    (session, announced, followed) = (now, [], [])
+    errand.stop()
+    if now != nil { errand.start() }
+  }
+
+  /// Pushes may have been lost, and the backend may have dropped an address that did not answer.
+  func streamOpened(again: Bool) {
+    if again { addressed = [] }
+    if session != nil { errand.start() }
+  }
+
+  func note(_ id: String?, challenge: String?) {
+    if let id, id.isServerID { hints.note(id, challenge: challenge, at: .now) }
+    errand.request()
+  }
+
+  /// The session's operator, if they can answer confirmations.
+  private var holder: (account: BackendAccount, key: ChallengeKey)? {
+    guard let account = channel.account, let catalog = try? channel.agent.vault.catalog(),
+      catalog.kind(of: account.login) == .key
+    else { return nil }
+    return ChallengeKey(of: account.login, in: catalog).map { (account, $0) }
+  }
+
+  private func fetch() async throws {
+    // The backend may turn out to have ended the login.
+    defer { channel.update() }
+    guard let (account, key) = holder else { return }
+    // An address that is refused must not hide what is waiting.
+    var failure: (any Error)?
+    do { try await registerAddress(account, key) } catch { failure = error }
+    if let failure = failure as? ThumblatchError, failure.action == .wait { throw failure }
+    if let listed = try await channel.agent.listedConfirmations(account, backend, .own) {
+      announced.formIntersection(listed.map(\.id))
+      try announce(listed, to: account)
+    } else {
+      try await followHints(account)
+    }
+    if let failure { throw failure }
+  }
+
+  private func registerAddress(_ account: BackendAccount, _ key: ChallengeKey) async throws {
+    guard !addressed.contains(key.id), let address = try await channel.pushAddress() else { return }
+    try await channel.agent.tokens.request(account, .own) { [backend] in
+      try await backend.setPushAddress(address, ofKey: key.id, access: $0)
+    }
+    addressed.insert(key.id)
+  }
+
+  /// For a backend that cannot list its confirmations.
+  private func followHints(_ account: BackendAccount) async throws {
+    let known: [String] = hints.ids(at: .now)
+    followed.formIntersection(known)
+    announced.formIntersection(known)
+    let new: [String] = known.filter { !followed.contains($0) }
+    for id in new.suffix(Self.fetchesPerRound) {
+      try announce(await channel.agent.pendingConfirmations(among: [id], account, backend, .own), to: account)
+      followed.insert(id)
+    }
+    if new.count > Self.fetchesPerRound { errand.request() }
+  }
+
+  private func announce(_ pending: [Confirmation], to account: BackendAccount) throws {
+    try Task.checkCancellation()
+    let runner: GateRunner = channel.agent.runner
+    let name: String? = runner.name(of: try runner.current.requireSession(of: account.login.owner))
+    for confirmation in pending where announced.insert(confirmation.id).inserted {
+      let event = Event(.confirmation) { event in
+        (event.confirmation, event.operator, event.expiresIn) = (
+          confirmation.id, name, confirmation.expiresIn
+        )
+        switch confirmation.action {
+        case .success(let action): (event.actionType, event.purpose) = (action.type, action.purpose)
+        case .failure(let error): event.message = error.message
+        }
+      }
+      channel.agent.tellWatchers(of: channel.name, event)
+    }
+  }
+}

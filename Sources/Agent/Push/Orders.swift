@@ -1,0 +1,144 @@
+import BackendWire
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Fetches one backend's orders with the device key, in any session or none, and carries them out.
+@ServiceActor
+final class Orders {
+  let errand: Errand
+  private let channel: Channel
+  private let client: DeviceClient
+  /// The logins that the backend has been told are on this device.
+  private var tied: Set<ItemKey> = []
+  private var replacements: Int = 0
+  private var isAddressed: Bool = false
+  /// What `update` last saw.
+  private var seen: (isRegistered: Bool, untied: ItemKey?) = (false, nil)
+
+  init(_ channel: Channel, deviceID: String) {
+    self.channel = channel
+    client = DeviceClient(channel.backend.client.connection, deviceID: deviceID) {
+      try await channel.agent.vault.signAsDevice(channel.speakForDevice(), message: $0)
+    }
+    errand = Errand("fetching orders from \(channel.name)")
+    errand.work = fetch
+  }
+
+  var isRegistered: Bool { link?.isRegistered == true }
+
+  func update() {
+    let (before, now) = (seen, (isRegistered: isRegistered, untied: untied?.login))
+    seen = now
+    if !now.isRegistered, now.untied == nil {
+      errand.stop()
+    } else if now.untied.map({ $0 != before.untied }) ?? (!before.isRegistered && before.untied == nil) {
+      errand.start()
+    }
+  }
+
+  func streamOpened(again: Bool) {
+    if again { isAddressed = false }
+    if isRegistered { errand.start() }
+  }
+
+  func loginReplaced(_ login: ItemKey) {
+    tied.remove(login)
+    replacements += 1
+  }
+
+  private var agent: Agent { channel.agent }
+  private var link: BackendLink? { try? agent.vault.catalog().link(to: channel.name) }
+  private var untied: BackendAccount? { channel.account.flatMap { tied.contains($0.login) ? nil : $0 } }
+
+  private func fetch() async throws {
+    defer { channel.update() }
+    // Neither of the first two steps may hold up an order.
+    var failure: (any Error)?
+    do {
+      do {
+        if let account = untied { try await tie(account) }
+        if isRegistered { try await registerAddress() }
+      } catch let error as ThumblatchError where error.action != .wait {
+        failure = error
+      }
+      if isRegistered { try await carryOutAll() }
+    } catch is DeviceClient.UnknownDevice {
+      Log.warning(
+        "the backend \(channel.name) no longer knows this device, which registers with the next login")
+      (tied, isAddressed) = ([], false)
+      try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = nil }
+    }
+    if let failure { throw failure }
+  }
+
+  private func tie(_ account: BackendAccount) async throws {
+    let (key, name, before) = (try agent.vault.catalog().devicePublicKey, try agent.deviceName, replacements)
+    try await agent.tokens.request(account, .own) { [client] in
+      try await client.register(key, name: name, access: $0)
+    }
+    try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = true }
+    if replacements == before { tied.insert(account.login) }
+  }
+
+  private func registerAddress() async throws {
+    guard !isAddressed, let address = try await channel.pushAddress() else { return }
+    try await client.setPushAddress(address)
+    isAddressed = true
+  }
+
+  private func carryOutAll() async throws {
+    let list: DeviceAPI.OrderList = try await client.orders()
+    for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
+    guard let done = list.acknowledgement else { return }
+    try await client.acknowledge(done)
+    if list.more == true { errand.request() }
+  }
+
+  private func carryOut(_ order: DeviceAPI.Order) async throws {
+    guard let action = order.action else { return }
+    let steps: [Order] = try steps(of: action)
+    for (index, step) in steps.enumerated() {
+      try await agent.vault.obey(
+        agent.runner.authorize(.obey(step), for: .own), from: channel.name, order: order.id,
+        isLastStep: index == steps.count - 1)
+    }
+    if steps.isEmpty {
+      // Done later, it could hit a login that was opened after it.
+      try await agent.vault.updateLink(channel.speakForDevice()) { $0.lastOrder = order.id }
+    }
+    agent.runner.send(.tick)
+    agent.tokens.forgetEnded()
+    agent.catchUp()
+    for step in steps {
+      let event = Event(.order) { event in
+        event.order = order.type
+        if case .destroy(let key) = step, case .operator(let id) = key.owner {
+          event.operator = agent.runner.name(of: id)
+        }
+      }
+      agent.tellWatchers(of: channel.name, event)
+    }
+  }
+
+  private func steps(of action: DeviceAPI.Order.Action) throws -> [Order] {
+    let catalog: Catalog = try agent.vault.catalog()
+    func destroying(_ kind: ItemKey.Kind?, where isMeant: (Item) -> Bool) -> [Order] {
+      catalog.owners.compactMap { owner in kind.map { channel.login(of: owner).sibling($0) } }
+        .filter { catalog.item($0).map(isMeant) == true }.map(Order.destroy)
+    }
+    return switch action {
+    case .lock: [.lock]
+    case .revokeDevice: [.revokeDevice]
+    case .signOut(let account):
+      destroying(.login) { $0.account.map { DeviceAPI.isSameAccount($0, account) } == true }
+    case .revokeKey(let key):
+      destroying(channel.settings.dialect.keyKind) { $0.versions.last?.publicKey == key }
+    }
+  }
+}

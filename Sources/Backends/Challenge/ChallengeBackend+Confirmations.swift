@@ -1,0 +1,79 @@
+import BackendWire
+import Configuration
+import HTTP
+import ThumblatchModel
+
+extension ChallengeBackend {
+  private static let longestList: Int = 100
+
+  /// Returns the new confirmation's id, and its challenge, which some servers give only here.
+  public func startConfirmation(type: String, payload: [String: JSONValue], access: Secret) async throws -> (
+    id: String, challenge: String?, expiresIn: Int?
+  ) {
+    let start = ChallengeAPI.ConfirmationStart(actionType: type, actionPayload: payload)
+    let answer: Answer = try await connection.ask(.post(.json(start)), .confirmationStart, access: access)
+    if answer.isRefusal {
+      throw ThumblatchError(.declined, answer.explaining("The server refused the action."))
+    }
+    let reply: ChallengeAPI.Confirmation = try answer.success()
+    guard reply.confirmationId.isServerID else {
+      throw ThumblatchError(.serverError, "The server's reply has no usable confirmation id.")
+    }
+    return (
+      reply.confirmationId, reply.challenge, answer.seconds(until: reply.expiresAt).map { Int(clamping: $0) }
+    )
+  }
+
+  /// `spare` is the challenge from a push or from the start, for a server that does not repeat it here.
+  public func confirmation(_ id: String, spare: String?, access: Secret) async throws -> Confirmation {
+    let answer: Answer = try await connection.ask(.get, .confirmationStatus, id: id, access: access)
+    if answer.isNotFound || answer.isRefusal { throw answer.noConfirmation(id) }
+    let reply: ChallengeAPI.Confirmation = try answer.success()
+    guard reply.confirmationId == id else {
+      throw ThumblatchError(.serverError, "The server answered with another confirmation.")
+    }
+    return Confirmation(reply, spare: spare, in: answer, settings: connection.settings)
+  }
+
+  /// Nil if the server has no such call. One entry that cannot be read does not hide the others.
+  public func pendingConfirmations(spares: [String: String], access: Secret) async throws -> [Confirmation]? {
+    struct List: Decodable { let confirmations: [Lenient<ChallengeAPI.Confirmation>] }
+    let answer: Answer = try await connection.ask(.get, .confirmations, access: access)
+    guard ![404, 405, 501].contains(answer.status) else { return nil }
+    return try answer.success(List.self).confirmations.compactMap(\.value).filter(\.confirmationId.isServerID)
+      .prefix(Self.longestList)
+      .map { Confirmation($0, spare: spares[$0.confirmationId], in: answer, settings: connection.settings) }
+      .filter { $0.state == .pending }
+  }
+
+  public func accept(_ id: String, key: String, signature: Bytes, access: Secret) async throws {
+    let body = ChallengeAPI.Approval(deviceId: key, signedChallenge: signature.base64)
+    let answer: Answer = try await connection.ask(
+      .post(.json(body)), .confirmationAccept, id: id, access: access)
+    if answer.code == "VERIFICATION_FAILED", let error = answer.refusedSignature { throw error }
+    try answer.require(.approved, of: id)
+  }
+
+  public func reject(_ id: String, reason: String?, access: Secret) async throws {
+    let body = ChallengeAPI.Rejection(reason: reason)
+    try await connection.ask(.post(.json(body)), .confirmationReject, id: id, access: access)
+      .require(.rejected, of: id)
+  }
+}
+
+extension Answer {
+  fileprivate func noConfirmation(_ id: String) -> ThumblatchError {
+    ThumblatchError(.notFound, explaining("The account has no confirmation with the id \(id.quoted)."))
+  }
+
+  fileprivate func require(_ state: Confirmation.State, of id: String) throws(ThumblatchError) {
+    if isNotFound { throw noConfirmation(id) }
+    if isRefusal || (isSuccess && !isAccepted) {
+      throw ThumblatchError(.declined, explaining("The server did not take the answer to \(id.quoted)."))
+    }
+    let decision: ChallengeAPI.Decision = try success()
+    guard decision.status.map({ $0.lowercased() == state.rawValue }) ?? decision.success ?? false else {
+      throw ThumblatchError(.serverError, "The server's reply does not say that it is \(state.rawValue).")
+    }
+  }
+}

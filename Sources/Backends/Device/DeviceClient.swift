@@ -1,0 +1,98 @@
+import BackendWire
+import Configuration
+import Cryptography
+import EventLoop
+import HTTP
+import ThumblatchModel
+
+/// The client of thumblatch-backend's device protocol. It keeps the device's token, and renews it on a 401.
+@ServiceActor
+public final class DeviceClient {
+  /// The backend does not know the device key.
+  public struct UnknownDevice: Error {}
+
+  private let connection: Connection
+  private let deviceID: String
+  /// The device key's DER signature of a message.
+  private let sign: @ServiceActor (Bytes) async throws -> Bytes
+  private var token: Secret?
+
+  public init(
+    _ connection: Connection, deviceID: String, sign: @escaping @ServiceActor (Bytes) async throws -> Bytes
+  ) {
+    (self.connection, self.deviceID, self.sign) = (connection, deviceID, sign)
+  }
+
+  /// Registers the device key, and tells the backend that the login behind `access` is on this device.
+  public func register(_ key: PublicKey, name: String, access: Secret) async throws {
+    let proof: DeviceAPI.Proof = try await prove {
+      DeviceAPI.registrationMessage(deviceID: deviceID, audience: $0, nonce: $1, accessToken: access)
+    }
+    let body = DeviceAPI.Registration(proof: proof, publicKey: key, name: name)
+    try keepToken(in: await ask(.post(.json(body)), DeviceAPI.Path.register, bearer: access))
+  }
+
+  public func setPushAddress(_ address: Secret) async throws {
+    let body = DeviceAPI.PushRegistration(address: address.text)
+    try await askAsDevice(.put(.json(body)), DeviceAPI.Path.push).requireSuccess()
+  }
+
+  public func orders() async throws -> DeviceAPI.OrderList {
+    let list: DeviceAPI.OrderList = try await askAsDevice(.get, DeviceAPI.Path.orders).success()
+    guard list.orders.allSatisfy(\.id.isServerID) else {
+      throw ThumblatchError(.serverError, "The server's reply has an order without a usable id.")
+    }
+    return list
+  }
+
+  public func acknowledge(_ done: DeviceAPI.Acknowledgement) async throws {
+    try await askAsDevice(.post(.json(done)), DeviceAPI.Path.acknowledge).requireSuccess()
+  }
+
+  private func askAsDevice(_ method: HTTPRequest.Method, _ path: String) async throws -> Answer {
+    if let token {
+      do { return try await ask(method, path, bearer: token) } catch is AccessTokenRefused {
+        self.token = nil
+      }
+    }
+    let proof: DeviceAPI.Proof = try await prove {
+      DeviceAPI.sessionMessage(deviceID: deviceID, audience: $0, nonce: $1)
+    }
+    let answer: Answer = try await ask(.post(.json(proof)), DeviceAPI.Path.session, bearer: nil)
+    guard answer.code != "DEVICE_NOT_REGISTERED" else { throw UnknownDevice() }
+    try keepToken(in: answer)
+    do {
+      return try await ask(method, path, bearer: token)
+    } catch is AccessTokenRefused {
+      throw ThumblatchError(.serverError, "The backend refuses the token that it has just issued.")
+    }
+  }
+
+  private func prove(_ message: (_ audience: String, _ nonce: String) -> Bytes) async throws
+    -> DeviceAPI.Proof
+  {
+    let audience: String = DeviceAPI.audience(of: connection.settings.url) ?? connection.settings.host
+    let nonce: String = try await ask(.post(Secret(text: "{}")), DeviceAPI.Path.nonce, bearer: nil)
+      .success(DeviceAPI.Nonce.self).nonce
+    return DeviceAPI.Proof(
+      deviceId: deviceID, audience: audience, nonce: nonce,
+      signature: Base64URL(try await sign(message(audience, nonce))))
+  }
+
+  private func keepToken(in answer: Answer) throws {
+    let issued: Secret = try answer.success(DeviceAPI.Session.self).deviceToken.secret
+    guard issued.bytes.allSatisfy({ (0x21...0x7e).contains($0) }) else {
+      throw ThumblatchError(.serverError, "The server's reply has no usable device token.")
+    }
+    token = issued
+  }
+
+  /// This protocol takes Bearer tokens even where the dialect's session is a cookie.
+  private func ask(_ method: HTTPRequest.Method, _ path: String, bearer: Secret?) async throws -> Answer {
+    var request: HTTPRequest = connection.request(method, to: connection.settings.url + path)
+    request.headers["Authorization"] = bearer.map(Secret.bearer)
+    let response: HTTPResponse = try await connection.send(request)
+    if response.status == 401, bearer != nil { throw AccessTokenRefused() }
+    return Answer(response, hiding: bearer.map { [$0] } ?? [])
+  }
+}
