@@ -10,7 +10,7 @@ struct RedirectListener {
   let uri: String
   private let server: Server
 
-  /// Without a `wanted` URI, it takes a free port.
+  /// Without a `wanted` URI, or with port 0 in it, it takes a free port.
   init(at wanted: String?, agent socket: String) throws {
     let parts: URLComponents? = URLComponents(string: wanted ?? "http://127.0.0.1:0/cb")
     guard let parts, parts.scheme == "http", let host = parts.encodedHost,
@@ -27,7 +27,9 @@ struct RedirectListener {
     } catch let error as SystemError {
       throw ThumblatchError(.invalidRequest, "The browser's return cannot be awaited: \(error).")
     }
-    uri = wanted ?? "http://\(server.address)\(parts.path)"
+    var bound: URLComponents = parts
+    if parts.port == 0 { bound.port = Int(server.address.port) }
+    uri = bound.string ?? ""
   }
 
   func stop() { server.stop() }

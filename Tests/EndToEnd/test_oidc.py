@@ -1,6 +1,10 @@
 """The `oidc` dialect against a provider that misbehaves on demand."""
 
 import time
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import varlink
 
 from support.accounts import ANA, BO, token
 from support.agent import PINS
@@ -30,7 +34,10 @@ def test_what_a_refresh_keeps_and_what_ends_a_login(attach, provider):
     # Odd members must not cost a token that has been rotated.
     provider.issued = {"expires_in": [], "id_token": 7, "token_type": None}
     assert token(agent, "--refresh") != token(agent, "--refresh")
+    provider.issued = {"access_token": 7}
+    assert agent.run("token", "--refresh").code == "server_error"
     provider.issued = {}
+    token(agent, "--refresh")
 
     spent = form(provider.refreshes()[-1])["refresh_token"]
     provider.fail(TOKEN, drop=True, after=True)
@@ -68,6 +75,57 @@ def test_discovery_is_checked_and_can_be_overridden(attach, provider):
     by_web_view(agent, provider, change=lambda url: url + "%2F").finish("ana").ok
     agent.run("logout").ok
     assert not provider.logins[-1].alive
+
+
+def test_over_tls_no_endpoint_may_be_plain_http(attach, make_provider):
+    provider, plain = make_provider(tls=True), make_provider()
+    agent = attach(provider, ca_file=provider.ca_file, pins=provider.pin)
+    by_web_view(agent, provider).finish("ana").ok
+    token(agent, "--refresh")
+    provider.discovery = {"token_endpoint": plain.url + TOKEN}
+    agent.restart().unlock("ana")
+    assert agent.run("token").code == agent.run("login").code == "untrusted_server"
+    assert (plain.connections, signed_in(agent)) == (0, True)
+
+
+def test_what_the_sign_in_page_is_asked_for(attach, provider):
+    agent = attach(provider)
+
+    def asked(**discovery):
+        provider.discovery = discovery
+        call = agent.begin("login", "--redirect-uri", APP_REDIRECT)
+        query = parse_qs(urlsplit(call.wait_for("sign_in_page")["url"]).query)
+        agent.run("finish-login", stdin=f"{APP_REDIRECT}?error=access_denied&state={query['state'][0]}").ok
+        assert call.finish().code == "declined"
+        return query
+
+    first, second = asked(), asked(scopes_supported=["openid", "admin", "email", "offline_access"])
+    assert (first["scope"], first["prompt"]) == (["openid"], ["login"])
+    assert (second["scope"], second["prompt"]) == (["openid email offline_access"], ["login consent"])
+    assert all(first[name] != second[name] for name in ("state", "nonce", "code_challenge"))
+    page = "/start?prompt=select_account"
+    agent.restart(backend={"scope": "orders, openid", "path.authorization": page}).unlock("ana")
+    assert asked().items() >= {"scope": ["orders openid"], "prompt": ["select_account"]}.items()
+
+
+def test_signing_in_again_revokes_the_earlier_login_only_of_another_account(attach, provider):
+    agent = attach(provider)
+    for user in (ANA, ANA, BO):
+        by_web_view(agent, provider, user=user).finish("ana").ok
+    provider.wait_until(lambda: not provider.logins[1].alive)
+    assert [login.alive for login in provider.logins] == [True, False, True]
+
+
+def test_an_app_signs_in_over_varlink(attach, provider):
+    agent = attach(provider)
+    with varlink.Client(f"unix:{agent.socket}") as client, client.open("org.thumblatch.agent") as service:
+        with pytest.raises(varlink.VarlinkError, match="more"):
+            service.Login()
+        replies = service.Login(expect_account=ANA, pin=PINS["ana"], _more=True)
+        code = next(replies)
+        assert code["complete_url"].endswith(code["user_code"]) and len(code["qr"]) == len(code["qr"][0])
+        provider.approve(code, ANA)
+        assert list(replies)[-1]["user"] == ANA
 
 
 def test_a_wrong_id_token_or_reply_is_revoked_and_never_reaches_a_prompt(attach, provider):

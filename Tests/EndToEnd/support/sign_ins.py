@@ -105,6 +105,11 @@ def survives_faults(agent, server, path):
     assert len({call.finish().data for call in calls}) == 1
     assert len(server.requests_to(path)) == before + 1
 
+    agent.restart(backend={"timeout": "1s"}).unlock("ana")
+    server.fail(path, hold=True)
+    call = agent.run("token")
+    assert call.code == "network_error" and "1s" in call.error["message"]
+
     server.stop_listening()
     assert agent.run("token", "--refresh").code == "network_error"
     agent.run("unlock", fingers="ana").ok
