@@ -46,7 +46,7 @@ extension ChallengeBackend {
   }
 
   public func finishSignIn(_ open: OpenChallenge, signature: Bytes, remember: Bool) async throws -> Tokens {
-    struct SignedIn: Decodable { let tokens: IssuedTokens }
+    struct SignedIn: Decodable { let tokens: ChallengeTokens }
     let answer: Answer = try await finish(open, .authVerify, signature, remember: remember)
     return try answer.body(SignedIn.self).tokens.tokens(in: answer, keeping: nil)
   }

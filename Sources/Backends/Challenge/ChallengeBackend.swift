@@ -29,7 +29,7 @@ public final class ChallengeBackend: KeyDirectory {
       throw ThumblatchError(
         .signInRequired, answer.explaining("The server refused the sign-in. Check the user and password."))
     }
-    let issued: IssuedTokens = try answer.success()
+    let issued: ChallengeTokens = try answer.success()
     guard !issued.wantsSecondFactor else {
       throw ThumblatchError(
         .signInRequired,
@@ -44,7 +44,7 @@ public final class ChallengeBackend: KeyDirectory {
     if answer.status == 401 || answer.code == "DEVICE_NOT_REGISTERED" {
       throw ThumblatchError(.signInRequired, answer.explaining("The server ended the login. Sign in again."))
     }
-    return try answer.success(IssuedTokens.self).tokens(in: answer, keeping: login.refresh)
+    return try answer.success(ChallengeTokens.self).tokens(in: answer, keeping: login.refresh)
   }
 
   public func signOut(_ login: KeptLogin, access: Secret?) async throws {
@@ -69,7 +69,7 @@ public final class ChallengeBackend: KeyDirectory {
 }
 
 /// `ChallengeAPI.Tokens`, read so that an odd member cannot cost a rotated token.
-struct IssuedTokens: Decodable {
+struct ChallengeTokens: Decodable {
   private let accessToken: Lenient<SecretText>?
   private let refreshToken: SecretText?
   private let accessTokenExpiresAt: Lenient<String>?
