@@ -82,7 +82,7 @@ def test_keys_are_replaced_listed_removed_and_ended_by_a_new_finger(teller, bank
     assert (call.code, call.error["action"], call.kinds) == ("not_registered", "sign_in", [])
     sign_in(agent).ok
     agent.run("device", "remove", *bank.devices, fingers=["ana"]).ok
-    assert (bank.devices, agent.run("login").code) == ({}, "sign_in_required")
+    assert (bank.devices, standing(agent)) == ({}, (False, False))
 
 
 def test_a_registration_that_fails_leaves_the_password_login_to_finish_it(teller, bank):

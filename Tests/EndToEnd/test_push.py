@@ -159,6 +159,18 @@ def test_a_push_server_that_refuses_is_tried_again_when_it_says(teller, bank, ma
     assert agent.log.count("push stream") == agent.log.count("check push_token") == 1
 
 
+def test_polling_goes_on_while_the_backend_refuses_the_address(teller, bank, make_ntfy):
+    for _ in range(100):
+        bank.fail(PUSH_ADDRESS, status=400)
+    agent = teller(bank.url, push_url=make_ntfy().url, poll="1s")
+    watcher = agent.watch()
+    sign_in(agent).ok
+    while agent.status()["backends"][0]["push"] != "connected":
+        time.sleep(0.05)
+    for _ in range(3):
+        watcher.wait_for("confirmation", confirmation=bank.ask(ANA).id)
+
+
 def test_polling_survives_faults_and_finds_that_a_login_has_ended(teller, bank):
     agent = teller(bank.url, poll="1s")
     watcher = agent.watch()

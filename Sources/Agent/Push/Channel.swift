@@ -20,6 +20,7 @@ final class Channel {
   let backend: Backend
   private(set) var inbox: Inbox?
   private var orders: Orders?
+  private let stream: PushStream?
   private var listener: Task<Void, Never>?
   private var isStreaming: Bool = false
   private var isStopped: Bool = false
@@ -27,6 +28,7 @@ final class Channel {
 
   init(_ backend: Backend, of agent: Agent, deviceID: String) {
     (self.backend, self.agent) = (backend, agent)
+    stream = backend.settings.pushURL.map { PushStream(backend.client.connection, base: $0) }
     if case .challenge(let client) = backend { inbox = Inbox(self, backend: client) }
     if settings.orders { orders = Orders(self, deviceID: deviceID) }
   }
@@ -59,16 +61,18 @@ final class Channel {
     return Secret(text: try await topic().address(at: base))
   }
 
+  /// Nil while pushes can be counted on: the stream is open, and the backend has the address.
+  func pollInterval(isAddressed: Bool) -> Duration? {
+    (isStreaming && isAddressed) || (try? agent.vault.catalog().isRevoked) == true ? nil : settings.poll
+  }
+
   func update() {
     guard !isStopped, let catalog = try? agent.vault.catalog() else { return }
-    if let base = settings.pushURL, !catalog.isRevoked, expectsNews(catalog) {
-      listener = listener ?? ServiceActor.spawn { [self] in await listen(at: base) }
+    if let stream, !catalog.isRevoked, expectsNews(catalog) {
+      listener = listener ?? ServiceActor.spawn { [self] in await listen(to: stream) }
     } else {
       stopListening()
     }
-    let interval: Duration? = isStreaming || catalog.isRevoked ? nil : settings.poll
-    inbox?.errand.interval = interval
-    orders?.errand.interval = interval
     inbox?.update()
     orders?.update()
   }
@@ -77,14 +81,14 @@ final class Channel {
   func signedIn(_ account: BackendAccount) async {
     orders?.loginReplaced(account.login)
     update()
-    await orders?.errand.runNow()
-    if settings.pushURL != nil { await inbox?.errand.runNow() }
+    await orders?.registering.runNow()
+    await inbox?.registering.runNow()
   }
 
   func stop() {
     isStopped = true
     stopListening()
-    for errand in [inbox?.errand, orders?.errand] {
+    for errand in [inbox?.fetching, inbox?.registering, orders?.fetching, orders?.registering] {
       errand?.stop()
       errand?.work = nil
     }
@@ -112,8 +116,7 @@ final class Channel {
     return topic
   }
 
-  private func listen(at base: String) async {
-    let stream = PushStream(backend.client.connection, base: base)
+  private func listen(to stream: PushStream) async {
     var retries = Retries(of: "the push stream of \(name)")
     var openings: Int = 0
     while !Task.isCancelled {
@@ -127,9 +130,9 @@ final class Channel {
             guard openedAt == nil, listener != nil else { return }
             (openedAt, openings, isStreaming) = (.now, openings + 1, true)
             retries.succeeded()
-            update()
             inbox?.streamOpened(again: openings > 1)
             orders?.streamOpened(again: openings > 1)
+            update()
           }
         }
       } catch {
@@ -146,7 +149,7 @@ final class Channel {
   private func receive(_ push: PushPayload) {
     switch push.kind {
     case .confirmationRequest: inbox?.note(push.confirmationId, challenge: push.challenge)
-    case .orders: orders?.errand.request()
+    case .orders: orders?.fetching.request()
     case .securityAlert:
       guard alerts.next <= .now else { return }
       alerts.use(at: .now)

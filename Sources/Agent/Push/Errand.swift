@@ -22,18 +22,18 @@ final class Errand {
 
   init(_ subject: String) { retries = Retries(of: subject) }
 
-  /// Asks for a round as soon as the backoff allows. A stopped errand ignores it.
+  /// Asks for a round because there is news, which ends the errand's own backoff. A stopped errand ignores it.
   func request() {
-    guard isActive, !isWanted else { return }
+    let isBackingOff: Bool = pause?.isDemanded == false
+    guard isActive, !isWanted || isBackingOff else { return }
     isWanted = true
+    if isBackingOff { pause = nil }
     arm()
   }
 
-  /// Asks for a round because things have changed, which ends the errand's own backoff.
   func start() {
-    (isActive, isWanted) = (true, true)
-    if pause?.isDemanded == false { pause = nil }
-    arm()
+    isActive = true
+    request()
   }
 
   func stop() {

@@ -16,7 +16,9 @@ final class Inbox {
   private static let fetchesPerRound: Int = 4
 
   var hints: Hints = Hints()
-  let errand: Errand
+  let fetching: Errand
+  /// Apart from `fetching`, so that an address that is refused does not hide what is waiting.
+  let registering: Errand
 
   private let channel: Channel
   private let backend: ChallengeBackend
@@ -29,29 +31,34 @@ final class Inbox {
 
   init(_ channel: Channel, backend: ChallengeBackend) {
     (self.channel, self.backend) = (channel, backend)
-    errand = Errand("fetching confirmations from \(channel.name)")
-    errand.work = fetch
+    fetching = Errand("fetching confirmations from \(channel.name)")
+    registering = Errand("giving \(channel.name) an operator's push address")
+    (fetching.work, registering.work) = (fetch, register)
   }
 
   func update() {
     let isOn: Bool = channel.settings.pushURL != nil || channel.settings.poll != nil
     let now: (epoch: UInt64, key: String)? =
       isOn ? holder.map { (channel.agent.runner.gate.sessionEpoch, $0.key.id) } : nil
+    fetching.interval = channel.pollInterval(isAddressed: now.map { addressed.contains($0.key) } == true)
     guard now?.epoch != session?.epoch || now?.key != session?.key else { return }
     (session, announced, followed) = (now, [], [])
-    errand.stop()
-    if now != nil { errand.start() }
+    for errand in [registering, fetching] {
+      errand.stop()
+      if now != nil { errand.start() }
+    }
   }
 
   /// Pushes may have been lost, and the backend may have dropped an address that did not answer.
   func streamOpened(again: Bool) {
     if again { addressed = [] }
-    if session != nil { errand.start() }
+    registering.request()
+    fetching.request()
   }
 
   func note(_ id: String?, challenge: String?) {
     if let id, id.isServerID { hints.note(id, challenge: challenge, at: .now) }
-    errand.request()
+    fetching.request()
   }
 
   /// The session's operator, if they can answer confirmations.
@@ -65,26 +72,26 @@ final class Inbox {
   private func fetch() async throws {
     // The backend may turn out to have ended the login.
     defer { channel.update() }
-    guard let (account, key) = holder else { return }
-    // An address that is refused must not hide what is waiting.
-    var failure: (any Error)?
-    do { try await registerAddress(account, key) } catch { failure = error }
-    if let failure = failure as? ThumblatchError, failure.action == .wait { throw failure }
+    guard let account = holder?.account else { return }
     if let listed = try await channel.agent.listedConfirmations(account, backend, .own) {
       announced.formIntersection(listed.map(\.id))
       try announce(listed, to: account)
     } else {
       try await followHints(account)
     }
-    if let failure { throw failure }
   }
 
-  private func registerAddress(_ account: BackendAccount, _ key: ChallengeKey) async throws {
-    guard !addressed.contains(key.id), let address = try await channel.pushAddress() else { return }
+  private func register() async throws {
+    defer { channel.update() }
+    guard let (account, key) = holder, !addressed.contains(key.id),
+      let address = try await channel.pushAddress()
+    else { return }
     try await channel.agent.tokens.request(account, .own) { [backend] in
       try await backend.setPushAddress(address, ofKey: key.id, access: $0)
     }
     addressed.insert(key.id)
+    // What came before this moment was not pushed.
+    fetching.request()
   }
 
   /// For a backend that cannot list its confirmations.
@@ -97,7 +104,7 @@ final class Inbox {
       try announce(await channel.agent.pendingConfirmations(among: [id], account, backend, .own), to: account)
       followed.insert(id)
     }
-    if new.count > Self.fetchesPerRound { errand.request() }
+    if new.count > Self.fetchesPerRound { fetching.request() }
   }
 
   private func announce(_ pending: [Confirmation], to account: BackendAccount) throws {

@@ -11,7 +11,10 @@ import Vault
 /// Fetches one backend's orders with the device key, in any session or none, and carries them out.
 @ServiceActor
 final class Orders {
-  let errand: Errand
+  let fetching: Errand
+  /// Apart from `fetching`, so that a login or an address that is refused cannot hold up an order.
+  let registering: Errand
+
   private let channel: Channel
   private let client: DeviceClient
   /// The logins that the backend has been told are on this device.
@@ -26,8 +29,10 @@ final class Orders {
     client = DeviceClient(channel.backend.client.connection, deviceID: deviceID) {
       try await channel.agent.vault.signAsDevice(channel.speakForDevice(), message: $0)
     }
-    errand = Errand("fetching orders from \(channel.name)")
-    errand.work = fetch
+    fetching = Errand("fetching orders from \(channel.name)")
+    registering = Errand("registering the device with \(channel.name)")
+    fetching.work = { try await self.asKnownDevice(self.carryOutAll) }
+    registering.work = { try await self.asKnownDevice(self.register) }
   }
 
   var isRegistered: Bool { link?.isRegistered == true }
@@ -35,16 +40,16 @@ final class Orders {
   func update() {
     let (before, now) = (seen, (isRegistered: isRegistered, untied: untied?.login))
     seen = now
-    if !now.isRegistered, now.untied == nil {
-      errand.stop()
-    } else if now.untied.map({ $0 != before.untied }) ?? (!before.isRegistered && before.untied == nil) {
-      errand.start()
-    }
+    fetching.interval = channel.pollInterval(isAddressed: isAddressed)
+    if now.isRegistered != before.isRegistered { now.isRegistered ? fetching.start() : fetching.stop() }
+    if now != before { now.isRegistered || now.untied != nil ? registering.start() : registering.stop() }
   }
 
+  /// Pushes may have been lost, and the backend may have dropped an address that did not answer.
   func streamOpened(again: Bool) {
     if again { isAddressed = false }
-    if isRegistered { errand.start() }
+    registering.request()
+    fetching.request()
   }
 
   func loginReplaced(_ login: ItemKey) {
@@ -56,23 +61,28 @@ final class Orders {
   private var link: BackendLink? { try? agent.vault.catalog().link(to: channel.name) }
   private var untied: BackendAccount? { channel.account.flatMap { tied.contains($0.login) ? nil : $0 } }
 
-  private func fetch() async throws {
+  private func asKnownDevice(_ work: @ServiceActor () async throws -> Void) async throws {
     defer { channel.update() }
-    // Neither of the first two steps may hold up an order.
-    var failure: (any Error)?
     do {
-      do {
-        if let account = untied { try await tie(account) }
-        if isRegistered { try await registerAddress() }
-      } catch let error as ThumblatchError where error.action != .wait {
-        failure = error
-      }
-      if isRegistered { try await carryOutAll() }
+      try await work()
     } catch is DeviceClient.UnknownDevice {
       Log.warning(
         "the backend \(channel.name) no longer knows this device, which registers with the next login")
       (tied, isAddressed) = ([], false)
       try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = nil }
+    }
+  }
+
+  private func register() async throws {
+    var failure: (any Error)?
+    do { if let account = untied { try await tie(account) } } catch { failure = error }
+    if isRegistered, !isAddressed, (failure as? ThumblatchError)?.retryAfter == nil,
+      let address = try await channel.pushAddress()
+    {
+      try await client.setPushAddress(address)
+      isAddressed = true
+      // What came before this moment was not pushed.
+      fetching.request()
     }
     if let failure { throw failure }
   }
@@ -86,18 +96,12 @@ final class Orders {
     if replacements == before { tied.insert(account.login) }
   }
 
-  private func registerAddress() async throws {
-    guard !isAddressed, let address = try await channel.pushAddress() else { return }
-    try await client.setPushAddress(address)
-    isAddressed = true
-  }
-
   private func carryOutAll() async throws {
     let list: DeviceAPI.OrderList = try await client.orders()
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
     guard let done = list.acknowledgement else { return }
     try await client.acknowledge(done)
-    if list.more == true { errand.request() }
+    if list.more == true { fetching.request() }
   }
 
   private func carryOut(_ order: DeviceAPI.Order) async throws {
