@@ -220,10 +220,8 @@ def test_the_accounts_pin_pays_in_place_of_a_signature(server, ana):
     def pay(signed, pin="246810", **changes):
         return ana.top_up(signed, None, pin=pin, **changes)
 
-    assert (
-        "at least 6"
-        in server.failure("account", "set-pin", "ana", "--pin-file", "-", stdin="1234")["message"]
-    )
+    for pin, cause in [("1234", "at least 6"), ("246810 \n", "a space")]:
+        assert cause in server.failure("account", "set-pin", "ana", "--pin-file", "-", stdin=pin)["message"]
     server.command("account", "set-pin", "ana", "--pin-file", "-", stdin="246810\n")
     order = envelope(amount="12.50")
     assert pay(order, "246811").refusal == (401, "PIN_INVALID")

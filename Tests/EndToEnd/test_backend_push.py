@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from urllib.parse import urlsplit
 
 import pytest
@@ -83,11 +84,11 @@ def descriptors(server):
     return len(os.listdir(f"/proc/{server.process.pid}/fd"))
 
 
-def subscribe(address):
+def subscribe(address, version="1.1"):
     """A bare socket that has read up to its `open` event."""
     url = urlsplit(address)
     client = socket.create_connection((url.hostname, url.port))
-    client.sendall(f"GET {url.path}/json HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+    client.sendall(f"GET {url.path}/json HTTP/{version}\r\nHost: a\r\n\r\n".encode())
     read_up_to(client, b'"open"')
     return client
 
@@ -273,7 +274,8 @@ def test_idle_streams_are_kept_alive_bounded_and_freed_when_their_clients_go(ser
     before = descriptors(server)
     addresses = [own_address(server) for _ in range(count)]
     with ExitStack() as stack:
-        clients = [stack.enter_context(subscribe(address)) for address in addresses]
+        # Reverse proxies often speak HTTP/1.0, which has no chunks.
+        clients = [stack.enter_context(subscribe(*pair)) for pair in zip(addresses, cycle(["1.1", "1.0"]))]
         with request(addresses[0], "GET", suffix="/json") as reply:
             assert (reply.status, json.load(reply)["code"], reply.headers["Retry-After"]) == (
                 429,

@@ -47,6 +47,9 @@ extension Books {
 
   /// Lets a PIN pay the account's top-ups, or with nil no longer.
   public func setPIN(_ pin: Secret?, of name: String) throws -> Account {
+    guard pin?.text == pin?.text.trimmed else {
+      throw ThumblatchError(.invalidRequest, "The PIN begins or ends with a space. Remove it from the file.")
+    }
     let hash: PasswordHash? = try pin.map { try PasswordHash(of: Secret(newPIN: $0.text)) }
     return try transaction { store in
       var account: Account = try Self.account(named: name, in: store)

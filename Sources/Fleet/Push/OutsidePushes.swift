@@ -16,6 +16,7 @@ final class OutsidePushes {
   private static let sendersPerBase: Int = 16
   private static let mostWaiting: Int = 100_000
   private static let mostAttempts: Int = 7
+  private static let longestPause: Duration = .seconds(300)
   private static let timeLimit: Duration = .seconds(10)
 
   private let token: Secret?
@@ -57,20 +58,21 @@ final class OutsidePushes {
     let request = HTTPRequest(
       .post(Secret(job.push.payload)), url: job.topic.address(at: base.url), headers: headers,
       timeLimit: Self.timeLimit)
+    var backoff = Backoff(from: .seconds(1), to: Self.longestPause)
     var cause: String = "it expired while it waited"
     for attempt in 1...Self.mostAttempts where Moment.now < job.push.expires {
-      var pause: Duration = .seconds(1 << (attempt - 1)) * Double.random(in: 0.5...1)
+      var retryAfter: Duration?
       do {
         let response: HTTPResponse = try await HTTPClient().send(request)
         if (200..<300).contains(response.status) { return }
         cause = "status \(response.status)"
         guard response.status == 429 || response.status >= 500 else { break }
-        pause = max(pause, min(response.retryAfter ?? .zero, .seconds(300)))
+        retryAfter = response.retryAfter.map { min($0, Self.longestPause) }
       } catch {
         cause = error.error.message
       }
       guard attempt < Self.mostAttempts else { break }
-      guard (try? await Task.sleep(for: pause)) != nil else { return }
+      guard (try? await Task.sleep(for: backoff.next(retryAfter: retryAfter))) != nil else { return }
     }
     // The topic is a secret.
     Log.warning("a push to \(base.url) was given up: \(cause)")
