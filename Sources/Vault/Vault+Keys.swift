@@ -24,6 +24,7 @@ extension Vault {
 
   /// Loads a key while its prompt waits, so that only the signing itself is left after the touch.
   public func prepare(_ key: ItemKey) {
+    if key.kind == .approvalKey { freshenCounter() }
     // A failure here will come up again, and be reported, when the key is used.
     _ = try? withStore { store in
       try store.catalog.item(key).map { try load($0.current(), of: key, in: store) }

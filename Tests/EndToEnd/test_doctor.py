@@ -6,6 +6,7 @@ import pytest
 
 from support.clock import restart_at
 from support.readers import NoReader
+from support.throwaway_ca import ThrowawayCA
 from support.tpm import both_anchors, tpm_anchor
 
 pytest_plugins = ["support.accounts"]
@@ -81,6 +82,25 @@ def test_a_tpm_that_is_worn_or_gone(make_agent):
     assert "tcti" in checks["detect"]["remedy"] and "create" not in checks
     agent.tpm.start()
     diagnose(agent)
+
+
+@tpm_anchor
+def test_sealing_and_the_attestation_certificate(make_agent):
+    agent = make_agent().set_up()
+    assert not diagnose(agent).keys() & {"sealing", "attestation"}
+    agent.restart(vault={"pcrs": 7})
+    assert "thumblatch reseal" in diagnose(agent)["sealing"]["remedy"]
+    agent.run("reseal").ok
+    assert "Nothing was measured" in diagnose(agent)["sealing"]["detail"]
+    agent.run("reseal", "--without-pcrs").ok
+    agent.tpm.measure(7, 1)
+    agent.run("reseal").ok
+    assert diagnose(agent)["sealing"]["state"] == "ok"
+
+    authority = ThrowawayCA()
+    agent.restart(vault={"attestation_certificate": agent.scratch_file(authority.file.read_bytes())})
+    authority.remove()
+    assert "attestation key" in diagnose(agent, "attestation")["attestation"]["remedy"]
 
 
 def test_the_clock_and_the_backends(connect, make_peer):

@@ -1,4 +1,4 @@
-"""Another date for one agent. The machine's clock stays as it is."""
+"""Another date for one agent. Unlike libfaketime it leaves timers alone, so it can also go back in time."""
 
 import subprocess
 from pathlib import Path
