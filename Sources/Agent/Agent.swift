@@ -53,6 +53,7 @@ public final class Agent {
     tokens = AccessTokens(vault: vault, runner: runner)
     runner.onSessionEnd = { [unowned self] in
       tokens.forgetAll()
+      browserSignIns.sessionEnded()
       ServiceActor.spawn { [vault] in await vault.unloadKey() }
       ServiceActor.post { self.catchUp() }
     }

@@ -21,7 +21,7 @@ public struct Connection {
     case .get, .delete: break
     }
     switch settings.session {
-    case .bearer: request.headers["Authorization"] = access.map { Secret(Bytes("Bearer ".utf8) + $0.bytes) }
+    case .bearer: request.headers["Authorization"] = access.map(Secret.bearer)
     case .cookie: request.headers["Cookie"] = access.map { Secret(Bytes("accessToken=".utf8) + $0.bytes) }
     }
     return request
@@ -53,6 +53,9 @@ public struct Connection {
 }
 
 extension Secret {
+  /// The value of an `Authorization` header.
+  static func bearer(_ token: Secret) -> Secret { Secret(Bytes("Bearer ".utf8) + token.bytes) }
+
   /// A request's body.
   static func json(_ body: some Encodable) throws -> Secret { Secret(try JSON.encode(body)) }
 }

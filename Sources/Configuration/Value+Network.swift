@@ -24,7 +24,12 @@ extension Value {
   /// A path below the backend's URL, with the call's placeholder if it has one. Some calls take a whole URL.
   func urlPath(of call: BackendSettings.Call) throws -> String {
     if call.mayBeElsewhere, !text.hasPrefix("/") {
-      _ = try webAddress(like: "/token or https://id.example.com/token")
+      let base: Substring = text.prefix { $0 != "?" }
+      _ = try Value(key: key, text: String(base), place: place).webAddress(
+        like: "/token or https://id.example.com/token")
+      guard base == text || text.dropFirst(base.count).isASCIIWord(with: Address.pathPunctuation + "?") else {
+        throw refusal("has a query with a space, a # or a character outside ASCII. Write those as %XX.")
+      }
       return text
     }
     let parts: [Substring] =

@@ -86,7 +86,7 @@ struct Value {
     }
     let time = try Duration(parsing: text, as: "time for \(key)")
     guard allowsZero || time > .zero else {
-      throw refusal("cannot be 0, which would lock the device at once. To switch it off, write \"never\".")
+      throw refusal("cannot be 0. To switch it off, write \"never\".")
     }
     return time
   }

@@ -64,6 +64,7 @@ public struct Gate {
     case .revocationChanged(let revoked):
       isRevoked = revoked
       if revoked { lock(.order) }
+    case .itemDeleted(let key): recentUses[key] = nil
     case .lock: lock(.request)
     case .activity: session?.noteActivity(at: now)
     case .background: session?.enterBackground(at: now)

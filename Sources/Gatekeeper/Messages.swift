@@ -118,6 +118,8 @@ extension Gate {
     case readerChanged(ReaderAbility)
     case weaknessesFound(Set<Weakness>)
     case revocationChanged(Bool)
+    /// Its uses no longer count against an item of the same name.
+    case itemDeleted(ItemKey)
     case lock, activity, background, foreground
     /// Time passed.
     case tick

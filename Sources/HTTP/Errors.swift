@@ -20,7 +20,7 @@ extension EasyHandle {
         .networkError, "The TLS handshake failed. If that goes on, check the backend's url and ca_file.")
     case CURLE_OPERATION_TIMEDOUT:
       ThumblatchError(.networkError, "The server did not answer within \(timeLimit.spelled).")
-    default: ThumblatchError(.networkError, "\(connectionProblem(code)). Check the network and try again.")
+    default: ThumblatchError(.networkError, "\(connectionProblem(code)). Check the network.")
     }
   }
 

@@ -13,6 +13,7 @@ final class Connection {
   private static let backlogLimit: Int = 4 * Limits.messageBytes
 
   private var socket: Descriptor?
+  private let messageLimit: Int
   private let answer: Answer
   private let onClose: @ServiceActor (Connection) -> Void
   private var watch: (condition: DescriptorWatch.Condition, source: DescriptorWatch)?
@@ -24,9 +25,11 @@ final class Connection {
   /// The client shut its sending side. It still gets its replies.
   private var inputEnded: Bool = false
 
-  init(_ socket: Descriptor, answer: @escaping Answer, onClose: @escaping @ServiceActor (Connection) -> Void)
-  {
-    (self.socket, self.answer, self.onClose) = (socket, answer, onClose)
+  init(
+    _ socket: Descriptor, messageLimit: Int, answer: @escaping Answer,
+    onClose: @escaping @ServiceActor (Connection) -> Void
+  ) {
+    (self.socket, self.messageLimit, self.answer, self.onClose) = (socket, messageLimit, answer, onClose)
     proceed()
   }
 
@@ -34,7 +37,6 @@ final class Connection {
     if condition.contains(.readable) { read() }
     flush()
     proceed()
-    // What a client sent just before it left is still read, so that a oneway call is not lost.
     if !condition.isDisjoint(with: .broken), inputEnded || !condition.contains(.readable) { close() }
   }
 
@@ -56,13 +58,12 @@ final class Connection {
   private func proceed() {
     while socket != nil, call == nil, output.isEmpty {
       let message: Bytes? = input.next()
-      if let message, message.count <= Limits.messageBytes {
+      if let message, message.count <= messageLimit {
         start(message)
-      } else if message != nil || input.count > Limits.messageBytes {
+      } else if message != nil || input.count > messageLimit {
         if message == nil { (input, isSkipping) = (MessageBuffer(), true) }
-        refuse(
-          ThumblatchError(
-            .tooLarge, "The message is longer than the limit of \(Limits.messageBytes >> 20) MiB."))
+        let limit: String = messageLimit < 1 << 20 ? "\(messageLimit >> 10) KiB" : "\(messageLimit >> 20) MiB"
+        refuse(ThumblatchError(.tooLarge, "The message is longer than the limit of \(limit)."))
       } else if inputEnded, input.count > 0 {
         input = MessageBuffer()
         refuse(ThumblatchError(.invalidRequest, "The message does not end in a NUL byte."))
@@ -114,11 +115,20 @@ final class Connection {
     watch = (condition, DescriptorWatch(socket.number, for: condition) { [weak self] in self?.ready($0) })
   }
 
+  /// What the client sent before it left still runs, in order and cancelled: a `Lock` takes effect, and no
+  /// prompt opens.
   private func close() {
-    guard socket != nil else { return }
-    watch = nil
-    (socket, input, output) = (nil, MessageBuffer(), [])
+    guard let socket else { return }
+    while !isSkipping, input.count <= messageLimit, let chunk = try? socket.read(), !chunk.isEmpty {
+      input.append(chunk)
+    }
+    (self.socket, watch, output) = (nil, nil, [])
     call?.cancel()
-    onClose(self)
+    ServiceActor.spawn { [self, running = call] in
+      await running?.value
+      while let message = input.next(), message.count <= messageLimit { await answer(message) { _ in } }
+      input = MessageBuffer()
+      onClose(self)
+    }.cancel()
   }
 }

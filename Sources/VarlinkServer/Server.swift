@@ -49,7 +49,9 @@ public final class Server<Caller: Sendable> {
       return
     }
     let caller: Result<Caller, ThumblatchError> = identify(peer)
-    let connection = Connection(socket) { [router] message, send in
+    // Someone who may only introspect must not keep the loop busy with parsing.
+    let limit: Int = (try? caller.get()) == nil ? 4 << 10 : Limits.messageBytes
+    let connection = Connection(socket, messageLimit: limit) { [router] message, send in
       await router.answer(message, from: caller, send: send)
     } onClose: { [weak self] closed in
       self?.connections[peer.user]?[ObjectIdentifier(closed)] = nil

@@ -112,7 +112,9 @@ struct OperatorEditor {
     guard !isOwn else { return }
     draft[id]?.setEpoch += 1
     draft.set(.pin(id), to: Tally())
-    if !isApproved { destroy(of: .operator(id)) { _ in true } }
+    // The technician knows the temporary PIN, so logins and their keys end even with the operator's approval.
+    let isApproved: Bool = isApproved
+    destroy(of: .operator(id)) { !isApproved || ![.secret, .key].contains($0.kind) }
   }
 
   private mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor) throws {

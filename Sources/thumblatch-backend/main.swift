@@ -1,10 +1,11 @@
 import Glibc
+import Posix
 import ThumblatchModel
 
 // A reader that has gone away is then an error from `write`, and not the end of the process.
 signal(SIGPIPE, SIG_IGN)
 
-let arguments: [String] = Array(CommandLine.arguments.dropFirst())
+let arguments: [String] = (try? OwnProcess.arguments()) ?? []
 let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
 
 do {

@@ -21,6 +21,7 @@ from support.accounts import (
     standing,
     token,
 )
+from support.clock import restart_at, set_calendar
 from support.proxy import proxy_to
 
 pytest_plugins = ["support.accounts"]
@@ -192,3 +193,13 @@ def test_a_proxy_carries_every_request_and_its_password_is_never_shown(connect, 
     assert (refusal["code"], "407" in refusal["message"]) == ("network_error", True)
     assert (len(tunnels), standing(agent)) == (len(peer.requests), (True, True))
     assert "-word" not in f"{refusal} {agent.log} {agent.status()}"
+
+
+def test_an_unset_clock_is_named_and_mends_itself(connect, make_peer):
+    peer = make_peer(tls=True)
+    agent = connect(peer, ca_file=peer.ca_file)
+    sign_in(agent).ok
+    restart_at(agent, days=-50 * 365).unlock("ana")
+    assert (agent.run("token").code, standing(agent)) == ("clock_unset", (True, True))
+    set_calendar(agent, days=0)
+    pay(agent).ok

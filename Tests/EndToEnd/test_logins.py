@@ -202,3 +202,18 @@ def test_users_shuts_out_every_unix_user_that_it_does_not_name(shop, peer):
     assert len(peer.requests) == before
     shop.restart(backend={"users": os.getuid()}).unlock("ana")
     pay(shop).ok
+
+
+def test_a_finger_cannot_choose_the_pin_that_a_backend_asks_for(connect, peer):
+    agent = connect(peer, approval_proof="finger-and-pin")
+    assert agent.begin("operator", "set-pin", "ana", new_pin="chosen-1").wait_for("prompt")["methods"] == [
+        "pin"
+    ]
+
+
+def test_a_pin_reset_ends_the_login_even_with_the_operators_approval(shop):
+    shop.unlock("tess")
+    shop.run("operator", "set-pin", "ana", "--ask-operator", new_pin="temporary", fingers=["ana"]).ok
+    shop.run("operator", "set-pin", "ana", pin="temporary", new_pin="the-technicians").ok
+    shop.run("unlock", "ana", pin="the-technicians").ok
+    assert (shop.run("token").code, standing(shop)) == ("sign_in_required", (False, False))

@@ -207,3 +207,15 @@ def test_a_payment_whose_token_is_refused_after_a_lock_waits_for_the_next_sessio
     assert (call.finish().code, peer.topups) == ("locked", [])
     shop.unlock("ana")
     pay(shop).ok
+
+
+def test_a_refused_resend_stays_unknown_since_the_first_may_still_land(connect, make_peer):
+    peer = make_peer(idempotent=True)
+    agent = connect(peer, colleague="bo", idempotent="yes")
+    sign_in(agent).ok
+    peer.fail(TOPUP, drop=True)
+    peer.fail(TOPUP, status=403)
+    assert [pay(agent).code for _ in range(3)] == ["outcome_unknown", "outcome_unknown", None]
+    assert "balance" in pay_untouched(agent).ok
+    agent.unlock("bo")
+    assert "balance" not in pay_untouched(agent).ok

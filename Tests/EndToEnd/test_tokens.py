@@ -1,5 +1,7 @@
 """Access tokens and their refreshes. The peer ends a login whose refresh token is used twice."""
 
+import errno
+import itertools
 import signal
 
 import pytest
@@ -17,7 +19,7 @@ from support.accounts import (
     token,
 )
 
-pytest_plugins = ["support.accounts"]
+pytest_plugins = ["support.accounts", "support.steps"]
 
 
 def held_refresh(agent, peer):
@@ -88,6 +90,9 @@ def test_a_refresh_that_fails_for_any_other_reason_keeps_the_login(shop, peer):
         ({"status": 403}, "server_error"),
         ({"status": 404, "body": b"<html>no such page"}, "server_error"),
         ({"body": b"<html>join our network"}, "server_error"),
+        ({"body": b'{"data":', "headers": {"Content-Length": 99}}, "network_error"),
+        ({"body": {"data": {"accessToken": 7, "refreshToken": []}}}, "server_error"),
+        ({"body": bytes(5 << 20)}, "too_large"),
     ]
     for fault, code in faults:
         peer.fail(REFRESH, **fault)
@@ -174,3 +179,36 @@ def test_a_stop_waits_for_the_refresh_under_way(shop, peer):
     assert shop.process.wait() == 0
     shop.restart().unlock("ana")
     token(shop)
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("server", ["peer", "own_backend"])
+def test_a_kill_at_each_step_of_a_refresh_leaves_a_login_or_one_request_to_sign_in(
+    request, connect, make_stepper, server
+):
+    """Our backend takes a spent token again until its successor is used. The peer does not."""
+    agent = connect(request.getfixturevalue(server))
+    stepper, outcomes = make_stepper(agent), []
+    agent.run("unlock", "ana", fingers="ana").ok
+    sign_in(agent).ok
+
+    for number in itertools.count(1):
+        stepper.at(number, lambda step: agent.process.kill() or errno.EIO)
+        call = agent.run("token", "--refresh")
+        stepper.watch()
+        if call.status == 0:
+            break
+        agent.restart(signal.SIGKILL).run("unlock", "ana", fingers="ana").ok
+        outcomes.append(agent.run("token").code)
+        if outcomes[-1]:
+            assert standing(agent) == (False, False)
+            sign_in(agent).ok
+    assert outcomes[0] is None and outcomes[-1] is None
+    assert set(outcomes) == ({None, "sign_in_required"} if server == "peer" else {None})
+
+
+def test_a_proof_older_than_refresh_proof_is_asked_for_again(shop):
+    shop.restart(backend={"refresh_proof": "1ms"}).unlock("ana")
+    assert shop.run("token", pin="not-her-pin").code == "wrong_pin"
+    call = shop.run("token", fingers=["ana"])
+    assert (call.kinds, call.ok["method"]) == (["prompt", "touch"], "finger")

@@ -177,3 +177,16 @@ def test_each_unix_user_has_64_connections(make_agent, app_user):
         wires[0].shutdown(socket.SHUT_WR)
         assert wires[0].reply() is None
         agent.run("status").ok
+
+
+def test_oneway_calls_take_effect_after_their_sender_has_left(till):
+    watcher = till.watch()
+    with Wire(till) as wire:
+        wire.sendall(b"".join(message(name, oneway=True) for name in ["Activity"] * 3 + ["Unlock", "Lock"]))
+    watcher.wait_for("locked")
+    assert "prompt" not in till.status()
+
+
+def test_an_outsiders_message_is_cut_short(agent, as_root):
+    call = agent.run("secret", "put", "x", stdin=bytes(8192), user=(61030,))
+    assert (call.code, "4 KiB" in call.error["message"]) == ("too_large", True)

@@ -41,7 +41,7 @@ install_packages() {
 
 require_swift() {
   command -v swift >/dev/null ||
-    fail "thumblatch needs Swift 6.2 or later, and there is no swift on the PATH." \
+    fail "thumblatch needs Swift 6.3, and there is no swift on the PATH." \
       "Get it from https://www.swift.org/install/linux/ and run this again."
 }
 

@@ -34,6 +34,11 @@ extension Agent {
       try await tokens.request(account, call) { try await directory.removeKey(id, access: $0) }
       if let (key, item) = try ownKey(account), item.credential?.listedAs == id {
         try await vault.delete(runner.authorize(.manage(key, item.policy), for: call))
+        if key.kind == .challengeKey {
+          // The server ends the login that the key opened.
+          _ = try await vault.endLogin(runner.authorize(.manage(account.login, .login), for: call))
+          tokens.forgetEnded()
+        }
       }
       return try proved(terms)
     }

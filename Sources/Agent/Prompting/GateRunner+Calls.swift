@@ -84,8 +84,9 @@ extension GateRunner {
 
   /// Nothing is done on a proof until the log has it.
   private func confirmLogged(_ terms: Terms) async throws(ThumblatchError) {
+    let unlogged: ThumblatchError? = await lastProofLogged?.value() ?? nil
     await lastWrite?.value
-    if let failure = gate.storageFailure {
+    if let failure = unlogged ?? gate.storageFailure {
       if case .unlock = terms.deed { send(.lock) }
       throw failure
     }

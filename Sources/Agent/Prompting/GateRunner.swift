@@ -20,6 +20,7 @@ final class GateRunner {
   var pins: [CallID: Secret] = [:]
   /// The last of the writes that effects asked for. Each waits for the one before.
   private(set) var lastWrite: Task<Void, Never>?
+  private(set) var lastProofLogged: Promise<ThumblatchError?>?
   /// PINs are checked one after the other.
   var lastPIN: Task<ThumblatchError?, Never>?
 
@@ -110,7 +111,7 @@ final class GateRunner {
     case .accepted(let prompt, let id, let method):
       audience.tell(Event(.accepted) { ($0.id, $0.operator, $0.method) = (prompt, name(of: id), method) })
     case .repeated(let prompt): audience.tell(Event(.repeated) { $0.id = prompt })
-    case .proved(let terms): log(AuditRecord.records(ofProofsIn: terms))
+    case .proved(let terms): lastProofLogged = log(AuditRecord.records(ofProofsIn: terms))
     case .ended(let prompt, let error):
       audience.tellWatchers(
         Event(.promptEnded) { ($0.id, $0.outcome) = (prompt, error?.code.rawValue ?? "granted") })
@@ -158,15 +159,21 @@ final class GateRunner {
     }
   }
 
-  func log(_ records: [AuditRecord]) {
+  /// The promise says why the records were not written.
+  @discardableResult
+  func log(_ records: [AuditRecord]) -> Promise<ThumblatchError?> {
+    let failure = Promise<ThumblatchError?>()
     write { [self] in
       do throws(ThumblatchError) {
         try await vault.record(records)
+        failure.resolve(nil)
       } catch {
+        failure.resolve(error)
         // No revision is this old, so only the failure is news to the gate.
         send(.saved(revision: 0, error))
       }
     }
+    return failure
   }
 
   private func write(_ body: @escaping @ServiceActor () async -> Void) {

@@ -20,6 +20,7 @@ extension Agent {
       decrypted: await decrypt(Backup.message(in: Bytes(request.data)), for: request, call))
     let place = GetKeyInfo(name: request.name ?? backup.name, forUser: request.forUser)
     let key: ItemKey = try destination(backup.kind, place, owner: backup.policy.owner, call)
+    try checkOpenable(key, backup.policy)
     return ItemInfo(try await vault.restore(runner.authorize(.manage(key, backup.policy), for: call), backup))
   }
 

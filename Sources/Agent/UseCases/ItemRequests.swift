@@ -8,24 +8,25 @@ import Vault
 // How the values in a request about an item are read, and how an item is described.
 
 extension PolicyMethod {
-  /// Whether any rule but the owner and the expiry is given.
-  var statesPolicy: Bool {
-    let given: [Any?] = [proof, bind, reuse, quorum, role, rateLimit, exportable]
-    return given.contains { $0 != nil }
-  }
+  var intendedOwner: OwnerKind { owner ?? (quorum == nil && role == nil ? .operator : .device) }
 
-  func policy() throws -> Policy {
+  /// A rule that is not given stays as in `earlier`, or else takes its default.
+  func policy(over earlier: Policy? = nil) throws -> Policy {
+    let role: Role? = role ?? earlier?.quorum?.role
     guard quorum == nil || role != nil else {
       throw ThumblatchError(.invalidRequest, "A quorum needs a role, such as manager.")
     }
     return try Policy(
-      owner: owner, proof: proof, bind: bind, reuse: reuse.map(Reuse.init(parsing:)),
-      quorum: role.map { try Quorum(count: quorum ?? 1, role: $0) },
-      rateLimit: rateLimit.map(RateLimit.init(parsing:)))
+      owner: intendedOwner, proof: proof ?? earlier?.proof, bind: bind ?? earlier?.bind,
+      reuse: reuse.map(Reuse.init(parsing:)) ?? earlier?.reuse,
+      quorum: role.map { try Quorum(count: quorum ?? earlier?.quorum?.count ?? 1, role: $0) },
+      rateLimit: rateLimit.map(RateLimit.init(parsing:)) ?? earlier?.rateLimit)
   }
 
-  func traits() throws -> Traits {
-    Traits(isExportable: exportable == true, expiry: try expires.map(Expiry.init(parsing:)))
+  func traits(over earlier: Traits? = nil) throws -> Traits {
+    Traits(
+      isExportable: exportable ?? earlier?.isExportable ?? false,
+      expiry: try expires.map(Expiry.init(parsing:)) ?? earlier?.expiry)
   }
 }
 

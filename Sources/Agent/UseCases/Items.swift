@@ -31,6 +31,19 @@ extension Agent {
     return key
   }
 
+  /// Refuses an item that needs a finger, where there is none and enrolling the first would destroy it.
+  func checkOpenable(_ key: ItemKey, _ policy: Policy) throws {
+    guard policy.bind == .currentSet, [.finger, .fingerAndPIN].contains(policy.proof),
+      try !vault.catalog().operators.contains(where: {
+        [.device, .operator($0.key)].contains(key.owner) && !$0.value.templates.isEmpty
+      })
+    else { return }
+    throw ThumblatchError(
+      .notEnrolled,
+      "Nothing could ever open this \(key.kind.rawValue): it needs a finger, and its owner has none. Enroll one first, or give --proof finger-or-pin."
+    )
+  }
+
   func list(_ kind: ItemKey.Kind, owner: OwnerKind?, forUser: String?, _ call: Call) throws -> [ItemInfo] {
     let user: UInt32 = try itemUser(forUser, call)
     if owner != .device { _ = try runner.current.requireSession() }
@@ -45,6 +58,7 @@ extension Agent {
   func delete(_ kind: ItemKey.Kind, _ request: some ItemMethod, _ call: Call) async throws -> Done {
     let (key, item) = try find(kind, request, call)
     try await vault.delete(runner.authorize(.manage(key, item.policy), for: call))
+    runner.send(.itemDeleted(key))
     return Done()
   }
 

@@ -13,6 +13,7 @@ extension Agent {
     traits.rotateEvery = try request.rotateEvery.map { try $0.wholeSeconds(as: "time between rotations") }
     let policy: Policy = try request.policy()
     let key: ItemKey = try destination(.key, request, owner: policy.owner, call)
+    try checkOpenable(key, policy)
     return ItemInfo(
       try await vault.createKey(runner.authorize(.manage(key, policy), for: call), traits: traits))
   }

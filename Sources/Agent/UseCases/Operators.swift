@@ -37,10 +37,11 @@ extension Agent {
       return try await apply(
         authorize(.setPIN(id), approval, purpose: "Reset the PIN of \(name)", for: call), pin)
     }
-    // Otherwise a finger alone could choose the PIN that these items ask for.
-    let needsPIN: Bool = bag.items.contains {
-      !$0.isDestroyed && [.pin, .fingerAndPIN].contains($0.policy.proof)
-    }
+    // Otherwise a finger alone could choose the PIN that an item or a backend asks for.
+    let items: [Item] = try bag.items + vault.catalog().items(of: .device)
+    let asked: [ProofKind] =
+      items.filter { !$0.isDestroyed }.map(\.policy.proof) + settings.backends.map(\.approvalProof)
+    let needsPIN: Bool = asked.contains(.pin) || asked.contains(.fingerAndPIN)
     let deed: Deed = .selfService(.setPIN(id), needsPIN ? .pin : .fingerOrPIN)
     return try await apply(runner.authorize(deed, purpose: "Change the PIN of \(name)", for: call), pin)
   }

@@ -6,7 +6,13 @@ import Vault
 extension Agent {
   func putSecret(_ request: PutSecret, _ call: Call) async throws -> ItemInfo {
     let value = Secret(try request.data.checked(as: "secret"))
-    let (key, policy, traits) = try destination(of: request, call)
+    let key: ItemKey = try destination(.secret, request, owner: request.intendedOwner, call)
+    // Replacing a secret must loosen no rule by leaving it out.
+    let earlier: Item? = try vault.catalog().item(key)
+    let (policy, traits) = (
+      try request.policy(over: earlier?.policy), try request.traits(over: earlier?.traits)
+    )
+    try checkOpenable(key, policy)
     return ItemInfo(
       try await vault.put(runner.authorize(.manage(key, policy), for: call), secret: value, traits: traits))
   }
@@ -25,16 +31,5 @@ extension Agent {
 
   func deleteSecret(_ request: DeleteSecret, _ call: Call) async throws -> Done {
     try await delete(.secret, request, call)
-  }
-
-  /// A new value or expiry alone must not loosen the rules of the secret that it replaces.
-  private func destination(of request: PutSecret, _ call: Call) throws -> (ItemKey, Policy, Traits) {
-    if !request.statesPolicy, let (key, item) = try? find(.secret, request, call), !item.isDestroyed {
-      var traits: Traits = item.traits
-      traits.expiry = try request.traits().expiry ?? traits.expiry
-      return (key, item.policy, traits)
-    }
-    let (policy, traits) = (try request.policy(), try request.traits())
-    return (try destination(.secret, request, owner: policy.owner, call), policy, traits)
   }
 }

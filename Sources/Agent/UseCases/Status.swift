@@ -82,7 +82,7 @@ extension Agent {
       }
       return BackendInfo(
         name: backend.name, dialect: backend.dialect.rawValue, url: backend.url, signedIn: has(.login),
-        registered: has(.approvalKey))
+        registered: backend.dialect.keyKind.flatMap(has), push: push.streamState(of: backend.name))
     }
   }
 }

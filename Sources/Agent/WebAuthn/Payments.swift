@@ -91,7 +91,10 @@ extension Agent {
   private func run(_ order: PaymentOrder, _ call: Call) async throws -> Approval {
     if let earlier = try await earlierTry(of: order, call) {
       switch earlier.state {
-      case .settled(let outcome): return try earlier.record.approval(outcome)
+      case .settled(let outcome):
+        var approval: Approval = try earlier.record.approval(outcome)
+        if order.account.login.owner != .operator(earlier.record.payer.operator) { approval.balance = nil }
+        return approval
       case .unknown: return try await settleUnknown(earlier.record, order, call)
       case .unsent: break
       }

@@ -71,8 +71,3 @@ public final class PushStream {
     }
   }
 }
-
-extension Secret {
-  /// The value of an `Authorization` header.
-  static func bearer(_ token: Secret) -> Secret { Secret(Bytes("Bearer ".utf8) + token.bytes) }
-}

@@ -7,10 +7,11 @@ extension Answer {
     let report: Report? = try? body()
     switch status {
     case 200..<300:
+      if saysFailure, !refusalSettles(report, isResend: isResend) { return unsettled }
       if isReadable, let report { return delivery(from: report) }
       return saysFailure ? declined(nil) : .unknown("The server's answer cannot be read.")
     case 401: return .unauthorized
-    case 400..<500 where settles(isResend: isResend):
+    case 400..<500 where status != 408 && status != 409 && refusalSettles(report, isResend: isResend):
       return [.completed, .open].contains(report?.progress) ? unsettled : declined(report)
     default: return .unknown(serverError.message)
     }
@@ -37,11 +38,10 @@ extension Answer {
     }
   }
 
-  /// Whether this 4xx shows that no attempt moved money.
-  private func settles(isResend: Bool) -> Bool {
-    if status == 408 || status == 409 { return false }
-    // A gateway, a router or a rate limiter refuses a resend without knowing what the first attempt did.
-    return !isResend || (saysFailure && ![404, 405, 422, 429].contains(status))
+  /// A resend may be refused for any reason while the first attempt is still running, so then only the
+  /// payment's own status shows that no money moved.
+  private func refusalSettles(_ report: Report?, isResend: Bool) -> Bool {
+    !isResend || report?.progress == .failed
   }
 
   private func declined(_ report: Report?) -> Delivery {

@@ -4,7 +4,7 @@ import ThumblatchModel
 public struct PutSecret: PolicyMethod {
   public typealias Reply = ItemInfo
   public static let summary: String =
-    "Stores or replaces a secret. With no policy given, a replaced one keeps its own."
+    "Stores or replaces a secret. A replaced one keeps each rule that is not given."
   public var name: String
   public var owner: OwnerKind?
   public var proof: ProofKind?

@@ -136,14 +136,21 @@ public struct BackendInfo: Codable, Sendable {
   public var url: String
   /// Of the session's operator; absent while locked.
   public var signedIn: Bool?
+  /// Also absent for a dialect that registers no key.
   public var registered: Bool?
+  /// The push stream: `connected`, `connecting`, or `idle` while nobody is signed in.
+  public var push: String?
 
-  public init(name: String, dialect: String, url: String, signedIn: Bool? = nil, registered: Bool? = nil) {
+  public init(
+    name: String, dialect: String, url: String, signedIn: Bool? = nil, registered: Bool? = nil,
+    push: String? = nil
+  ) {
     self.name = name
     self.dialect = dialect
     self.url = url
     self.signedIn = signedIn
     self.registered = registered
+    self.push = push
   }
 }
 

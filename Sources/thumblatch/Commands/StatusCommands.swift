@@ -60,7 +60,7 @@ extension BackendInfo {
   fileprivate var summary: String {
     joined(
       "\(name): \(dialect) at \(url)", signedIn.map { $0 ? "signed in" : "not signed in" },
-      registered.map { $0 ? "registered" : "not registered" })
+      registered.map { $0 ? "registered" : "not registered" }, push.map { "push \($0)" })
   }
 }
 

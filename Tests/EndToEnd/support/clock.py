@@ -11,4 +11,12 @@ def restart_at(agent, days):
     if not library.exists():
         source = Path(__file__).with_suffix(".c")
         subprocess.run(["gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, source], check=True)
-    return agent.start(environment={"LD_PRELOAD": str(library), "SHIFT_SECONDS": str(days * 86400)})
+    set_calendar(agent, days)
+    return agent.start(environment={"LD_PRELOAD": str(library), "SHIFT_LINK": str(agent.folder / "shift")})
+
+
+def set_calendar(agent, days):
+    """For an agent that `restart_at` started."""
+    draft = agent.folder / "shift.new"
+    draft.symlink_to(str(days * 86400))
+    draft.replace(agent.folder / "shift")
