@@ -43,7 +43,7 @@ public struct DemoEnding: Encodable {
 
       To stop them:
 
-        kill \(stage.servers.map(String.init).joined(separator: " ")); rm -rf \(stage.folder)
+        kill -KILL \(stage.servers.map(String.init).joined(separator: " ")); rm -rf \(stage.folder)
       """
   }
 }

@@ -157,6 +157,9 @@ def test_confirmations_are_started_listed_accepted_and_rejected(teller, bank):
         "finger",
     )
     assert untouched(agent, "status", id).ok["status"] == bank.confirmations[id].status == "approved"
+    assert [entry["purpose"] for entry in agent.run("audit", "show", "--event", "sign").ok["entries"]] == [
+        purpose
+    ]
     assert "method" not in untouched(agent, "accept", id).ok
     assert untouched(agent, "reject", id).code == "declined"
 

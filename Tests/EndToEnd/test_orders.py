@@ -8,6 +8,7 @@ from support.accounts import ANA, BO, PASSWORD, pay, sign_in, standing, token
 from support.agent import PINS
 from support.backend import Backend
 from support.confirmations import accept, untouched
+from support.tpm import both_anchors
 
 pytest_plugins = ["support.accounts", "support.confirmations"]
 
@@ -57,6 +58,7 @@ def test_confirmations_and_alerts_come_over_its_own_stream(managed, own_backend)
     token(managed, "--refresh")
 
 
+@both_anchors
 def test_orders_lock_sign_out_and_revoke_a_key(managed, own_backend):
     watcher = managed.watch()
     prompt = managed.begin("verify", "--reason", "Open the drawer")
@@ -84,6 +86,8 @@ def test_orders_lock_sign_out_and_revoke_a_key(managed, own_backend):
     sign_in(managed).ok
     managed.unlock("bo")
     token(managed)
+    logged = managed.run("audit", "show", "--event", "order").ok["entries"]
+    assert [entry.get("item") for entry in logged] == [None, "login:main", "challenge-key:main"]
 
 
 def test_a_revoked_device_stops_until_it_is_reset(managed, own_backend):

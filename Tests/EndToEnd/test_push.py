@@ -159,6 +159,15 @@ def test_a_push_server_that_refuses_is_tried_again_when_it_says(teller, bank, ma
     assert agent.log.count("push stream") == agent.log.count("check push_token") == 1
 
 
+def test_the_pins_do_not_apply_to_a_push_server_elsewhere(teller, make_bank, folder):
+    bank, elsewhere = make_bank(tls=True), make_bank(tls=True)
+    authorities = folder / "authorities.pem"
+    authorities.write_text("".join(Path(server.ca_file).read_text() for server in (bank, elsewhere)))
+    agent = teller(bank.url, push_url=elsewhere.url, ca_file=authorities, pins=bank.pin)
+    sign_in(agent).ok
+    assert "/json?since=" in elsewhere.wait_until(lambda: elsewhere.requests)[0].path
+
+
 def test_polling_goes_on_while_the_backend_refuses_the_address(teller, bank, make_ntfy):
     for _ in range(100):
         bank.fail(PUSH_ADDRESS, status=400)
