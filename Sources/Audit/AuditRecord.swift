@@ -4,14 +4,14 @@ import ThumblatchModel
 public struct AuditRecord: Sendable, Equatable {
   public enum Event: String, Keyword {
     case started, setup, recover, reset, reseal
-    case proof, miss, lockout, lock
+    case proof, recognised, miss, lockout, lock
     case operatorAdded = "operator_added"
     case operatorRemoved = "operator_removed"
     case roleChanged = "role_changed"
     case pinChanged = "pin_changed"
     case pinReset = "pin_reset"
     case unblocked, enrolled, unenrolled
-    case created, release, sign, decrypt, attest, rotated, retired, exported, imported, expired
+    case created, release, sign, decrypt, attest, rotated, renewed, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe
     case login, logout, token, registered, approval, settled, order

@@ -15,7 +15,7 @@ enum ExportLine {
     // JSON parsers disagree on which of two members of one name counts, so another reader could be shown
     // a value that was never hashed.
     let isUnambiguous: Bool = Self.memberCount(in: bytes) == entry.members.count
-    if case .number(let format) = entry.members["seal"] {
+    if case .number(let format) = entry.members["seal"], entry.head == nil {
       guard format <= AuditSeal.version else {
         throw ThumblatchError(
           .invalidRequest,

@@ -37,6 +37,7 @@ extension Gate {
     case .success(let id?) where roster[id].map { demand.admits(id, $0) } == true:
       // A search must not be a way round this person's own lockout.
       if let obstacle = fingerLockout(.finger(id), proof: demand.proof, at: now) {
+        note(.finger, of: id, in: open.request)
         return endPrompt(obstacle)
       }
       accept(.finger, from: id, at: now)
@@ -111,7 +112,10 @@ extension Gate {
       lockout.clear(counter)
       guard isOpen, let profile = roster[attempt.operator], profile.setEpoch == attempt.setEpoch,
         prompt?.demand?.admits(attempt.operator, profile) == true
-      else { return effects.append(.reply(call, .noSuchPrompt)) }
+      else {
+        note(.pin, of: attempt.operator, in: attempt.request)
+        return effects.append(.reply(call, .noSuchPrompt))
+      }
       effects.append(.reply(call, accept(.pin, from: attempt.operator, at: now)))
     }
   }
@@ -125,6 +129,7 @@ extension Gate {
     guard !profile.mustChangePIN || open.request.deed.acceptsTemporaryPIN else {
       let error = ThumblatchError(
         .pinChangeRequired, "This operator's PIN is temporary. Choose a new one first.")
+      note(factor, of: id, in: open.request)
       endPrompt(error)
       return error
     }
@@ -133,10 +138,19 @@ extension Gate {
     if open.isMet {
       grant(open, at: now)
     } else {
+      if isNew { note(factor, of: id, in: open.request) }
       effects.append(
         isNew ? .accepted(prompt: open.id, id, ProofMethod([factor])) : .repeated(prompt: open.id))
     }
     return nil
+  }
+
+  private mutating func note(_ factor: Factor, of id: OperatorID, in request: Request) {
+    effects.append(
+      .recognised(
+        Recognition(
+          deed: request.deed, caller: request.caller, purpose: request.purpose, operator: id,
+          method: ProofMethod([factor]))))
   }
 
   private func miss(_ method: ProofMethod, against counter: Counter, in request: Request) -> Miss {

@@ -80,6 +80,15 @@ public struct PromptView: Equatable, Sendable {
   public let calls: [CallID]
 }
 
+/// A finger or PIN that was right, and completed no prompt.
+public struct Recognition: Equatable, Sendable {
+  public let deed: Deed
+  public let caller: Caller
+  public let purpose: String
+  public let `operator`: OperatorID
+  public let method: ProofMethod
+}
+
 /// A finger or PIN that was not recognised.
 public struct Miss: Equatable, Sendable {
   public let prompt: String
@@ -138,6 +147,7 @@ extension Gate {
     /// `revoking` asks for a new vault key, so that an older database cannot undo a lockout.
     case save(Tallies, revoking: Bool)
     case missed(Miss)
+    case recognised(Recognition)
     /// Part of a proof is in, and the prompt goes on.
     case accepted(prompt: String, OperatorID, ProofMethod)
     /// Someone who has already answered a prompt for several people answered again.

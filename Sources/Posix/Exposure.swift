@@ -18,13 +18,16 @@ public struct Exposure: Error, Sendable, CustomStringConvertible {
     for spelling in Set([path, String(cString: resolved)]) { try checkFolders(above: spelling) }
   }
 
-  /// Also looks at everything below a folder.
-  public static func check(tree path: String) throws {
+  /// Also looks at everything below a folder, through links too. The depth is bounded against a loop of them.
+  public static func check(tree path: String, depth: Int = 3) throws {
     try check(path)
-    var status = stat()
-    guard lstat(path, &status) == 0, status.st_mode & S_IFMT == S_IFDIR else { return }
+    guard depth > 0, let status = try Files.status(of: path), status.st_mode & S_IFMT == S_IFDIR else {
+      return
+    }
     // A file system's own folder, which only root may list.
-    for name in try Files.names(in: path) where name != "lost+found" { try check(tree: "\(path)/\(name)") }
+    for name in try Files.names(in: path) where name != "lost+found" {
+      try check(tree: "\(path)/\(name)", depth: depth - 1)
+    }
   }
 
   private static func checkFolders(above path: String) throws {

@@ -13,8 +13,7 @@ extension Vault {
   public func sealAudit(_ grant: consuming Grant) throws(ThumblatchError) -> AuditSeal {
     guard try accept(grant).deed == .inspect else { throw .wrongGrant }
     return try withStore { store in
-      let key: any LoadedKey = try store.anchor.loadKey(
-        Bytes(store.catalog.device.keyBlob), password: Label.deviceKey.derive(from: store.anchor.root()))
+      let key: any LoadedKey = try store.deviceKey()
       return try AuditSeal(
         device: store.catalog.deviceID, first: store.audit.dropped + 1, head: store.audit.head,
         time: WallClock.timestamp(WallClock.unixSeconds), sign: key.sign)

@@ -16,7 +16,7 @@ extension Vault {
         var value: Secret = try store.value(of: version, key)
         if kind == .key {
           value = try PrivateKey(
-            stored: value.bytes, password: Label.keyPassword.derive(from: version.row.secret)
+            stored: value.bytes, password: version.row.keyPassword
           ).der()
         }
         return Backup.Version(number: version.number, created: version.created, value: value)

@@ -74,7 +74,8 @@ extension Item {
     guard isExpired(at: WallClock.unixSeconds), let expires else { return }
     throw ThumblatchError(
       .expired,
-      "\(name.quoted) expired at \(WallClock.timestamp(expires)). \(kind == .key ? "Rotate" : "Replace") it.")
+      "\(name.quoted) expired at \(WallClock.timestamp(expires)). \(kind == .key ? "Rotate" : "Renew or replace") it."
+    )
   }
 
   /// A new value or version keeps a fixed date of expiry, and is of no use if that has passed.
@@ -86,7 +87,7 @@ extension Item {
 }
 
 extension Traits {
-  var dependsOnDate: Bool { expiry != nil || rotateEvery != nil }
+  var dependsOnDate: Bool { expiry?.time(from: 0) != nil || rotateEvery != nil }
 }
 
 extension Store {

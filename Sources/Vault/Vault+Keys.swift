@@ -105,13 +105,24 @@ struct NewKey: Sendable {
   private init(inHardware: Bool, make: (_ password: Secret) throws -> StoredKey) throws {
     self.inHardware = inHardware
     row = RowKey()
-    stored = try make(Label.keyPassword.derive(from: row.secret))
+    stored = try make(row.keyPassword)
   }
+}
+
+extension Store {
+  func deviceKey() throws -> any LoadedKey {
+    try anchor.loadKey(Bytes(catalog.device.keyBlob), password: Label.deviceKey.derive(from: anchor.root()))
+  }
+}
+
+extension RowKey {
+  /// Of the private key that the row holds.
+  var keyPassword: Secret { Label.keyPassword.derive(from: secret) }
 }
 
 extension Anchor {
   func load(_ blob: Bytes, row: RowKey, inHardware: Bool) throws -> any LoadedKey {
-    let password: Secret = Label.keyPassword.derive(from: row.secret)
+    let password: Secret = row.keyPassword
     return try inHardware ? loadKey(blob, password: password) : PrivateKey(stored: blob, password: password)
   }
 }

@@ -22,11 +22,7 @@ extension Vault {
   /// The device key's DER signature. That key also seals the log, so the message must start with its own label.
   public func signAsDevice(_ grant: consuming Grant, message: Bytes) throws(ThumblatchError) -> Bytes {
     guard case .speakForDevice = try accept(grant).deed else { throw .wrongGrant }
-    return try withStore { store in
-      try store.anchor.loadKey(
-        Bytes(store.catalog.device.keyBlob), password: Label.deviceKey.derive(from: store.anchor.root())
-      ).sign(digest: sha256(message))
-    }
+    return try withStore { try $0.deviceKey().sign(digest: sha256(message)) }
   }
 
   /// Carries out one step of a backend's order. The last step stores the order's id in the same commit.

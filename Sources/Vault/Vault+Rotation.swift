@@ -5,20 +5,23 @@ import ThumblatchModel
 
 /// How keys get new versions and lose old ones, and how items expire.
 extension Vault {
-  /// Adds a version, and starts the key's lifetime again, or a new one.
-  public func rotate(_ grant: consuming Grant, expiry: Expiry?) throws(ThumblatchError) -> Item {
+  /// Starts an item's lifetime again, or a new one. A key also gets a new version.
+  public func renew(_ grant: consuming Grant, expiry: Expiry?) throws(ThumblatchError) -> Item {
     let terms: Terms = try accept(grant)
     let (key, item) = try managed(under: terms)
-    guard key.kind == .key else { throw .wrongGrant }
+    guard key.kind == .key || key.kind == .secret else { throw .wrongGrant }
+    _ = try item.current()
     return try commit { draft, store in
-      var item: Item = try draft.rotated(item, key, in: store.anchor)
+      var item: Item = key.kind == .key ? try draft.rotated(item, key, in: store.anchor) : item
       item.traits.expiry = expiry ?? item.traits.expiry
       item.expires = item.traits.expiry?.time(from: WallClock.unixSeconds)
-      if item.expires != draft[key]?.expires { item.hasExpired = false }
+      item.hasExpired = false
+      // An older database must not bring a later expiry back.
+      draft.revokes = draft.revokes || item.expires ?? .max < draft[key]?.expires ?? .max
       if item.traits.dependsOnDate { try WallClock.checkSet(forDatesOf: key.name) }
       try item.checkRenewed()
       draft[key] = item
-      draft.note(.rotated, under: terms)
+      draft.note(key.kind == .key ? .rotated : .renewed, under: terms)
       return item
     }
   }
@@ -31,6 +34,7 @@ extension Vault {
     guard try number.map(item.version)?.number != newest else {
       throw ThumblatchError(.notPermitted, "Version \(newest) is in use. Rotate the key first, or delete it.")
     }
+    guard item.versions.count > 1 else { return item }
     item.versions.removeAll { $0.number != newest && (number == nil || $0.number == number) }
     try commit { draft, _ in
       draft[key] = item

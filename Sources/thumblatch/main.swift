@@ -4,6 +4,9 @@ import Posix
 
 StandardStreams.prepare()
 
+// PINs, secrets and recovery keys pass through here.
+try? OwnProcess.forbidDumps()
+
 let arguments: [String] = (try? OwnProcess.arguments()) ?? []
 // Found apart from the parser, so that a line which does not parse is refused in JSON too.
 let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))

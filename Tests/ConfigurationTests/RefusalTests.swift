@@ -76,7 +76,7 @@ struct RefusalTests {
   @Test(arguments: [
     "url = https://me:hunter2@a", "origin = https://me:hunter2@a", "rp_id = me:hunter2@a",
     "proxy = me:hunter2@a", "proxy http://me:hunter2@a:1", "proxy http://me:hunter2=@a:1", "hunter2==",
-    "api_key = hunter2", "password = hunter2", "proxy = \"http://me:hunter2@a:1",
+    "api_key = hunter2é", "password = hunter2", "proxy = \"http://me:hunter2@a:1",
   ])
   func noMessageRepeatsACredential(line: String) throws {
     let error = try #require(throws: ConfigurationError.self) { try load(backend(line)) }

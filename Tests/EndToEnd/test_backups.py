@@ -144,3 +144,10 @@ def test_a_bad_backup_or_key_is_named_and_restores_nothing(till, recovery):
                 good, ("--private-key", till.scratch_file(crypto.private_bytes(recovery.key, encoding, form)))
             ).ok
             till.run("key", "delete", "outside").ok
+
+
+def test_the_latest_possible_expiry_can_be_restored(till, recovery):
+    till.run("key", "create", "far", "--exportable", "--expires", "9999-12-31").ok
+    backup = till.run("key", "export", "far", *recovery.public, fingers=["ana"]).data
+    restored = till.run("key", "import", "copy", *recovery.private, stdin=backup).ok
+    assert restored["expires"] == "9999-12-31T00:00:00Z"

@@ -173,3 +173,12 @@ def test_a_weakness_that_is_absent_refuses_nothing(make_agent):
         hardware=NoReader, integrity={"refuse": "debugger, simulated_reader, file_anchor"}
     ).set_up()
     assert set(agent.status()["integrity"]) <= {"secure_boot_off", "swappable"}
+
+
+def test_a_state_folder_behind_a_link_is_checked_too(agent):
+    agent.stop()
+    agent.state.symlink_to(agent.state.rename(agent.folder / "elsewhere"))
+    agent.start().stop()
+    agent.database.chmod(0o666)
+    with pytest.raises(AssertionError, match="vault.db can be written by other users"):
+        agent.start()

@@ -152,3 +152,29 @@ def test_rotations_that_were_missed_while_off_count_as_one(till):
         pass
     assert (versions(info), info["expires"]) == ([1, 2], made["expires"])
     assert days(made["created"], info["next_rotation"]) == 130
+
+
+def test_a_clock_that_was_once_far_ahead_loses_nothing(till):
+    till.run("secret", "put", "s", *OPEN, "--expires", "365d", stdin="value").ok
+    till.run(
+        "key", "create", "dated", *OPEN, "--expires", till.run("secret", "list").ok["secrets"][0]["expires"]
+    ).ok
+    till.run("key", "create", "k", *OPEN, "--rotate-every", "30d").ok
+    restart_at(till, 3650)
+    while len(till.run("audit", "show", "--event", "expired", "--event", "rotated").ok["entries"]) < 3:
+        pass
+    till.restart()
+    assert till.run("secret", "get", "s").code == "expired"
+    assert "expires" not in till.run("secret", "renew", "s", "--expires", "never").ok
+    assert till.run("secret", "get", "s").data == b"value"
+    assert till.run("key", "rotate", "dated").ok["state"] == "ready"
+    while versions(info := till.run("key", "info", "k").ok) != [1, 2, 3]:
+        pass
+    assert days(info["created"], info["next_rotation"]) == 30
+
+
+def test_retiring_nothing_writes_nothing(till):
+    till.run("key", "create", "k", *OPEN).ok
+    before = till.status()["vault"]["anchor_writes"]
+    till.run("key", "retire", "k").ok
+    assert till.status()["vault"]["anchor_writes"] == before

@@ -5,6 +5,12 @@ import Vault
 
 /// What the audit log says of the gate's effects.
 extension AuditRecord {
+  init(_ recognition: Recognition) {
+    self.init(.recognised)
+    describe(recognition.deed, purpose: recognition.purpose, caller: recognition.caller)
+    (self.operator, method) = (recognition.operator.rawValue, recognition.method)
+  }
+
   static func records(of miss: Miss) -> [AuditRecord] {
     let events: [Event] = miss.tally.isWaiting ? [.miss, .lockout] : [.miss]
     return events.map { event in

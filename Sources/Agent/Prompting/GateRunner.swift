@@ -108,6 +108,7 @@ final class GateRunner {
     case .missed(let miss):
       log(AuditRecord.records(of: miss))
       audience.tell(Event(.miss) { ($0.id, $0.method) = (miss.prompt, miss.method) })
+    case .recognised(let recognition): log([AuditRecord(recognition)])
     case .accepted(let prompt, let id, let method):
       audience.tell(Event(.accepted) { ($0.id, $0.operator, $0.method) = (prompt, name(of: id), method) })
     case .repeated(let prompt): audience.tell(Event(.repeated) { $0.id = prompt })

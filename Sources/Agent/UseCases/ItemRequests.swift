@@ -31,8 +31,12 @@ extension PolicyMethod {
 }
 
 extension Expiry {
-  /// A time from now, a date, or an RFC 3339 time.
+  /// A time from now, a date, an RFC 3339 time, or "never".
   init(parsing text: String) throws {
+    guard text.trimmed.lowercased() != "never" else {
+      self = .never
+      return
+    }
     guard (try? Duration(parsing: text, as: "expiry")) == nil else {
       self = .after(seconds: try text.wholeSeconds(as: "expiry"))
       return

@@ -36,7 +36,7 @@ extension Agent {
   func rotateKey(_ request: RotateKey, _ call: Call) async throws -> ItemInfo {
     let expiry: Expiry? = try request.expires.map(Expiry.init(parsing:))
     let (key, item) = try find(.key, request, call)
-    let rotated: Item = try await vault.rotate(
+    let rotated: Item = try await vault.renew(
       runner.authorize(.manage(key, item.policy), for: call), expiry: expiry)
     schedule.tell(.rotated, about: key)
     return ItemInfo(rotated)

@@ -33,7 +33,10 @@ final class Schedule {
   init(vault: Vault, audience: Audience, notice: Duration) throws(SystemError) {
     (self.vault, self.audience, self.notice) = (vault, audience, Int64(notice.secondsRoundedUp))
     alarm = try Alarm { [weak self] in self?.update() }
-    wakeWatch = try WakeWatch { [weak self] in self?.update() }
+    wakeWatch = try WakeWatch { [weak self] in
+      self?.known = []
+      self?.update()
+    }
   }
 
   /// The notices that a new watcher has missed.

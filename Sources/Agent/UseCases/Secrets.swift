@@ -29,6 +29,13 @@ extension Agent {
     SecretList(secrets: try list(.secret, owner: request.owner, forUser: request.forUser, call))
   }
 
+  func renewSecret(_ request: RenewSecret, _ call: Call) async throws -> ItemInfo {
+    let expiry: Expiry? = try request.expires.map(Expiry.init(parsing:))
+    let (key, item) = try find(.secret, request, call)
+    return ItemInfo(
+      try await vault.renew(runner.authorize(.manage(key, item.policy), for: call), expiry: expiry))
+  }
+
   func deleteSecret(_ request: DeleteSecret, _ call: Call) async throws -> Done {
     try await delete(.secret, request, call)
   }

@@ -77,6 +77,23 @@ public struct SecretList: Codable, Sendable {
   }
 }
 
+public struct RenewSecret: ItemMethod {
+  public typealias Reply = ItemInfo
+  public static let summary: String = "Starts a secret's lifetime again, and keeps its value."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+  /// By default, the one that it had.
+  public var expires: String?
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil, expires: String? = nil) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+    self.expires = expires
+  }
+}
+
 public struct DeleteSecret: ItemMethod {
   public typealias Reply = Done
   public static let summary: String = "Deletes a secret."

@@ -23,7 +23,10 @@ public struct Backup: Codable, Sendable {
   let versions: [Version]
 
   func sealed(to recovery: PublicKey) throws -> Bytes {
-    try Self.heading + "\(Self.version)\n".utf8
+    guard isValid else {
+      throw ThumblatchError(.internal, "\(name.quoted) would give a backup that cannot be restored.")
+    }
+    return try Self.heading + "\(Self.version)\n".utf8
       + ECIES.encrypt(JSON.encode(self), to: recovery, variableIV: true)
   }
 
@@ -61,7 +64,7 @@ extension Backup {
       owner: policy.owner, proof: policy.proof, bind: policy.bind, reuse: policy.reuse, quorum: quorum,
       rateLimit: policy.rateLimit)
     let numbers: [Int] = versions.map(\.number)
-    let times: [Int64] = versions.map(\.created) + [expires, traits.expiry?.number].compactMap { $0 }
+    let times: [Int64] = versions.map(\.created) + [expires, traits.expiry?.time(from: 0)].compactMap { $0 }
     let fitsKind: Bool =
       switch kind {
       case .secret:
@@ -73,7 +76,7 @@ extension Backup {
       case .login, .approvalKey, .challengeKey, .dpopKey: false
       }
     return fitsKind && checked == policy && traits.isExportable && numbers == Set(numbers).sorted()
-      && numbers.allSatisfy { (1..<1 << 30).contains($0) } && times.allSatisfy { (0..<1 << 37).contains($0) }
-      && (1..<1 << 37).contains(traits.rotateEvery ?? 1)
+      && numbers.allSatisfy { (1..<1 << 30).contains($0) } && times.allSatisfy { (0..<1 << 38).contains($0) }
+      && (1..<1 << 38).contains(traits.rotateEvery ?? 1)
   }
 }

@@ -1,6 +1,7 @@
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
+import Posix
 import ThumblatchModel
 
 /// A secret, a key, a login or an approval key, as its owner's bag holds it. Times are Unix seconds.
@@ -49,8 +50,11 @@ public struct Item: Codable, Sendable {
 
   public var isDestroyed: Bool { versions.isEmpty }
 
+  /// A version that was made while the clock was far ahead is due at once, or it would never be.
   public var nextRotation: Int64? {
-    versions.last.flatMap { last in traits.rotateEvery.map { last.created + $0 } }
+    guard let created = versions.last?.created, let span = traits.rotateEvery else { return nil }
+    let now: Int64 = WallClock.unixSeconds
+    return WallClock.isSet && created > now + 86_400 ? now : created + span
   }
 
   public func isExpired(at now: Int64) -> Bool { hasExpired || expires.map { $0 <= now } == true }
@@ -97,15 +101,16 @@ public enum Expiry: Codable, Sendable, Equatable {
   /// Counted from when the item is made, replaced or rotated on request.
   case after(seconds: Int64)
   case at(time: Int64)
+  case never
 
-  func time(from now: Int64) -> Int64 {
+  func time(from now: Int64) -> Int64? {
     switch self {
+    case .never: nil
     case .after(let seconds): now + seconds
     case .at(let time): time
     }
   }
 
-  var number: Int64 { time(from: 0) }
 }
 
 extension ItemKey {

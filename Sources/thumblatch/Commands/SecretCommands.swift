@@ -36,6 +36,17 @@ let secretCommands: [Subcommand] = [
     try run.list(list, of: list.secrets)
   },
   Subcommand(
+    "secret renew", "Start a secret's lifetime again, and keep its value.",
+    example: "thumblatch secret renew api-token --expires 90d",
+    positionals: secret,
+    options: [.value("expires", "WHEN", "A time such as 90d, a date, or never. Default: as before.")] + .item
+  ) { run in
+    let info: ItemInfo = try run.call(
+      RenewSecret(name: run.itemName, owner: run.owner, forUser: run.forUser, expires: run.values["expires"]))
+    try run.output.result(
+      info, saying: "\(info.name.quoted) \(info.expires.map { "expires at \($0)" } ?? "never expires").")
+  },
+  Subcommand(
     "secret delete", "Delete a secret.", example: "thumblatch secret delete api-token", positionals: secret,
     options: .item
   ) { run in
