@@ -51,7 +51,6 @@ extension Vault {
       try draft.put(record)
       return record
     }
-    counterIsFresh = true
     return record
   }
 
@@ -128,8 +127,9 @@ extension Draft {
       earlier.payer = payer
       return earlier
     }
-    device.outbox.count += 1
-    device.outbox.unsettled[catalog.outbox.lookup(payment.id)] = .signed
+    let lookup: String = catalog.outbox.lookup(payment.id)
+    device.outbox.add([lookup])
+    device.outbox.unsettled[lookup] = .signed
     return PaymentRecord(
       payment: payment, backend: key.name, user: terms.caller.user, idempotencyKey: randomBytes(16).hex,
       approvals: [], payer: payer)

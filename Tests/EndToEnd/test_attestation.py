@@ -9,7 +9,6 @@ import webauthn
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from webauthn.helpers.exceptions import InvalidRegistrationResponse
-from webauthn.helpers.tpm.structs import TPM_MANUFACTURERS, TPMManufacturerInfo
 
 from support import tpm_structures as tcg
 from support.accounts import pay, sign_in
@@ -19,6 +18,7 @@ from support.tpm import tpm_anchor
 
 pytest_plugins = ["support.accounts"]
 
+# swtpm gives IBM's id, which py_webauthn knows.
 SWTPM = "id:49424D00"
 MADE_AND_KEPT_INSIDE = tcg.FIXED_TPM | tcg.FIXED_PARENT | tcg.SENSITIVE_DATA_ORIGIN
 
@@ -111,8 +111,7 @@ def test_only_the_tpm_that_holds_both_keys_opens_an_authoritys_challenge(agent, 
 
 
 @tpm_anchor
-def test_py_webauthn_accepts_the_tpm_attestation_of_a_registration(connect, peer, folder, monkeypatch):
-    monkeypatch.setitem(TPM_MANUFACTURERS, SWTPM, TPMManufacturerInfo(name="swtpm", id="IBM"))
+def test_py_webauthn_accepts_the_tpm_attestation_of_a_registration(connect, peer, folder):
     agent, authority = connect(peer), AttestationCA()
     peer.attestation = "direct"
     sign_in(agent).ok

@@ -42,7 +42,7 @@ def record():
     recorders = []
     yield lambda agent: recorders.append(Recorder(agent)) or recorders[-1]
     for recorder in recorders:
-        recorder.tap.close()
+        recorder.tap.server.close()
 
 
 def after_the_touch(agent, recorder, *command, **options):
@@ -63,7 +63,7 @@ def test_one_command_follows_the_match(shop, record):
     assert shop.run("unlock", "ana", fingers="ana").ok and recorder.take()
     shop.run("unlock", "ana", fingers=["stranger", "ana"]).ok
     assert recorder.take() == []
-    unlock(shop, "ana").ok
+    # The first payment after a start needs a new vault key, which must not wait for the touch either.
     for order in ("order-1", "order-2"):
         assert after_the_touch(shop, recorder, *payment(id=order)) == ["Sign"]
         assert after_the_touch(shop, recorder, "key", "sign", "receipts") == ["Sign"]

@@ -6,6 +6,7 @@ import itertools
 import pytest
 
 from support.images import Image, PowerCuts
+from support.steps import distinct_numbers
 from support.stock import (
     enter,
     has_her_finger,
@@ -34,10 +35,9 @@ def killing(agent):
     return lambda step: agent.process.kill() or errno.EIO
 
 
-def failing_from(stepper, number):
+def failing_from(stepper, number, until_then=lambda step: None):
     """As a disk or a TPM that breaks for good. Returns the steps."""
-    steps = stepper.watch(lambda step: errno.EIO if len(steps) >= number else None)
-    return steps
+    return stepper.count(lambda reached, step: errno.EIO if reached >= number else until_then(step))
 
 
 def check_failure(answer, step):
@@ -91,14 +91,16 @@ def test_a_power_cut_at_each_step_of_a_commit(agent, stepper):
 @pytest.mark.parametrize("lasts", [False, True], ids=["once", "from then on"])
 def test_a_failure_at_each_step_of_a_commit(agent, stepper, lasts):
     start, outcomes = Image.of(agent), set()
-    for number in itertools.count(1):
+    enter(start.boot(agent), "tess").ok
+    whole = stepper.watch()
+    revoke(agent).ok
+    stepper.watch()
+    for number in distinct_numbers(whole) if lasts else range(1, len(whole) + 1):
         enter(start.boot(agent), "tess").ok
         earlier = agent.database.read_bytes()
         steps = failing_from(stepper, number) if lasts else stepper.at(number, lambda step: errno.EIO)
         answer = revoke(agent)
         stepper.watch()
-        if len(steps) < number:
-            break
         # The agent goes on without a restart, and what it then shows is what it has on disk.
         revoked = is_revoked_for_good(agent, earlier)
         agent.kill()
@@ -128,7 +130,7 @@ def cuts_in_repair(agent, stepper, cuts):
     read_lasting(agent.start()).ok
     stepper.watch()
     last = max(number for number, step in enumerate(steps, 1) if step.writes_slot)
-    return [image for image, number in cuts.images.items() if number <= last], last
+    return [image for image, number in cuts.images.items() if number <= last], steps[: last + 1]
 
 
 def test_the_repair_never_lets_the_slots_get_ahead_of_the_disk(agent, stepper):
@@ -142,6 +144,7 @@ def test_the_repair_never_lets_the_slots_get_ahead_of_the_disk(agent, stepper):
         steps = stepper.watch(kill_at_the_last_sync)
         assert revoke(agent).code == "agent_unreachable"
         agent.kill()
+        stepper.watch()
         images, _ = cuts_in_repair(agent, stepper, cuts)
     assert {is_revoked(image.boot(agent)) for image in images} == {False, True}
 
@@ -153,10 +156,10 @@ def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(age
     revoke(agent).ok
     stepper.watch()
     with PowerCuts(torn[slot].restore(agent)) as cuts:
-        images, count = cuts_in_repair(agent, stepper, cuts)
+        images, repair = cuts_in_repair(agent, stepper, cuts)
     for image in images:
         assert is_revoked(image.boot(agent))
-    for number in range(1, count + 2):
+    for number in distinct_numbers(repair):
         torn[slot].restore(agent)
         steps = stepper.at(number, lambda step: errno.EIO)
         read_lasting(agent.start())
@@ -167,11 +170,9 @@ def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(age
 def test_a_pin_is_judged_only_once_its_miss_would_survive_a_power_cut(agent, stepper):
     start = Image.of(agent)
     for number in itertools.count(1):
-        read_lasting(start.boot(agent)).ok
-        steps = failing_from(stepper, number)
+        enter(start.boot(agent), "tess").ok
         with PowerCuts(agent) as cuts:
-            fail = stepper.decide
-            stepper.decide = lambda step, fail=fail: fail(step) or cuts.before(step)
+            steps = failing_from(stepper, number, until_then=cuts.before)
             answer = agent.ask("Unlock", name="ana", pin="a wrong guess")
             agent.kill()
             stepper.watch()

@@ -135,7 +135,7 @@ def test_a_payment_cannot_be_made_to_be_forgotten(connect, peer):
     pay(agent).ok
     agent.stop()
     intact = agent.database.read_bytes()
-    for statement in ("DELETE FROM payments",):
+    for statement in ("DELETE FROM payments", "UPDATE payments SET lookup = 'another'"):
         put_database(agent, intact)
         sql(agent.database, statement)
         call = agent.start().run(*payment())

@@ -6,7 +6,8 @@ import pytest
 
 from support.agent import PINS
 from support.images import Image, PowerCuts
-from support.stock import THOROUGH, is_revoked, read_lasting, stock, unlock
+from support.steps import distinct_numbers
+from support.stock import THOROUGH, enter, hurry_chip, is_revoked, stock, unlock
 from support.tpm import both_anchors
 
 pytest_plugins = ["support.steps"]
@@ -15,6 +16,11 @@ pytestmark = [both_anchors, pytest.mark.timeout(600)]
 
 def set_up(agent):
     return agent.ask("Setup", name="tess", new_pin=PINS["tess"])
+
+
+def reset(agent):
+    hurry_chip(agent, prints=3)
+    return agent.ask("Reset", confirm=True)
 
 
 def has_vault(agent):
@@ -33,12 +39,6 @@ def distinct_images(images):
         return frozenset(name for name, _ in image.disk)
 
     return images if THOROUGH else {(essence(image), names(image)): image for image in images}.values()
-
-
-def distinct_numbers(steps):
-    """The last step of each kind."""
-    numbers = range(1, len(steps) + 1)
-    return numbers if THOROUGH else dict(zip(map(repr, steps), numbers, strict=True)).values()
 
 
 def indices(agent):
@@ -97,10 +97,10 @@ def test_a_power_cut_or_a_failure_at_each_step_of_reset(agent, make_stepper):
     stepper = make_stepper(agent)
     stock(agent)
     start = Image.of(agent)
-    read_lasting(start.boot(agent)).ok
+    enter(start.boot(agent), "tess").ok
     with PowerCuts(agent) as cuts:
         steps = stepper.watch(cuts.before)
-        assert agent.ask("Reset", confirm=True).ok["notes"] == []
+        assert reset(agent).ok["notes"] == []
         stepper.watch()
         acknowledged = cuts.now()
 
@@ -108,7 +108,7 @@ def test_a_power_cut_or_a_failure_at_each_step_of_reset(agent, make_stepper):
         """Whether the vault was still there."""
         survived = has_vault(agent)
         assert not (survived and is_revoked(agent))
-        assert agent.ask("Reset", confirm=True).ok["notes"] == []
+        assert reset(agent).ok["notes"] == []
         check_erased(agent)
         return survived
 
@@ -116,9 +116,9 @@ def test_a_power_cut_or_a_failure_at_each_step_of_reset(agent, make_stepper):
     for image in acknowledged:
         check_erased(image.boot(agent))
     for number in distinct_numbers(steps):
-        read_lasting(start.boot(agent)).ok
+        enter(start.boot(agent), "tess").ok
         stepper.at(number, lambda step: errno.EIO)
-        answer = agent.ask("Reset", confirm=True)
+        answer = reset(agent)
         stepper.watch()
         assert answer.code in (None, "storage_failed")
         if answer.code or answer.result["notes"]:

@@ -10,7 +10,9 @@ public struct OutboxState: Codable, Sendable {
   }
 
   var secret: Secret = .random()
-  public internal(set) var count: Int = 0
+  public private(set) var count: Int = 0
+  /// The XOR of a keyed hash of every payment's lookup value, so that none can be dropped or renamed.
+  private(set) var roll: Data = Data(count: 32)
   /// The last approval's counter, and the hash of what it signed.
   var counter: UInt64 = 0
   var head: String = ""
@@ -22,6 +24,12 @@ public struct OutboxState: Codable, Sendable {
   /// Finds a payment's row without showing its id.
   func lookup(_ id: String) -> String {
     hmacSHA256(key: Label.paymentLookup.derive(from: secret), Array(id.utf8)).hex
+  }
+
+  mutating func add(_ lookups: [String]) {
+    let key: Secret = Label.paymentRoll.derive(from: secret)
+    count += lookups.count
+    roll = Data(lookups.reduce(Bytes(roll)) { zip($0, hmacSHA256(key: key, Array($1.utf8))).map(^) })
   }
 }
 

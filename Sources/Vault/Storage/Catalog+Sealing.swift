@@ -17,8 +17,20 @@ extension Catalog {
     self.init(
       deviceID: header.vaultID, anchor: header.anchor, keybag: keybag, device: try open(Owner.device.bagName),
       operators: Dictionary(uniqueKeysWithValues: try ids.map { ($0, try open($0.rawValue)) }))
-    // A payment that is forgotten could be paid again.
-    guard try tables.paymentCount() == device.outbox.count else {
+    try checkPayments(in: tables)
+  }
+
+  /// A payment that is forgotten could be paid again.
+  private func checkPayments(in tables: Tables) throws {
+    var found = OutboxState()
+    found.secret = outbox.secret
+    var page: [String] = try tables.paymentLookups(after: "")
+    // The count also ends the walk through an index that is damaged into a circle.
+    while let last = page.last, found.count <= outbox.count {
+      found.add(page)
+      page = try tables.paymentLookups(after: last)
+    }
+    guard found.count == outbox.count, found.roll == outbox.roll else {
       throw ThumblatchError.damage("Payments are missing")
     }
   }

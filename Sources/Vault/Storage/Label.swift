@@ -9,6 +9,7 @@ enum Label: String {
   case row = "thumblatch/v1/row"
   case payment = "thumblatch/v1/payment"
   case paymentLookup = "thumblatch/v1/payment-lookup"
+  case paymentRoll = "thumblatch/v1/payment-roll"
   case audit = "thumblatch/v1/audit"
   case softwareKey = "thumblatch/v1/software-key"
   case keyPassword = "thumblatch/v1/key-password"

@@ -98,8 +98,10 @@ struct Tables {
     try database.run("SELECT sealed FROM payments WHERE lookup = ?", lookup).first?.value(0, as: Bytes.self)
   }
 
-  func paymentCount() throws -> Int64 {
-    try database.run("SELECT count(*) FROM payments").first?.value(0) ?? 0
+  /// The next few, from the index by which `payment` finds them.
+  func paymentLookups(after last: String) throws -> [String] {
+    try database.run("SELECT lookup FROM payments WHERE lookup > ? ORDER BY lookup LIMIT 1000", last)
+      .map { try $0.value(0) }
   }
 
   func write(payment sealed: Bytes, lookup: String) throws {

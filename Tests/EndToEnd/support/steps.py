@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from support.serving import OneShotServer
+from support.stock import THOROUGH
 from support.wiretap import Wiretap, name_of
 
 
@@ -26,6 +27,12 @@ class Step(NamedTuple):
         return repr(self) in ("write slot-a", "write slot-b", "send NV_Write")
 
 
+def distinct_numbers(steps):
+    """The numbers of the last step of each kind."""
+    numbers = range(1, len(steps) + 1)
+    return numbers if THOROUGH else dict(zip(map(repr, steps), numbers, strict=True)).values()
+
+
 class Stepper:
     """`decide` gets each step, and returns an errno to fail it. For the TPM, any errno cuts the line."""
 
@@ -33,7 +40,7 @@ class Stepper:
     LASTING = {"EvictControl", "NV_DefineSpace", "NV_UndefineSpace", "NV_Write"}
 
     def __init__(self, agent, library):
-        self.decide = lambda step: None
+        self._decide = lambda step: None
         self._server = OneShotServer(agent.folder / "steps", self._disk_step)
         self._tap = Wiretap(agent, self._tpm_step)
         agent.environment |= {
@@ -44,30 +51,40 @@ class Stepper:
 
     def _disk_step(self, question):
         call, path = os.fsdecode(question).split(" ", 1)
-        return bytes([self.decide(Step(call, Path(path))) or 0])
+        return bytes([self._decide(Step(call, Path(path))) or 0])
 
     def _tpm_step(self, command):
-        if self.decide(Step("send", command=command)):
+        if self._decide(Step("send", command=command)):
             return None
         response = self._tap.forward(command)
-        if name_of(command) in self.LASTING and self.decide(Step("receive", command=command)):
+        if name_of(command) in self.LASTING and self._decide(Step("receive", command=command)):
             return None
         return response
 
     def watch(self, decide=lambda step: None):
         """From now on. Returns the list that the steps are added to, before `decide` sees them."""
+        return self.count(lambda number, step: decide(step))
+
+    def count(self, decide):
+        """The same, for a `decide` that also takes the step's number, counted from 1."""
+        # Before, for a killed agent's last step; after, so that no earlier `decide` is still running.
+        self._drain()
         steps = []
-        self.decide = lambda step: steps.append(step) or decide(step)
+        self._decide = lambda step: steps.append(step) or decide(len(steps), step)
+        self._drain()
         return steps
 
+    def _drain(self):
+        self._server.drain()
+        self._tap.server.drain()
+
     def at(self, number, decide):
-        """Leaves the steps alone but for the one with this number, counted from 1."""
-        steps = self.watch(lambda step: decide(step) if len(steps) == number else None)
-        return steps
+        """Leaves the steps alone but for the one with this number."""
+        return self.count(lambda reached, step: decide(step) if reached == number else None)
 
     def close(self):
         self._server.close()
-        self._tap.close()
+        self._tap.server.close()
 
 
 @pytest.fixture(scope="session")

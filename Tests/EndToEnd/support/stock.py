@@ -5,7 +5,7 @@ import os
 
 from support.agent import PINS
 
-# With THUMBLATCH_THOROUGH=1 the vault's tests try many more faults, and take about ten minutes.
+# With THUMBLATCH_THOROUGH=1 the vault's tests try many more faults.
 THOROUGH = os.environ.get("THUMBLATCH_THOROUGH") == "1"
 
 OPEN = {"owner": "device", "proof": "none"}
@@ -34,8 +34,15 @@ def stock(agent):
     enter(agent, "tess").ok
 
 
+def hurry_chip(agent, prints):
+    """The virtual chip waits half a second before it forgets a print, unless it is told to go on."""
+    for _ in range(prints):
+        agent.reader.command("CONT ")
+
+
 def revoke(agent):
     """In tess's session."""
+    hurry_chip(agent, prints=1)
     return agent.ask("Unenroll", name="ana", finger="right-index")
 
 

@@ -33,14 +33,12 @@ class Wiretap:
         self.tpm = agent.tpm
         path = self.tpm.folder / "tap"
         path.with_suffix(".ctrl").symlink_to(f"{self.tpm.socket}.ctrl")
-        self._server = OneShotServer(path, relay or self.forward)
+        self.server = OneShotServer(path, relay or self.forward)
         agent.configure(vault={"tcti": f"swtpm:path={path}"})
 
     def forward(self, command):
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(self.tpm.socket))
+            if connection.connect_ex(str(self.tpm.socket)):
+                return None
             connection.sendall(command)
             return connection.recv(8192)
-
-    def close(self):
-        self._server.close()
