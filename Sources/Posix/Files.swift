@@ -33,6 +33,15 @@ public enum Files {
     try rename(path + ".new", to: path)
   }
 
+  /// The same, and then zeroes the old file's blocks, which helps on file systems that write in place.
+  public static func replaceWiping(_ path: String, with bytes: Bytes) throws(SystemError) {
+    let size = Int(try status(of: path)?.st_size ?? 0)
+    let old = try Descriptor(opening: path, flags: O_WRONLY | O_NOFOLLOW)
+    try replace(path, with: bytes)
+    try old.write(Bytes(repeating: 0, count: size))
+    try old.sync()
+  }
+
   public static func rename(_ path: String, to newPath: String) throws(SystemError) {
     try systemCall("rename \(path)") { Glibc.rename(path, newPath) }
     try syncParent(of: newPath)

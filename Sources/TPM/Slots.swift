@@ -21,14 +21,18 @@ extension TPM {
 
   /// The indices in the owner's range that have the size and attributes of a slot, whichever vault made them.
   public func slots() throws(TPMError) -> [UInt32] {
-    try run { connection throws(TPMError) in
-      var slots: [UInt32] = []
-      for index in try connection.context.handles(from: Self.ownerRange.lowerBound)
-      where Self.ownerRange.contains(index) {
-        if try connection.context.existing(index)?.nvPublic().isSlot == true { slots.append(index) }
-      }
-      return slots
+    try run { connection throws(TPMError) in try Self.slots(in: connection.context) }
+  }
+
+  /// The same, of a TPM that need not have been set up.
+  public static func slots(tcti: String) throws(TPMError) -> [UInt32] { try slots(in: Context(TCTI(tcti))) }
+
+  private static func slots(in context: Context) throws(TPMError) -> [UInt32] {
+    var slots: [UInt32] = []
+    for index in try context.handles(from: ownerRange.lowerBound) where ownerRange.contains(index) {
+      if try context.existing(index)?.nvPublic().isSlot == true { slots.append(index) }
     }
+    return slots
   }
 
   public func defineSlot(_ index: UInt32, password: Secret) throws(TPMError) {

@@ -9,10 +9,18 @@ public struct ResetOutcome: Sendable {
   public fileprivate(set) var paymentsFile: String?
   /// What could not be saved or erased.
   public fileprivate(set) var notes: [String] = []
+
+  fileprivate mutating func noteStraySlots(in folder: StateFolder) {
+    guard let stray = try? folder.straySlots() else { return }
+    notes.append("\(stray) \(Vault.straySlotsRemedy)")
+  }
 }
 
 /// What root may do to the vault as a whole.
 extension Vault {
+  public static let straySlotsRemedy: String =
+    "Unless a second agent uses this TPM, remove each with tpm2_nvundefine INDEX."
+
   /// A reset erases its own log, so it leaves this note for the next vault's.
   private var resetNotePath: String { "\(settings.folder)/last-reset" }
 
@@ -56,8 +64,10 @@ extension Vault {
     try commit { draft, _ in try draft.addTechnician(name, pin, as: .recover, under: terms) }
   }
 
-  /// Erases everything. If the payments without an outcome can be read but not saved, nothing is erased.
-  public func reset(_ grant: consuming Grant) throws(ThumblatchError) -> ResetOutcome {
+  /// Erases everything, but not payments that may lack an outcome and cannot be saved, unless told to.
+  public func reset(_ grant: consuming Grant, discardingPayments: Bool) throws(ThumblatchError)
+    -> ResetOutcome
+  {
     let terms: Terms = try accept(grant, for: .reset)
     open()
     var outcome = ResetOutcome()
@@ -72,8 +82,15 @@ extension Vault {
     case .failure(let error) where error.code == .unprovisioned:
       // An earlier reset may have been cut short.
       try reopening { outcome.notes = try folder.erase().map { [$0] } ?? [] }
+      outcome.noteStraySlots(in: folder)
       return outcome
     case .failure(let error):
+      if !discardingPayments, let count = folder.paymentCount, count > 0 {
+        throw ThumblatchError(
+          .notPermitted,
+          "Nothing was erased: the vault holds payments (\(count)), and while it does not open, those with no outcome "
+            + "cannot be saved. Mend it, or reset with --discard-payments. \(error.message)")
+      }
       outcome.notes.append("The vault did not open (\(error.code.rawValue)), so no payments could be saved.")
     }
     Log.warning("resetting the vault \(note)")
@@ -82,6 +99,7 @@ extension Vault {
       try? folder.reserve.drawn { try Files.overwrite(resetNotePath, with: Array("\(note)\n".utf8)) }
       if let left = try folder.erase() { outcome.notes.append(left) }
     }
+    outcome.noteStraySlots(in: folder)
     return outcome
   }
 

@@ -19,7 +19,7 @@ public struct TPMHealth: Sendable {
 
 extension Vault {
   /// Takes two throwaway keys through their whole life on the real anchor, up to the first step that fails.
-  /// It writes nothing, so it also runs on a full disk.
+  /// It writes nothing but a slot that has lost the vault key, so it also runs on a full disk.
   public func selfTest() -> [SelfTestStep] {
     var steps: [SelfTestStep] = []
     func step(_ name: String, _ body: (Store) throws -> String?) {
@@ -78,6 +78,11 @@ extension Vault {
     return steps
   }
 
+  /// What to say of other vaults' slots in the TPM. It needs no vault, and throws if the TPM cannot be asked.
+  public func straySlots() throws(ThumblatchError) -> String? {
+    do { return try folder.straySlots() } catch { throw ThumblatchError(fromStorage: error) }
+  }
+
   /// Nil with the file anchor.
   public func tpmHealth() throws(ThumblatchError) -> TPMHealth? {
     try withStore { store in
@@ -92,12 +97,8 @@ extension Vault {
 
 extension Store {
   fileprivate func describeAnchor() throws -> String {
-    guard try Slot.allCases.contains(where: { try anchor.read($0) != nil }) else {
-      throw ThumblatchError(
-        .vaultUnavailable,
-        "Both of the anchor's slots are empty, so the vault will not open again after a restart.")
-    }
-    guard let chip = try (anchor as? TPMAnchor)?.tpm.information() else { return "the file anchor" }
-    return "a TPM 2.0 by \(chip.manufacturer.printable), firmware \(chip.firmwareVersion)"
+    let repair: String = try repairLostSlots() ? "; a slot had lost the vault key, and was written again" : ""
+    guard let chip = try (anchor as? TPMAnchor)?.tpm.information() else { return "the file anchor" + repair }
+    return "a TPM 2.0 by \(chip.manufacturer.printable), firmware \(chip.firmwareVersion)" + repair
   }
 }

@@ -180,6 +180,7 @@ def test_the_seal_holds_only_as_signed_and_for_its_key(auditor):
     assert "does not end in a seal" in auditor.verify(log, against=entries)["message"]
 
 
+@both_anchors
 def test_a_restored_database_shows_against_an_earlier_seal(auditor):
     agent = auditor.agent
     start = auditor.export()
@@ -201,11 +202,13 @@ def test_a_restored_database_shows_against_an_earlier_seal(auditor):
     assert auditor.fault(auditor.export(), against=seal) == ("rolled_back", seal[0]["last"])
 
 
+@both_anchors
 def test_rows_taken_out_of_the_database_leave_a_gap(auditor):
     agent = auditor.agent
     agent.run("key", "delete", "k").ok
     last = auditor.export()[-1]["last"]
-    agent.stop()
+    # The keybag does not vouch for the entry of this start.
+    agent.restart().stop()
     whole = agent.database.read_bytes()
     for statement, entry in {
         "DELETE FROM audit WHERE sequence = 3": 3,
@@ -213,6 +216,8 @@ def test_rows_taken_out_of_the_database_leave_a_gap(auditor):
         "DELETE FROM audit WHERE sequence < 3": 1,
         f"DELETE FROM audit WHERE sequence >= {last - 1}": last - 1,
         "DELETE FROM audit": 1,
+        f"UPDATE audit SET sealed = zeroblob(99) WHERE sequence > {last}": last + 1,
+        f"UPDATE audit SET sequence = {2**63 - 1} WHERE sequence = {last + 1}": last + 1,
     }.items():
         agent.database.write_bytes(whole)
         with closing(sqlite3.connect(agent.database, isolation_level=None)) as database:

@@ -1,5 +1,6 @@
 """The diagnosis of a healthy device, and of each thing that can be wrong with one."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -142,3 +143,38 @@ def test_a_small_full_or_read_only_disk(as_root, make_agent):
     agent.start(wrapper=["unshare", "--mount", "sh", "-c", read_only, "sh"])
     (check,) = (check for check in agent.run("doctor").result["checks"] if check["name"] == "disk")
     assert check["state"] == "failed" and "read-only" in check["detail"]
+
+
+@tpm_anchor
+def test_slots_that_were_removed_are_written_again_and_those_of_a_lost_folder_are_named(make_agent):
+    agent = make_agent().set_up()
+    indices = [hex(index) for index in agent.tpm.handles("nv-index")]
+    for index in indices:
+        agent.tpm.tool("nvundefine", index)
+    assert "written again" in diagnose(agent)["detect"]["detail"]
+    agent.restart().unlock("tess")
+    checks = diagnose(agent)
+    assert "written again" not in checks["detect"]["detail"] and "tpm" not in checks
+
+    agent.stop()
+    shutil.rmtree(agent.state)
+    assert ", ".join(indices) in diagnose(agent.start(), "vault")["tpm"]["detail"]
+    assert ", ".join(indices) in agent.run("reset", "--confirm").ok["notes"][0]
+    assert "tpm2_nvundefine" in diagnose(agent.set_up())["tpm"]["remedy"]
+    agent.stop()
+    agent.tpm.cut_power()
+    for index in indices:
+        agent.tpm.tool("nvundefine", index)
+    assert "tpm" not in diagnose(agent.start())
+
+
+@tpm_anchor
+def test_before_setup_the_tpm_is_asked_and_left_as_it_was(make_agent):
+    agent = make_agent()
+    assert diagnose(agent, "vault")["tpm"]["state"] == "ok" and agent.tpm.handles("persistent") == []
+    agent.tpm.kill()
+    diagnose(agent, "vault", "tpm")
+    assert "file anchor" in diagnose(agent.restart(vault={"anchor": "auto"}), "vault")["tpm"]["detail"]
+    agent.restart(vault={"anchor": "file", "pcrs": 7})
+    for checks in (diagnose(agent, "vault"), diagnose(agent.set_up())):
+        assert "cannot be sealed" in checks["sealing"]["detail"] and "tpm" not in checks

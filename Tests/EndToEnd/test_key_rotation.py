@@ -91,6 +91,7 @@ def test_the_running_agent_announces_and_keeps_each_appointment(till):
     assert till.run("key", "sign", "turning").ok["version"] >= 3
 
 
+@both_anchors
 def test_expiry_is_announced_outlasts_a_clock_set_back_and_is_lifted_by_renewal(till, app_user):
     made = till.run("key", "create", "month", *OPEN, "--use", "decrypt", "--expires", "30d").ok
     assert days(made["created"], made["expires"]) == 30
@@ -126,7 +127,7 @@ def test_expiry_is_announced_outlasts_a_clock_set_back_and_is_lifted_by_renewal(
     restart_at(till, 32)
     assert days(made["created"], till.run("key", "rotate", "month").ok["expires"]) == 62
     assert till.run("key", "decrypt", "month", stdin=message).data == b"text"
-    for command in (("key", "rotate", "dated"), ("secret", "put", "dated")):
+    for command in (("key", "rotate", "dated"), ("secret", "put", "dated", "--owner", "device")):
         refused = till.run(*command, stdin="new")
         assert refused.code == "expired" and "--expires" in refused.error["message"]
         assert till.run(*command, "--expires", "1d", stdin="new").ok["state"] == "ready"

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from support.accounts import PAYEE, TOPUP, pay
 from support.agent import PINS
-from support.tpm import both_anchors
+from support.tpm import both_anchors, tpm_anchor
 
 pytest_plugins = ["support.accounts"]
 
 
+@both_anchors
 def test_recover_adds_a_technician_who_gets_nobodys_items(till, admin_user):
     till.run("secret", "put", "s", stdin="value").ok
     assert till.run("recover", "rescue", new_pin="rescue-pin", user=admin_user).code == "not_permitted"
@@ -71,7 +72,7 @@ def test_reset_saves_open_payments_and_erases_everything_else(shop, peer, anchor
     shop.stop()
     shop.database.write_bytes(old_database)
     assert shop.start().run("key", "sign", "k").code in ("vault_stale", "vault_unavailable")
-    assert "no payments could be saved" in shop.run("reset", "--confirm").ok["notes"][0]
+    assert "no payments could be saved" in shop.run("reset", "--confirm", "--discard-payments").ok["notes"][0]
     shop.set_up()
 
 
@@ -84,4 +85,15 @@ def test_reset_erases_nothing_if_the_payments_cannot_be_saved(shop, peer):
     shop.unlock("ana")
     assert shop.status()["outbox"]["outcome_unknown"] == 1
     obstacle.rmdir()
+    assert shop.run("reset", "--confirm").ok["payments_saved"] == 1
+
+
+@tpm_anchor
+def test_reset_spares_the_payments_of_a_vault_that_only_does_not_open_for_now(shop, peer):
+    peer.fail(TOPUP, drop=True)
+    assert pay(shop).code == "outcome_unknown"
+    shop.tpm.kill()
+    call = shop.restart().run("reset", "--confirm")
+    assert call.code == "not_permitted" and "--discard-payments" in call.error["message"]
+    shop.tpm.start()
     assert shop.run("reset", "--confirm").ok["payments_saved"] == 1

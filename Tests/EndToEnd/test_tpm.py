@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import shutil
 
 import pytest
@@ -179,7 +180,8 @@ def test_reset_frees_its_own_indices_and_no_old_disk_opens_after_it(agent, make_
     neighbour = make_agent(anchor="file", vault={"anchor": "tpm", "tcti": agent.tpm.tcti}).set_up()
     neighbour.stop()
     others = [index for index in agent.tpm.handles("nv-index") if index not in own]
-    assert agent.start().ask("Reset", confirm=True).ok["notes"] == []
+    (note,) = agent.start().ask("Reset", confirm=True).ok["notes"]
+    assert re.findall(r"0x\w+", note) == list(map(hex, others)) and "tpm2_nvundefine" in note
     assert len(own) == len(others) == 2 and agent.tpm.handles("nv-index") == others
     agent.stop()
     put_files(agent.state, old_disk)
@@ -225,7 +227,9 @@ def test_pcrs_count_only_on_request_and_reseal_leads_through_an_update(agent):
 
     assert boot(2).run("reseal", "--without-pcrs").ok == {"pcrs": []}
     assert "sealed" in str([c for c in boot(3).ask("Doctor").ok["checks"] if c["state"] == "warning"])
-    assert agent.run("reseal").ok == {"pcrs": [0, 7]}
+    with open(agent.state / "anchor" / "tpm.json", "rb") as unbound:
+        assert agent.run("reseal").ok == {"pcrs": [0, 7]}
+        assert set(unbound.read()) == {0}
     assert not is_revoked(boot(3))
     assert read_lasting(boot(2)).code == "boot_changed"
 

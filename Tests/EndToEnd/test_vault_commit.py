@@ -8,6 +8,7 @@ import pytest
 from support.images import Image, PowerCuts
 from support.steps import distinct_numbers
 from support.stock import (
+    copy_database,
     enter,
     has_her_finger,
     is_revoked,
@@ -48,7 +49,7 @@ def is_revoked_for_good(agent, earlier):
     """Once the vault shows the change, the database from before it must no longer open."""
     read_lasting(agent).ok
     if not has_her_finger(agent):
-        current = agent.database.read_bytes()
+        current = copy_database(agent)
         put_database(agent, earlier)
         assert vault_error(agent)["code"] == "vault_stale"
         put_database(agent, current)

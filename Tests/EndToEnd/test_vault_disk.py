@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import subprocess
 
 import pytest
@@ -92,10 +93,18 @@ def test_on_a_full_disk_the_reserve_lets_people_in_and_counts_their_misses(cramp
     assert not is_revoked(cramped)
 
 
-def test_with_the_reserve_gone_a_guess_is_counted_or_refused(cramped, disk):
+def test_apps_get_half_of_the_reserve_and_with_all_of_it_gone_a_guess_is_counted_or_refused(cramped, disk):
+    reserve = disk.path / "state" / "reserve"
     while (answer := disk.fill() or read_lasting(cramped)).code is None:
         pass
-    assert answer.code == "storage_failed" and (disk.path / "state" / "reserve").stat().st_size == 0
+    assert (answer.code, reserve.stat().st_size) == ("storage_failed", RESERVE // 2)
+    while reserve.stat().st_size == RESERVE // 2:
+        disk.fill()
+        enter(cramped, "tess").ok
+    assert read_lasting(cramped).code == "storage_failed"
+
+    os.truncate(reserve, 0)
+    disk.fill()
     codes = [guess(cramped).code for _ in range(2)]
     assert set(codes) <= {"wrong_pin", "storage_failed"}
     check_diagnosis(cramped)

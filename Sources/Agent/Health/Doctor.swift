@@ -12,7 +12,8 @@ extension Agent {
 
   func doctor(_ request: Doctor, _ call: Call) async throws -> Diagnosis {
     _ = try await runner.authorize(.inspect, for: call)
-    var checks: [Check] = await vaultChecks() + [readerCheck, permissionCheck, clockCheck, diskCheck]
+    var checks: [Check] =
+      await vaultChecks() + tpmChecks() + [readerCheck, permissionCheck, clockCheck, diskCheck]
     checks += integrity.weaknesses.map { weakness in
       Check(
         name: weakness.rawValue, state: settings.refusedWeaknesses.contains(weakness) ? .failed : .warning,
@@ -56,6 +57,37 @@ extension Agent {
     return [opened] + steps
       + [wear, scheduleCheck(catalog), health.flatMap(sealingCheck), health.flatMap(attestationCheck)]
       .compactMap { $0 }
+  }
+
+  /// What the self-test does not cover: a TPM that no vault uses yet, or that holds another vault's slots.
+  private func tpmChecks() async -> [Check] {
+    let isBlank: Bool =
+      if case .failure(let error) = vault.snapshot.catalog { error.code == .unprovisioned } else { false }
+    let (anchor, pcrs) = (settings.vault.anchor, settings.vault.pcrs)
+    var checks: [Check] = []
+    if !pcrs.isEmpty, (try? vault.catalog().anchor == .file) ?? (isBlank && anchor == .file) {
+      checks.append(
+        .warning(
+          "sealing", "The configuration asks for the PCRs \(pcrs), and the file anchor cannot be sealed.",
+          "Set the device up with anchor = tpm, or remove the pcrs setting."))
+    }
+    do {
+      if let stray = try await vault.straySlots() {
+        checks.append(.warning("tpm", stray, Vault.straySlotsRemedy))
+      } else if isBlank, anchor != .file {
+        checks.append(.ok("tpm", "It answers."))
+      }
+    } catch {
+      let remedy: String = "Check the tcti setting, and that the agent's user may open the TPM."
+      let isNeeded: Bool = anchor == .tpm || !pcrs.isEmpty
+      if isBlank {
+        checks.append(
+          isNeeded
+            ? .failed("tpm", error.message, remedy)
+            : .warning("tpm", "\(error.message) Setup would take the file anchor.", remedy))
+      }
+    }
+    return checks
   }
 
   /// A key at its limit of versions is no longer rotated, and no caller is there to be told.

@@ -30,7 +30,8 @@ extension Agent {
     runner.send(.lock)
     await runner.lastWrite?.value
     let prints: [Secret] = await chipPrints()
-    let outcome: ResetOutcome = try await vault.reset(grant)
+    let outcome: ResetOutcome = try await vault.reset(
+      grant, discardingPayments: request.discardPayments == true)
     await vaultReplaced()
     await scanner.forget(prints)
     return ResetReport(

@@ -42,9 +42,12 @@ public struct Reset: Method {
   public static let summary: String = "Erases the vault, after saving the payments that have no outcome."
   /// It must be true.
   public var confirm: Bool?
+  /// Go on although the vault does not open and holds payments, which are then lost.
+  public var discardPayments: Bool?
 
-  public init(confirm: Bool? = nil) {
+  public init(confirm: Bool? = nil, discardPayments: Bool? = nil) {
     self.confirm = confirm
+    self.discardPayments = discardPayments
   }
 }
 

@@ -103,6 +103,12 @@ final class TPMAnchor: Anchor {
     try forget()
   }
 
+  /// The NV indices that are shaped like slots and are not in this anchor's record. It makes nothing in the TPM.
+  func strayIndices() throws -> [UInt32] {
+    let own: [UInt32] = (try? readRecord()).map { Array($0.slots.values) } ?? []
+    return try (connected?.tpm.slots() ?? TPM.slots(tcti: tcti)).filter { !own.contains($0) }
+  }
+
   /// Removes the record and leaves the TPM alone.
   func forget() throws {
     connected = nil
@@ -160,7 +166,8 @@ final class TPMAnchor: Anchor {
   func reseal(to pcrs: [Int]) throws {
     var state: Connected = try connect()
     state.record.sealedRoot = Data(try state.tpm.seal(state.root, toPCRs: pcrs))
-    try Files.replace(path, with: JSON.encode(state.record))
+    // The TPM cannot revoke the old blob, so whoever finds it is not held to the new measurements.
+    try Files.replaceWiping(path, with: JSON.encode(state.record))
     connected = state
   }
 

@@ -55,6 +55,8 @@ extension Catalog {
       guard let sequence = row.entry.head?.sequence else { continue }
       let sealed: Bytes = try Label.audit.seal(
         JSON.encode(row), with: device.auditSecret, about: [deviceID, String(sequence)])
+      // Only junk can lie ahead, and `auditPosition` has left a gap for it.
+      try tables.dropAuditEntries(after: sequence)
       try tables.write(auditEntry: sealed, sequence: sequence)
       if row.dropped > 0 { try tables.dropAuditEntries(upTo: row.dropped) }
     }
@@ -67,10 +69,15 @@ extension Catalog {
   }
 
   /// Where the log goes on. If its end was cut off, that is after the last entry that the keybag vouches
-  /// for, so that the gap stays visible.
+  /// for. Rows after it that do not open keep their numbers. Either way the gap stays visible.
   func auditPosition(in tables: Tables) throws -> AuditPosition {
     let last: AuditPosition? = try tables.lastAuditEntries().lazy.compactMap { openAuditRow($0)?.position }
       .first
-    return last.flatMap { $0.head.sequence > keybag.audit.head.sequence ? $0 : nil } ?? keybag.audit
+    var position: AuditPosition =
+      last.flatMap { $0.head.sequence > keybag.audit.head.sequence ? $0 : nil } ?? keybag.audit
+    // They are counted, because a junk row's own number could be anything.
+    let damaged: Int64 = try tables.countAuditEntries(after: position.head.sequence)
+    position.head = AuditHead(sequence: position.head.sequence + damaged, hash: position.head.hash)
+    return position
   }
 }

@@ -16,6 +16,14 @@ struct Draft {
 
   init(_ catalog: Catalog) { self.catalog = catalog }
 
+  /// How much of the reserve this commit must leave. Apps can use items without end, so that never gets
+  /// the half that lets people in.
+  var reserveKept: Int {
+    let uses: Set<AuditRecord.Event> = [.release, .sign, .decrypt, .attest, .exported, .token]
+    let isUse: Bool = !revokes && !log.isEmpty && log.allSatisfy { uses.contains($0.event) }
+    return isDispensable ? Reserve.size : isUse ? Reserve.size / 2 : 0
+  }
+
   var device: DeviceBag {
     get { catalog.device }
     set {

@@ -4,6 +4,7 @@ import FoundationEssentials
 import Gatekeeper
 import Glibc
 import Posix
+import SQLite
 import TPM
 import ThumblatchModel
 
@@ -93,6 +94,22 @@ final class StateFolder {
     }
     try Files.remove(unfinishedPath)
     return note
+  }
+
+  /// What to say of slots in the TPM that no vault in this folder owns, if there are any. It throws if the
+  /// TPM cannot be asked.
+  func straySlots() throws -> String? {
+    guard try settings.anchor != .file || tpmAnchor.exists else { return nil }
+    let indices: [String] = try tpmAnchor.strayIndices().map { "0x" + String($0, radix: 16) }
+    guard !indices.isEmpty else { return nil }
+    return "The TPM holds the slots of another vault, at \(indices.joined(separator: ", ")). "
+      + "Any copy of that vault's state folder still opens with them."
+  }
+
+  /// It needs no key. Nil if even that cannot be read.
+  var paymentCount: Int64? {
+    try? Database(path: databasePath, create: false).run("SELECT count(*) FROM payments").first?.value(
+      0, as: Int64.self)
   }
 
   private func chooseAnchor() throws -> (any Anchor, StoredKey, note: String?) {

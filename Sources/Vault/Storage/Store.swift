@@ -69,7 +69,7 @@ final class Store {
   /// When this returns, the draft is on disk and in the anchor. If it throws, the vault is wholly as
   /// before or wholly as the draft has it.
   func commit(_ draft: Draft) throws {
-    if draft.isDispensable { try reserve.refill() }
+    try reserve.refill(to: draft.reserveKept)
     if slotsNeedRepair { try repairSlots() }
     var next: Catalog = draft.catalog
     var nextHeader: Tables.Header = header
@@ -95,7 +95,7 @@ final class Store {
       if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
       try next.append(entries, to: tables)
     }
-    try draft.isDispensable ? write(writeTables) : reserve.drawn { try write(writeTables) }
+    try reserve.drawn(keeping: draft.reserveKept) { try write(writeTables) }
     (catalog, header, key, audit) = (next, nextHeader, nextKey, nextAudit)
 
     if draft.revokes {
@@ -105,6 +105,14 @@ final class Store {
     }
     // At once, before another program takes what this commit did not need.
     try? reserve.refill()
+  }
+
+  /// Whether a slot did not hold the vault key, as when another user of the TPM has removed it.
+  func repairLostSlots() throws -> Bool {
+    guard try Slot.allCases.contains(where: { try anchor.read($0) != key }) else { return false }
+    slotsNeedRepair = true
+    try repairSlots()
+    return true
   }
 
   private func repairSlots() throws {

@@ -118,6 +118,14 @@ struct Tables {
     try database.run("DELETE FROM audit WHERE sequence <= ?", sequence)
   }
 
+  func dropAuditEntries(after sequence: Int64) throws {
+    try database.run("DELETE FROM audit WHERE sequence > ?", sequence)
+  }
+
+  func countAuditEntries(after sequence: Int64) throws -> Int64 {
+    try database.run("SELECT count(*) FROM audit WHERE sequence > ?", sequence).first?.value(0) ?? 0
+  }
+
   func auditEntries(after sequence: Int64, limit: Int) throws -> [(sequence: Int64, sealed: Bytes)] {
     try database.run(
       "SELECT sequence, sealed FROM audit WHERE sequence > ? ORDER BY sequence LIMIT ?", sequence,

@@ -37,10 +37,15 @@ let maintenanceCommands: [Subcommand] = [
     "reset", "Erase the vault: every operator, finger, key and secret, and the audit log.",
     details: "\(asOwner) Payments that have no outcome are saved to a file first.",
     example: "thumblatch reset --confirm",
-    options: [.flag("confirm", "Do not ask. Without it, the word erase must be typed at the terminal.")]
+    options: [
+      .flag("confirm", "Do not ask. Without it, the word erase must be typed at the terminal."),
+      .flag(
+        "discard-payments", "Go on although the vault does not open and holds payments, which are then lost."),
+    ]
   ) { run in
     try run.confirmReset()
-    let report: ResetReport = try run.call(Reset(confirm: true))
+    let report: ResetReport = try run.call(
+      Reset(confirm: true, discardPayments: run.flag("discard-payments")))
     try run.output.result(report, saying: "The vault is erased. Start again with: thumblatch setup NAME")
     if let file = report.paymentsFile {
       run.output.say("Saved \(counted(report.paymentsSaved, "payment")) with no outcome in \(file).")

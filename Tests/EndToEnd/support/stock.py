@@ -1,7 +1,9 @@
 """A device with items that depend on ana's fingers, and the means to tell how far removing one has got."""
 
+import contextlib
 import json
 import os
+import sqlite3
 
 from support.agent import PINS
 
@@ -88,6 +90,12 @@ def is_revoked(agent):
         return False
     assert signs == (False, ["enrollment_changed"] * 3, ["unenrolled"] + ["wipe"] * 3)
     return True
+
+
+def copy_database(agent):
+    """Under SQLite's lock, since the agent may be logging something."""
+    with contextlib.closing(sqlite3.connect(agent.database, timeout=60)) as connection:
+        return connection.serialize()
 
 
 def put_database(agent, content):
