@@ -217,3 +217,28 @@ def test_a_revoked_device_loses_everything_but_the_way_to_its_order(server):
     for verb in ["lock", "revoke"]:
         assert server.failure("device", verb, till.id)["code"] == "device_revoked"
     assert ["revoked" in device for device in server.command("device", "list")["devices"]] == [True, False]
+
+
+def test_a_device_learns_what_became_of_its_own_payments(server):
+    def ask(device, signed):
+        return device.call("GET", "/payments/" + signed["id"])
+
+    cy, di = Device(server, "cy"), Device(server, "di")
+    for user in ["cy", "di"]:
+        server.command("account", "set-pin", user, "--pin-file", "-", stdin="246810")
+    cy.register().data
+    early, by_pin, declined, shared = (envelope(amount=amount) for amount in ["1", "2", "5000", "3"])
+    paid = [cy.pay(early).data, cy.top_up(by_pin, None, pin="246810").data]
+    till, other = Terminal(server).register(cy, di), Terminal(server).register(Person(server, "bo"))
+    assert ask(till, declined).refusal == (404, "PAYMENT_NOT_FOUND")
+    # This login is on no device, but the credential is.
+    cy.tokens = call(server, "POST", "/mobile/auth/login", {"email": "cy", "password": PASSWORD}).data
+    paid.append(cy.pay(declined).body["data"])
+    cy.pay(shared).data
+    di.top_up(shared, None, pin="246810").data
+    assert ask(till, shared).refusal == (409, "CONFLICT")
+
+    server.command("device", "revoke", till.id)
+    assert [ask(till, signed).data for signed in [early, by_pin, declined]] == paid
+    assert {ask(other, signed).refusal for signed in [early, by_pin, declined]} == {(403, "FORBIDDEN")}
+    assert cy.call("GET", "/device/v1/payments/" + early["id"]).refusal == (401, "TOKEN_INVALID")

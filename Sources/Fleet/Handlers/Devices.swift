@@ -104,7 +104,7 @@ struct Devices: Sendable {
   }
 
   /// A revoked device passes, so that it can learn of it. A call that grants anything must refuse one.
-  private static func caller(of call: Call, in store: any Store) throws -> DeviceRecord {
+  static func caller(of call: Call, in store: any Store) throws -> DeviceRecord {
     guard let token = call.bearerToken, let device = try store.device(withToken: token.hashed, at: call.now)
     else {
       throw Refusal(.tokenInvalid, "The device token is missing, unknown or expired. Open a new session.")

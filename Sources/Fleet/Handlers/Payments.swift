@@ -22,7 +22,8 @@ struct Payments: Sendable {
       checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
     }
     let payment: PaymentRecord = try books.transaction { [checked] store in
-      let account: Account = try call.account(in: store)
+      let login: Call.Login = try call.login(in: store)
+      let account: Account = login.account
       if let earlier = try store.payment(of: account, key: key) {
         if let member = request.difference(amount: ExactNumber(earlier.amount), members: earlier.members) {
           throw Refusal(
@@ -35,7 +36,7 @@ struct Payments: Sendable {
           try Self.spendApproval(for: request, key: key, of: account, in: store, at: call.now)
         }
       return try Self.debit(
-        amount, from: account, for: request, key: key, proof: proof, in: store, at: call.now)
+        amount, from: login, for: request, key: key, proof: proof, in: store, at: call.now)
     }
     guard let refusal = payment.refusal else { return try .ok("Paid.", payment.reply) }
     let code: Refusal.Code = .insufficientFunds
@@ -47,6 +48,27 @@ struct Payments: Sendable {
     guard let payment = try books.snapshot({ try $0.payment(of: call.account(in: $0), key: call.parameter) })
     else {
       throw Refusal(.paymentNotFound, "This account has no payment with the key \(call.parameter.quoted).")
+    }
+    return try .ok(payment.refusal ?? "Paid.", payment.reply)
+  }
+
+  /// The same for a device. It takes 404 to mean that no money moved, so that is only said if none did.
+  func outcomeForDevice(_ call: Call) throws -> Response {
+    let key: String = call.parameter
+    let payment: PaymentRecord = try books.snapshot { store in
+      let payers: [(account: String, isOnDevice: Bool)] = try store.payers(
+        key: key, seenFrom: Devices.caller(of: call, in: store))
+      guard !payers.isEmpty else {
+        throw Refusal(.paymentNotFound, "There is no payment with the key \(key.quoted).")
+      }
+      let own: [String] = payers.filter(\.isOnDevice).map(\.account)
+      guard own.count <= 1 else {
+        throw Refusal(.conflict, "Several accounts on this device have a payment with this key.")
+      }
+      guard let account = try own.first.flatMap(store.account(id:)),
+        let payment = try store.payment(of: account, key: key)
+      else { throw Refusal(.forbidden, "This payment was not made by a login or key of this device.") }
+      return payment
     }
     return try .ok(payment.refusal ?? "Paid.", payment.reply)
   }
@@ -89,9 +111,10 @@ struct Payments: Sendable {
   }
 
   private static func debit(
-    _ amount: Money, from account: Account, for request: TopUpRequest, key: String, proof: Proof?,
+    _ amount: Money, from login: Call.Login, for request: TopUpRequest, key: String, proof: Proof?,
     in store: any Store, at now: Moment
   ) throws -> PaymentRecord {
+    let account: Account = login.account
     var after: Account = account
     var refusal: String?
     if amount.minorUnits <= account.balance.minorUnits {
@@ -104,7 +127,7 @@ struct Payments: Sendable {
     let payment = PaymentRecord(
       id: newID(), account: after, key: key, amount: amount, members: request.members, refusal: refusal,
       proof: proof, created: now)
-    try store.add(payment)
+    try store.add(payment, by: login.family)
     return payment
   }
 

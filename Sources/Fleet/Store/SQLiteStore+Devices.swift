@@ -62,12 +62,18 @@ extension SQLiteStore {
   func tie(_ family: Family, to device: DeviceRecord) throws {
     try database.run(
       "UPDATE enrollments SET device = ? WHERE family = ? AND device IS NULL", device.id, family.id)
+    try database.run(
+      "UPDATE payments SET device = ? WHERE family = ? AND device IS NULL", device.id, family.id)
     let keys: [Row] = try database.run(
       "UPDATE challenge_keys SET device = ? WHERE (family = ? OR id = ?) AND device IS NULL RETURNING id",
       device.id, family.id, family.key)
     for key in keys {
       try database.run(
         "UPDATE families SET device = ? WHERE key = ?", device.id, key.value(0, as: String.self))
+      try database.run(
+        """
+        UPDATE payments SET device = ? WHERE device IS NULL AND family IN (SELECT id FROM families WHERE key = ?)
+        """, device.id, key.value(0, as: String.self))
     }
     try database.run("UPDATE families SET device = ? WHERE id = ?", device.id, family.id)
   }

@@ -75,16 +75,29 @@ extension SQLiteStore {
     return try Proof(row)
   }
 
-  func add(_ payment: PaymentRecord) throws {
+  func add(_ payment: PaymentRecord, by family: Family) throws {
     let proof: Proof? = payment.proof
     try database.run(
       """
       INSERT INTO payments (id, account, key, status, refusal, amount, balance_after, credential, client_data,
-        authenticator_data, signature, created, members)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        authenticator_data, signature, created, members, family, device)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       """, payment.id, payment.account.id, payment.key, payment.status.rawValue, payment.refusal,
       payment.amount.minorUnits, payment.account.balance.minorUnits, proof?.credentialID, proof?.clientData,
-      proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members))
+      proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members), family.id,
+      family.device)
+  }
+
+  func payers(key: String, seenFrom device: DeviceRecord) throws -> [(account: String, isOnDevice: Bool)] {
+    try database.run(
+      """
+      SELECT payments.account, payments.device, enrollments.device
+      FROM payments LEFT JOIN enrollments USING (credential) WHERE key = ?
+      """, key
+    ).map { row in
+      let devices: [String?] = try [row.value(1, as: String?.self), row.value(2, as: String?.self)]
+      return (try row.value(0), devices.contains(device.id))
+    }
   }
 
   func payment(of account: Account, key: String) throws -> PaymentRecord? {

@@ -107,7 +107,9 @@ enum Schema {
       key TEXT NOT NULL, status TEXT NOT NULL, refusal TEXT, amount INTEGER NOT NULL CHECK (amount > 0),
       balance_after INTEGER NOT NULL, members BLOB NOT NULL,
       credential BLOB REFERENCES enrollments (credential), client_data BLOB, authenticator_data BLOB,
-      signature BLOB, created INTEGER NOT NULL, UNIQUE (account, key)) STRICT;
+      signature BLOB, created INTEGER NOT NULL, family TEXT NOT NULL, device TEXT REFERENCES devices,
+      UNIQUE (key, account)) STRICT;
+    CREATE INDEX payments_without_device ON payments (family) WHERE device IS NULL;
     CREATE INDEX payments_by_account ON payments (account, sequence);
 
     CREATE VIEW keys AS

@@ -46,7 +46,9 @@ protocol Store: KeyStore, DeviceStore {
   /// Removes the approval. Nil if it was not there.
   func spendApproval(_ token: TokenHash, of account: Account, at now: Moment) throws -> Proof?
 
-  func add(_ payment: PaymentRecord) throws
+  func add(_ payment: PaymentRecord, by family: Family) throws
+  /// The accounts that have a payment with this key, and whether its login or credential is on the device.
+  func payers(key: String, seenFrom device: DeviceRecord) throws -> [(account: String, isOnDevice: Bool)]
   func payment(of account: Account, key: String) throws -> PaymentRecord?
   /// Newest first.
   func payments(of account: Account, matching filter: PaymentFilter) throws -> [PaymentRecord]
