@@ -45,21 +45,3 @@ extension Answer {
       error.code, describing(error.message), action: error.action, retryAfter: response.retryAfter)
   }
 }
-
-/// A token endpoint's reply, read so that an odd member cannot cost a rotated token.
-struct IssuedTokens: Decodable {
-  let accessToken: Lenient<SecretText>?
-  let refreshToken: Lenient<SecretText>?
-  let idToken: Lenient<SecretText>?
-  let tokenType: Lenient<String>?
-  let expiresIn: StringOrNumber?
-
-  var access: Secret? { accessToken?.value?.secret }
-  var refresh: Secret? { refreshToken?.value.flatMap { $0.secret.bytes.isEmpty ? nil : $0.secret } }
-
-  func tokens(keeping earlier: Secret?, serverTime: Int64?, type: TokenType = .bearer) throws -> Tokens {
-    try Tokens(
-      access: access, refresh: refresh, earlier: earlier, expiresIn: expiresIn?.text.flatMap(Double.init),
-      serverTime: serverTime, type: type)
-  }
-}

@@ -1,12 +1,20 @@
+import EventLoop
 import HTTP
 import ThumblatchModel
 
 /// A reply of the `challenge` and `webauthn` dialects: `{"success": …, "message": …, "data": {…}}`, or the data alone.
-struct Answer {
+struct Answer: Sendable {
   private struct Wrapper: Decodable {
+    struct Inside: Decodable {
+      let success: Lenient<Bool>?
+      let message: Lenient<String>?
+    }
+
     let success: Bool?
     let message: Lenient<String>?
     let code: Lenient<String>?
+    let statusCode: Lenient<Int>?
+    let data: Lenient<Inside>?
   }
 
   private struct Wrapped<Body: Decodable>: Decodable {
@@ -38,10 +46,11 @@ struct Answer {
 
   var status: Int { response.status }
   var code: String? { wrapper?.code?.value }
-  /// The body is a JSON object, and its `success`, if it has one, is true or false.
-  var isReadable: Bool { wrapper != nil }
-  /// The body says `success: false`, so it comes from the backend and not from something in front of it.
-  var saysFailure: Bool { wrapper?.success == false }
+  /// The body is a JSON object, and each `success` that it has is true or false.
+  var isReadable: Bool { wrapper != nil && (inside?.success).map { $0.value != nil } != false }
+  /// The body says `success: false`, beside `data` or inside it. So it comes from the backend, and not from
+  /// something in front of it.
+  var saysFailure: Bool { wrapper?.success == false || inside?.success?.value == false }
   var isSuccess: Bool { (200..<300).contains(status) && !saysFailure }
 
   /// The server understood and said no, as opposed to being broken, busy or elsewhere.
@@ -53,7 +62,53 @@ struct Answer {
     }
   }
 
-  var message: String? { shown(wrapper?.message?.value) }
+  var message: String? { shown((saysFailure ? inside?.message?.value : nil) ?? wrapper?.message?.value) }
+
+  private var inside: Wrapper.Inside? { wrapper?.data?.value }
+
+  /// Throws `sign_in_required` if this is the backend's own refusal of a refresh token: a 401 that is no
+  /// gateway's page, or one of `statuses` in the dialect's form of a failure.
+  func requireLiveLogin(endedBy statuses: Set<Int>) throws(ThumblatchError) {
+    let stated: Int? = wrapper?.statusCode?.value
+    // A failure that is sent as a success may carry its real status.
+    let meant: Int = (200..<300).contains(status) && saysFailure ? stated ?? status : status
+    let isOwn: Bool = saysFailure || (status >= 400 && stated == status) || code == "DEVICE_NOT_REGISTERED"
+    // thumblatch-backend's code for a wrong path.
+    let isRefused: Bool =
+      meant == 401
+      ? isReadable || response.body.isEmpty : isOwn && statuses.contains(meant) && code != "NOT_FOUND"
+    if isRefused {
+      throw ThumblatchError(.signInRequired, explaining("The server ended the login. Sign in again."))
+    }
+  }
+
+  /// Throws `sign_in_required` if a password was refused, or was not enough.
+  func requireSignIn() throws(ThumblatchError) {
+    if (try? body(IssuedTokens.self))?.wantsSecondFactor == true {
+      throw ThumblatchError(
+        .signInRequired,
+        "This account asks for a two-factor code, which thumblatch cannot send. Use an account without one.")
+    }
+    if isRefusal {
+      throw ThumblatchError(
+        .signInRequired, explaining("The server refused the sign-in. Check the user and password."))
+    }
+  }
+
+  func requireSuccess() throws(ThumblatchError) {
+    guard isSuccess else { throw serverError }
+  }
+
+  func success<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
+    try requireSuccess()
+    return try body()
+  }
+
+  /// Runs `read` where it holds nothing up, however long the reply is.
+  @ServiceActor
+  func reading<Value: Sendable>(_ read: @escaping @Sendable (Answer) throws -> Value) async throws -> Value {
+    try await Backends.reading(size: response.body.count) { Result { try read(self) } }.get()
+  }
 
   func body<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
     do {

@@ -9,6 +9,8 @@ public struct Connection {
   public nonisolated let settings: BackendSettings
   let http: HTTPClient
 
+  private static let longestShortReply: Int = 128 << 10
+
   public init(settings: BackendSettings, http: HTTPClient) { (self.settings, self.http) = (settings, http) }
 
   func request(_ method: HTTPRequest.Method, to url: String, access: Secret? = nil) -> HTTPRequest {
@@ -37,18 +39,57 @@ public struct Connection {
     return request(method, to: url, access: access)
   }
 
-  func send(_ request: HTTPRequest) async throws(ThumblatchError) -> HTTPResponse {
-    do { return try await http.send(request) } catch { throw error.error }
+  /// Only a reply that is read with `Answer.reading` may be long.
+  func send(_ request: HTTPRequest, hiding secrets: [Secret], mayBeLong: Bool = false)
+    async throws(ThumblatchError) -> Answer
+  {
+    var response: HTTPResponse
+    do { response = try await http.send(request) } catch { throw error.error }
+    if response.body.count > Self.longestShortReply {
+      if !(200..<300).contains(response.status) {
+        // An error page. Its status says enough.
+        response = HTTPResponse(
+          status: response.status, headers: response.headers,
+          body: Bytes(response.body.prefix(Self.longestShortReply)))
+      } else if !mayBeLong {
+        throw ThumblatchError(
+          .tooLarge, "The server's reply is longer than the limit of \(Self.longestShortReply >> 10) KiB.")
+      }
+    }
+    return await reading(size: response.body.count) { [response] in Answer(response, hiding: secrets) }
   }
 
   /// Makes a call of a dialect that wraps its replies. `secrets` are those in the body.
   func ask(
     _ method: HTTPRequest.Method, _ call: BackendSettings.Call, id: String = "", access: Secret?,
-    hiding secrets: [Secret] = []
+    hiding secrets: [Secret] = [], mayBeLong: Bool = false
   ) async throws -> Answer {
-    let response: HTTPResponse = try await send(request(method, call, id: id, access: access))
-    if response.status == 401, access != nil { throw AccessTokenRefused() }
-    return Answer(response, hiding: secrets + (access.map { [$0] } ?? []))
+    try await ask(
+      request(method, call, id: id, access: access), access: access, hiding: secrets, mayBeLong: mayBeLong)
+  }
+
+  /// For a request that already carries `access`.
+  func ask(_ request: HTTPRequest, access: Secret?, hiding secrets: [Secret] = [], mayBeLong: Bool = false)
+    async throws -> Answer
+  {
+    let answer: Answer = try await send(
+      request, hiding: secrets + (access.map { [$0] } ?? []), mayBeLong: mayBeLong)
+    if answer.status == 401, access != nil { throw AccessTokenRefused() }
+    return answer
+  }
+
+  /// Sends a signature. Servers refuse a bad one with 401, as they do a stale token.
+  func submit(_ body: some Encodable, to call: BackendSettings.Call, id: String = "", access: Secret)
+    async throws -> Answer
+  {
+    do {
+      return try await ask(.post(.json(body)), call, id: id, access: access)
+    } catch is AccessTokenRefused {
+      throw AccessTokenRefused(
+        ifRepeated: ThumblatchError(
+          .badSignature, "The server refused the signature, also with a new access token.",
+          action: .callTechnician))
+    }
   }
 }
 

@@ -16,6 +16,24 @@ public protocol Dialect: AnyObject, Sendable {
   func signOut(_ login: KeptLogin, access: Secret?) async throws
 }
 
+extension Dialect {
+  /// For a logout call that takes an access token. After a lock or a restart the device has none, and gets one.
+  func signOut(
+    _ login: KeptLogin, access: Secret?,
+    by end: @ServiceActor (_ refresh: Secret, _ access: Secret) async throws -> Void
+  ) async throws {
+    do {
+      if let access { return try await end(login.refresh, access) }
+    } catch is AccessTokenRefused {}
+    do {
+      let last: Tokens = try await refresh(login)
+      try await end(last.refresh, last.access)
+    } catch let error as ThumblatchError where error.code == .signInRequired {
+      // The server had already ended it.
+    }
+  }
+}
+
 /// A dialect whose server keeps a list of an account's keys.
 @ServiceActor
 public protocol KeyDirectory: Dialect {
@@ -29,6 +47,14 @@ public struct RegisteredKey: Sendable {
   public let name: String?
   public let isActive: Bool
   public let created: String?
+
+  private static let longestList: Int = 1000
+
+  static func checkCount(_ count: Int) throws(ThumblatchError) {
+    guard count <= longestList else {
+      throw ThumblatchError(.tooLarge, "The server lists \(count) devices, and the limit is \(longestList).")
+    }
+  }
 }
 
 /// What the vault keeps of a login.

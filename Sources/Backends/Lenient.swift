@@ -8,6 +8,8 @@ struct Lenient<Value: Decodable>: Decodable {
   init(from decoder: any Decoder) { value = try? Value(from: decoder) }
 }
 
+extension Lenient: Sendable where Value: Sendable {}
+
 /// A member that some servers write as a string and others as a number.
 struct StringOrNumber: Decodable {
   /// Nil if it is neither.

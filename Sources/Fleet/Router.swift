@@ -50,8 +50,12 @@ struct Call {
   let now: Moment = .now
 
   func body<Body: Decodable>(_ type: Body.Type = Body.self) throws(Refusal) -> Body {
+    try body { bytes throws(JSONError) in try JSON.decode(type, from: bytes) }
+  }
+
+  func body<Body>(readBy read: (Bytes) throws(JSONError) -> Body) throws(Refusal) -> Body {
     do {
-      return try JSON.decode(type, from: request.body)
+      return try read(request.body)
     } catch {
       throw Refusal(.invalidRequest, "The body \(error).")
     }

@@ -1,4 +1,5 @@
 import BackendWire
+import HTTP
 import HTTPServer
 import ThumblatchModel
 
@@ -89,7 +90,7 @@ public struct PushSettings: Sendable {
       throw ThumblatchError(
         .invalidRequest, "A push token needs exactly one push base, so that no other server sees it.")
     }
-    guard token?.bytes.allSatisfy({ (0x21...0x7e).contains($0) }) ?? true else {
+    guard token?.bytes.isVisibleASCII ?? true else {
       throw ThumblatchError(.invalidRequest, "The push token may hold only printable ASCII, without spaces.")
     }
     // Clients take 100 s of silence for a dead stream.

@@ -96,7 +96,7 @@ final class EasyHandle {
     // A header without a value removes libcurl's own.
     try addHeader("Expect:")
     for (name, value) in request.headers.sorted(by: { $0.key < $1.key }) {
-      guard !name.isEmpty, name.utf8.allSatisfy({ (0x21...0x7e).contains($0) && $0 != UInt8(ascii: ":") }),
+      guard name.isVisibleASCII, !name.contains(":"),
         value.bytes.allSatisfy({ (0x20...0x7e).contains($0) })
       else {
         throw ThumblatchError(.invalidRequest, "The header \(name.quoted) may hold only printable ASCII.")

@@ -33,7 +33,9 @@ extension Vault {
   }
 
   /// Keeps a key that the backend has accepted, in place of the earlier one.
-  public func adopt(_ pending: PendingKey, as credential: Item.Credential) throws(ThumblatchError) {
+  public func adopt(_ pending: PendingKey, as credential: Item.Credential, notes: [String: String])
+    throws(ThumblatchError)
+  {
     try check(pending.terms)
     guard case .register(let key) = pending.terms.deed else { throw .wrongGrant }
     try commit { draft, _ in
@@ -41,6 +43,7 @@ extension Vault {
       draft.drop(key)
       try draft.add(pending, Policy(proof: .fingerOrPIN, bind: .currentSet, reuse: .never), as: .registered)
       draft[key]?.account = account
+      draft[key]?.notes = notes
       draft[key]?.credential = credential
     }
   }

@@ -68,6 +68,17 @@ import ThumblatchModel
   @Test func anyJSONComesBackAsItWent() throws {
     let text =
       #"{"a":[1,0,-0.1,true,false,null,"1","true"],"b":{"c":[],"d":{}},"e":12345678901234567890.123}"#
-    #expect(try JSON.decode(JSONValue.self, from: Bytes(text.utf8)).text() == text)
+    #expect(try JSONValue(JSONText(Bytes(text.utf8))).text() == text)
+  }
+
+  @Test(arguments: [
+    (#" { "a" : [ 1 , { } ] , "\\" : "\",:]" } "#, #"{"\\":"\",:]","a":[1,{}]}"#), ("12.50", "12.5"),
+    ("1.2E+3", "1200"), ("-5e-3", "-0.005"), ("0.00", "0"), (#"{"a":1,"a":1}"#, nil),
+    (#"[{"a":1,"\u0061":2}]"#, nil), (#"{"K":1,"\u212a":2}"#, nil), (#"{"\u00e9":1,"e\u0301":2}"#, nil),
+    (String(repeating: "1", count: 60), nil), ("0." + String(repeating: "3", count: 45), nil), ("1e400", nil),
+    ("1e-200", nil), ("1e99999999999999999999", nil), ("01", nil), ("-", nil), ("[1", nil), ("", nil),
+  ])
+  func whatWouldBeShownAlteredIsRefused(text: String, shown: String?) {
+    #expect((try? JSONValue(JSONText(Bytes(text.utf8))).text()) == shown)
   }
 }

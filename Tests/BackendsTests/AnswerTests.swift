@@ -20,6 +20,9 @@ struct AnswerTests {
     (201, #"{"id":7}"#, "approved", "approved"),
     (200, #"{"data":{"status":"completed","balance":{},"id":[]},"message":[]}"#, "approved", "approved"),
     (200, refused, "declined", "unknown"),
+    (200, #"{"success":true,"data":{"success":false,"id":7}}"#, "declined", "unknown"),
+    (200, #"{"data":{"success":false,"status":"completed"}}"#, "unknown", "unknown"),
+    (200, #"{"data":{"success":"false","id":7}}"#, "unknown", "unknown"),
     (200, #"{"data":{"id":7,"status":"failed"}}"#, "declined", "declined"),
     (200, #"{"data":{"id":7,"status":"Cancelled"}}"#, "declined", "declined"),
     (200, #"{"data":{"id":7,"status":"reversed"}}"#, "declined", "declined"),
@@ -89,6 +92,13 @@ struct AnswerTests {
   func retryAfterCountsFromTheServersClock(header: String, seconds: Int?) {
     let headers = ["retry-after": header, "date": "Thu, 01 Jan 2015 00:00:00 GMT"]
     #expect(answer(503, "", headers: headers).serverError.retryAfter == seconds)
+  }
+
+  @Test func aTokenOfUnknownLifetimeIsHandedOutForAMinute() {
+    func freshFor(_ lifetime: Duration?) -> Duration {
+      Tokens(access: Secret(text: "a"), refresh: Secret(text: "r"), lifetime: lifetime).freshFor
+    }
+    #expect([nil, .seconds(900), .seconds(10)].map(freshFor) == [.seconds(60), .seconds(870), .seconds(5)])
   }
 
   @Test func aLifetimeComesFromTheServerAlone() {

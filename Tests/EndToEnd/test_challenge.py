@@ -34,6 +34,7 @@ def test_a_password_registers_a_key_which_then_signs_in_alone(teller, bank):
     (device,) = bank.devices.values()
     assert (only_login(bank).device, only_login(bank).remember) == (device, False)
     assert device.registration["deviceType"] == "mobile"
+    assert agent.run("register").code == "already_exists"
     assert max(map(len, device.registration["publicKey"].split("\n"))) == 64
     assert token(agent) != token(agent, "--refresh")
     assert (len(bank.requests_to(KEY_REFRESH)), bank.requests_to("/refresh")) == (1, [])
@@ -176,6 +177,7 @@ def test_confirmations_are_started_listed_accepted_and_rejected(teller, bank):
     for flags, code in [
         (["x", "--payload", "[1]"], "invalid_request"),
         (["x", "--payload", '{"a": 1}', "--field", "a=2"], "invalid_request"),
+        (["x", "--payload", '{"a": 1, "a": 2}'], "invalid_request"),
         (["x" * 101], "too_large"),
         (["x", "--field", "a=" + "b" * 600], "too_large"),
     ]:
@@ -209,6 +211,69 @@ def test_only_what_a_challenge_commits_to_is_shown_and_signed(teller, bank):
     bank.fail("/mobile/challenge", body={"data": {"sessionId": "s", "challenge": other["challenge"]}})
     call = agent.run("login")
     assert (call.code, call.kinds) == ("invalid_challenge", [])
+
+
+def test_an_action_that_would_be_shown_altered_cannot_be_accepted(teller, make_bank):
+    bank = make_bank()
+    agent = teller(bank.url)
+    sign_in(agent).ok
+    for bank.binding in (True, False):
+        bank.confirmations.clear()
+        for payload, words in [
+            ({"amountKobo": "100", "amount\u212aobo": "999999"}, "two members"),
+            ({"to": [{"\u00e9": 1, "e\u0301": 2}]}, "two members"),
+            ({"amount": int("1" * 60)}, "number"),
+            ({"n": [0] * 100_000}, "too long"),
+        ]:
+            asked = bank.ask(ANA, payload=payload)
+            assert words in untouched(agent, "accept", asked.id).error["message"]
+        good = bank.ask(ANA)
+        listed = untouched(agent, "list").ok["confirmations"]
+        assert [("problem" in entry, "purpose" in entry) for entry in listed] == [(True, False)] * 4 + [
+            (False, True)
+        ]
+        untouched(agent, "reject", asked.id).ok
+        accept(agent, good.id).ok
+
+    repeated = '{"to": "Bo", "to": "Eve"}'
+    for payload in (repeated, json.dumps(repeated), '{}, "actionPayload": {"to": "Eve"}'):
+        body = f'{{"confirmationId": "x", "actionType": "t", "challenge": "c", "actionPayload": {payload}}}'
+        bank.fail("/confirmation/x/status", body=body.encode())
+        assert "two members" in untouched(agent, "status", "x").ok["problem"]
+
+
+def test_which_answers_end_a_login(teller, bank):
+    agent = teller(bank.url)
+    sign_in(agent).ok
+    asked = bank.ask(ANA)
+    asked.challenge = "not the one that was shown"
+    assert (accept(agent, asked.id).code, standing(agent)) == ("bad_signature", (True, True))
+
+    for status, body, ends in [
+        (400, None, True),
+        (401, b"", True),
+        (403, None, True),
+        (404, None, True),
+        (200, {"success": False}, True),
+        (200, {"data": {"success": False}}, True),
+        (200, {"success": False, "statusCode": 503}, False),
+        (404, {"success": False, "statusCode": 404, "code": "NOT_FOUND"}, False),
+        (409, None, False),
+    ]:
+        bank.fail(KEY_REFRESH, status=status, body=body)
+        code = agent.run("token", "--refresh").code
+        assert (code, standing(agent)[0]) == ("sign_in_required" if ends else "server_error", not ends), body
+        if ends:
+            agent.run("login", fingers="ana").ok
+
+
+def test_without_a_date_header_a_plausible_lifetime_is_taken_from_the_wall_clock(teller, bank):
+    bank.sends_date = False
+    agent = teller(bank.url)
+    sign_in(agent).ok
+    assert 0 < agent.run("token").ok["expires_in"] <= 901
+    for bank.expires_in in (-7200, 7200):
+        assert "expires_in" not in agent.run("token", "--refresh").ok
 
 
 def test_a_lost_answer_is_looked_up(teller, bank):

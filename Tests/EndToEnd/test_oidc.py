@@ -161,6 +161,8 @@ def test_which_name_the_prompt_shows(attach, provider):
     for claims, userinfo, shown in [
         ({"aud": [CLIENT, "api"], "azp": CLIENT}, {}, ANA),
         ({"email_verified": False, "preferred_username": "ana.b"}, {}, "ana.b"),
+        ({"email": None, "preferred_username": ANA}, {}, f"{ANA} (username)"),
+        ({"email": None, "sub": ANA}, {"email": None, "sub": ANA}, f"{ANA} (subject)"),
         ({"email_verified": "false"}, {}, f"{ANA} (unverified)"),
         ({"email": "ana\x1b[2K\u202e@example.com"}, {}, "ana\\u{1b}[2K\\u{202e}@example.com"),
         ({"email": "a" * 5000}, {}, "a" * 128 + "…"),
@@ -177,6 +179,21 @@ def test_which_name_the_prompt_shows(attach, provider):
     provider.fail(USERINFO, status=500)
     call = by_device(agent, provider, user=ANA).finish()
     assert (call.code, call.kinds, provider.logins[-1].alive) == ("server_error", ["sign_in_code"], False)
+
+    provider.discovery, nobody = {"userinfo_endpoint": None}, "an account that the provider does not name"
+    assert by_device(agent, provider, "--expect-account", nobody, user=ANA).finish().code == "not_permitted"
+    call = by_device(agent, provider, user=ANA)
+    assert call.wait_for("prompt")["purpose"] == f"Sign in to main as {nobody}"
+    call.finish("ana").ok
+    token(agent, "--refresh")
+
+
+def test_accounts_are_told_apart_by_their_subjects(attach, provider):
+    agent = attach(provider)
+    for provider.claims in ({"sub": "1"}, {"sub": "1", "email": BO}, {"sub": "2", "email": BO}):
+        by_web_view(agent, provider).finish("ana").ok
+    provider.wait_until(lambda: not provider.logins[1].alive)
+    assert [login.alive for login in provider.logins] == [True, False, True]
 
 
 def test_a_sign_in_that_is_not_confirmed_is_revoked_and_the_earlier_login_stays(attach, provider):
@@ -217,8 +234,8 @@ def test_a_pin_given_beforehand_ties_only_the_expected_account(attach, provider)
     call = by_web_view(agent, provider, *expecting, user=BO, pin=PINS["ana"]).finish()
     assert call.code == "not_permitted" and BO in call.error["message"]
     provider.wait_until(lambda: not provider.logins[-1].alive)
-    provider.claims = {"email_verified": False}
-    assert by_web_view(agent, provider, *expecting, pin=PINS["ana"]).finish().code == "not_permitted"
+    for provider.claims in ({"email_verified": False}, {"email": None, "preferred_username": ANA}):
+        assert by_web_view(agent, provider, *expecting, pin=PINS["ana"]).finish().code == "not_permitted"
     provider.claims = {}
     assert by_web_view(agent, provider, *expecting, pin=PINS["ana"]).finish().ok["method"] == "pin"
 

@@ -1,6 +1,8 @@
 """Confirmations, alerts and orders from thumblatch-backend."""
 
 import time
+import urllib.error
+import urllib.request
 
 import pytest
 
@@ -50,6 +52,12 @@ def test_confirmations_and_alerts_come_over_its_own_stream(managed, own_backend)
         assert watcher.wait_for("confirmation", confirmation=id)["purpose"] == "Confirm refund (to: Zoë)"
         answer(managed, id).ok
         assert own_backend.command("confirmation", "show", id)["status"] == status
+    for payload in (b'{"a": 1, "a": 2}', b'{"a": ' + b"1" * 60 + b"}"):
+        body = b'{"actionType": "t", "actionPayload": ' + payload + b"}"
+        headers = {"Authorization": f"Bearer {token(managed)}", "Content-Type": "application/json"}
+        request = urllib.request.Request(own_backend.url + "/auth/confirmation/initiate", body, headers)
+        with pytest.raises(urllib.error.HTTPError, match="400"):
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
     own_backend.command("alert", "send", "Call the office", "--user", ANA)
     watcher.wait_for("security_alert", message="Call the office")
     assert [entry["current"] for entry in managed.run("device", "list").ok["devices"]] == [True]
@@ -121,6 +129,18 @@ def test_orders_are_polled_for_a_webauthn_login_from_before_they_were_on(connect
     own_backend.command("key", "revoke", key_of(own_backend, ANA))
     watcher.wait_for("order", order="revoke_key", operator="ana")
     assert standing(agent)[1] is False
+
+
+def test_a_waiting_order_spares_a_later_login(connect, own_backend):
+    agent = connect(own_backend, orders="yes", poll="never")
+    sign_in(agent).ok
+    pay(agent).ok
+    own_backend.command("account", "sign-out", ANA)
+    sign_in(agent).ok
+    agent.restart().unlock("ana")
+    await_acknowledgements(own_backend)
+    assert standing(agent) == (True, True)
+    token(agent)
 
 
 def test_orders_come_through_ntfy(teller, make_ntfy, folder):

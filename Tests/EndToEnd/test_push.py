@@ -5,6 +5,8 @@ import json
 import time
 from pathlib import Path
 
+import pytest
+
 from support.accounts import ANA, BO, sign_in, standing, token
 from support.confirmations import PENDING, PUSH_ADDRESS, accept, untouched
 
@@ -104,9 +106,22 @@ def test_the_stream_comes_back_and_polling_covers_the_gap(teller, make_bank, mak
     assert [agent.log.count(f"push stream of main {news}") for news in ("failed", "works again")] == [1, 1]
 
 
-def test_a_flood_of_pushes_causes_few_requests_and_alerts(teller, make_bank, make_ntfy):
+def test_each_sign_in_registers_the_address(teller, make_bank, make_ntfy):
     ntfy = make_ntfy()
     bank = make_bank(publish=ntfy.publish)
+    agent = teller(bank.url, push_url=ntfy.url)
+    sign_in(agent).ok
+    agent.run("logout").ok
+    (device,) = bank.devices.values()
+    address, device.push_address = device.push_address, None
+    agent.run("login", fingers="ana").ok
+    assert address and device.push_address == address
+
+
+@pytest.mark.parametrize("lists", [True, False])
+def test_a_flood_of_pushes_causes_few_requests_and_alerts(teller, make_bank, make_ntfy, lists):
+    ntfy = make_ntfy()
+    bank = make_bank(publish=ntfy.publish, binding=lists, lists=lists)
     agent = teller(bank.url, push_url=ntfy.url)
     watcher, start = agent.watch(), time.monotonic()
     sign_in(agent).ok
@@ -138,7 +153,9 @@ def test_a_server_without_a_list_is_asked_for_what_was_pushed(teller, make_bank,
     assert bank.requests_to(f"/confirmation/{asked.id}/status") == []
     agent.unlock("ana")
     assert watcher.wait_for("confirmation")["purpose"] == "Confirm transfer (amount: 12.50)"
-    assert [found["id"] for found in untouched(agent, "list").ok["confirmations"]] == [asked.id]
+    listed = untouched(agent, "list").ok
+    assert [found["id"] for found in listed["confirmations"]] == [asked.id]
+    assert "may be incomplete" in listed["warning"]
     assert (accept(agent, asked.id).ok["bound"], asked.status) == (False, "approved")
 
 

@@ -142,6 +142,15 @@ def test_logout_ends_this_devices_session_and_no_other(clerk, server, official):
     assert [(session.user, session.alive) for session in server.sessions[-2:]] == [(ANA, True), (BO, False)]
 
 
+def test_a_slow_server_does_not_hold_up_a_change_of_fingers_and_still_hears_of_it(clerk, server):
+    clerk.restart().unlock("ana")
+    slow = server.fail(REFRESH, hold=True)
+    clerk.run("unenroll", "ana", fingers="ana").ok
+    assert server.setups[ANA]["enabled"]
+    slow.release()
+    server.wait_until(lambda: not server.setups[ANA]["enabled"])
+
+
 def test_finger_unlock_is_reported_and_read_back(clerk, server):
     report = server.setups[ANA]
     assert (
@@ -157,7 +166,8 @@ def test_finger_unlock_is_reported_and_read_back(clerk, server):
     )
     assert shown["enabled_at"].endswith("Z")
 
-    # She removes her last finger. That ends the login, but its access token is still good for the report.
+    # She removes her last finger. That ends the login, so an access token for the report is fetched first.
+    clerk.restart().unlock("ana")
     clerk.run("unenroll", "ana", fingers="ana").ok
     server.wait_until(lambda: not server.setups[ANA]["enabled"])
     clerk.unlock("ana")

@@ -97,7 +97,7 @@ def test_a_refresh_that_fails_for_any_other_reason_keeps_the_login(shop, peer):
     for fault, code in faults:
         peer.fail(REFRESH, **fault)
         call = shop.run("token", "--refresh")
-        assert (call.code, call.error.get("retry_after")) == (code, 7 if "headers" in fault else None)
+        assert (call.code, call.error.get("retry_after")) == (code, 7 if fault.get("status") == 429 else None)
         token(shop, "--refresh")
     assert standing(shop) == (True, True)
 

@@ -152,3 +152,21 @@ def test_the_login_that_is_not_kept_is_revoked(shop, peer):
     peer.wait_until(lambda: len(peer.requests_to(LOGOUT)) == 2)
     assert peer.requests_to(LOGOUT)[1].headers["Authorization"] == f"Bearer {first}"
     pay(shop).ok
+
+
+def test_refusals_inside_data_or_by_401_and_a_logout_without_an_access_token(shop, peer):
+    refusal = {"success": True, "data": {"success": False, "transactionId": "t1", "message": "Not today"}}
+    peer.fail("/biometric/register/verify", body=refusal)
+    assert shop.run("register", fingers="ana").code == "declined"
+    peer.fail(TOPUP, body=refusal)
+    call = pay(shop)
+    assert call.code == "declined" and "Not today" in call.error["message"]
+    for _ in range(2):
+        peer.fail("/biometric/auth/verify", status=401)
+    assert (pay(shop, id="order-2").code, standing(shop)) == ("bad_signature", (True, True))
+    pay(shop, id="order-3").ok
+
+    shop.run("lock").ok
+    shop.unlock("ana")
+    assert shop.run("logout").ok == {}
+    assert peer.requests_to(LOGOUT)[-1].headers["Authorization"].startswith("Bearer ")

@@ -12,13 +12,12 @@ final class AccessTokens {
     let value: Secret
     let type: TokenType
     let expires: Instant?
-    /// A little before it expires, so that whoever gets it has time to use it.
-    fileprivate let staleAt: Instant?
+    fileprivate let staleAt: Instant
 
     init(_ tokens: Tokens, askedAt start: Instant) {
       (value, type) = (tokens.access, tokens.type)
       expires = tokens.lifetime.map { start + $0 }
-      staleAt = tokens.lifetime.map { start + max($0 - .seconds(30), $0 / 2) }
+      staleAt = start + tokens.freshFor
     }
   }
 
@@ -59,21 +58,26 @@ final class AccessTokens {
 
   func isSignedIn(_ login: ItemKey) -> Bool { (try? vault.catalog().item(login))?.isDestroyed == false }
 
+  /// Also checks that the login is from the server that the backend has now.
+  func isSignedIn(_ account: BackendAccount) -> Bool {
+    (try? account.item(.login, in: vault.catalog())) != nil
+  }
+
   /// A valid token that is not `refused`, and the terms on which it may be used.
   func token(for account: BackendAccount, replacing refused: Secret? = nil, _ call: Call) async throws -> (
     Token, Terms
   ) {
     let login: ItemKey = account.login
-    guard isSignedIn(login) else { throw login.signInRequired }
+    guard isSignedIn(account) else { throw login.signInRequired }
     let grant: Grant = try await runner.authorize(
       .use(login, .login, .release), purpose: "Use the login to \(login.name)", for: call)
     let terms: Terms = grant.terms
-    if let token = held[login], token.value != refused, token.staleAt.map({ .now < $0 }) ?? true {
+    if let token = held[login], token.value != refused, .now < token.staleAt {
       return (token, terms)
     }
     let token: Token = try await refresh(account, under: grant)
     try runner.confirm(terms)
-    guard isSignedIn(login) else { throw login.signInRequired }
+    guard isSignedIn(account) else { throw login.signInRequired }
     return (token, terms)
   }
 
@@ -88,8 +92,9 @@ final class AccessTokens {
     } catch is AccessTokenRefused {
       do {
         return try await send(self.token(for: account, replacing: token, call).0.value)
-      } catch is AccessTokenRefused {
-        throw ThumblatchError(.signInRequired, "The backend refuses even a new access token. Sign in again.")
+      } catch let refused as AccessTokenRefused {
+        throw refused.ifRepeated
+          ?? ThumblatchError(.signInRequired, "The backend refuses even a new access token. Sign in again.")
       }
     }
   }
@@ -126,15 +131,33 @@ final class AccessTokens {
       tokens = try await account.backend.client.refresh(
         KeptLogin(refresh: old.value, notes: old.notes, signer: signer))
     } catch let spoiled as SpoiledRefresh {
-      try await vault.replace(old, with: spoiled.refresh)
+      try await store(spoiled.refresh, access: nil, after: old, of: account)
       throw spoiled.error
     } catch let error as ThumblatchError where error.code == .signInRequired {
       try await vault.replace(old, with: nil)
       forgetEnded()
       throw error
     }
-    guard try await vault.replace(old, with: tokens.refresh) else { throw ThumblatchError.loginChanged }
+    try await store(tokens.refresh, access: tokens.access, after: old, of: account)
     return Token(tokens, askedAt: start)
+  }
+
+  /// If the login has ended meanwhile, the new tokens go the way that the old ones went.
+  private func store(
+    _ successor: Secret, access: Secret?, after old: RefreshToken, of account: BackendAccount
+  )
+    async throws
+  {
+    if try await vault.replace(old, with: successor) { return }
+    let catalog: Catalog = try vault.catalog()
+    if catalog.item(account.login)?.isDestroyed == true {
+      if let access { onLoginEnded(account.login, access) }
+    } else if !account.mayShareGrant(with: old.notes, in: catalog) {
+      ServiceActor.spawn {
+        await account.revoke(KeptLogin(refresh: successor, notes: old.notes), access: access)
+      }
+    }
+    throw ThumblatchError.loginChanged
   }
 }
 

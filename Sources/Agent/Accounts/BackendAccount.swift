@@ -58,6 +58,25 @@ struct BackendAccount {
 
   var settings: BackendSettings { backend.settings }
 
+  /// Returns why the backend could not be told. The device holds nothing any more, whatever it says.
+  @discardableResult
+  func revoke(_ ended: KeptLogin, access: Secret?) async -> String? {
+    guard settings.recognizes(ended.notes) else {
+      return
+        "The login was made at another server than the backend's present one, and may still be open there."
+    }
+    do {
+      try await ServiceActor.uncancelled { try await backend.client.signOut(ended, access: access) }
+      return nil
+    } catch {
+      let cause: ThumblatchError =
+        error as? ThumblatchError ?? (error as? SpoiledRefresh)?.error
+        ?? ThumblatchError(.serverError, "It refused the access token.")
+      Log.warning("the backend \(login.name) was not told that a login ended: \(cause.code.rawValue)")
+      return "The backend may still count the login as open. \(cause.message)"
+    }
+  }
+
   /// The error for a request that the backend's dialect has no call for.
   func lacks(_ what: String) -> ThumblatchError {
     ThumblatchError(

@@ -46,7 +46,7 @@ extension Agent {
 
   private func ownKey(_ account: BackendAccount) throws -> (key: ItemKey, item: Item)? {
     guard let key = account.settings.dialect.keyKind.map(account.login.sibling) else { return nil }
-    return try vault.catalog().item(key).map { (key, $0) }
+    return try account.item(key.kind, in: vault.catalog()).map { (key, $0) }
   }
 }
 

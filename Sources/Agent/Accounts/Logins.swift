@@ -59,7 +59,7 @@ extension Agent {
     tokens.forgetEnded()
     guard let ended else { return SignedOut() }
     return SignedOut(
-      warning: await revoke(KeptLogin(refresh: ended.value, notes: ended.notes), access: access, at: account))
+      warning: await account.revoke(KeptLogin(refresh: ended.value, notes: ended.notes), access: access))
   }
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
@@ -80,24 +80,24 @@ extension Agent {
   func tie(
     _ new: NewLogin, to account: BackendAccount, _ call: Call, prove: @ServiceActor () async throws -> Terms
   ) async throws -> Terms {
+    let notes: [String: String] = new.notes.merging(account.settings.serverNotes) { $1 }
     var unwanted: (login: KeptLogin, access: Secret?)? = (
-      KeptLogin(refresh: new.tokens.refresh, notes: new.notes), new.tokens.access
+      KeptLogin(refresh: new.tokens.refresh, notes: notes), new.tokens.access
     )
-    // An OpenID provider may revoke a whole grant, and with it the same account's other login.
-    let sharesGrant: Bool =
-      try account.settings.dialect == .oidc && vault.catalog().item(account.login)?.account == new.user
+    let sharesGrant: Bool = account.mayShareGrant(with: notes, in: try vault.catalog())
     defer {
       if let unwanted, !sharesGrant {
-        ServiceActor.spawn { [self] in await revoke(unwanted.login, access: unwanted.access, at: account) }
+        ServiceActor.spawn { await account.revoke(unwanted.login, access: unwanted.access) }
       }
     }
+    await push.finishOrders(from: account.login.name)
     let terms: Terms = try await prove()
     try await tokens.replace(account.login) {
       let access: Secret? = tokens[account.login]?.value
       let grant: Grant = try await runner.authorize(.manage(account.login, .login), for: call)
       try runner.confirm(terms)
       let earlier: RefreshToken? = try await vault.storeLogin(
-        grant, account: new.user, refreshToken: new.tokens.refresh, notes: new.notes, dpopKey: new.dpopKey)
+        grant, account: new.user, refreshToken: new.tokens.refresh, notes: notes, dpopKey: new.dpopKey)
       unwanted = earlier.flatMap {
         $0.value == new.tokens.refresh ? nil : (KeptLogin(refresh: $0.value, notes: $0.notes), access)
       }
@@ -117,29 +117,16 @@ extension Agent {
   /// What a sign-in or a registration answers.
   func summary(of account: BackendAccount, provedBy terms: Terms) throws -> Account {
     let (catalog, prover) = (try vault.catalog(), try proved(terms))
-    let key: Item? = account.settings.dialect.keyKind.flatMap { catalog.item(account.login.sibling($0)) }
+    let key: Item? = account.settings.dialect.keyKind.flatMap { account.item($0, in: catalog) }
     return Account(
       backend: account.login.name, user: catalog.item(account.login)?.account ?? "",
-      registered: key?.isDestroyed == false,
+      registered: key != nil,
       operator: prover.operator, method: prover.method)
   }
 
   /// What a backend's list of keys calls this device.
   var deviceName: String {
     get throws { "thumblatch \(try vault.catalog().deviceID.prefix(8))" }
-  }
-
-  /// Returns why the backend could not be told. The device holds nothing any more, whatever it says.
-  private func revoke(_ login: KeptLogin, access: Secret?, at account: BackendAccount) async -> String? {
-    do {
-      try await ServiceActor.uncancelled { try await account.backend.client.signOut(login, access: access) }
-      return nil
-    } catch {
-      let cause: ThumblatchError =
-        error as? ThumblatchError ?? ThumblatchError(.serverError, "It refused the access token.")
-      Log.warning("the backend \(account.login.name) was not told that a login ended: \(cause.code.rawValue)")
-      return "The backend may still count the login as open. \(cause.message)"
-    }
   }
 }
 

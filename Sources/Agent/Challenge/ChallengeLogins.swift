@@ -9,14 +9,15 @@ import ThumblatchModel
 import Vault
 
 /// An operator's key, as a `challenge` backend knows it.
+@ServiceActor
 struct ChallengeKey {
   let id: String
   let fingerprint: String
   let user: String
 
-  /// Nil if there is none, or a change of fingers has destroyed it.
-  init?(of login: ItemKey, in catalog: Catalog) {
-    guard let item = catalog.item(login.sibling(.challengeKey)), let credential = item.credential,
+  /// Nil if there is none for this server, or a change of fingers has destroyed it.
+  init?(of account: BackendAccount, in catalog: Catalog) {
+    guard let item = account.item(.challengeKey, in: catalog), let credential = item.credential,
       let id = credential.listedAs, let user = item.account
     else { return nil }
     (self.id, fingerprint, self.user) = (id, Bytes(credential.userHandle).hex, user)
@@ -25,8 +26,9 @@ struct ChallengeKey {
 
 extension Catalog {
   /// Nil if the operator is not signed in.
-  func kind(of login: ItemKey) -> ChallengeBackend.LoginKind? {
-    item(login).flatMap { $0.isDestroyed ? nil : ChallengeBackend.LoginKind(notes: $0.notes) }
+  @ServiceActor
+  func kind(of account: BackendAccount) -> ChallengeBackend.LoginKind? {
+    account.item(.login, in: self).map { ChallengeBackend.LoginKind(notes: $0.notes) }
   }
 }
 
@@ -59,7 +61,14 @@ extension Agent {
   func register(_ account: BackendAccount, with backend: ChallengeBackend, _ call: Call) async throws
     -> Account
   {
-    guard try vault.catalog().kind(of: account.login) == .password else { throw needsPassword(account) }
+    let catalog: Catalog = try vault.catalog()
+    guard catalog.kind(of: account) == .password else {
+      guard ChallengeKey(of: account, in: catalog) != nil else { throw needsPassword(account) }
+      throw ThumblatchError(
+        .alreadyExists,
+        "This operator has a key for \(account.login.name.quoted) already. The server takes a new one only on a sign-in with the user and password."
+      )
+    }
     let (key, terms) = try await makeKey(
       account.login.sibling(.challengeKey), purpose: "Register this device with \(account.login.name)", call)
     try await register(key, on: terms, account, backend, remember: false, call)
@@ -72,7 +81,7 @@ extension Agent {
   )
     async throws -> Account
   {
-    guard let key = ChallengeKey(of: account.login, in: try vault.catalog()) else {
+    guard let key = ChallengeKey(of: account, in: try vault.catalog()) else {
       throw needsPassword(account)
     }
     let open: OpenChallenge = try await backend.beginSignIn(fingerprint: key.fingerprint)
@@ -90,7 +99,7 @@ extension Agent {
     _ pending: PendingKey, on terms: Terms, _ account: BackendAccount, _ backend: ChallengeBackend,
     remember: Bool, _ call: Call
   ) async throws {
-    let earlier = ChallengeKey(of: account.login, in: try vault.catalog())
+    let earlier = ChallengeKey(of: account, in: try vault.catalog())
     // New each time, since a server may refuse a second key under one fingerprint.
     let (fingerprint, name) = (randomBytes(32), try deviceName)
     let registration: OpenChallenge = try await tokens.request(account, call) {
@@ -100,7 +109,8 @@ extension Agent {
     let id: String = try await backend.finishRegistration(
       registration, signature: vault.sign(registration.digest, with: pending))
     try await vault.adopt(
-      pending, as: Item.Credential(id: Bytes(id.utf8), userHandle: fingerprint, listedAs: id))
+      pending, as: Item.Credential(id: Bytes(id.utf8), userHandle: fingerprint, listedAs: id),
+      notes: account.settings.serverNotes)
     // The earlier key is destroyed, so one that stays in the backend's list does no harm.
     if let earlier, earlier.id != id, let access = tokens[account.login]?.value {
       try? await backend.removeKey(earlier.id, access: access)
@@ -115,7 +125,7 @@ extension Agent {
     _ backend: ChallengeBackend, remember: Bool, _ call: Call
   ) async throws {
     try runner.confirm(terms)
-    guard let key = ChallengeKey(of: account.login, in: try vault.catalog()) else {
+    guard let key = ChallengeKey(of: account, in: try vault.catalog()) else {
       throw needsPassword(account)
     }
     let start: Instant = .now
@@ -124,7 +134,7 @@ extension Agent {
       start: start, notes: ChallengeBackend.LoginKind.key.notes)
     _ = try await tie(new, to: account, call) {
       // An order may have revoked the key meanwhile.
-      guard ChallengeKey(of: account.login, in: try vault.catalog()) != nil else {
+      guard ChallengeKey(of: account, in: try vault.catalog()) != nil else {
         throw needsPassword(account)
       }
       return terms

@@ -39,12 +39,16 @@ extension Agent {
   private func listConfirmations(_ request: ListConfirmations, _ call: Call) async throws -> ConfirmationList
   {
     let (account, backend) = try confirming(request.backend, call)
-    var pending: [Confirmation]? = try await listedConfirmations(account, backend, call)
-    if pending == nil {
-      pending = try await pendingConfirmations(
-        among: push.inbox(of: account)?.hints.ids(at: .now) ?? [], account, backend, call)
+    if let listed = try await listedConfirmations(account, backend, call) {
+      return ConfirmationList(confirmations: listed.map(ConfirmationInfo.init))
     }
-    return ConfirmationList(confirmations: (pending ?? []).map(ConfirmationInfo.init))
+    let pushed: [Confirmation] = try await pendingConfirmations(
+      among: push.inbox(of: account)?.hints.ids(at: .now) ?? [], account, backend, call)
+    return ConfirmationList(
+      confirmations: pushed.map(ConfirmationInfo.init),
+      warning:
+        "The list may be incomplete: this server lists no confirmations, so it has only those that were lately pushed to this device or started on it."
+    )
   }
 
   private func acceptConfirmation(_ request: AcceptConfirmation, _ call: Call) async throws
@@ -56,7 +60,7 @@ extension Agent {
       guard try found.isOpen(to: .approved) else { return ConfirmationInfo(found) }
       let purpose: String = try found.action.get().purpose
       guard let digest = found.digest else { throw ThumblatchError.noChallenge }
-      guard let key = ChallengeKey(of: account.login, in: try vault.catalog()) else {
+      guard let key = ChallengeKey(of: account, in: try vault.catalog()) else {
         throw needsPassword(account)
       }
       let grant: Grant = try await runner.authorize(
@@ -155,7 +159,7 @@ extension Agent {
   ) {
     let account: BackendAccount = try account(name, call)
     guard case .challenge(let backend) = account.backend else { throw account.lacks("confirmations") }
-    if needsKey, try vault.catalog().kind(of: account.login) == .password {
+    if needsKey, try vault.catalog().kind(of: account) == .password {
       throw ThumblatchError(
         .notRegistered,
         "The sign-in to \(account.login.name.quoted) was not finished. Register this device first.")
@@ -198,9 +202,9 @@ extension StartConfirmation {
   fileprivate func action() throws -> Confirmation.Action {
     var members: [String: JSONValue]
     do throws(JSONError) {
-      members = try JSON.decode(from: Bytes((payload ?? "{}").utf8))
+      members = try JSONValue.members(of: JSONText(Bytes((payload ?? "{}").utf8)))
     } catch {
-      throw ThumblatchError(.invalidRequest, "The payload \(error). It must be a JSON object.")
+      throw ThumblatchError(.invalidRequest, "The payload \(error).")
     }
     for (key, value) in fields ?? [:] {
       let name: String = try key.checked(as: "field name", limit: Limits.nameCharacters)
@@ -210,6 +214,6 @@ extension StartConfirmation {
     }
     return try Confirmation.Action(
       type: actionType.checked(as: "action type", limit: ChallengeAPI.ConfirmationStart.typeCharacters),
-      payload: .object(members))
+      payload: members)
   }
 }

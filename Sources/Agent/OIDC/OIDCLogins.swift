@@ -1,4 +1,5 @@
 import Backends
+import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
@@ -36,12 +37,14 @@ extension Agent {
     } else {
       signIn = try await deviceSignIn(with: backend, at: provider, signer: signer, in: session, call)
     }
-    let name: String = signIn.identity.name
-    let terms: Terms = try await tie(
-      NewLogin(user: name, tokens: signIn.tokens, start: signIn.start, dpopKey: key), to: account, call
-    ) {
+    let name: String = signIn.identity?.name ?? "an account that the provider does not name"
+    let new = NewLogin(
+      user: name, tokens: signIn.tokens, start: signIn.start,
+      notes: signIn.identity.map { [BackendAccount.subjectNote: sha256(Bytes($0.subject.utf8)).hex] } ?? [:],
+      dpopKey: key)
+    let terms: Terms = try await tie(new, to: account, call) {
       try runner.confirm(session)
-      if let expected, expected.lowercased() != name.lowercased() {
+      if let expected, signIn.identity?.isCalled(expected) != true {
         throw ThumblatchError(
           .notPermitted, "The account that signed in is \(name.quoted), not \(expected.quoted).",
           action: .signIn)

@@ -38,10 +38,8 @@ final class Channel {
 
   /// The session's operator's, if they are signed in.
   var account: BackendAccount? {
-    guard let login = agent.runner.current.sessionOperator.map({ login(of: .operator($0)) }),
-      agent.tokens.isSignedIn(login)
-    else { return nil }
-    return BackendAccount(backend: backend, login: login)
+    agent.runner.current.sessionOperator.map { account(of: .operator($0)) }
+      .flatMap { agent.tokens.isSignedIn($0) ? $0 : nil }
   }
 
   /// For `status`. Nil without a `push_url`.
@@ -50,6 +48,10 @@ final class Channel {
   }
 
   func login(of owner: Owner) -> ItemKey { ItemKey(owner: owner, kind: .login, user: nil, name: name) }
+
+  private func account(of owner: Owner) -> BackendAccount {
+    BackendAccount(backend: backend, login: login(of: owner))
+  }
 
   func speakForDevice() async throws -> Grant {
     try await agent.runner.authorize(.speakForDevice(backend: name), for: .own)
@@ -80,10 +82,13 @@ final class Channel {
   /// Registers the device and the push address before the sign-in is reported. A failure is left to the retries.
   func signedIn(_ account: BackendAccount) async {
     orders?.loginReplaced(account.login)
+    inbox?.loginReplaced()
     update()
     await orders?.registering.runNow()
     await inbox?.registering.runNow()
   }
+
+  func finishOrders() async { await orders?.fetching.runNow() }
 
   func stop() {
     isStopped = true
@@ -98,7 +103,7 @@ final class Channel {
 
   private func expectsNews(_ catalog: Catalog) -> Bool {
     orders?.isRegistered == true
-      || (inbox != nil && catalog.owners.contains { catalog.kind(of: login(of: $0)) != nil })
+      || (inbox != nil && catalog.owners.contains { catalog.kind(of: account(of: $0)) != nil })
   }
 
   private func stopListening() {

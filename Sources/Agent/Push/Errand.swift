@@ -42,7 +42,7 @@ final class Errand {
     arm()
   }
 
-  /// Makes a round at once, for a person who waits.
+  /// Makes a round at once, for a person who waits. It is outside the allowance.
   func runNow() async {
     await round?.value
     guard isActive else { return }
@@ -57,14 +57,15 @@ final class Errand {
     let wait: Duration = max(due, allowance.next, pause?.end ?? due) - .now
     timer = ServiceActor.spawn { [self] in
       if wait > .zero { try? await Alarm.sleep(for: wait) }
-      if !Task.isCancelled { begin() }
+      guard !Task.isCancelled else { return }
+      allowance.use(at: .now)
+      begin()
     }
   }
 
   private func begin() {
     timer?.cancel()
     (timer, isWanted) = (nil, false)
-    allowance.use(at: .now)
     round = ServiceActor.spawn { [self] in
       do {
         try await work?()

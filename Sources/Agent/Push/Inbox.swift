@@ -12,9 +12,6 @@ import Vault
 /// in a session. While the device is locked it has no token, and so only keeps the hints.
 @ServiceActor
 final class Inbox {
-  /// How many confirmations one round fetches by their ids.
-  private static let fetchesPerRound: Int = 4
-
   var hints: Hints = Hints()
   let fetching: Errand
   /// Apart from `fetching`, so that an address that is refused does not hide what is waiting.
@@ -26,8 +23,10 @@ final class Inbox {
   private var announced: Set<String> = []
   /// The hints that this session has followed.
   private var followed: Set<String> = []
-  /// The keys for which the backend has been told the push address since the stream last opened.
+  /// The keys for which the backend has been told the push address since their login or the stream opened.
   private var addressed: Set<String> = []
+  /// The backend had no list of confirmations when it was last asked.
+  private var lacksList: Bool = false
 
   init(_ channel: Channel, backend: ChallengeBackend) {
     (self.channel, self.backend) = (channel, backend)
@@ -56,6 +55,11 @@ final class Inbox {
     fetching.request()
   }
 
+  /// A backend may drop the address along with a login.
+  func loginReplaced() {
+    if let key = holder?.key { addressed.remove(key.id) }
+  }
+
   func note(_ id: String?, challenge: String?) {
     if let id, id.isServerID { hints.note(id, challenge: challenge, at: .now) }
     fetching.request()
@@ -64,21 +68,27 @@ final class Inbox {
   /// The session's operator, if they can answer confirmations.
   private var holder: (account: BackendAccount, key: ChallengeKey)? {
     guard let account = channel.account, let catalog = try? channel.agent.vault.catalog(),
-      catalog.kind(of: account.login) == .key
+      catalog.kind(of: account) == .key
     else { return nil }
-    return ChallengeKey(of: account.login, in: catalog).map { (account, $0) }
+    return ChallengeKey(of: account, in: catalog).map { (account, $0) }
   }
 
+  /// Makes one request, since the allowance counts rounds.
   private func fetch() async throws {
     // The backend may turn out to have ended the login.
     defer { channel.update() }
     guard let account = holder?.account else { return }
-    if let listed = try await channel.agent.listedConfirmations(account, backend, .own) {
-      announced.formIntersection(listed.map(\.id))
-      try announce(listed, to: account)
+    if lacksList, let id = newHints.last {
+      try await follow(id, for: account)
     } else {
-      try await followHints(account)
+      let listed: [Confirmation]? = try await channel.agent.listedConfirmations(account, backend, .own)
+      lacksList = listed == nil
+      if let listed {
+        announced.formIntersection(listed.map(\.id))
+        try announce(listed, to: account)
+      }
     }
+    if lacksList, !newHints.isEmpty { fetching.request() }
   }
 
   private func register() async throws {
@@ -94,17 +104,15 @@ final class Inbox {
     fetching.request()
   }
 
+  private var newHints: [String] { hints.ids(at: .now).filter { !followed.contains($0) } }
+
   /// For a backend that cannot list its confirmations.
-  private func followHints(_ account: BackendAccount) async throws {
+  private func follow(_ id: String, for account: BackendAccount) async throws {
     let known: [String] = hints.ids(at: .now)
     followed.formIntersection(known)
     announced.formIntersection(known)
-    let new: [String] = known.filter { !followed.contains($0) }
-    for id in new.suffix(Self.fetchesPerRound) {
-      try announce(await channel.agent.pendingConfirmations(among: [id], account, backend, .own), to: account)
-      followed.insert(id)
-    }
-    if new.count > Self.fetchesPerRound { fetching.request() }
+    try announce(await channel.agent.pendingConfirmations(among: [id], account, backend, .own), to: account)
+    followed.insert(id)
   }
 
   private func announce(_ pending: [Confirmation], to account: BackendAccount) throws {

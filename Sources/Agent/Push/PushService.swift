@@ -25,6 +25,9 @@ final class PushService {
     for channel in channels.values { channel.update() }
   }
 
+  /// Called before a new login is stored, so that an order that was given earlier does not hit it.
+  func finishOrders(from backend: String) async { await channels[backend]?.finishOrders() }
+
   /// Called once a new login is stored and its keys are registered.
   func signedIn(_ account: BackendAccount) async {
     update()

@@ -14,7 +14,31 @@ final class FingerReports {
   private unowned let agent: Agent
   private var latest: [ItemKey: Sending] = [:]
 
+  private static let longestWait: Duration = .seconds(3)
+
   init(agent: Agent) { self.agent = agent }
+
+  /// A change of fingers destroys the operator's logins, so the access tokens for the reports are fetched
+  /// before it, which works only in their own session. One that comes too late still serves its report.
+  func prepare(forChangeOf id: OperatorID) async {
+    guard agent.runner.current.sessionOperator == id else { return }
+    let accounts: [BackendAccount] = agent.backends.filter { $0.settings.dialect == .supabase }.map {
+      BackendAccount(
+        backend: $0, login: ItemKey(owner: .operator(id), kind: .login, user: nil, name: $0.settings.name))
+    }
+    let done = Promise<Void>()
+    guard !accounts.isEmpty, let alarm = try? Alarm({ done.resolve(()) }) else { return }
+    alarm.set(.now + Self.longestWait)
+    defer { alarm.set(nil) }
+    let fetches: [Task<Void, Never>] = accounts.map { account in
+      ServiceActor.spawn { [tokens = agent.tokens] in _ = try? await tokens.token(for: account, .own) }
+    }
+    ServiceActor.spawn {
+      for fetch in fetches { await fetch.value }
+      done.resolve(())
+    }
+    await done.value()
+  }
 
   /// Called with the access token of a login that a change in the vault has just ended.
   func loginEnded(_ account: BackendAccount, access: Secret) { reportInBackground(account, access: access) }

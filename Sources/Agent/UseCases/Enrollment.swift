@@ -34,6 +34,7 @@ extension Agent {
           return error
         }
       }
+      await fingerReports.prepare(forChangeOf: id)
       return try await apply(grant, .prints(prints.resolved ?? [], sensor))
     } catch {
       let isStored: Bool =
@@ -48,8 +49,10 @@ extension Agent {
     let (id, name) = try target(request.name)
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     let purpose: String = "Remove \(request.finger.map { "the \($0.rawValue)" } ?? "all fingers") of \(name)"
-    return try await apply(
-      authorize(fingerChange: .unenroll(id, request.finger), approval, purpose: purpose, for: call), .none)
+    let grant: Grant = try await authorize(
+      fingerChange: .unenroll(id, request.finger), approval, purpose: purpose, for: call)
+    await fingerReports.prepare(forChangeOf: id)
+    return try await apply(grant, .none)
   }
 
   /// The present reader, unless it already has this finger. One from another reader may be replaced.

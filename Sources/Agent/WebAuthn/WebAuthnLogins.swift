@@ -21,7 +21,7 @@ extension Agent {
     let ((user, password), start) = (try request.credentials(), Instant.now)
     let new = NewLogin(
       user: user, tokens: try await backend.signIn(user: user, password: password), start: start)
-    let earlier: Item? = try vault.catalog().item(account.approvalKey)
+    let earlier: Item? = account.item(.approvalKey, in: try vault.catalog())
     var draft: (challenge: RegistrationChallenge, key: PendingKey)?
     let terms: Terms = try await tie(new, to: account, call) {
       let challenge: RegistrationChallenge
@@ -49,7 +49,8 @@ extension Agent {
     let (key, terms) = try await makeKey(
       account.approvalKey, purpose: "Register this device with \(account.login.name)", call)
     try await register(
-      key, answering: challenge, replacing: vault.catalog().item(account.approvalKey), account, backend, call)
+      key, answering: challenge, replacing: account.item(.approvalKey, in: vault.catalog()), account, backend,
+      call)
     return try summary(of: account, provedBy: terms)
   }
 
@@ -74,7 +75,8 @@ extension Agent {
       )
     }
     try await vault.adopt(
-      pending, as: Item.Credential(id: id, userHandle: challenge.userHandle, listedAs: listed))
+      pending, as: Item.Credential(id: id, userHandle: challenge.userHandle, listedAs: listed),
+      notes: account.settings.serverNotes)
     // The earlier key is destroyed, so one that stays in the backend's list does no harm.
     if let old = earlier?.credential?.listedAs, old != listed,
       earlier?.account == (try vault.catalog().item(account.login)?.account),

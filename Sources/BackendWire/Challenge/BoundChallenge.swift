@@ -2,7 +2,7 @@ import Cryptography
 import ThumblatchModel
 
 /// What a confirmation's challenge commits to, and so all that may be shown of it.
-public struct ActionBinding: Codable, Equatable, Sendable {
+public struct ActionBinding: Encodable, Equatable, Sendable {
   public let confirmationId: String
   public let actionType: String
   public let actionPayload: [String: JSONValue]
@@ -16,6 +16,13 @@ public struct ActionBinding: Codable, Equatable, Sendable {
     self.actionType = actionType
     self.actionPayload = actionPayload
     self.expiresAt = expiresAt
+  }
+
+  public init(text: String) throws(JSONError) {
+    let members: [String: JSONValue] = try JSONValue.members(of: JSONText(Bytes(text.utf8)))
+    self.init(
+      confirmationId: try members.string("confirmationId"), actionType: try members.string("actionType"),
+      actionPayload: try members.object("actionPayload"), expiresAt: try members.string("expiresAt"))
   }
 
   /// The `binding` member. Its bytes are hashed as they are sent, and never written again.
@@ -105,7 +112,7 @@ public struct CheckedChallenge: Sendable {
     }
     let binding: ActionBinding
     do {
-      binding = try JSON.decode(from: Bytes(text.utf8))
+      binding = try ActionBinding(text: text)
     } catch {
       throw refusal("has a binding that \(error)")
     }

@@ -6,7 +6,7 @@ extension ChallengeAPI {
   }
 
   /// `POST /confirmation/initiate`.
-  public struct ConfirmationStart: Codable, Equatable, Sendable {
+  public struct ConfirmationStart: Encodable, Equatable, Sendable {
     public static let typeCharacters: Int = 100
 
     public let actionType: String
@@ -16,12 +16,18 @@ extension ChallengeAPI {
       self.actionType = actionType
       self.actionPayload = actionPayload
     }
+
+    public init(body: Bytes) throws(JSONError) {
+      let members: [String: JSONValue] = try JSONValue.members(of: JSONText(body))
+      self.init(
+        actionType: try members.string("actionType"), actionPayload: try members.object("actionPayload"))
+    }
   }
 
   /// The answer to `POST /confirmation/initiate` and `GET /confirmation/{id}/status`.
   ///
   /// Where the challenge is bound, show only the `ActionBinding` that `CheckedChallenge` returns.
-  public struct Confirmation: Codable, Equatable, Sendable {
+  public struct Confirmation: Encodable, Equatable, Sendable {
     public let confirmationId: String
     public let actionType: String?
     /// An object, or from some servers a string that holds one.
@@ -50,7 +56,7 @@ extension ChallengeAPI {
   }
 
   /// The answer to `GET /confirmation/pending`, oldest first.
-  public struct ConfirmationList: Codable, Equatable, Sendable {
+  public struct ConfirmationList: Encodable, Equatable, Sendable {
     public let confirmations: [Confirmation]
 
     public init(confirmations: [Confirmation]) {

@@ -46,15 +46,18 @@ extension ChallengeBackend {
   }
 
   public func finishSignIn(_ open: OpenChallenge, signature: Bytes, remember: Bool) async throws -> Tokens {
-    struct SignedIn: Decodable { let tokens: ChallengeTokens }
+    struct SignedIn: Decodable { let tokens: IssuedTokens }
     let answer: Answer = try await finish(open, .authVerify, signature, remember: remember)
-    return try answer.body(SignedIn.self).tokens.tokens(in: answer, keeping: nil)
+    return try answer.body(SignedIn.self).tokens.tokens(keeping: nil, serverTime: answer.response.date)
   }
 
   public func registeredKeys(access: Secret) async throws -> [RegisteredKey] {
-    try await connection.ask(.get, .devices, access: access).success(ChallengeAPI.DeviceList.self).devices.map
-    {
-      RegisteredKey(id: $0.id, name: $0.deviceName, isActive: $0.isActive != false, created: $0.createdAt)
+    try await connection.ask(.get, .devices, access: access, mayBeLong: true).reading { answer in
+      let devices: [ChallengeAPI.Device] = try answer.success(ChallengeAPI.DeviceList.self).devices
+      try RegisteredKey.checkCount(devices.count)
+      return devices.map {
+        RegisteredKey(id: $0.id, name: $0.deviceName, isActive: $0.isActive != false, created: $0.createdAt)
+      }
     }
   }
 
@@ -86,7 +89,7 @@ extension ChallengeBackend {
     let body = ChallengeAPI.Finish(
       sessionId: open.ceremony.sessionId, signedChallenge: signature.base64, rememberMe: remember)
     let answer: Answer = try await connection.ask(.post(.json(body)), call, access: nil)
-    guard !answer.isAccepted else { return answer }
+    guard !answer.isSuccess else { return answer }
     if answer.isNotFound { throw answer.unknownKey }
     throw answer.refusedSignature ?? answer.serverError
   }
@@ -95,7 +98,7 @@ extension ChallengeBackend {
 extension Answer {
   /// Nil if the server failed, as opposed to saying no.
   var refusedSignature: ThumblatchError? {
-    guard isRefusal || isSuccess else { return nil }
+    guard isRefusal else { return nil }
     guard status != 400 else {
       return ThumblatchError(
         .invalidChallenge, explaining("The server no longer takes its challenge. Try again."))

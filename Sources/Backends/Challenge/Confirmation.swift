@@ -7,6 +7,19 @@ import ThumblatchModel
 public struct Confirmation: Sendable {
   public typealias State = ChallengeAPI.ConfirmationState
 
+  /// `ChallengeAPI.Confirmation` without its payload, which only `JSONValue` may read.
+  struct Reply: Decodable {
+    let confirmationId: String
+    let actionType: String?
+    let expiresAt: String?
+    let status: String?
+    let challenge: String?
+    let binding: String?
+  }
+
+  /// Nothing longer fits a prompt, however it is escaped.
+  private static let longestActionBytes: Int = 16 << 10
+
   public let id: String
   /// A `State`, or the server's own word made printable.
   public let status: String
@@ -21,13 +34,14 @@ public struct Confirmation: Sendable {
 
   public var state: State? { State(rawValue: status) }
 
-  /// `spare` stands in for a challenge that the server's reply lacks.
-  init(_ reply: ChallengeAPI.Confirmation, spare: String?, in answer: Answer, settings: BackendSettings) {
+  /// `text` is what `reply` was read from. `spare` stands in for a challenge that the server's reply lacks.
+  init(_ reply: Reply, text: JSONText, spare: String?, in answer: Answer, settings: BackendSettings) {
     id = reply.confirmationId
     let said: String = reply.status.map { $0.lowercased().shortened(to: 32) } ?? State.pending.rawValue
     let isPending: Bool = said == State.pending.rawValue
     var expiry: String? = reply.expiresAt
     do throws(ThumblatchError) {
+      try Self.checkLength(reply.binding?.utf8.count ?? 0)
       var checked: CheckedChallenge?
       if let challenge = reply.challenge ?? (isPending ? spare : nil) {
         checked = try CheckedChallenge(challenge, for: .confirm(id: id, binding: reply.binding), by: settings)
@@ -39,7 +53,7 @@ public struct Confirmation: Sendable {
       let shown: Action =
         try Action(
           type: binding?.actionType ?? reply.actionType,
-          payload: binding.map { .object($0.actionPayload) } ?? reply.actionPayload)
+          payload: try Self.payload(of: text, bound: binding))
       digest = checked.map { sha256($0.message) }
       action = .success(shown)
     } catch {
@@ -49,6 +63,29 @@ public struct Confirmation: Sendable {
     let hasExpired: Bool = left.map { $0 < 0 } ?? false
     status = hasExpired ? State.expired.rawValue : said
     expiresIn = hasExpired ? nil : left.map { Int(clamping: $0) }
+  }
+
+  /// Some servers send a string that holds the object.
+  private static func payload(of reply: JSONText, bound binding: ActionBinding?) throws(ThumblatchError)
+    -> [String: JSONValue]
+  {
+    if let binding { return binding.actionPayload }
+    do {
+      guard let given = try reply.member("actionPayload"), !given.bytes.elementsEqual("null".utf8) else {
+        return [:]
+      }
+      try checkLength(given.bytes.count)
+      return try JSONValue.members(
+        of: given.isString ? JSONText(Bytes(given.decode(String.self).utf8)) : given)
+    } catch {
+      throw error as? ThumblatchError ?? ThumblatchError(.serverError, "The confirmation's payload \(error).")
+    }
+  }
+
+  private static func checkLength(_ bytes: Int) throws(ThumblatchError) {
+    guard bytes <= longestActionBytes else {
+      throw ThumblatchError(.tooLarge, "The confirmation's action is too long to show.")
+    }
   }
 }
 
@@ -60,8 +97,8 @@ extension Confirmation {
     public let purpose: String
 
     /// What is signed must be shown whole, so an action that does not fit a prompt is refused.
-    public init(type: String?, payload given: JSONValue?) throws(ThumblatchError) {
-      guard let type, !type.trimmed.isEmpty, let payload = Self.members(of: given ?? .null) else {
+    public init(type: String?, payload: [String: JSONValue]) throws(ThumblatchError) {
+      guard let type, !type.trimmed.isEmpty else {
         throw ThumblatchError(.serverError, "The confirmation does not say what its action is.")
       }
       let details: String = payload.sorted { $0.key < $1.key }
@@ -69,15 +106,6 @@ extension Confirmation {
       purpose = try "Confirm \(Self.shown(.string(type)))\(details.isEmpty ? "" : " (\(details))")".printable
         .checked(as: "action's description", limit: Limits.purposeCharacters)
       (self.type, self.payload) = (type.printable, payload)
-    }
-
-    private static func members(of payload: JSONValue) -> [String: JSONValue]? {
-      switch payload {
-      case .null: [:]
-      case .object(let members): members
-      case .string(let text): try? JSON.decode(from: Bytes(text.utf8))
-      case .bool, .number, .array: nil
-      }
     }
 
     /// As JSON, except for text that cannot pass for the punctuation around it.

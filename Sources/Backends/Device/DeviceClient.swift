@@ -81,7 +81,7 @@ public final class DeviceClient {
 
   private func keepToken(in answer: Answer) throws {
     let issued: Secret = try answer.success(DeviceAPI.Session.self).deviceToken.secret
-    guard issued.bytes.allSatisfy({ (0x21...0x7e).contains($0) }) else {
+    guard issued.bytes.isVisibleASCII else {
       throw ThumblatchError(.serverError, "The server's reply has no usable device token.")
     }
     token = issued
@@ -91,8 +91,6 @@ public final class DeviceClient {
   private func ask(_ method: HTTPRequest.Method, _ path: String, bearer: Secret?) async throws -> Answer {
     var request: HTTPRequest = connection.request(method, to: connection.settings.url + path)
     request.headers["Authorization"] = bearer.map(Secret.bearer)
-    let response: HTTPResponse = try await connection.send(request)
-    if response.status == 401, bearer != nil { throw AccessTokenRefused() }
-    return Answer(response, hiding: bearer.map { [$0] } ?? [])
+    return try await connection.ask(request, access: bearer)
   }
 }

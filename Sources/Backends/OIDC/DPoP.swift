@@ -1,5 +1,6 @@
 import Cryptography
 import EventLoop
+import HTTP
 import ThumblatchModel
 
 /// The request that a DPoP proof (RFC 9449) is made for.
@@ -58,9 +59,6 @@ extension ProofSigner {
 }
 
 extension String {
-  /// It is not empty, and has no space either.
-  var isVisibleASCII: Bool { !isEmpty && utf8.allSatisfy { (0x21...0x7e).contains($0) } }
-
   var isWebAddress: Bool {
     isVisibleASCII && ["https://", "http://"].contains { hasPrefix($0) && self != $0 }
   }

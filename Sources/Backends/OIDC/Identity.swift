@@ -2,11 +2,12 @@ import ThumblatchModel
 
 /// Whose account signed in, from an ID token or the userinfo endpoint.
 public struct Identity: Decodable, Sendable {
-  let subject: String
-  /// What a person would know the account by, if the provider says.
-  private let handle: String?
-  /// An email address that the provider has not checked, so anyone may have typed it.
-  private let claimedEmail: String?
+  /// What tells the provider's accounts apart. Two of them may have the same `name`.
+  public let subject: String
+  private let email: String?
+  /// The provider has not checked the address, so anyone may have typed it.
+  private let isUnverified: Bool
+  private let username: String?
 
   private enum CodingKeys: CodingKey { case sub, email, emailVerified, preferredUsername }
 
@@ -16,20 +17,33 @@ public struct Identity: Decodable, Sendable {
       (try? claims.decode(String.self, forKey: key)).flatMap { $0.trimmed.isEmpty ? nil : $0 }
     }
     // Some providers write the flag as a string.
-    let isUnverified: Bool =
+    isUnverified =
       (try? claims.decode(Bool.self, forKey: .emailVerified)) == false || text(.emailVerified) == "false"
     subject = try claims.decode(String.self, forKey: .sub)
-    handle = (isUnverified ? nil : text(.email)) ?? text(.preferredUsername)
-    claimedEmail = text(.email)
+    (email, username) = (text(.email), text(.preferredUsername))
   }
 
   /// It has more than a subject.
-  var isNamed: Bool { handle ?? claimedEmail != nil }
+  var isNamed: Bool { email ?? username != nil }
 
-  /// Short and printable, for a prompt.
+  /// Short and printable, for a prompt. Whatever else could pass for a checked email address says what it is.
   public var name: String {
     func shown(_ text: String) -> String { String(text.quoted.unicodeScalars.dropFirst().dropLast()) }
-    return handle.map(shown) ?? claimedEmail.map { "\(shown($0)) (unverified)" } ?? shown(subject)
+    func marked(_ text: String, as kind: String) -> String {
+      let hasAtSign: Bool = text.unicodeScalars.contains { "@\u{fe6b}\u{ff20}".unicodeScalars.contains($0) }
+      return hasAtSign ? "\(shown(text)) (\(kind))" : shown(text)
+    }
+    if let email, !isUnverified { return shown(email) }
+    return username.map { marked($0, as: "username") } ?? email.map { "\(shown($0)) (unverified)" }
+      ?? marked(subject, as: "subject")
+  }
+
+  /// Only ASCII letters match in either case. Unicode's rules would take the Kelvin sign for a K.
+  public func isCalled(_ expected: String) -> Bool {
+    func folded(_ text: String) -> Bytes {
+      text.utf8.map { (UInt8(ascii: "A")...UInt8(ascii: "Z")).contains($0) ? $0 | 0x20 : $0 }
+    }
+    return folded(name) == folded(expected)
   }
 
   /// Checks an ID token that came straight from the token endpoint. There, TLS vouches for it in place of its

@@ -5,7 +5,8 @@ import ThumblatchModel
 
 /// Tokens that a grant has yielded and that have passed every check.
 public struct SignIn: Sendable {
-  public let identity: Identity
+  /// Nil if the provider has no means of saying.
+  public let identity: Identity?
   public let tokens: Tokens
   /// When they were asked for.
   public let start: Instant
@@ -45,7 +46,7 @@ extension OIDCBackend {
         }
         let tokens: Tokens = try tokens(issued, keeping: nil, hasKey: signer != nil)
         let claimed: Identity? = try identity(in: issued, nonce: nonce, at: provider)
-        let identity: Identity = try await identify(claimed, with: tokens, at: provider, signer: signer)
+        let identity: Identity? = try await identify(claimed, with: tokens, at: provider, signer: signer)
         return .signedIn(SignIn(identity: identity, tokens: tokens, start: start))
       } catch {
         if let token = issued.refresh ?? issued.access {
@@ -76,8 +77,8 @@ extension OIDCBackend {
   /// Asks the userinfo endpoint unless the ID token has a name that a person would know.
   private func identify(
     _ claimed: Identity?, with tokens: Tokens, at provider: Provider, signer: ProofSigner?
-  ) async throws -> Identity {
-    if let claimed, claimed.isNamed { return claimed }
+  ) async throws -> Identity? {
+    guard claimed?.isNamed != true, provider.has(.userinfo) else { return claimed }
     do {
       let told: Identity = try await get(provider.endpoint(.userinfo), with: tokens, signer: signer).result()
       guard !told.subject.isEmpty, told.subject == claimed?.subject ?? told.subject else {

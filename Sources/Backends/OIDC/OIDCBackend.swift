@@ -133,13 +133,13 @@ public final class OIDCBackend: Dialect {
   }
 
   private func send(_ request: HTTPRequest, hiding secrets: [Secret]) async throws -> Answer {
-    let response: HTTPResponse = try await connection.send(request)
-    if let date = response.date {
+    let answer: Answer = try await connection.send(request, hiding: secrets)
+    if let date = answer.response.date {
       // A cache repeats the date of the reply that it stored, and says how old that is.
-      let age: UInt32 = response.headers["age"].flatMap { UInt32($0) } ?? 0
+      let age: UInt32 = answer.response.headers["age"].flatMap { UInt32($0) } ?? 0
       lastDate = (date + Int64(age), .now)
     }
-    return Answer(response, hiding: secrets)
+    return answer
   }
 }
 

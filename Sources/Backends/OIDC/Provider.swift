@@ -54,6 +54,10 @@ public struct Provider: Sendable {
     _ = try endpoint(.token)
   }
 
+  func has(_ call: BackendSettings.Call) -> Bool {
+    settings.address(of: call) ?? discovered[call] ?? nil != nil
+  }
+
   func endpoint(_ call: BackendSettings.Call) throws(ThumblatchError) -> String {
     if let configured = settings.address(of: call) { return configured }
     guard let url = discovered[call] ?? nil else {

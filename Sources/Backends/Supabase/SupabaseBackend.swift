@@ -48,16 +48,8 @@ public final class SupabaseBackend: Dialect {
       keeping: login.refresh, serverTime: answer.response.date)
   }
 
-  /// Auth takes only an access token for this, so one is fetched if there is none or it has expired.
   public func signOut(_ login: KeptLogin, access: Secret?) async throws {
-    do {
-      if let access { return try await endSession(of: access) }
-    } catch is AccessTokenRefused {}
-    do {
-      try await endSession(of: refresh(login).access)
-    } catch let error as ThumblatchError where error.code == .signInRequired {
-      // The server had already ended it.
-    }
+    try await signOut(login, access: access) { _, access in try await endSession(of: access) }
   }
 
   /// Throws `AccessTokenRefused` for the gateway's 401, and for the 403 with which Auth meets an expired token.
@@ -80,6 +72,6 @@ public final class SupabaseBackend: Dialect {
   private func send(_ request: HTTPRequest, hiding secret: Secret) async throws -> Answer {
     var request: HTTPRequest = request
     request.headers["apikey"] = connection.settings.apiKey
-    return Answer(try await connection.send(request), hiding: [secret])
+    return try await connection.send(request, hiding: [secret])
   }
 }

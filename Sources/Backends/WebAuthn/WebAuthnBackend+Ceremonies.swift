@@ -48,7 +48,7 @@ extension WebAuthnBackend {
       id: Base64URL(credentialID), rawId: Base64URL(credentialID),
       response: .init(clientDataJSON: Base64URL(clientData), attestationObject: Base64URL(attestationObject)),
       deviceName: deviceName)
-    let answer: Answer = try await connection.ask(.post(.json(request)), .registerVerify, access: access)
+    let answer: Answer = try await connection.submit(request, to: .registerVerify, access: access)
     try requireVerified(answer, for: "registration")
     return try? answer.body(Receipt.self).enrollmentId?.text?.checked(as: "id", limit: Limits.nameCharacters)
   }
@@ -72,7 +72,7 @@ extension WebAuthnBackend {
       response: .init(
         clientDataJSON: Base64URL(clientData), authenticatorData: Base64URL(authenticatorData),
         signature: Base64URL(signature), userHandle: userHandle.isEmpty ? nil : Base64URL(userHandle)))
-    let answer: Answer = try await connection.ask(.post(.json(request)), .authVerify, access: access)
+    let answer: Answer = try await connection.submit(request, to: .authVerify, access: access)
     try requireVerified(answer, for: "approval")
     let token: Secret = try answer.body(AssertionReply.self).verificationToken.secret
     guard !token.bytes.isEmpty else {

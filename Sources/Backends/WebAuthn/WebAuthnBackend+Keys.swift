@@ -34,11 +34,17 @@ extension WebAuthnBackend {
   }
 
   public func registeredKeys(access: Secret) async throws -> [RegisteredKey] {
-    let answer: Answer = try await connection.ask(.get, .devices, access: access)
-    guard answer.isSuccess else { throw answer.serverError }
+    try await connection.ask(.get, .devices, access: access, mayBeLong: true).reading {
+      try Self.keys(in: $0)
+    }
+  }
+
+  private nonisolated static func keys(in answer: Answer) throws -> [RegisteredKey] {
+    try answer.requireSuccess()
     guard let list = try? JSON.decode(Enrollments.self, from: answer.response.body) else {
       throw ThumblatchError(.serverError, "The server's reply is not a list of enrollments.")
     }
+    try RegisteredKey.checkCount(list.all.count)
     return list.all.compactMap { entry in
       entry.id.text.map {
         RegisteredKey(

@@ -11,29 +11,18 @@ extension WebAuthnBackend {
       email: isEmail ? user : nil, phoneNumber: isEmail ? nil : user, password: SecretText(password))
     let answer: Answer = try await connection.ask(
       .post(.json(login)), .login, access: nil, hiding: [password])
-    if (try? answer.body(Issued.self))?.twoFactor?.value == true {
-      throw ThumblatchError(
-        .signInRequired,
-        "This account asks for a two-factor code, which thumblatch cannot send. Use an account without one.")
-    }
-    if answer.isRefusal {
-      throw ThumblatchError(
-        .signInRequired, answer.explaining("The server refused the sign-in. Check the user and password."))
-    }
+    try answer.requireSignIn()
     return try tokens(in: answer, keeping: nil)
   }
 
   public func refresh(_ login: KeptLogin) async throws -> Tokens {
     let answer: Answer = try await send(login.refresh, to: .refresh, access: nil)
-    if answer.status == 401 || (answer.status == 404 && answer.saysFailure) {
-      throw ThumblatchError(.signInRequired, answer.explaining("The server ended the login. Sign in again."))
-    }
+    try answer.requireLiveLogin(endedBy: [404])
     return try tokens(in: answer, keeping: login.refresh)
   }
 
   public func signOut(_ login: KeptLogin, access: Secret?) async throws {
-    let answer: Answer = try await send(login.refresh, to: .logout, access: access)
-    guard answer.isSuccess else { throw answer.serverError }
+    try await signOut(login, access: access) { try await send($0, to: .logout, access: $1).requireSuccess() }
   }
 
   /// The refresh token travels in the body, or as a cookie.
@@ -47,11 +36,11 @@ extension WebAuthnBackend {
       let others: Bytes = request.headers["Cookie"].map { $0.bytes + "; ".utf8 } ?? []
       request.headers["Cookie"] = Secret(others + "refreshToken=".utf8 + refresh.bytes)
     }
-    return Answer(try await connection.send(request), hiding: [refresh] + (access.map { [$0] } ?? []))
+    return try await connection.ask(request, access: access, hiding: [refresh])
   }
 
   private func tokens(in answer: Answer, keeping earlier: Secret?) throws -> Tokens {
-    guard answer.isSuccess else { throw answer.serverError }
+    try answer.requireSuccess()
     let response: HTTPResponse = answer.response
     guard settings.session == .bearer else {
       let access: Cookie? = Cookie("accessToken", in: response)
@@ -60,19 +49,8 @@ extension WebAuthnBackend {
         expiresIn: access?.maxAge,
         serverTime: response.date, type: .cookie)
     }
-    let issued: Issued = try answer.body()
-    return try Tokens(
-      access: issued.accessToken?.value?.secret, refresh: issued.refreshToken?.secret, earlier: earlier,
-      expiresIn: issued.expiresIn?.text.flatMap(Double.init), serverTime: response.date)
+    return try answer.body(IssuedTokens.self).tokens(keeping: earlier, serverTime: response.date)
   }
-}
-
-/// `TokenReply`, read so that an odd member cannot cost a rotated token.
-private struct Issued: Decodable {
-  let accessToken: Lenient<SecretText>?
-  let refreshToken: SecretText?
-  let expiresIn: StringOrNumber?
-  let twoFactor: Lenient<Bool>?
 }
 
 /// One of the session's two cookies. They go to this backend alone, so their domain and path do not matter.
@@ -86,7 +64,7 @@ private struct Cookie {
     let parts: [String] = header.dropFirst(name.count + 1).split(
       separator: ";", omittingEmptySubsequences: false
     ).map(\.trimmed)
-    guard let text = parts.first, text.utf8.allSatisfy({ (0x21...0x7e).contains($0) }) else { return nil }
+    guard let text = parts.first, text.isVisibleASCII else { return nil }
     value = Secret(text: text)
     maxAge = parts.dropFirst().first { $0.lowercased().hasPrefix("max-age=") }.flatMap {
       Double($0.dropFirst(8))

@@ -46,8 +46,10 @@ extension WebAuthnBackend {
     }
     topUp.headers["Idempotency-Key"] = Secret(text: key)
     do {
-      return Answer(try await connection.http.send(topUp), hiding: [secret, access]).delivery(
-        isResend: isResend)
+      let response: HTTPResponse = try await connection.http.send(topUp)
+      return await reading(size: response.body.count) {
+        Answer(response, hiding: [secret, access]).delivery(isResend: isResend)
+      }
     } catch {
       return error.mayHaveBeenSent ? .unknown(error.error.message) : unsent(error.error)
     }
@@ -55,9 +57,10 @@ extension WebAuthnBackend {
 
   /// What the server has on record for a key: `approved`, `declined` or `unknown`, or nil if nothing.
   public func lookUp(key: String, access: Secret) async throws -> Delivery? {
-    let answer: Answer = try await connection.ask(.get, .topupStatus, id: key, access: access)
+    let answer: Answer = try await connection.ask(
+      .get, .topupStatus, id: key, access: access, mayBeLong: true)
     if answer.status == 404 { return nil }
     guard (200..<300).contains(answer.status) else { throw answer.serverError }
-    return try answer.recordedDelivery()
+    return try await answer.reading { try $0.recordedDelivery() }
   }
 }

@@ -12,7 +12,8 @@ struct Confirmations: Sendable {
       let account: Account = try call.account(in: store)
       let (record, _): (ConfirmationRecord, Int) = try Refusal.checking {
         try store.startConfirmation(
-          call.body(), for: account, lifetime: ConfirmationRecord.usualLifetime, at: call.now)
+          call.body(readBy: ChallengeAPI.ConfirmationStart.init(body:)), for: account,
+          lifetime: ConfirmationRecord.usualLifetime, at: call.now)
       }
       return try .ok("Started.", reply(record, at: call.now))
     }

@@ -1,5 +1,6 @@
 import BackendWire
 import FoundationEssentials
+import HTTP
 import ThumblatchModel
 
 /// A URL with nothing but a scheme, a host, a port and a path, in one spelling and with no slash at its end.
@@ -7,7 +8,7 @@ struct PushBase: Hashable, Sendable {
   let url: String
 
   init?(_ text: String) {
-    guard text.utf8.count <= 512, text.utf8.allSatisfy({ (0x21...0x7e).contains($0) }),
+    guard text.utf8.count <= 512, text.isVisibleASCII,
       let parts = URLComponents(string: text), let scheme = parts.scheme?.lowercased(),
       let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost, !host.isEmpty,
       parts.user == nil, parts.password == nil, parts.query == nil, parts.fragment == nil

@@ -154,7 +154,7 @@ extension KeyRecord {
 extension ConfirmationRecord {
   fileprivate init(_ row: Row) throws {
     let text: String = try row.value(2)
-    guard let binding: ActionBinding = try? JSON.decode(from: Bytes(text.utf8)) else {
+    guard let binding = try? ActionBinding(text: text) else {
       throw damage(to: "confirmation")
     }
     try self.init(

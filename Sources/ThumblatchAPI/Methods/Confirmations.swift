@@ -82,6 +82,10 @@ public struct ConfirmationInfo: Codable, Sendable {
 
 public struct ConfirmationList: Codable, Sendable {
   public var confirmations: [ConfirmationInfo]
+  /// Why others may be waiting too.
+  public var warning: String?
 
-  public init(confirmations: [ConfirmationInfo]) { self.confirmations = confirmations }
+  public init(confirmations: [ConfirmationInfo], warning: String? = nil) {
+    (self.confirmations, self.warning) = (confirmations, warning)
+  }
 }

@@ -25,9 +25,11 @@ let confirmationCommands: [Subcommand] = [
   ) { run in
     let list: ConfirmationList = try run.prompt(ListConfirmations(backend: run.values["backend"]))
     guard !list.confirmations.isEmpty else {
-      return try run.output.result(list, saying: "Nothing is waiting.")
+      return try run.output.result(
+        list, saying: list.warning.map { "None was found. \($0)" } ?? "Nothing is waiting.")
     }
     try run.output.result(list, lines: table(of: list.confirmations))
+    if let warning = list.warning { run.output.say(warning) }
   },
   Subcommand(
     "confirmation status", "Show what has become of a confirmation.",

@@ -63,6 +63,7 @@ class BasePeer:
 
     def __init__(self, *, tls=False):
         self.requests = []
+        self.sends_date = True
         self._faults = []
         self._lock = threading.Condition()
         self._ca = ThrowawayCA(**({} if tls is True else tls)) if tls else None
@@ -186,7 +187,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, headers, content = reply
-        self.send_response(status)
+        (self.send_response if self.server.peer.sends_date else self.send_response_only)(status)
         usual = {"Content-Type": "application/json", "Content-Length": len(content)}
         for name, value in (usual | headers).items():
             self.send_header(name, str(value))
