@@ -57,7 +57,11 @@ let package: Package = Package(
       ]),
     module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
-      "Fleet", ["BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "SQLite", model]),
+      "Fleet",
+      [
+        "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
+        model,
+      ]),
 
     // Row 4
     module(
@@ -82,6 +86,7 @@ let package: Package = Package(
     module("Cryptography", ["CArgon2", "COpenSSL", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Posix", ["CLinux", model]),
+    module("PostgreSQL", ["CPostgreSQL", model]),
     module("QRCode", ["CQREncode"]),
     module("SQLite", ["CSQLite", model]),
     module("TPM", ["CTSS", model]),
@@ -97,6 +102,7 @@ let package: Package = Package(
     system("CLinux", apt: "libc6-dev"),
     system("CMicroHTTPD", apt: "libmicrohttpd-dev"),
     system("COpenSSL", apt: "libssl-dev"),
+    system("CPostgreSQL", pkgConfig: "libpq", apt: "libpq-dev"),
     system("CQREncode", apt: "libqrencode-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
     system("CTSS", apt: "libtss2-dev"),

@@ -7,16 +7,19 @@ import ThumblatchModel
 public final class FleetServer {
   private let server: Server
   private let courier: Courier
+  private let janitor: Janitor
 
   public init(books: Books, settings: ServerSettings) throws {
     // Streams must leave connections for requests.
     let room: Int = Int(try Server.makeRoomForConnections()) * 3 / 4
     if room < settings.push.mostStreams { Log.warning("there are connections for only \(room) push streams") }
-    let hub = PushHub(mostStreams: min(room, settings.push.mostStreams), keepalive: settings.push.keepalive)
+    let hub = PushHub(
+      books: books, mostStreams: min(room, settings.push.mostStreams), keepalive: settings.push.keepalive)
     let destinations = Destinations(hosts: settings.hosts, allowed: settings.push.bases)
     let routes: [Route] = try Routes(books: books, settings: settings, hub: hub, destinations: destinations)
       .all()
     courier = Courier(books: books, hub: hub, destinations: destinations, token: settings.push.token)
+    janitor = Janitor(books: books)
     // Each worker may be hashing a password, which takes 19 MiB.
     let options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     do {
@@ -47,6 +50,13 @@ private struct API: Service {
       return refusal.response
     } catch let error as WebAuthnError {
       return Refusal(error).response
+    } catch let outage as Outage {
+      Log.error("\(outage)")
+      return Refusal(
+        .unavailable,
+        "The database is unavailable, and the request may or may not have taken effect. Try again.",
+        headers: ["Retry-After": "1"]
+      ).response
     } catch {
       Log.error("\(request.method) \(request.path.quoted) failed: \(error)")
       return Refusal(.serverError, "The server failed. Its log has the cause.").response

@@ -29,6 +29,7 @@ struct Refusal: Error {
     case paymentNotFound = "PAYMENT_NOT_FOUND"
     case methodNotAllowed = "METHOD_NOT_ALLOWED"
     case conflict = "CONFLICT"
+    case paymentVoided = "PAYMENT_VOIDED"
     case tooLarge = "TOO_LARGE"
     case keyReused = "KEY_REUSED"
     case tooManyAttempts = "TOO_MANY_ATTEMPTS"
@@ -46,6 +47,7 @@ struct Refusal: Error {
       case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
       case .methodNotAllowed: 405
       case .conflict: 409
+      case .paymentVoided: 410
       case .tooLarge: 413
       case .keyReused: 422
       case .tooManyAttempts: 429

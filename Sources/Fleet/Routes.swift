@@ -82,7 +82,7 @@ struct Routes {
         Route("PUT", base + DeviceAPI.Path.push, devices.setPushAddress),
         Route("GET", base + DeviceAPI.Path.orders, devices.orders),
         Route("POST", base + DeviceAPI.Path.acknowledge, devices.acknowledge),
-        Route("GET", base + "/device/v1/payments/*", Payments(books: books).outcomeForDevice),
+        Route("POST", base + "/device/v1/payments/*/settle", Payments(books: books).settle),
       ]
     }
   }

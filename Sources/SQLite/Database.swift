@@ -13,6 +13,7 @@ public struct SQLiteError: Error, CustomStringConvertible {
   public var isDamage: Bool { [SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR].contains(code & 0xff) }
   /// SQLite itself says so only of ENOSPC at a write, not of a quota or of ENOSPC at a sync.
   public var isDiskFull: Bool { code == SQLITE_FULL || [ENOSPC, EDQUOT].contains(systemCode) }
+  public var isBusy: Bool { code & 0xff == SQLITE_BUSY }
   public var isConstraint: Bool { code & 0xff == SQLITE_CONSTRAINT }
 }
 
@@ -51,6 +52,10 @@ public final class Database {
   /// Runs one statement with a value for each `?`, and returns its rows.
   @discardableResult
   public func run(_ sql: StaticString, _ values: any SQLValue...) throws(SQLiteError) -> [Row] {
+    try run(sql, values: values)
+  }
+
+  public func run(_ sql: StaticString, values: [any SQLValue]) throws(SQLiteError) -> [Row] {
     let statement: OpaquePointer? = try prepare(sql.description)
     defer {
       sqlite3_reset(statement)

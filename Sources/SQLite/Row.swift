@@ -17,6 +17,8 @@ public protocol SQLValue {
 public struct Row: Sendable {
   let cells: [Cell]
 
+  public init(cells: [Cell]) { self.cells = cells }
+
   /// A column of another type than asked for is reported as damage.
   public func value<Value: SQLValue>(_ index: Int, as type: Value.Type = Value.self) throws(SQLiteError)
     -> Value

@@ -8,7 +8,7 @@ func addAccount(_ values: Values, _ output: Output) throws {
     name: values.required("USER"),
     password: Input.secret(from: values.required("password-file"), as: "password"),
     balance: openingBalance(values["balance"] ?? "0", in: currency))
-  try Books(path: values.required("database"), create: true).add(account)
+  try Books(at: values.required("database"), create: true).add(account)
   try output.result(AccountEntry(account), text: "Added \(account.name.quoted) with \(account.balance).")
 }
 

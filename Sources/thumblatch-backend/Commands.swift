@@ -12,13 +12,16 @@ private let device: Positional = .required("DEVICE", "The device's id, from \"de
 
 extension Values {
   /// The database, which must exist.
-  func books() throws -> Books { try Books(path: required("database"), create: false) }
+  func books() throws -> Books { try Books(at: required("database"), create: false) }
 }
 
 let program: Program<Action> = Program(
   "thumblatch-backend", "The reference backend: it keeps accounts and devices, and checks what they sign.",
   options: [
-    .value("database", "FILE", "The SQLite file. \"serve\" and \"account add\" create it.", required: true),
+    .value(
+      "database", "FILE|URL",
+      "An SQLite file, or postgres://USER@HOST/NAME. \"serve\" and \"account add\" set it up.", required: true
+    ),
     .flag("json", "Print one JSON object, with a result or an error."),
   ],
   commands: [
@@ -137,3 +140,13 @@ let program: Program<Action> = Program(
         .value("type", "TYPE", "A word for apps to go by. The default is \(defaultAlertType)."),
       ], action: sendAlert),
   ])
+
+/// Any other complaint about it would quote it, with its password.
+func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {
+  for (previous, argument) in zip([""] + arguments, arguments)
+  where previous != "--database" && !argument.hasPrefix("--database=")
+    && ["postgres://", "postgresql://"].contains(where: { argument.contains($0) })
+  {
+    throw ThumblatchError(.invalidRequest, "A database URL must come right after --database.")
+  }
+}

@@ -9,6 +9,7 @@ let arguments: [String] = (try? OwnProcess.arguments()) ?? []
 let output: Output = Output(isJSON: arguments.prefix { $0 != "--" }.contains("--json"))
 
 do {
+  try refuseStrayDatabaseURL(in: arguments)
   switch try program.parse(arguments) {
   case .show(let text): try output.write(text)
   case .run(let action, let values): try action(values, output)

@@ -17,14 +17,16 @@ from support.backend import Backend
 from support.backend_client import PASSWORD, age, b64u, call, sha256, sql
 from support.backend_keys import FORMS, Person, Terminal, bearer, new_key
 
+pytest_plugins = ["support.backend_stores"]
+
 USED = (400, "INVALID_CHALLENGE")
 WRONG = (401, "AUTHENTICATION_FAILED")
 UNKNOWN = (404, "DEVICE_NOT_REGISTERED")
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         for user in ["ana", "bo"]:
             running.add_account(user, PASSWORD)
         yield running

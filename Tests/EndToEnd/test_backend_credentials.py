@@ -9,10 +9,12 @@ from webauthn.helpers import base64url_to_bytes, parse_registration_options_json
 from support.backend import Backend
 from support.backend_client import Device, age, b64u, envelope
 
+pytest_plugins = ["support.backend_stores"]
+
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         yield running
 
 

@@ -3,23 +3,23 @@
 import base64
 import hmac
 import signal
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from support.backend import Backend
-from support.backend_client import PASSWORD, Device, age, b64u, call, envelope, sql
+from support.backend_client import PASSWORD, Device, age, b64u, call, envelope, sql, stored
 from support.backend_keys import Person, Stream, Terminal, bearer, new_key, own_address, point
+
+pytest_plugins = ["support.backend_stores"]
 
 USED = (400, "INVALID_CHALLENGE")
 WRONG = (403, "VERIFICATION_FAILED")
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path, "--host", "Pay.Example.COM", "--host", "[::1]") as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, "--host", "Pay.Example.COM", "--host", "[::1]", database=database) as running:
         for user in ["Ana", "bo"]:
             running.add_account(user, PASSWORD)
         yield running
@@ -105,7 +105,7 @@ def test_a_proof_works_once_on_one_server_for_one_job(tmp_path, server):
 
     assert call(server, "GET", "/auth/devices", headers=bearer(till.token)).status == 401
     assert call(server, "GET", "/device/v1/orders", headers=bearer(ana.tokens["accessToken"])).status == 401
-    assert till.token.encode() not in b"".join(path.read_bytes() for path in tmp_path.glob("backend.*"))
+    assert till.token.encode() not in stored(server)
     assert till.orders() == []
     age(server, "device_tokens", 3600)
     assert till.call("GET", "/orders").refusal == (401, "TOKEN_INVALID")
@@ -132,11 +132,8 @@ def test_orders_wait_in_order_until_their_own_device_acknowledges_them(server):
     listed = server.command("order", "list", till.id)["orders"]
     assert [order["state"] for order in listed] == ["unsupported", "done", "pending"]
 
-    with closing(sqlite3.connect(server.database)) as database, database:
-        database.executemany(
-            "INSERT INTO orders (id, device, type, issued, state) VALUES (?, ?, 'lock', 0, 'pending')",
-            [(str(number), till.id) for number in range(100)],
-        )
+    rows = ", ".join(f"('{number}', '{till.id}', 'lock', 0, 'pending')" for number in range(100))
+    sql(server, f"INSERT INTO orders (id, device, type, issued, state) VALUES {rows}")
     page = till.call("GET", "/orders").data
     assert (len(page["orders"]), page["more"]) == (100, True)
     till.acknowledge(page["orders"][-1]).data
@@ -221,7 +218,7 @@ def test_a_revoked_device_loses_everything_but_the_way_to_its_order(server):
 
 def test_a_device_learns_what_became_of_its_own_payments(server):
     def ask(device, signed):
-        return device.call("GET", "/payments/" + signed["id"])
+        return device.settle(signed["id"])
 
     cy, di = Device(server, "cy"), Device(server, "di")
     for user in ["cy", "di"]:
@@ -230,7 +227,6 @@ def test_a_device_learns_what_became_of_its_own_payments(server):
     early, by_pin, declined, shared = (envelope(amount=amount) for amount in ["1", "2", "5000", "3"])
     paid = [cy.pay(early).data, cy.top_up(by_pin, None, pin="246810").data]
     till, other = Terminal(server).register(cy, di), Terminal(server).register(Person(server, "bo"))
-    assert ask(till, declined).refusal == (404, "PAYMENT_NOT_FOUND")
     # This login is on no device, but the credential is.
     cy.tokens = call(server, "POST", "/mobile/auth/login", {"email": "cy", "password": PASSWORD}).data
     paid.append(cy.pay(declined).body["data"])
@@ -241,4 +237,26 @@ def test_a_device_learns_what_became_of_its_own_payments(server):
     server.command("device", "revoke", till.id)
     assert [ask(till, signed).data for signed in [early, by_pin, declined]] == paid
     assert {ask(other, signed).refusal for signed in [early, by_pin, declined]} == {(403, "FORBIDDEN")}
-    assert cy.call("GET", "/device/v1/payments/" + early["id"]).refusal == (401, "TOKEN_INVALID")
+    assert cy.call("POST", f"/device/v1/payments/{early['id']}/settle").refusal == (401, "TOKEN_INVALID")
+
+
+def test_settling_a_payment_that_has_not_come_voids_it_for_good(server):
+    cy = Device(server, "cy")
+    cy.register().data
+    server.command("account", "set-pin", "cy", "--pin-file", "-", stdin="246810")
+    till, late = Terminal(server).register(cy), envelope()
+    token = cy.approve(late)
+    void = {"status": "failed", "message": "The payment never reached the server."}
+    assert till.settle(late["id"]).data == void
+    for answer in [cy.top_up(late, token), cy.pay(late), cy.top_up(late, None, pin="246810")]:
+        assert (answer.refusal, answer.body["data"]) == ((410, "PAYMENT_VOIDED"), void)
+    assert cy.call("GET", "/user/topup/" + late["id"]).data == void
+    assert (server.balance("cy"), server.payments()) == ("1000.00", [])
+    assert till.settle("x" * 129).refusal == (400, "INVALID_REQUEST")
+
+    ((now,),) = sql(server, "SELECT created FROM voided_keys")
+    rows = ", ".join(f"('{number}', '{till.id}', {now})" for number in range(999))
+    sql(server, f"INSERT INTO voided_keys VALUES {rows}")
+    assert (till.settle("another").status, till.settle(late["id"]).data) == (429, void)
+    age(server, "voided_keys", 86_400, column="created")
+    assert till.settle("another").data == void

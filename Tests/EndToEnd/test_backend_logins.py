@@ -6,12 +6,14 @@ from http.cookies import SimpleCookie
 import pytest
 
 from support.backend import Backend
-from support.backend_client import PASSWORD, Device, age, call, envelope, login, sql
+from support.backend_client import PASSWORD, Device, age, call, envelope, login, sql, stored
+
+pytest_plugins = ["support.backend_stores"]
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         yield running
 
 
@@ -86,8 +88,8 @@ def test_a_login_cannot_fork(server, ana):
     assert not works(server, newest)
 
 
-def test_tokens_expire_and_do_only_their_own_job(tmp_path):
-    with Backend(tmp_path, "--access-token-lifetime", "10m") as server:
+def test_tokens_expire_and_do_only_their_own_job(tmp_path, database):
+    with Backend(tmp_path, "--access-token-lifetime", "10m", database=database) as server:
         tokens = Device(server, "ana").tokens
         assert tokens["expiresIn"] == 600
         swapped = {"accessToken": tokens["refreshToken"], "refreshToken": tokens["accessToken"]}
@@ -101,6 +103,7 @@ def test_tokens_expire_and_do_only_their_own_job(tmp_path):
         age(server, "tokens", 86_400)
         tokens = refresh(server, tokens).data
         assert (works(server, tokens), tokens["expiresIn"]) == (True, 600)
+        server.restart()
         assert sql(server, "SELECT count(*) FROM tokens WHERE kind = 'access'") == [(1,)]
         age(server, "tokens", 30 * 86_400)
         assert refresh(server, tokens).status == 401
@@ -193,7 +196,8 @@ def test_no_password_or_token_is_readable_on_disk(tmp_path, server, ana):
         ana.tokens["refreshToken"],
         ana.approve(envelope()),
     ]
-    stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-    assert b"$argon2id$" in stored
-    assert [secret for secret in secrets if secret.encode() in stored] == []
-    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("backend.db*")} == {0o600}
+    kept = stored(server)
+    assert b"$argon2id$" in kept
+    assert [secret for secret in secrets if secret.encode() in kept] == []
+    if server.database == tmp_path / "backend.db":
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("backend.db*")} == {0o600}

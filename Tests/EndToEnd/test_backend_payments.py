@@ -10,12 +10,14 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from webauthn.helpers import base64url_to_bytes, encode_cbor
 
 from support.backend import Backend
-from support.backend_client import Device, age, envelope, sql
+from support.backend_client import Device, age, envelope, sql, stored
+
+pytest_plugins = ["support.backend_stores"]
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         yield running
 
 
@@ -164,13 +166,13 @@ def test_a_decline_is_stored_too(server, ana):
     assert first.refusal == (402, "INSUFFICIENT_FUNDS")
     server.command("account", "credit", "ana", "50")
     assert ana.pay(signed).body == first.body
-    stored = ana.call("GET", "/user/topup/" + signed["id"]).data
-    assert (stored["status"], stored["message"]) == ("failed", first.message)
+    kept = ana.call("GET", "/user/topup/" + signed["id"]).data
+    assert (kept["status"], kept["message"]) == ("failed", first.message)
     assert server.balance("ana") == "1050.00"
 
 
 def test_duplicates_at_two_servers_pay_once_and_rivals_never_overdraw(tmp_path, server, ana):
-    with Backend(tmp_path) as second, ThreadPoolExecutor(24) as pool:
+    with Backend(tmp_path, database=server.database) as second, ThreadPoolExecutor(24) as pool:
         twin = object.__new__(Device)
         vars(twin).update(vars(ana), backend=second)
         signed = envelope(amount="100.00")
@@ -189,19 +191,19 @@ def test_duplicates_at_two_servers_pay_once_and_rivals_never_overdraw(tmp_path, 
 def test_a_failed_write_moves_no_money_and_keeps_the_token(server, ana):
     signed = envelope()
     token = ana.approve(signed)
-    sql(server, "CREATE TRIGGER fault BEFORE INSERT ON payments BEGIN SELECT RAISE(ABORT, 'no room'); END")
+    sql(server, "ALTER TABLE payments ADD COLUMN fault INTEGER CONSTRAINT no_room CHECK (fault IS NOT NULL)")
     answer = ana.top_up(signed, token)
     assert answer.refusal == (500, "SERVER_ERROR")
-    assert "no room" in server.log.read_text() and "no room" not in answer.message
+    assert "no_room" in server.log.read_text() and "no_room" not in answer.message
     assert server.balance("ana") == "1000.00"
-    sql(server, "DROP TRIGGER fault")
+    sql(server, "ALTER TABLE payments DROP COLUMN fault")
     assert ana.top_up(signed, token).data["balance"] == 500
 
 
 def test_the_history_is_paged_filtered_and_private(server, ana):
     for amount in ["1", "2", "5000", "3"]:
         ana.pay(envelope(amount=amount))
-    sql(server, "UPDATE payments SET created = (unixepoch('2020-01-01 12:00') + sequence * 86400) * 1000")
+    sql(server, "UPDATE payments SET created = (1577880000 + sequence * 86400) * 1000")  # 2020-01-01 12:00
 
     def amounts(query, device=ana):
         return [entry["amount"] for entry in device.call("GET", "/user/purchases?" + query).data["purchases"]]
@@ -212,7 +214,7 @@ def test_the_history_is_paged_filtered_and_private(server, ana):
     assert amounts("dateFrom=2020-01-03&dateTo=2020-01-04") == [5000, 2]
     assert amounts("dateFrom=2020-01-04T12:00:01Z") == [3]
     assert amounts("", Device(server, "bo")) == []
-    for query in ["page=0", "limit=101", "page=" + "9" * 30, "dateTo=yesterday"]:
+    for query in ["page=0", "limit=101", "page=" + "9" * 30, "dateTo=yesterday", "dateTo=2020-02-30"]:
         assert ana.call("GET", "/user/purchases?" + query).refusal == (400, "INVALID_REQUEST")
 
 
@@ -253,4 +255,4 @@ def test_the_accounts_pin_pays_in_place_of_a_signature(server, ana):
     assert [pay(envelope(amount="1.00"), pin).status for pin in ["246810", "135790"]] == [401, 200]
     server.command("account", "remove-pin", "ana")
     assert pay(envelope(), "135790").refusal == (403, "PIN_NOT_SET")
-    assert b"135790" not in b"".join(path.read_bytes() for path in server.database.parent.iterdir())
+    assert b"135790" not in stored(server)

@@ -12,12 +12,15 @@ from contextlib import closing
 import pytest
 
 from support.backend import PROGRAM, Backend
-from support.backend_client import Device, call, envelope, sql
+from support.backend_client import Device, call, connect, envelope, sql
+from support.backend_stores import only_sqlite
+
+pytest_plugins = ["support.backend_stores"]
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         yield running
 
 
@@ -52,6 +55,7 @@ def test_the_examples_in_the_help_work(run):
     ]
 
 
+@only_sqlite
 def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
     server.add_account("ana", "pw", "NGN", "5")
     add, serve = "account add bo --password-file pw", "serve --listen 127.0.0.1:0 --rp-id"
@@ -101,6 +105,7 @@ def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
     assert not (tmp_path / "typo.db").exists()
 
 
+@only_sqlite
 def test_a_listing_cannot_steer_the_terminal(run, ana):
     ana.pay(envelope(approver="\x1b[2J\nforged"))
     _, row = run("payment list --database backend.db")[1].splitlines()
@@ -115,9 +120,10 @@ def test_a_listing_cannot_steer_the_terminal(run, ana):
     ]
 
 
+@only_sqlite
 def test_a_newer_or_foreign_database_is_refused_untouched(tmp_path, run, server):
     server.stop()
-    sql(server, "PRAGMA user_version = 999")
+    sql(server, "UPDATE thumblatch_schema SET version = 999")
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE notes (text)")
     for name, cause in [("backend.db", "newer"), ("other.db", "another program"), ("pw", "not a database")]:
@@ -187,10 +193,10 @@ def test_a_payment_in_hand_is_finished_before_the_stop(server, ana):
     body = {"amount": 500, "recipientPhone": signed["payee"], "verificationToken": ana.approve(signed)}
     headers = {"Authorization": "Bearer " + ana.tokens["accessToken"], "Idempotency-Key": signed["id"]}
     with (
-        closing(sqlite3.connect(server.database)) as writer,
+        connect(server) as writer,
         closing(http.client.HTTPConnection("127.0.0.1", server.port)) as client,
     ):
-        writer.execute("BEGIN IMMEDIATE")
+        writer.execute("UPDATE accounts SET balance = balance")
         client.request("POST", "/api/v1/user/topup", json.dumps(body), headers)
         # The payment now waits for the database, and requests that do not need it are still answered.
         for _ in range(3):

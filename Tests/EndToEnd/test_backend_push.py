@@ -19,12 +19,14 @@ from support.backend_client import PASSWORD, call, sql
 from support.backend_keys import Person, Stream, Terminal, own_address, poll, publish, request
 from support.ntfy import Ntfy
 
+pytest_plugins = ["support.backend_stores"]
+
 ORDERS = {"type": "orders"}
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Backend(tmp_path) as running:
+def server(tmp_path, database):
+    with Backend(tmp_path, database=database) as running:
         for user in ["ana", "bo"]:
             running.add_account(user, PASSWORD)
         yield running
@@ -101,11 +103,12 @@ def read_up_to(client, text):
         seen += piece
 
 
-@pytest.mark.parametrize("which", ["server", "ntfy"])
-def test_the_stream_behaves_as_ntfys_does(request, which):
-    """The same expectations hold for both."""
-    running = request.getfixturevalue(which)
-    check_stream(running.url + ("/push" if which == "server" else ""))
+def test_the_stream_behaves_as_ntfys_does(server):
+    check_stream(server.url + "/push")
+
+
+def test_ntfy_meets_the_same_expectations(ntfy):
+    check_stream(ntfy.url)
 
 
 def check_stream(base):
@@ -289,7 +292,8 @@ def test_idle_streams_are_kept_alive_bounded_and_freed_when_their_clients_go(ser
         with socket.create_connection(("127.0.0.1", server.port)) as gone:
             gone.sendall(f"GET {urlsplit(address).path}/json HTTP/1.1\r\nHost: a\r\n\r\n".encode())
     assert call(server, "GET", "/healthz").status == 200
-    until(lambda: descriptors(server) <= before)
+    # Each of the 8 workers and the courier, twice, may have connected to PostgreSQL meanwhile.
+    until(lambda: descriptors(server) <= before + (11 if isinstance(server.database, str) else 0))
     with ExitStack() as stack:
         for address in addresses:
             stack.enter_context(subscribe(address))

@@ -28,7 +28,7 @@ struct ChallengeKeys: Sendable {
       let ceremony = Ceremony(
         id: newID(), purpose: .register, owner: login.family.id, challenge: BoundChallenge.register(),
         candidate: claim, expires: call.now + Self.registrationLifetime)
-      return try open(ceremony, in: store, at: call.now)
+      return try open(ceremony, in: store)
     }
   }
 
@@ -66,7 +66,7 @@ struct ChallengeKeys: Sendable {
       let ceremony = Ceremony(
         id: newID(), purpose: .login, owner: key.id, challenge: BoundChallenge.login(), candidate: nil,
         expires: call.now + Self.loginLifetime)
-      return try open(ceremony, in: store, at: call.now)
+      return try open(ceremony, in: store)
     }
   }
 
@@ -148,8 +148,7 @@ struct ChallengeKeys: Sendable {
     return key
   }
 
-  private func open(_ ceremony: Ceremony, in store: any Store, at now: Moment) throws -> Response {
-    try store.removeExpired(at: now)
+  private func open(_ ceremony: Ceremony, in store: any Store) throws -> Response {
     try store.add(ceremony, keeping: Self.mostOpenCeremonies)
     let reply = ChallengeAPI.Ceremony(
       challenge: form.challenge(for: ceremony.challenge), sessionId: ceremony.id,

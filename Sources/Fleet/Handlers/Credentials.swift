@@ -111,7 +111,6 @@ struct Credentials: Sendable {
     _ purpose: Challenge.Purpose, to account: Account, in store: any Store, at now: Moment
   ) throws -> Base64URL {
     let challenge = Challenge(bytes: randomBytes(32), account: account.id, purpose: purpose)
-    try store.removeExpired(at: now)
     try store.add(challenge, expires: now + Self.challengeLifetime)
     return Base64URL(challenge.bytes)
   }

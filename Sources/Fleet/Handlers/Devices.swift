@@ -133,7 +133,6 @@ struct Devices: Sendable {
       throw Refusal(.conflict, "This key is registered with another device id.")
     }
     let token: Secret = .newToken()
-    try store.removeExpired(at: now)
     try store.addDeviceToken(token.hashed, of: device, expires: now + Self.tokenLifetime)
     return try .ok(
       "The session is open.",

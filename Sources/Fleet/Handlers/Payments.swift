@@ -1,9 +1,17 @@
 import BackendWire
 import HTTPServer
+import Posix
 import ThumblatchModel
 
 /// Paying what was signed, once, and saying afterwards what happened.
 struct Payments: Sendable {
+  private struct Voided: Encodable {
+    let status: PaymentRecord.Status = .failed
+    let message: String = "The payment never reached the server."
+  }
+
+  private static let mostVoidedInADay: Int64 = 1000
+
   let books: Books
 
   /// One transaction from the key's lookup to the debit, so duplicates that arrive together pay once.
@@ -21,7 +29,7 @@ struct Payments: Sendable {
     if let pin = request.pin?.secret, try books.snapshot({ try $0.payment(of: account, key: key) }) == nil {
       checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
     }
-    let payment: PaymentRecord = try books.transaction { [checked] store in
+    let payment: PaymentRecord? = try books.transaction { [checked] store in
       let login: Call.Login = try call.login(in: store)
       let account: Account = login.account
       if let earlier = try store.payment(of: account, key: key) {
@@ -31,6 +39,7 @@ struct Payments: Sendable {
         }
         return earlier
       }
+      guard try !store.isVoided(key: key) else { return nil }
       let (amount, proof): (Money, Proof?) =
         if let checked { (checked.amount, nil) } else {
           try Self.spendApproval(for: request, key: key, of: account, in: store, at: call.now)
@@ -38,28 +47,36 @@ struct Payments: Sendable {
       return try Self.debit(
         amount, from: login, for: request, key: key, proof: proof, in: store, at: call.now)
     }
+    guard let payment else { return try Self.decline(.paymentVoided, Voided().message, Voided()) }
     guard let refusal = payment.refusal else { return try .ok("Paid.", payment.reply) }
-    let code: Refusal.Code = .insufficientFunds
-    let reply = Reply(statusCode: code.status, message: refusal, code: code.rawValue, data: payment.reply)
-    return Response(status: code.status, json: try JSON.encode(reply))
+    return try Self.decline(.insufficientFunds, refusal, payment.reply)
   }
 
   func outcome(_ call: Call) throws -> Response {
-    guard let payment = try books.snapshot({ try $0.payment(of: call.account(in: $0), key: call.parameter) })
-    else {
-      throw Refusal(.paymentNotFound, "This account has no payment with the key \(call.parameter.quoted).")
+    let key: String = call.parameter
+    return try books.snapshot { store in
+      if let payment = try store.payment(of: call.account(in: store), key: key) {
+        return try payment.outcome()
+      }
+      guard try store.isVoided(key: key) else {
+        throw Refusal(.paymentNotFound, "This account has no payment with the key \(key.quoted).")
+      }
+      return try .ok(Voided().message, Voided())
     }
-    return try .ok(payment.refusal ?? "Paid.", payment.reply)
   }
 
-  /// The same for a device. It takes 404 to mean that no money moved, so that is only said if none did.
-  func outcomeForDevice(_ call: Call) throws -> Response {
+  /// Tells a device what became of a payment. If none has come, none may come any more, so the answer is final.
+  func settle(_ call: Call) throws -> Response {
     let key: String = call.parameter
-    let payment: PaymentRecord = try books.snapshot { store in
-      let payers: [(account: String, isOnDevice: Bool)] = try store.payers(
-        key: key, seenFrom: Devices.caller(of: call, in: store))
+    return try books.transaction { store in
+      let device: DeviceRecord = try Devices.caller(of: call, in: store)
+      guard key.isIdempotencyKey else {
+        throw Refusal(.invalidRequest, "A payment's key is 1 to 128 letters, digits, - or _.")
+      }
+      let payers: [(account: String, isOnDevice: Bool)] = try store.payers(key: key, seenFrom: device)
       guard !payers.isEmpty else {
-        throw Refusal(.paymentNotFound, "There is no payment with the key \(key.quoted).")
+        try Self.void(key: key, by: device, in: store, at: call.now)
+        return try .ok(Voided().message, Voided())
       }
       let own: [String] = payers.filter(\.isOnDevice).map(\.account)
       guard own.count <= 1 else {
@@ -68,9 +85,8 @@ struct Payments: Sendable {
       guard let account = try own.first.flatMap(store.account(id:)),
         let payment = try store.payment(of: account, key: key)
       else { throw Refusal(.forbidden, "This payment was not made by a login or key of this device.") }
-      return payment
+      return try payment.outcome()
     }
-    return try .ok(payment.refusal ?? "Paid.", payment.reply)
   }
 
   func history(_ call: Call) throws -> Response {
@@ -79,12 +95,29 @@ struct Payments: Sendable {
     let page: Int = try Self.number("page", in: query, upTo: 1_000_000) ?? 1
     let limit: Int = try Self.number("limit", in: query, upTo: 100) ?? 20
     let filter = try PaymentFilter(
-      status: query["status"], from: Self.time("dateFrom", in: query),
-      through: Self.time("dateTo", in: query),
+      status: query["status"], from: Self.period("dateFrom", in: query)?.lowerBound,
+      before: Self.period("dateTo", in: query)?.upperBound,
       offset: Int64((page - 1) * limit), limit: Int64(limit))
     let payments: [PaymentRecord] = try books.snapshot { try $0.payments(of: account, matching: filter) }
     return try .ok(
       "The account's payments.", PurchaseList(purchases: payments.map(\.reply), page: page, limit: limit))
+  }
+
+  private static func decline(_ code: Refusal.Code, _ message: String, _ data: some Encodable) throws
+    -> Response
+  {
+    let reply = Reply(statusCode: code.status, message: message, code: code.rawValue, data: data)
+    return Response(status: code.status, json: try JSON.encode(reply))
+  }
+
+  private static func void(key: String, by device: DeviceRecord, in store: any Store, at now: Moment) throws {
+    guard try !store.isVoided(key: key) else { return }
+    guard try store.countVoidedKeys(by: device, since: now + .seconds(-86_400)) < mostVoidedInADay else {
+      throw Refusal(
+        .tooManyAttempts, "This device has voided \(mostVoidedInADay) keys within a day, which is the limit.",
+        headers: ["Retry-After": "3600"])
+    }
+    try store.void(key: key, by: device, at: now)
   }
 
   private static func spendApproval(
@@ -139,18 +172,24 @@ struct Payments: Sendable {
     return number
   }
 
-  private static func time(_ name: String, in query: [String: String]) throws -> String? {
+  /// A day or a second.
+  private static func period(_ name: String, in query: [String: String]) throws -> Range<Moment>? {
     guard let text = query[name] else { return nil }
     let shape = String(text.map { $0.isASCII && $0.isNumber ? "0" : $0 })
-    guard ["0000-00-00", "0000-00-00T00:00:00Z"].contains(shape) else {
+    guard ["0000-00-00", "0000-00-00T00:00:00Z"].contains(shape),
+      let seconds = WallClock.unixSeconds(parsing: text)
+    else {
       throw Refusal(
         .invalidRequest, "\"\(name)\" must be in UTC, such as 2026-12-25 or 2026-12-25T10:00:00Z.")
     }
-    return text
+    let start = Moment(unixMilliseconds: seconds * 1000)
+    return start..<start + .seconds(text.hasSuffix("Z") ? 1 : 86_400)
   }
 }
 
 extension PaymentRecord {
+  fileprivate func outcome() throws -> Response { try .ok(refusal ?? "Paid.", reply) }
+
   fileprivate var reply: TopUpReply {
     TopUpReply(
       transactionId: id, status: status.rawValue, message: refusal, amount: ExactNumber(amount),

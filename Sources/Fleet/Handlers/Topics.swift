@@ -37,7 +37,8 @@ struct Topics: Sendable {
         40008, "since must be a message id, a Unix time, a duration, all, latest or none")
     }
     if isPoll {
-      return Response(status: 200, headers: Self.streamHeaders, body: hub.backlog(of: topic, since: since))
+      return Response(
+        status: 200, headers: Self.streamHeaders, body: try hub.backlog(of: topic, since: since))
     }
     guard let stream = try hub.subscribe(to: topic, since: since) else {
       return try Self.failure(

@@ -2,23 +2,30 @@ import BackendWire
 import Dispatch
 import EventLoop
 import Posix
-import Synchronization
 import ThumblatchModel
 
-/// Takes the pushes that any process has left in the books to where they go, and then strikes them out.
-final class Courier: Sendable {
-  private static let batch: Int = 500
-  /// For a ring that was missed, and for all of them if the doorbell cannot be heard.
-  private static let sweepSeconds: (usual: Int, deaf: Int) = (60, 1)
+/// Takes the pushes that any process has left in the books to where they go. Each replica has one.
+///
+/// A push for the own stream becomes a message in one transaction. One for an outside server is claimed, sent and
+/// then struck out; if its replica dies, the claim runs out and another sends it.
+final class Courier: @unchecked Sendable {
+  private typealias Taken = (push: WaitingPush, destination: Destinations.Destination?)
 
+  private static let batch: Int = 100
+  /// For a ring that was missed, and for all of them if the doorbell cannot be heard.
+  private static let sweepSeconds: (usual: Int, deaf: Int) = (15, 1)
+  private static let claimLifetime: Duration = .seconds(60)
+
+  private let id: String = newID()
   private let books: Books
   private let hub: PushHub
   private let destinations: Destinations
   private let outside: OutsidePushes
   private let queue: DispatchQueue = DispatchQueue(label: "courier")
-  private let lastTaken: Mutex<Int64> = Mutex(0)
-  /// Only the thread that starts and stops the server touches these.
-  private nonisolated(unsafe) var sources: [any DispatchSourceProtocol] = []
+  // Only `queue` touches these.
+  private var endings: [() -> Void] = []
+  /// The sequences of the pushes that `outside` has in hand.
+  private var claimed: Set<Int64> = []
 
   init(books: Books, hub: PushHub, destinations: Destinations, token: Secret?) {
     self.books = books
@@ -28,25 +35,31 @@ final class Courier: Sendable {
   }
 
   func start() {
-    var interval: Int = Self.sweepSeconds.usual
-    do {
-      sources.append(try books.doorbell.listen(on: queue, collect))
-    } catch {
-      interval = Self.sweepSeconds.deaf
-      Log.warning("\(error); looking for pushes every \(interval) s instead")
+    queue.sync {
+      var interval: Int = Self.sweepSeconds.usual
+      do {
+        endings.append(try books.engine.listen(on: queue, collect))
+      } catch {
+        interval = Self.sweepSeconds.deaf
+        Log.warning("\(error); looking for pushes every \(interval) s instead")
+      }
+      let timer: any DispatchSourceTimer = DispatchSource.makeTimerSource(queue: queue)
+      timer.schedule(deadline: .now(), repeating: .seconds(interval))
+      timer.setEventHandler { [self] in
+        endClaims(at: .now + Self.claimLifetime)
+        collect()
+      }
+      timer.activate()
+      endings.append { timer.cancel() }
     }
-    let timer: any DispatchSourceTimer = DispatchSource.makeTimerSource(queue: queue)
-    timer.schedule(deadline: .now(), repeating: .seconds(interval))
-    timer.setEventHandler(handler: collect)
-    timer.activate()
-    sources.append(timer)
   }
 
-  /// What has not been sent stays in the books for the next start.
+  /// What has not been sent stays in the books, for another replica or the next start.
   func stop() {
-    for source in sources { source.cancel() }
-    sources = []
-    queue.sync {}
+    queue.sync {
+      for end in endings { end() }
+      endings = []
+    }
     guard !destinations.allowed.isEmpty else { return }
     let closed = DispatchSemaphore(value: 0)
     ServiceActor.spawn { [outside] in
@@ -54,46 +67,69 @@ final class Courier: Sendable {
       closed.signal()
     }
     closed.wait()
-    queue.sync {}
+    queue.sync {
+      endClaims(at: Moment(unixMilliseconds: 0))
+      if !claimed.isEmpty { books.engine.ring() }
+    }
   }
 
   @Sendable private func collect() {
     do {
-      while true {
-        let after: Int64 = lastTaken.withLock { $0 }
-        let pushes: [WaitingPush] = try books.snapshot {
-          try $0.pushes(after: after, limit: Self.batch, at: .now)
-        }
-        guard let last = pushes.last else { return }
-        lastTaken.withLock { $0 = last.sequence }
-        strikeOut(try pushes.filter(dispatch))
+      try hub.catchUp()
+      while try !books.snapshot({ try $0.unclaimedPushes(limit: 1, at: .now) }).isEmpty {
+        for taken in try books.pushing(take) { dispatch(taken) }
+        try hub.catchUp()
       }
     } catch {
       Log.error("cannot collect pushes: \(error)")
     }
   }
 
-  /// True if that is the end of it.
-  private func dispatch(_ push: WaitingPush) throws -> Bool {
-    // The allow-list may have changed since the address was accepted.
-    switch destinations.destination(of: push.address) {
-    case .ownStream(let topic): try hub.publish(push.payload, to: topic)
-    case nil: Log.warning("a push was dropped, because its address is no longer allowed")
-    case .outside(let base, let topic):
-      ServiceActor.post { [self] in
-        outside.send(push, to: topic, at: base) { [self] in queue.async { [self] in strikeOut([push]) } }
+  @Sendable private func take(from store: any Store) throws -> [Taken] {
+    try store.unclaimedPushes(limit: Self.batch, at: .now).map { push in
+      // The allow-list may have changed since the address was accepted.
+      let destination: Destinations.Destination? = destinations.destination(of: push.address)
+      switch destination {
+      case .ownStream(let topic):
+        try store.append(PushHub.message(push.payload, for: topic), to: topic)
+        try store.remove(push)
+      case .outside: try store.claim(push, for: id, until: .now + Self.claimLifetime)
+      case nil: try store.remove(push)
       }
-      return false
+      return (push, destination)
     }
-    return true
   }
 
-  private func strikeOut(_ pushes: [WaitingPush]) {
-    guard !pushes.isEmpty else { return }
+  private func dispatch(_ taken: Taken) {
+    let push: WaitingPush = taken.push
+    switch taken.destination {
+    case .ownStream: break
+    case nil: Log.warning("a push was dropped, because its address is no longer allowed")
+    case .outside(let base, let topic):
+      guard claimed.insert(push.sequence).inserted else { return }
+      ServiceActor.post { [self] in
+        outside.send(push, to: topic, at: base) { [self] in queue.async { [self] in strikeOut(push) } }
+      }
+    }
+  }
+
+  private func endClaims(at end: Moment) {
+    guard !claimed.isEmpty else { return }
     do {
-      try books.transaction { store in try pushes.forEach(store.remove) }
+      try books.transaction { [claimed, id] store in
+        for push in claimed { try store.setEnd(end, ofClaimOn: push, by: id) }
+      }
     } catch {
-      Log.error("sent pushes cannot be struck out, and will be sent again after a restart: \(error)")
+      Log.error("the claims on pushes cannot be changed: \(error)")
+    }
+  }
+
+  private func strikeOut(_ push: WaitingPush) {
+    claimed.remove(push.sequence)
+    do {
+      try books.transaction { try $0.remove(push) }
+    } catch {
+      Log.error("a sent push cannot be struck out, and will be sent again: \(error)")
     }
   }
 }

@@ -15,6 +15,9 @@ struct PushCache {
     let id: String
     let time: Moment
     let line: Bytes
+
+    /// Its share of `totalBytes`.
+    var cost: Int { line.count + PushCache.overheadBytes }
   }
 
   /// A message's claim on the total, which outlasts it if its topic overflows.
@@ -27,7 +30,7 @@ struct PushCache {
 
   static let lifetime: Duration = .seconds(12 * 3600)
   static let topicBytes: Int = 32 << 10
-  private static let totalBytes: Int = 16 << 20
+  static let totalBytes: Int = 16 << 20
   /// Roughly what keeping a message costs beside its line.
   private static let overheadBytes: Int = 512
 
@@ -41,7 +44,7 @@ struct PushCache {
     while size > Self.topicBytes { size -= messages.removeFirst().line.count }
     topics[topic] = messages
     let charge = Charge(
-      topic: topic, id: message.id, time: message.time, bytes: message.line.count + Self.overheadBytes)
+      topic: topic, id: message.id, time: message.time, bytes: message.cost)
     charges.append(charge)
     charged += charge.bytes
     trim(at: message.time)

@@ -5,23 +5,28 @@ import HTTPServer
 import Synchronization
 import ThumblatchModel
 
-/// The server's own push stream: who listens to which topic, and what was published. It is all in memory.
+/// The server's own push stream: who listens to which topic here, and a copy of the books' recent messages.
 final class PushHub: Sendable {
   private struct State {
     var cache: PushCache = PushCache()
+    /// That of the last message that was read from the books.
+    var position: Int64 = 0
     var listeners: [PushTopic: [ResponseStream]] = [:]
     /// Those that were displaced count until they have closed.
     var openStreams: Int = 0
   }
 
   static let idCharacters: Int = 12
+  private static let batch: Int = 500
   private static let streamsPerTopic: Int = 8
 
   private let state: Mutex<State> = Mutex(State())
+  private let books: Books
   private let mostStreams: Int
   private nonisolated(unsafe) let timer: any DispatchSourceTimer
 
-  init(mostStreams: Int, keepalive: Duration) {
+  init(books: Books, mostStreams: Int, keepalive: Duration) {
+    self.books = books
     self.mostStreams = mostStreams
     timer = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "keepalive"))
     let interval: DispatchTimeInterval = .milliseconds(Int(keepalive.wholeMilliseconds))
@@ -32,28 +37,47 @@ final class PushHub: Sendable {
 
   deinit { timer.cancel() }
 
+  static func message(_ body: Bytes, for topic: PushTopic) throws -> PushCache.Message {
+    let (id, now): (String, Moment) = (newMessageID(), .now)
+    let line: Bytes = try StreamLine(
+      .message, id: id, topic: topic.name, time: now.unixSeconds,
+      expires: (now + PushCache.lifetime).unixSeconds, body: body
+    ).encoded()
+    return PushCache.Message(id: id, time: now, line: line)
+  }
+
   /// Returns the message's line.
-  @discardableResult
   func publish(_ body: Bytes, to topic: PushTopic) throws -> Bytes {
-    try state.withLock { state in
-      let (id, now): (String, Moment) = (Self.newMessageID(), .now)
-      let line: Bytes = try StreamLine(
-        .message, id: id, topic: topic.name, time: now.unixSeconds,
-        expires: (now + PushCache.lifetime).unixSeconds,
-        body: body
-      ).encoded()
-      state.cache.add(PushCache.Message(id: id, time: now, line: line), to: topic)
-      for stream in state.listeners[topic] ?? [] { stream.write(line) }
-      return line
+    let message: PushCache.Message = try Self.message(body, for: topic)
+    try books.pushing { try $0.append(message, to: topic) }
+    return message.line
+  }
+
+  /// Passes on what any replica has published since the last call, once and in order.
+  func catchUp() throws {
+    while true {
+      let known: Int64 = state.withLock { $0.position }
+      let entries: [LoggedMessage] = try books.snapshot { try $0.messages(after: known, limit: Self.batch) }
+      state.withLock { state in
+        // Another thread may have read some of them too.
+        for entry in entries where entry.position > state.position {
+          state.position = entry.position
+          state.cache.add(entry.message, to: entry.topic)
+          for stream in state.listeners[entry.topic] ?? [] { stream.write(entry.message.line) }
+        }
+      }
+      if entries.count < Self.batch { return }
     }
   }
 
-  func backlog(of topic: PushTopic, since: PushCache.Since) -> Bytes {
-    state.withLock { $0.cache.lines(of: topic, since: since, at: .now) }
+  func backlog(of topic: PushTopic, since: PushCache.Since) throws -> Bytes {
+    try catchUp()
+    return state.withLock { $0.cache.lines(of: topic, since: since, at: .now) }
   }
 
   /// Nil if there is no room for another stream.
   func subscribe(to topic: PushTopic, since: PushCache.Since) throws -> ResponseStream? {
+    try catchUp()
     let opening: Bytes = try Self.line(.open, of: topic)
     let stream = ResponseStream(unsentLimit: 2 * PushCache.topicBytes) { self.forget($0, of: topic) }
     return state.withLock { state in

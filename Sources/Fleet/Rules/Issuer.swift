@@ -62,7 +62,6 @@ struct Issuer: Sendable {
     let tokens = Tokens(
       access: .newToken(), refresh: .newToken(), issued: now,
       accessExpires: min(now + accessLifetime, family.expires), refreshExpires: family.expires)
-    try store.removeExpired(at: now)
     try store.save(family)
     for (secret, kind, expires) in [
       (tokens.access, Token.Kind.access, tokens.accessExpires),

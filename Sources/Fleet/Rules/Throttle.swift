@@ -33,7 +33,6 @@ struct Throttle {
           headers: ["Retry-After": String(seconds)])
       }
     }
-    try store.removeExpired(at: now)
     try store.save(
       LoginFailures(count: (earlier?.count ?? 0) + 1, latest: now, expires: now + Self.memory), for: subject)
   }

@@ -1,28 +1,32 @@
-import Synchronization
+import PostgreSQL
 
-/// The backend's data, for any thread. It lends its store to one transaction at a time.
+/// The backend's data, for any thread.
 public final class Books: Sendable {
-  let doorbell: Doorbell
-  private let store: Mutex<any Store>
+  let engine: any Engine
 
-  /// Opens an SQLite file, which other processes may have open too.
-  public init(path: String, create: Bool) throws {
-    store = Mutex(try SQLiteStore(path: path, create: create))
-    doorbell = Doorbell(path: path)
+  /// `location` is a PostgreSQL URL or the path of an SQLite file.
+  public init(at location: String, create: Bool) throws {
+    // A mistyped URL must not become the name of a file, or be shown as one.
+    if location.contains(":/") || location.contains("password=") {
+      engine = try PostgreSQLEngine(address: Address(parsing: location), create: create)
+    } else {
+      engine = try SQLiteEngine(path: location, create: create)
+    }
   }
 
+  /// `body` may run more than once, so it must change nothing but the store.
   func transaction<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
-    try store.withLock { store in try store.transaction { try body(store) } }
+    try engine.transaction { try body(SQLStore(database: $0)) }
   }
 
-  /// A transaction that may leave pushes, of which the server hears once they are on disk.
+  /// A transaction that may leave pushes, of which the servers hear once they are on disk.
   func pushing<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
     let value: Value = try transaction(body)
-    doorbell.ring()
+    engine.ring()
     return value
   }
 
   func snapshot<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
-    try store.withLock { store in try store.snapshot { try body(store) } }
+    try engine.snapshot { try body(SQLStore(database: $0)) }
   }
 }

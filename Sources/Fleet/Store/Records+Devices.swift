@@ -35,3 +35,11 @@ struct WaitingPush {
   let payload: Bytes
   let expires: Moment
 }
+
+/// A message on the server's own stream, as every replica reads it.
+struct LoggedMessage {
+  /// It only ever rises.
+  let position: Int64
+  let topic: PushTopic
+  let message: PushCache.Message
+}

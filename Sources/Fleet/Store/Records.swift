@@ -139,11 +139,11 @@ public struct PaymentRecord: Sendable {
   public var payee: String { members[TopUpRequest.payeeMember] ?? "" }
 }
 
-/// Which payments to list. Times are RFC 3339 in UTC or a leading part of that, and both ends count.
+/// Which payments to list.
 struct PaymentFilter {
   var status: String?
-  var from: String?
-  var through: String?
+  var from: Moment?
+  var before: Moment?
   var offset: Int64 = 0
   var limit: Int64 = .max
 }

@@ -1,14 +1,11 @@
-import Glibc
-import Posix
 import SQLite
 import ThumblatchModel
 
-/// Opens the SQLite file and brings it to the current version.
+/// The tables, and how a database is brought to their current version.
 enum Schema {
-  /// "TLBK", which tells this file from other SQLite files.
-  private static let applicationID: Int64 = 0x544c_424b
-
   /// Entry n leads from version n to n + 1. A released entry is never edited.
+  ///
+  /// They are in SQLite's words, of which `PostgreSQLConnection.define` translates a few.
   private static let migrations: [StaticString] = [
     """
     CREATE TABLE accounts (
@@ -29,15 +26,23 @@ enum Schema {
     CREATE INDEX spent_nonces_by_expiry ON spent_nonces (expires);
 
     CREATE TABLE orders (
-      sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, device TEXT NOT NULL REFERENCES devices,
+      sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, device TEXT NOT NULL REFERENCES devices,
       type TEXT NOT NULL, account TEXT, public_key BLOB, issued INTEGER NOT NULL, state TEXT NOT NULL,
       acknowledged INTEGER) STRICT;
     CREATE INDEX orders_by_device ON orders (device, state, sequence);
 
     CREATE TABLE pushes (
       sequence INTEGER PRIMARY KEY AUTOINCREMENT, address TEXT NOT NULL, payload BLOB NOT NULL,
-      expires INTEGER NOT NULL) STRICT;
+      expires INTEGER NOT NULL, courier TEXT, claim_ends INTEGER NOT NULL) STRICT;
     CREATE INDEX pushes_by_expiry ON pushes (expires);
+    CREATE INDEX pushes_by_claim ON pushes (claim_ends);
+
+    CREATE TABLE messages (
+      position INTEGER PRIMARY KEY, topic TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL,
+      line BLOB NOT NULL) STRICT;
+    CREATE INDEX messages_by_time ON messages (time);
+    CREATE TABLE message_log (id INTEGER PRIMARY KEY, length INTEGER NOT NULL) STRICT;
+    INSERT INTO message_log VALUES (1, 0);
 
     CREATE TABLE challenge_keys (
       id TEXT PRIMARY KEY, account TEXT NOT NULL REFERENCES accounts, fingerprint TEXT NOT NULL,
@@ -50,13 +55,13 @@ enum Schema {
     CREATE INDEX challenge_keys_by_device ON challenge_keys (device);
 
     CREATE TABLE ceremonies (
-      sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, purpose TEXT NOT NULL, owner TEXT NOT NULL,
+      sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, purpose TEXT NOT NULL, owner TEXT NOT NULL,
       challenge TEXT NOT NULL, candidate BLOB, expires INTEGER NOT NULL) STRICT;
     CREATE INDEX ceremonies_by_owner ON ceremonies (owner, sequence);
     CREATE INDEX ceremonies_by_expiry ON ceremonies (expires);
 
     CREATE TABLE confirmations (
-      sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL REFERENCES accounts,
+      sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL REFERENCES accounts,
       binding TEXT NOT NULL, challenge TEXT NOT NULL, created INTEGER NOT NULL, expires INTEGER NOT NULL,
       decided INTEGER, key TEXT REFERENCES challenge_keys, signature BLOB, signed_form TEXT,
       reason TEXT) STRICT;
@@ -103,7 +108,7 @@ enum Schema {
     CREATE INDEX approvals_by_expiry ON approvals (expires);
 
     CREATE TABLE payments (
-      sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL REFERENCES accounts,
+      sequence INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL REFERENCES accounts,
       key TEXT NOT NULL, status TEXT NOT NULL, refusal TEXT, amount INTEGER NOT NULL CHECK (amount > 0),
       balance_after INTEGER NOT NULL, members BLOB NOT NULL,
       credential BLOB REFERENCES enrollments (credential), client_data BLOB, authenticator_data BLOB,
@@ -112,54 +117,43 @@ enum Schema {
     CREATE INDEX payments_without_device ON payments (family) WHERE device IS NULL;
     CREATE INDEX payments_by_account ON payments (account, sequence);
 
+    CREATE TABLE voided_keys (
+      key TEXT PRIMARY KEY, device TEXT NOT NULL REFERENCES devices, created INTEGER NOT NULL) STRICT;
+    CREATE INDEX voided_keys_by_device ON voided_keys (device, created);
+
     CREATE VIEW keys AS
       SELECT id, 'challenge' AS dialect, account, name, public_key, device, created, revoked FROM challenge_keys
       UNION ALL
       SELECT id, 'webauthn', account, device_name, public_key, device, enrolled, revoked FROM enrollments;
-
-    PRAGMA application_id = 0x544c424b;
-    PRAGMA user_version = 1;
     """
   ]
 
-  static func open(_ path: String, create: Bool) throws -> Database {
-    do {
-      if try Files.status(of: path) == nil {
-        guard create else {
-          throw ThumblatchError(
-            .notFound,
-            "There is no database at \(path.quoted). Check the path; \"account add\" makes a new one.")
-        }
-        _ = try Descriptor(opening: path, flags: O_WRONLY | O_CREAT)
+  /// Belongs in a transaction beside which no other migrates. `name` is for messages.
+  static func migrate(_ database: any SQLConnection, called name: String, create: Bool) throws {
+    let tables: [String] = try database.tables()
+    if tables.isEmpty {
+      guard create else {
+        throw ThumblatchError(
+          .notFound, "\(name) is empty. Check its name; \"account add\" sets up a new one.")
       }
-      // With a folder in front, SQLite cannot take the name for ":memory:" or a URI.
-      let database = try Database(path: path.hasPrefix("/") ? path : "./" + path, create: false)
-      try database.execute("PRAGMA busy_timeout = 10000; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-      try database.transaction { try migrate(database, at: path) }
-      try database.execute("PRAGMA journal_mode = WAL")
-      return database
-    } catch let error where !(error is ThumblatchError) {
+      try database.define(
+        "CREATE TABLE thumblatch_schema (version INTEGER NOT NULL) STRICT; INSERT INTO thumblatch_schema VALUES (0)"
+      )
+    } else if !tables.contains("thumblatch_schema") {
       throw ThumblatchError(
-        .storageFailed, "The database \(path.quoted) is unusable: \("\(error)".printable).")
+        .storageFailed, "\(name) is another program's. It was left as it is; check its name.")
     }
-  }
-
-  private static func migrate(_ database: Database, at path: String) throws {
-    func number(_ query: StaticString) throws -> Int64 { try database.run(query).first?.value(0) ?? 0 }
-    let version: Int64 = try number("PRAGMA user_version")
-    let owner: Int64 = try number("PRAGMA application_id")
-    if try version == 0 && owner == 0 && number("SELECT count(*) FROM sqlite_schema") == 0 {
-      try systemCall("set the mode of \(path)") { chmod(path, 0o600) }
-    } else if owner != applicationID || version < 1 {
-      throw ThumblatchError(
-        .storageFailed, "\(path.quoted) is another program's database. It was left as it is; check the path.")
-    }
+    guard let version: Int64 = try database.run("SELECT version FROM thumblatch_schema").first?.value(0),
+      version >= 0
+    else { throw damage(to: "version") }
     guard version <= migrations.count else {
       throw ThumblatchError(
         .storageFailed,
-        "The database \(path.quoted) has version \(version), which is newer than this program's "
-          + "\(migrations.count). Upgrade thumblatch-backend.")
+        "\(name) has version \(version), which is newer than this program's \(migrations.count). "
+          + "Upgrade thumblatch-backend.")
     }
-    for script in migrations.dropFirst(Int(version)) { try database.execute(script) }
+    guard version < migrations.count else { return }
+    for script in migrations.dropFirst(Int(version)) { try database.define(script) }
+    try database.run("UPDATE thumblatch_schema SET version = ?", Int64(migrations.count))
   }
 }

@@ -1,13 +1,10 @@
+import BackendWire
 import ThumblatchModel
 
 /// What a database must do. The rules live above it, so that every database follows the same ones.
 ///
 /// Lookups pass over whatever has expired by `now`.
-protocol Store: KeyStore, DeviceStore {
-  /// Runs `body` as if nothing else ran. All that it did is on disk when this returns, or none if it throws.
-  func transaction<Value>(_ body: () throws -> Value) throws -> Value
-  /// Runs `body`, which only reads, on one state of the data. It holds up no other process.
-  func snapshot<Value>(_ body: () throws -> Value) throws -> Value
+protocol Store: KeyStore, DeviceStore, PushStore {
   func removeExpired(at now: Moment) throws
 
   func add(_ account: Account) throws
@@ -49,6 +46,10 @@ protocol Store: KeyStore, DeviceStore {
   func add(_ payment: PaymentRecord, by family: Family) throws
   /// The accounts that have a payment with this key, and whether its login or credential is on the device.
   func payers(key: String, seenFrom device: DeviceRecord) throws -> [(account: String, isOnDevice: Bool)]
+  /// No account may pay with a voided key.
+  func void(key: String, by device: DeviceRecord, at now: Moment) throws
+  func isVoided(key: String) throws -> Bool
+  func countVoidedKeys(by device: DeviceRecord, since start: Moment) throws -> Int64
   func payment(of account: Account, key: String) throws -> PaymentRecord?
   /// Newest first.
   func payments(of account: Account, matching filter: PaymentFilter) throws -> [PaymentRecord]
@@ -83,7 +84,7 @@ protocol KeyStore: AnyObject {
   func saveVerdict(of confirmation: ConfirmationRecord) throws
 }
 
-/// The device protocol's records, and the pushes that are still to be sent.
+/// The device protocol's records.
 protocol DeviceStore: AnyObject {
   /// The secret called `name`, which becomes `fresh` if there is none yet.
   func secret(_ name: String, or fresh: Secret) throws -> Secret
@@ -112,9 +113,20 @@ protocol DeviceStore: AnyObject {
   /// Settles the pending orders up to and including `id`, and returns their ids. Nil if it is not the device's.
   func acknowledgeOrders(of device: DeviceRecord, through id: String, at now: Moment) throws -> [String]?
   func markUnsupported(order id: String) throws
+}
 
+/// The pushes that are still to be sent, and the messages of the server's own stream.
+protocol PushStore: AnyObject {
   func addPush(_ payload: Bytes, to address: String, expires: Moment) throws
   /// Oldest first.
-  func pushes(after sequence: Int64, limit: Int, at now: Moment) throws -> [WaitingPush]
+  func unclaimedPushes(limit: Int, at now: Moment) throws -> [WaitingPush]
+  /// Keeps other replicas from sending it for a while.
+  func claim(_ push: WaitingPush, for courier: String, until end: Moment) throws
+  func setEnd(_ end: Moment, ofClaimOn push: Int64, by courier: String) throws
   func remove(_ push: WaitingPush) throws
+
+  /// Drops the oldest of all topics when there are too many.
+  func append(_ message: PushCache.Message, to topic: PushTopic) throws
+  /// Oldest first. None ever turns up before one that has been read.
+  func messages(after position: Int64, limit: Int) throws -> [LoggedMessage]
 }

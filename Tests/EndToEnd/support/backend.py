@@ -12,11 +12,11 @@ PROGRAM = BIN / "thumblatch-backend"
 
 
 class Backend:
-    """Keeps its database and log in `folder`. Without an `--rp-id` among the flags, it is `localhost`."""
+    """Keeps its log, and by default its database, in `folder`. The default `--rp-id` is `localhost`."""
 
-    def __init__(self, folder, *serve_flags):
+    def __init__(self, folder, *serve_flags, database=None):
         Path(folder).mkdir(parents=True, exist_ok=True)
-        self.database = Path(folder) / "backend.db"
+        self.database = database or Path(folder) / "backend.db"
         self.log = Path(folder) / "backend.log"
         self._flags = [str(flag) for flag in serve_flags]
         if "--rp-id" not in self._flags:

@@ -10,7 +10,9 @@ import uuid
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
+import psycopg
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from webauthn.helpers import encode_cbor
@@ -60,9 +62,24 @@ def login(backend, user, password=PASSWORD):
     return call(backend, "POST", "/mobile/auth/login", {"email": user, "password": password})
 
 
+def connect(backend):
+    is_file = isinstance(backend.database, Path)
+    return closing((sqlite3 if is_file else psycopg).connect(backend.database))
+
+
 def sql(backend, statement):
-    with closing(sqlite3.connect(backend.database)) as database, database:
-        return database.execute(statement).fetchall()
+    with connect(backend) as database, database:
+        cursor = database.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+
+def stored(backend):
+    """All the bytes that the server keeps, with its log."""
+    kept = b"".join(path.read_bytes() for path in backend.log.parent.glob("backend.*"))
+    if not isinstance(backend.database, Path):
+        for (table,) in sql(backend, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
+            kept += repr(sql(backend, f"SELECT * FROM {table}")).encode()
+    return kept
 
 
 def age(backend, table, seconds, column="expires"):

@@ -170,6 +170,9 @@ class Terminal:
     def orders(self):
         return self.call("GET", "/orders").data["orders"]
 
+    def settle(self, key):
+        return self.call("POST", f"/payments/{key}/settle", {})
+
     def acknowledge(self, order, **more):
         return self.call("POST", "/orders/acknowledge", {"through": order["id"]} | more)
 

@@ -4,7 +4,7 @@ import SQLite
 import ThumblatchModel
 
 /// From the challenge to the payment.
-extension SQLiteStore {
+extension SQLStore {
   func add(_ challenge: Challenge, expires: Moment) throws {
     try database.run(
       "INSERT INTO challenges (challenge, account, purpose, expires) VALUES (?, ?, ?, ?)",
@@ -36,7 +36,7 @@ extension SQLiteStore {
     try database.run(
       """
       SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled
-      FROM enrollments WHERE account = ? AND revoked IS NULL ORDER BY rowid
+      FROM enrollments WHERE account = ? AND revoked IS NULL ORDER BY enrolled, id
       """, account.id
     ).map(Enrollment.init)
   }
@@ -100,6 +100,19 @@ extension SQLiteStore {
     }
   }
 
+  func void(key: String, by device: DeviceRecord, at now: Moment) throws {
+    try database.run("INSERT INTO voided_keys (key, device, created) VALUES (?, ?, ?)", key, device.id, now)
+  }
+
+  func isVoided(key: String) throws -> Bool {
+    try !database.run("SELECT 1 FROM voided_keys WHERE key = ?", key).isEmpty
+  }
+
+  func countVoidedKeys(by device: DeviceRecord, since start: Moment) throws -> Int64 {
+    try database.run("SELECT count(*) FROM voided_keys WHERE device = ? AND created > ?", device.id, start)
+      .first?.value(0) ?? 0
+  }
+
   func payment(of account: Account, key: String) throws -> PaymentRecord? {
     try database.run(
       """
@@ -114,13 +127,12 @@ extension SQLiteStore {
     try database.run(
       """
       SELECT credential, public_key, client_data, authenticator_data, signature,
-        payments.id, amount, balance_after, refusal, created, key, members,
-        strftime('%Y-%m-%dT%H:%M:%SZ', created / 1000, 'unixepoch') AS time
+        payments.id, amount, balance_after, refusal, created, key, members
       FROM payments LEFT JOIN enrollments USING (credential)
-      WHERE payments.account = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR time >= ?3)
-        AND (?4 IS NULL OR substr(time, 1, length(?4)) <= ?4)
+      WHERE payments.account = ?1 AND (status = ?2 OR ?2 IS NULL) AND (created >= ?3 OR ?3 IS NULL)
+        AND (created < ?4 OR ?4 IS NULL)
       ORDER BY sequence DESC LIMIT ?5 OFFSET ?6
-      """, account.id, filter.status, filter.from, filter.through, filter.limit, filter.offset
+      """, account.id, filter.status, filter.from, filter.before, filter.limit, filter.offset
     ).map { try PaymentRecord($0, of: account) }
   }
 }

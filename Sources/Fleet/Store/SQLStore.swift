@@ -2,20 +2,11 @@ import Cryptography
 import SQLite
 import ThumblatchModel
 
-/// The store in one SQLite file. This part has the accounts and their logins.
-final class SQLiteStore: Store {
-  let database: Database
+/// The store in SQL that both databases understand. This part has the accounts and their logins.
+final class SQLStore: Store {
+  let database: any SQLConnection
 
-  init(path: String, create: Bool) throws { database = try Schema.open(path, create: create) }
-
-  func transaction<Value>(_ body: () throws -> Value) throws -> Value { try database.transaction(body) }
-
-  func snapshot<Value>(_ body: () throws -> Value) throws -> Value {
-    try database.run("BEGIN DEFERRED")
-    // SQLite has already rolled back after some errors, and then this fails harmlessly.
-    defer { _ = try? database.run("ROLLBACK") }
-    return try body()
-  }
+  init(database: any SQLConnection) { self.database = database }
 
   func removeExpired(at now: Moment) throws {
     try database.run("DELETE FROM login_failures WHERE expires <= ?", now)
@@ -26,6 +17,7 @@ final class SQLiteStore: Store {
     try database.run("DELETE FROM ceremonies WHERE expires <= ?", now)
     try database.run("DELETE FROM device_tokens WHERE expires <= ?", now)
     try database.run("DELETE FROM pushes WHERE expires <= ?", now)
+    try database.run("DELETE FROM messages WHERE time <= ?", now + (.zero - PushCache.lifetime))
     // Kept a while longer, so that a request which began earlier still finds its nonce spent.
     try database.run("DELETE FROM spent_nonces WHERE expires <= ?", now + .seconds(-3600))
   }
@@ -70,8 +62,11 @@ final class SQLiteStore: Store {
 
   func save(_ failures: LoginFailures, for name: TokenHash) throws {
     try database.run(
-      "INSERT OR REPLACE INTO login_failures (name_hash, count, latest, expires) VALUES (?, ?, ?, ?)",
-      name, failures.count, failures.latest, failures.expires)
+      """
+      INSERT INTO login_failures (name_hash, count, latest, expires) VALUES (?, ?, ?, ?)
+      ON CONFLICT (name_hash) DO UPDATE
+      SET count = excluded.count, latest = excluded.latest, expires = excluded.expires
+      """, name, failures.count, failures.latest, failures.expires)
   }
 
   func removeLoginFailures(for name: TokenHash) throws {
@@ -118,7 +113,7 @@ final class SQLiteStore: Store {
 
   func removeFamilies(of account: Account, on device: String?, at now: Moment) throws -> Int {
     try database.run(
-      "DELETE FROM families WHERE account = ?1 AND (?2 IS NULL OR device = ?2) AND expires > ?3 RETURNING 1",
+      "DELETE FROM families WHERE account = ?1 AND (device = ?2 OR ?2 IS NULL) AND expires > ?3 RETURNING 1",
       account.id, device, now
     ).count
   }

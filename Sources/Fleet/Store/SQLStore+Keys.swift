@@ -3,7 +3,7 @@ import SQLite
 import ThumblatchModel
 
 /// `KeyStore`.
-extension SQLiteStore {
+extension SQLStore {
   func add(_ key: ChallengeKey, by family: Family) throws -> Bool {
     try !database.run(
       """
@@ -31,7 +31,7 @@ extension SQLiteStore {
 
   func challengeKeys(of account: Account) throws -> [ChallengeKey] {
     try database.run(
-      "SELECT id FROM challenge_keys WHERE account = ? AND revoked IS NULL ORDER BY rowid", account.id
+      "SELECT id FROM challenge_keys WHERE account = ? AND revoked IS NULL ORDER BY created, id", account.id
     )
     .compactMap { try challengeKey(id: $0.value(0)) }
   }
@@ -52,7 +52,7 @@ extension SQLiteStore {
   }
 
   func keys(of account: Account?) throws -> [KeyRecord] {
-    try database.run("SELECT id FROM keys WHERE ?1 IS NULL OR account = ?1 ORDER BY created", account?.id)
+    try database.run("SELECT id FROM keys WHERE account = ?1 OR ?1 IS NULL ORDER BY created", account?.id)
       .compactMap { try key(id: $0.value(0)) }
   }
 
@@ -71,8 +71,8 @@ extension SQLiteStore {
       ceremony.candidate.map { try JSON.encode($0) }, ceremony.expires)
     try database.run(
       """
-      DELETE FROM ceremonies WHERE sequence IN
-        (SELECT sequence FROM ceremonies WHERE owner = ? ORDER BY sequence DESC LIMIT -1 OFFSET ?)
+      DELETE FROM ceremonies WHERE owner = ?1 AND sequence <=
+        (SELECT sequence FROM ceremonies WHERE owner = ?1 ORDER BY sequence DESC LIMIT 1 OFFSET ?2)
       """, ceremony.owner, Int64(most))
   }
 

@@ -3,7 +3,7 @@ import SQLite
 import ThumblatchModel
 
 /// `DeviceStore`.
-extension SQLiteStore {
+extension SQLStore {
   func secret(_ name: String, or fresh: Secret) throws -> Secret {
     if let row = try database.run("SELECT value FROM secrets WHERE name = ?", name).first {
       return Secret(try row.value(0))
@@ -20,16 +20,16 @@ extension SQLiteStore {
   }
 
   func save(_ device: DeviceRecord) throws -> Bool {
-    try !database.run(
+    let updated: [Row] = try database.run(
+      "UPDATE devices SET name = ?, push_address = ?, last_seen = ?, revoked = ? WHERE id = ? RETURNING 1",
+      device.name, device.pushAddress, device.lastSeen, device.revoked, device.id)
+    guard updated.isEmpty else { return true }
+    return try !database.run(
       """
       INSERT INTO devices (id, public_key, name, push_address, registered, last_seen, revoked)
-      VALUES (?, ?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO UPDATE SET name = excluded.name, push_address = excluded.push_address,
-        last_seen = excluded.last_seen, revoked = excluded.revoked
-      ON CONFLICT DO NOTHING RETURNING 1
+      VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1
       """, device.id, device.publicKey.x963, device.name, device.pushAddress, device.registered,
-      device.lastSeen,
-      device.revoked
+      device.lastSeen, device.revoked
     ).isEmpty
   }
 
@@ -45,7 +45,7 @@ extension SQLiteStore {
   }
 
   func devices() throws -> [DeviceRecord] {
-    try devices(in: database.run("SELECT id FROM devices ORDER BY rowid"))
+    try devices(in: database.run("SELECT id FROM devices ORDER BY registered, id"))
   }
 
   func devices(of account: Account, at now: Moment) throws -> [DeviceRecord] {
@@ -55,7 +55,7 @@ extension SQLiteStore {
         SELECT id FROM devices WHERE revoked IS NULL AND id IN (
           SELECT device FROM families WHERE account = ?1 AND expires > ?2
           UNION SELECT device FROM keys WHERE account = ?1 AND revoked IS NULL)
-        ORDER BY rowid
+        ORDER BY registered, id
         """, account.id, now))
   }
 
@@ -108,7 +108,7 @@ extension SQLiteStore {
     try database.run(
       """
       SELECT id, type, account, public_key, issued, device, state, acknowledged
-      FROM orders WHERE ?1 IS NULL OR device = ?1 ORDER BY sequence
+      FROM orders WHERE device = ?1 OR ?1 IS NULL ORDER BY sequence
       """, device?.id
     ).map(OrderRecord.init)
   }
@@ -137,26 +137,6 @@ extension SQLiteStore {
 
   func markUnsupported(order id: String) throws {
     try database.run("UPDATE orders SET state = 'unsupported' WHERE id = ?", id)
-  }
-
-  func addPush(_ payload: Bytes, to address: String, expires: Moment) throws {
-    try database.run(
-      "INSERT INTO pushes (address, payload, expires) VALUES (?, ?, ?)", address, payload, expires)
-  }
-
-  func pushes(after sequence: Int64, limit: Int, at now: Moment) throws -> [WaitingPush] {
-    try database.run(
-      """
-      SELECT sequence, address, payload, expires FROM pushes
-      WHERE sequence > ? AND expires > ? ORDER BY sequence LIMIT ?
-      """, sequence, now, Int64(limit)
-    ).map {
-      try WaitingPush(sequence: $0.value(0), address: $0.value(1), payload: $0.value(2), expires: $0.value(3))
-    }
-  }
-
-  func remove(_ push: WaitingPush) throws {
-    try database.run("DELETE FROM pushes WHERE sequence = ?", push.sequence)
   }
 
   private func devices(in ids: [Row]) throws -> [DeviceRecord] {

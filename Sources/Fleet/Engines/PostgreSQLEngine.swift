@@ -1,0 +1,100 @@
+import Dispatch
+import PostgreSQL
+import SQLite
+import Synchronization
+import ThumblatchModel
+
+/// A database that any number of replicas share. It keeps as many connections as were ever in use at once.
+final class PostgreSQLEngine: Engine {
+  /// Transactions run side by side, and PostgreSQL rolls back one that could tell. After this many of those it
+  /// runs alone, so that it cannot lose again.
+  private static let sharedAttempts: Int = 4
+  // LOCK comes before the transaction's snapshot is taken, which an advisory lock would not.
+  private static let beginShared: String =
+    "BEGIN ISOLATION LEVEL SERIALIZABLE; LOCK thumblatch_schema IN ROW SHARE MODE"
+  private static let beginAlone: String =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; LOCK thumblatch_schema IN EXCLUSIVE MODE"
+  private static let beginReading: String = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+  /// There may be no table to lock yet. The number is "TLBK".
+  private static let beginMigration: String =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(1414283851)"
+
+  private let address: Address
+  private let idle: Mutex<[PostgreSQLConnection]> = Mutex([])
+
+  init(address: Address, create: Bool) throws {
+    self.address = address
+    let name: String = "The PostgreSQL database"
+    do {
+      try attempt(Self.beginMigration) { database in
+        guard try database.run("SELECT current_setting('server_encoding')").first?.value(0) == "UTF8" else {
+          throw ThumblatchError(
+            .storageFailed, "\(name) is not in UTF-8. Make one with \"createdb -E UTF8\".")
+        }
+        try Schema.migrate(database, called: name, create: create)
+      }
+    } catch let error where !(error is ThumblatchError) {
+      let cause: String = (error as? Outage)?.cause ?? "\(error)"
+      throw ThumblatchError(.storageFailed, "\(name) is unusable: \(cause.printable)")
+    }
+  }
+
+  func transaction<Value: Sendable>(_ body: @Sendable (any SQLConnection) throws -> Value) throws -> Value {
+    for _ in 0..<Self.sharedAttempts {
+      do {
+        return try attempt(Self.beginShared, body)
+      } catch let error as PostgreSQLError where error.isConflict {
+        continue
+      }
+    }
+    return try attempt(Self.beginAlone, body)
+  }
+
+  func snapshot<Value: Sendable>(_ body: @Sendable (any SQLConnection) throws -> Value) throws -> Value {
+    try attempt(Self.beginReading, body)
+  }
+
+  func ring() { try? attempt("BEGIN; NOTIFY \(PostgreSQLListener.channel)") { _ in } }
+
+  func listen(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) -> () -> Void {
+    let listener = PostgreSQLListener(address: address, queue: queue, handler: handler)
+    queue.async { listener.connect() }
+    return { listener.stop() }
+  }
+
+  private func attempt<Value>(_ opening: String, _ body: (any SQLConnection) throws -> Value) throws -> Value
+  {
+    do {
+      let connection: PostgreSQLConnection = try begin(opening)
+      defer { giveBack(connection) }
+      let value: Value = try body(connection)
+      try connection.session.execute("COMMIT")
+      return value
+    } catch let error as PostgreSQLError where error.isOutage {
+      // After a failover the others may lead to a server that only reads.
+      idle.withLock { $0 = [] }
+      throw Outage(cause: error.description)
+    }
+  }
+
+  /// A connection may have died while it lay idle. Nothing has been done on it then, so a new one takes over.
+  private func begin(_ opening: String) throws(PostgreSQLError) -> PostgreSQLConnection {
+    if let connection = idle.withLock({ $0.popLast() }) {
+      do {
+        try connection.session.execute(opening)
+        return connection
+      } catch {
+        guard error.isDisconnection else { throw error }
+        idle.withLock { $0 = [] }
+      }
+    }
+    let connection = try PostgreSQLConnection(to: address)
+    try connection.session.execute(opening)
+    return connection
+  }
+
+  private func giveBack(_ connection: PostgreSQLConnection) {
+    if !connection.session.isIdle { try? connection.session.execute("ROLLBACK") }
+    if connection.session.isIdle { idle.withLock { $0.append(connection) } }
+  }
+}

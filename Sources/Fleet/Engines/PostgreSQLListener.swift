@@ -1,0 +1,68 @@
+import Dispatch
+import Glibc
+import Posix
+import PostgreSQL
+
+/// Hears NOTIFY on a connection of its own, which it makes again when it is lost. It lives on its queue.
+final class PostgreSQLListener: @unchecked Sendable {
+  static let channel: String = "thumblatch_pushes"
+
+  private let address: Address
+  private let queue: DispatchQueue
+  private let handler: @Sendable () -> Void
+  private var source: (any DispatchSourceRead)?
+  private var isStopped: Bool = false
+  private var isLost: Bool = false
+
+  init(address: Address, queue: DispatchQueue, handler: @escaping @Sendable () -> Void) {
+    self.address = address
+    self.queue = queue
+    self.handler = handler
+  }
+
+  func connect() {
+    guard !isStopped else { return }
+    do {
+      let connection = try PostgreSQLConnection(to: address)
+      try connection.session.execute("LISTEN \(Self.channel)")
+      // libpq closes its own descriptor when the connection fails, while Dispatch would still be watching it.
+      let socket = Descriptor(
+        owning: try systemCall("watch the database") { fcntl(connection.session.socket, F_DUPFD_CLOEXEC, 0) },
+        name: "the database's socket")
+      let source: any DispatchSourceRead = DispatchSource.makeReadSource(
+        fileDescriptor: socket.number, queue: queue)
+      source.setEventHandler { [self] in read(connection) }
+      source.setCancelHandler { withExtendedLifetime(socket) {} }
+      source.activate()
+      self.source = source
+      if isLost { Log.info("listening to the database again") }
+      isLost = false
+      // For the rings that were missed.
+      handler()
+    } catch {
+      retry(after: error)
+    }
+  }
+
+  func stop() {
+    isStopped = true
+    source?.cancel()
+    source = nil
+  }
+
+  private func read(_ connection: PostgreSQLConnection) {
+    do {
+      if try connection.session.takeNotifications() { handler() }
+    } catch {
+      retry(after: error)
+    }
+  }
+
+  private func retry(after error: any Error) {
+    source?.cancel()
+    source = nil
+    if !isLost { Log.warning("cannot listen to the database, and will keep trying: \(error)") }
+    isLost = true
+    queue.asyncAfter(deadline: .now() + .seconds(1)) { [self] in connect() }
+  }
+}
