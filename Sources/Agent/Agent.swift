@@ -28,6 +28,7 @@ public final class Agent {
   let browserSignIns: BrowserSignIns = BrowserSignIns()
   private(set) lazy var push: PushService = PushService(agent: self)
   private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
+  private(set) lazy var settlement: Settlement = Settlement(agent: self)
   private var server: Server<Caller>?
 
   /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
@@ -79,6 +80,7 @@ public final class Agent {
   public func stop() async {
     runner.send(.lock)
     push.stop()
+    settlement.stop()
     try? Files.remove(settings.agent.socket)
     await tokens.finishRefreshes()
     await runner.lastWrite?.value
@@ -89,6 +91,7 @@ public final class Agent {
   func catchUp() {
     schedule.update()
     push.update()
+    settlement.update()
   }
 
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.

@@ -21,7 +21,8 @@ extension Agent {
       withVault(exportKey), withVault(exportSecret), withVault(importBackup),
       withVault(attestKey), withVault(attestationKey), withVault(activateCredential),
       withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
-      withVault(authorize), withVault(listDevices), withVault(removeDevice),
+      withVault(authorize), withVault(listPayments), withVault(getPayment), withVault(lookAlikes),
+      withVault(resolvePayment), withVault(listDevices), withVault(removeDevice),
     ] + confirmationRoutes + oidcRoutes + supabaseRoutes
   }
 

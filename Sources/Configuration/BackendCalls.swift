@@ -11,7 +11,7 @@ extension BackendSettings {
     case authChallenge = "auth_challenge"
     case authVerify = "auth_verify"
     case authRefresh = "auth_refresh"
-    case topup
+    case topup, purchases
     case topupStatus = "topup_status"
     case devices, device
     case pushAddress = "push_address"
@@ -62,7 +62,7 @@ extension BackendSettings {
         .registerOptions: "/biometric/register/options", .registerVerify: "/biometric/register/verify",
         .authOptions: "/biometric/auth/options", .authVerify: "/biometric/auth/verify",
         .devices: "/biometric/enrollments", .device: "/biometric/enrollments/{id}",
-        .topup: "/user/topup", .topupStatus: "/user/topup/{key}",
+        .purchases: "/user/purchases", .topup: "/user/topup", .topupStatus: "/user/topup/{key}",
       ]
     case .oidc: Call.oidcPaths
     case .supabase:

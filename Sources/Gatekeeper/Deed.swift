@@ -13,6 +13,8 @@ public enum Deed: Hashable, Sendable {
   case approve(ItemKey, ProofKind, Payment)
   /// Pays from a login with no local proof, because the backend checks a PIN of its own.
   case payByServerPIN(ItemKey, ProofKind, Payment)
+  /// Records what a person found out about a payment whose outcome is unknown.
+  case resolve(payment: String, payer: OperatorID)
   /// Signs a backend's challenge.
   case answer(ItemKey, ProofKind, digest: Bytes)
   /// Uses the device key, or the device's own record, for a backend.
@@ -31,7 +33,8 @@ public enum Deed: Hashable, Sendable {
   var isJoinable: Bool {
     switch self {
     case .unlock, .verify, .use: true
-    case .manage, .register, .approve, .payByServerPIN, .answer, .speakForDevice, .obey, .administer,
+    case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
+      .administer,
       .selfService, .maintain, .inspect:
       false
     }
@@ -40,7 +43,8 @@ public enum Deed: Hashable, Sendable {
   public var change: Change? {
     switch self {
     case .administer(let change, _), .selfService(let change, _): change
-    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .speakForDevice,
+    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
+      .speakForDevice,
       .obey, .maintain, .inspect:
       nil
     }
@@ -51,7 +55,8 @@ public enum Deed: Hashable, Sendable {
     case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _),
       .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
       key
-    case .unlock, .verify, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer, .selfService,
+    case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
+      .selfService,
       .maintain, .inspect:
       nil
     }

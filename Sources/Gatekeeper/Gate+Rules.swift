@@ -37,6 +37,14 @@ extension Gate {
           "This backend's approval_proof is \(proof.rawValue), which the server's PIN cannot replace.")
       }
       return .allow([])
+    case .resolve(_, let payer):
+      let current: OperatorID = try requireSession()
+      guard current == payer || roster[current]?.role != .operator else {
+        throw ThumblatchError(
+          .notPermitted, "Only the operator who approved a payment, a manager or a technician may resolve it."
+        )
+      }
+      return .ask(Demand(proof: .fingerOrPIN, operator: current))
     case .speakForDevice, .obey:
       guard caller.standing == .agent, deed.item?.user == nil else {
         throw ThumblatchError(.notPermitted, "Only the agent itself may do this.")
@@ -180,7 +188,8 @@ extension Deed {
   fileprivate var isUpkeep: Bool {
     switch self {
     case .maintain, .inspect, .speakForDevice, .obey: true
-    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .administer,
+    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .resolve, .answer,
+      .administer,
       .selfService:
       false
     }

@@ -33,6 +33,8 @@ public struct Event: Codable, Sendable, Equatable {
   public var alertType: String?
   public var message: String?
   public var order: String?
+  /// A payment's id.
+  public var payment: String?
   public var userCode: String?
   public var url: String?
   /// `url` with the code in it, where the provider offers that.
@@ -93,6 +95,8 @@ public struct Event: Codable, Sendable, Equatable {
     case confirmation
     /// The backend's `alert_type` and `message`. Anyone who knows the push address can send one.
     case securityAlert = "security_alert"
+    /// The `payment` whose outcome was unknown has an `outcome` now. Only those who may see it hear this.
+    case paymentSettled = "payment_settled"
     /// The backend's `order` was carried out.
     case order
 

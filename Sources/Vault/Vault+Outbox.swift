@@ -69,7 +69,7 @@ extension Vault {
   /// Records how far a payment has got. It needs no session: a payment in the outbox goes on.
   public func advance(_ id: String, to state: PaymentState) throws(ThumblatchError) {
     try commit { draft, store in
-      guard var record = try store.payment(id)?.record, record.outcome == nil else {
+      guard let record = try store.payment(id)?.record, record.outcome == nil else {
         throw ThumblatchError(.notFound, "No open payment has the id \(id.quoted).")
       }
       let lookup: String = draft.device.outbox.lookup(id)
@@ -77,17 +77,42 @@ extension Vault {
       case .unsent: draft.device.outbox.unsettled[lookup] = .signed
       case .unknown: draft.device.outbox.unsettled[lookup] = .sent
       case .settled(let outcome):
-        record.outcome = outcome
-        draft.device.outbox.unsettled[lookup] = nil
-        try draft.put(record)
-        let word: String =
-          switch outcome {
-          case .approved: PaymentOutcome.approved.rawValue
-          case .declined: PaymentOutcome.declined.rawValue
-          case .handedOver: "handed_over"
-          }
-        draft.log.append(
-          AuditRecord(.settled) { ($0.user, $0.detail) = (record.user, "\(id): \(word)") })
+        try draft.settle(record, as: outcome, AuditRecord(.settled) { $0.user = record.user })
+      }
+    }
+  }
+
+  /// Records a person's word on a payment whose outcome is unknown.
+  public func resolve(_ grant: consuming Grant, as outcome: PaymentRecord.Outcome) throws(ThumblatchError) {
+    let terms: Terms = try accept(grant)
+    guard case .resolve(let id, let payer) = terms.deed else { throw .wrongGrant }
+    try commit { draft, store in
+      guard let entry = try store.payment(id), entry.state == .unknown, entry.record.payer.operator == payer
+      else {
+        throw ThumblatchError(.alreadyExists, "The payment \(id.quoted) has been settled in the meantime.")
+      }
+      var record: PaymentRecord = entry.record
+      record.resolvedBy = terms.sessionOperator
+      try draft.settle(record, as: outcome, AuditRecord(.settled, under: terms))
+    }
+  }
+
+  /// The payments that may or may not have gone through, oldest first.
+  public func unknownPayments() throws(ThumblatchError) -> [PaymentRecord] {
+    try withStore { store in
+      try store.catalog.outbox.unsettled.filter { $0.value == .sent }.keys
+        .map { try store.entry(store.tables.payment($0), lookup: $0).record }.sorted {
+          $0.payer.time < $1.payer.time
+        }
+    }
+  }
+
+  /// Some of the payments that were entered before number `end`, newest first. They are few, so that a proof
+  /// does not wait long behind them.
+  public func payments(before end: Int64) throws(ThumblatchError) -> [(number: Int64, entry: OutboxEntry)] {
+    try withStore { store in
+      try store.tables.payments(before: end, limit: 50).map {
+        ($0.number, try store.entry($0.sealed, lookup: $0.lookup))
       }
     }
   }
@@ -118,7 +143,8 @@ extension Draft {
     guard case .operator(let id) = key.owner else { throw ThumblatchError.wrongGrant }
     let payer = Payer(
       operator: id, name: try catalog.bag(of: id).name.description,
-      account: self[key.sibling(.login)]?.account, method: method)
+      account: self[key.sibling(.login)]?.account, loginNotes: self[key.sibling(.login)]?.notes,
+      method: method, time: WallClock.unixSeconds)
     isDispensable = true
     note(.approval, under: terms) { ($0.method, $0.detail) = (method, payment.id) }
     if var earlier = try store.payment(payment.id)?.record {
@@ -133,6 +159,17 @@ extension Draft {
     return PaymentRecord(
       payment: payment, backend: key.name, user: terms.caller.user, idempotencyKey: randomBytes(16).hex,
       approvals: [], payer: payer)
+  }
+
+  fileprivate mutating func settle(
+    _ open: PaymentRecord, as outcome: PaymentRecord.Outcome, _ note: AuditRecord
+  ) throws {
+    var (record, note) = (open, note)
+    record.outcome = outcome
+    device.outbox.unsettled[catalog.outbox.lookup(record.payment.id)] = nil
+    try put(record)
+    note.detail = "\(record.payment.id): \(PaymentState.settled(outcome).word)"
+    log.append(note)
   }
 
   fileprivate var nextCounter: UInt64 {

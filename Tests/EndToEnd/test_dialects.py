@@ -116,7 +116,7 @@ def test_another_server_in_the_same_section_is_sent_nothing_of_the_login(setting
         agent.restart(backend={"url": target.url}).unlock("ana")
 
     point_at(other)
-    assert agent.run("token").code == "sign_in_required"
+    assert (agent.run("token").code, signed_in(agent)) == ("sign_in_required", False)
     if setting.dialect == "challenge":
         assert agent.run("login").code == "sign_in_required"
     assert other.requests == []

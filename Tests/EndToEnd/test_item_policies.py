@@ -150,7 +150,8 @@ def test_a_new_value_keeps_the_rules_and_a_key_is_never_overwritten(till):
     second = till.run("secret", "put", "token", stdin="two").ok
     assert second | {"created": ""} == first | {"created": ""}
     assert till.run("secret", "get", "token", pin=PINS["ana"]).data == b"two"
-    assert till.run("secret", "put", "token", "--proof", "finger").ok["exportable"] is False
+    third = till.run("secret", "put", "token", "--proof", "finger").ok
+    assert third | {"created": ""} == first | {"created": "", "proof": "finger"}
 
     made = till.run("key", "create", "k").ok
     assert till.run("key", "create", "k").code == "already_exists"

@@ -131,9 +131,11 @@ def test_a_failure_while_settling_leaves_the_payment_unknown(careful_shop, caref
 def test_only_the_account_that_paid_can_settle(careful_shop, careful_peer):
     careful_peer.fail(TOPUP, drop=True, after=True)
     assert_unknown(pay(careful_shop))
+    sign_in(careful_shop, BO).ok
+    careful_shop.unlock("bo")
+    sign_in(careful_shop, BO, finger="bo").ok
     for name in ("bo", "ana"):
         careful_shop.unlock(name)
-        sign_in(careful_shop, BO, finger=name).ok
         assert_unknown(pay_untouched(careful_shop))
     sign_in(careful_shop).ok
     pay_untouched(careful_shop).ok
@@ -219,3 +221,13 @@ def test_a_refused_resend_stays_unknown_since_the_first_may_still_land(connect, 
     assert "balance" in pay_untouched(agent).ok
     agent.unlock("bo")
     assert "balance" not in pay_untouched(agent).ok
+
+
+def test_an_unknown_payment_is_never_shown_to_another_server(careful_shop, careful_peer, make_peer):
+    careful_peer.fail(TOPUP, drop=True, after=True)
+    assert_unknown(pay(careful_shop))
+    other = make_peer(idempotent=True)
+    careful_shop.restart(backend={"url": other.url}).unlock("ana")
+    sign_in(careful_shop).ok
+    assert_unknown(pay_untouched(careful_shop))
+    assert other.requests_to(LOOK_UP) == other.requests_to(TOPUP) == []

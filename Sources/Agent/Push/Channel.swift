@@ -19,7 +19,7 @@ final class Channel {
   unowned let agent: Agent
   let backend: Backend
   private(set) var inbox: Inbox?
-  private var orders: Orders?
+  private(set) var orders: Orders?
   private let stream: PushStream?
   private var listener: Task<Void, Never>?
   private var isStreaming: Bool = false

@@ -16,7 +16,7 @@ final class Orders {
   let registering: Errand
 
   private let channel: Channel
-  private let client: DeviceClient
+  let client: DeviceClient
   /// The logins that the backend has been told are on this device.
   private var tied: Set<ItemKey> = []
   private var replacements: Int = 0

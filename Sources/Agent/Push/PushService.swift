@@ -1,3 +1,4 @@
+import Backends
 import EventLoop
 import Vault
 
@@ -37,6 +38,11 @@ final class PushService {
   func stop() {
     isStopped = true
     update()
+  }
+
+  /// Nil unless the backend knows the device key.
+  func deviceClient(of backend: String) -> DeviceClient? {
+    channels[backend]?.orders.flatMap { $0.isRegistered ? $0.client : nil }
   }
 
   func inbox(of account: BackendAccount) -> Inbox? { channels[account.login.name]?.inbox }

@@ -78,7 +78,7 @@ extension Agent {
     settings.backends.map { backend in
       let login: ItemKey? = try? gate.login(to: backend.name, for: caller)
       func has(_ kind: ItemKey.Kind) -> Bool? {
-        login.map { catalog?.item($0.sibling(kind))?.isDestroyed == false }
+        login.map { backend.recognizes(catalog?.item($0.sibling(kind))?.notes) }
       }
       return BackendInfo(
         name: backend.name, dialect: backend.dialect.rawValue, url: backend.url, signedIn: has(.login),

@@ -29,7 +29,10 @@ extension Agent {
     runningPayments[payment.id] = running
     let outcome: Promise<RunningPayment.Outcome> = running.join(call)
     running.start(call) { [self, order] call in
-      defer { runningPayments[payment.id] = nil }
+      defer {
+        runningPayments[payment.id] = nil
+        settlement.tryEnded(of: payment.id)
+      }
       return try await run(order, call)
     }
     return try await outcome.value { running.leave(outcome, with: .callerLeft) }.get()
@@ -115,7 +118,7 @@ extension Agent {
         // Another account would not find the payment, and would then pay it a second time. The ceremony
         // keeps a sign-in from changing the account after this check.
         guard account.login.owner == .operator(record.payer.operator),
-          try vault.catalog().item(account.login)?.account == record.payer.account
+          try account.isThat(of: record.payer, in: vault.catalog())
         else { throw record.unknown("The operator who approved it can settle it, signed in as they were.") }
         let found: Delivery? = try await tokens.request(account, call) {
           try await order.backend.lookUp(key: record.idempotencyKey, access: $0)
@@ -130,6 +133,14 @@ extension Agent {
       }
       throw record.unknown(error.message, action: error.action == .none ? nil : error.action)
     }
+  }
+}
+
+extension BackendAccount {
+  /// Whether this login is to the account that paid, at the server that was paid at.
+  func isThat(of payer: Payer, in catalog: Catalog) -> Bool {
+    settings.recognizes(payer.loginNotes)
+      && item(.login, in: catalog).map { $0.account == payer.account } == true
   }
 }
 

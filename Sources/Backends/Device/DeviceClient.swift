@@ -49,6 +49,16 @@ public final class DeviceClient {
     try await askAsDevice(.post(.json(done)), DeviceAPI.Path.acknowledge).requireSuccess()
   }
 
+  /// What became of a payment. One that has not arrived is voided, and so is declined. Nil if the backend
+  /// does not count it as this device's.
+  public func settlePayment(key: String) async throws -> Delivery? {
+    let answer: Answer = try await askAsDevice(
+      .post(Secret(text: "{}")), "/device/v1/payments/\(key.percentEncoded)/settle")
+    guard !answer.isRefusal else { return nil }
+    try answer.requireSuccess()
+    return try answer.recordedDelivery()
+  }
+
   private func askAsDevice(_ method: HTTPRequest.Method, _ path: String) async throws -> Answer {
     if let token {
       do { return try await ask(method, path, bearer: token) } catch is AccessTokenRefused {

@@ -16,23 +16,6 @@ extension WebAuthnBackend {
     }
   }
 
-  /// Servers send the array alone, as `data`, or as a member.
-  private struct Enrollments: Decodable {
-    let all: [Enrollment]
-
-    private enum CodingKeys: CodingKey { case data, enrollments }
-
-    init(from decoder: any Decoder) throws {
-      guard let object = try? decoder.container(keyedBy: CodingKeys.self) else {
-        all = try [Enrollment](from: decoder)
-        return
-      }
-      all =
-        try object.decodeIfPresent(Enrollments.self, forKey: .data)?.all
-        ?? object.decode([Enrollment].self, forKey: .enrollments)
-    }
-  }
-
   public func registeredKeys(access: Secret) async throws -> [RegisteredKey] {
     try await connection.ask(.get, .devices, access: access, mayBeLong: true).reading {
       try Self.keys(in: $0)
@@ -40,12 +23,9 @@ extension WebAuthnBackend {
   }
 
   private nonisolated static func keys(in answer: Answer) throws -> [RegisteredKey] {
-    try answer.requireSuccess()
-    guard let list = try? JSON.decode(Enrollments.self, from: answer.response.body) else {
-      throw ThumblatchError(.serverError, "The server's reply is not a list of enrollments.")
-    }
-    try RegisteredKey.checkCount(list.all.count)
-    return list.all.compactMap { entry in
+    let list: [Enrollment] = try answer.list(named: "enrollments")
+    try RegisteredKey.checkCount(list.count)
+    return list.compactMap { entry in
       entry.id.text.map {
         RegisteredKey(
           id: $0, name: entry.deviceName?.value, isActive: entry.isActive?.value != false,

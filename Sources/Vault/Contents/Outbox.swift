@@ -53,6 +53,8 @@ public struct PaymentRecord: Codable, Sendable {
   /// Who made the last try.
   public internal(set) var payer: Payer
   var outcome: Outcome?
+  /// Who said what the outcome was, where the backend did not.
+  public internal(set) var resolvedBy: OperatorID?
 }
 
 public enum PaymentState: Sendable, Equatable {
@@ -61,6 +63,17 @@ public enum PaymentState: Sendable, Equatable {
   /// It may have reached the backend.
   case unknown
   case settled(PaymentRecord.Outcome)
+
+  /// How the API and the log name it.
+  public var word: String {
+    switch self {
+    case .unsent: "unsent"
+    case .unknown: PaymentOutcome.unknown.rawValue
+    case .settled(.approved): PaymentOutcome.approved.rawValue
+    case .settled(.declined): PaymentOutcome.declined.rawValue
+    case .settled(.handedOver): "handed_over"
+    }
+  }
 }
 
 public struct Payer: Codable, Sendable {
@@ -68,7 +81,10 @@ public struct Payer: Codable, Sendable {
   public let name: String
   /// Who the operator was signed in as.
   public let account: String?
+  /// That login's notes, which say at which server.
+  public let loginNotes: [String: String]?
   public let method: ProofMethod
+  public let time: Int64
 }
 
 /// What the vault contributes to an approval.

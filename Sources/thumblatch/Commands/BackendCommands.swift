@@ -76,4 +76,5 @@ private let loginCommands: [Subcommand] = [
   },
 ]
 
-let backendCommands: [Subcommand] = loginCommands + paymentCommands + confirmationCommands + oidcCommands
+let backendCommands: [Subcommand] =
+  loginCommands + paymentCommands + outboxCommands + confirmationCommands + oidcCommands

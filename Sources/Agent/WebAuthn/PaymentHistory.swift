@@ -1,0 +1,130 @@
+import Backends
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Looking into the outbox, and letting a person settle what no backend will.
+extension Agent {
+  func listPayments(_ request: ListPayments, _ call: Call) async throws -> PaymentList {
+    let limit: Int = request.limit ?? 50
+    guard (1...1000).contains(limit) else {
+      throw ThumblatchError(.invalidRequest, "The limit must be from 1 to 1000.")
+    }
+    _ = try runner.current.requireSession()
+    var list = PaymentList(payments: [], next: request.before ?? .max)
+    if request.unknown == true {
+      let open: [PaymentRecord] = try await vault.unknownPayments().filter(call.caller.sees)
+      list = PaymentList(payments: open.reversed().prefix(limit).map { info(of: $0, .unknown) })
+    }
+    while let end = list.next, list.payments.count < limit, !Task.isCancelled {
+      let page: [(number: Int64, entry: OutboxEntry)] = try await vault.payments(before: end)
+      if page.isEmpty { list.next = nil }
+      for (number, entry) in page where list.payments.count < limit {
+        list.next = number
+        if call.caller.sees(entry.record) { list.payments.append(info(of: entry.record, entry.state)) }
+      }
+    }
+    _ = try runner.current.requireSession()
+    return list
+  }
+
+  func getPayment(_ request: GetPayment, _ call: Call) async throws -> PaymentInfo {
+    let entry: OutboxEntry = try await payment(request.id, call)
+    return info(of: entry.record, entry.state)
+  }
+
+  func lookAlikes(_ request: GetLookAlikes, _ call: Call) async throws -> LookAlikes {
+    let record: PaymentRecord = try await payment(request.id, call).record
+    let account: BackendAccount = try account(record.backend, call)
+    guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
+    guard try account.isThat(of: record.payer, in: vault.catalog()) else {
+      throw ThumblatchError(.signInRequired, "Only a login to the account that paid can see its purchases.")
+    }
+    let purchases: [Purchase] = try await tokens.request(account, call) {
+      try await backend.purchases(like: record.payment, access: $0)
+    }
+    let others: [PaymentInfo] = try await listPayments(ListPayments(limit: 200), call).payments.filter {
+      $0.backend == record.backend && $0.id != record.payment.id && $0.transactionId != nil
+    }
+    return LookAlikes(
+      purchases: purchases.map { purchase in
+        LookAlike(
+          transactionId: purchase.id, status: purchase.status, payee: purchase.payee, time: purchase.time,
+          claimedBy: others.first { $0.transactionId == purchase.id }?.id)
+      })
+  }
+
+  func resolvePayment(_ request: ResolvePayment, _ call: Call) async throws -> PaymentInfo {
+    let transaction: String? = try request.transactionId?.checked(
+      as: "transaction id", limit: Limits.nameCharacters)
+    let outcome: PaymentRecord.Outcome =
+      switch request.outcome {
+      case .approved: .approved(transactionID: transaction, balance: nil)
+      case .declined: .declined(reason: "A person found that the payment did not go through.")
+      case .queued, .unknown:
+        throw ThumblatchError(.invalidRequest, "A payment is resolved as approved or declined.")
+      }
+    let entry: OutboxEntry = try await payment(request.id, call)
+    let (record, id) = (entry.record, entry.record.payment.id)
+    guard entry.state == .unknown else {
+      throw ThumblatchError(
+        .invalidRequest, "The payment \(id.quoted) is \(entry.state.word), so there is nothing to resolve.")
+    }
+    try checkNotRunning(id)
+    let purpose: String =
+      "Record the payment \(id.quoted) of \(record.payment.money) to \(record.payment.payee) as \(request.outcome.rawValue)"
+    let grant: Grant = try await runner.authorize(
+      .resolve(payment: id, payer: record.payer.operator), purpose: purpose, for: call)
+    try checkNotRunning(id)
+    try await vault.resolve(grant, as: outcome)
+    announce(record, outcome)
+    return try await getPayment(GetPayment(id: id), call)
+  }
+
+  /// Tells watchers of an outcome that came after the call that made the payment.
+  func announce(_ record: PaymentRecord, _ outcome: PaymentRecord.Outcome) {
+    let event = Event(.paymentSettled) {
+      ($0.payment, $0.backend, $0.outcome) = (
+        record.payment.id, record.backend, PaymentState.settled(outcome).word
+      )
+    }
+    audience.tellWatchers(event) { $0.sees(record) }
+  }
+
+  /// A payment counts as unknown from the moment that it is sent, although its answer is usually on the way.
+  private func checkNotRunning(_ id: String) throws(ThumblatchError) {
+    guard runningPayments[id] == nil else {
+      throw ThumblatchError(.busy, "This payment is under way. Wait for its answer.")
+    }
+  }
+
+  private func payment(_ id: String, _ call: Call) async throws -> OutboxEntry {
+    let entry: OutboxEntry? = try await vault.payment(
+      id.checked(as: "payment id", limit: Limits.nameCharacters))
+    _ = try runner.current.requireSession()
+    guard let entry, call.caller.sees(entry.record) else {
+      throw ThumblatchError(.notFound, "No payment has the id \(id.quoted).")
+    }
+    return entry
+  }
+
+  private func info(of record: PaymentRecord, _ state: PaymentState) -> PaymentInfo {
+    let payment: Payment = record.payment
+    var info = PaymentInfo(
+      id: payment.id, outcome: state.word, amount: payment.money.decimal,
+      currency: payment.money.currency.code, payee: payment.payee,
+      fields: payment.fields, backend: record.backend, idempotencyKey: record.idempotencyKey,
+      time: WallClock.timestamp(record.payer.time),
+      operator: record.payer.name, method: record.payer.method,
+      resolvedBy: record.resolvedBy.map { runner.name(of: $0) ?? $0.rawValue })
+    if case .settled(.approved(let transaction, _)) = state { info.transactionId = transaction }
+    if case .settled(.declined(let reason)) = state { info.reason = reason }
+    return info
+  }
+}
+
+extension Caller {
+  fileprivate func sees(_ record: PaymentRecord) -> Bool { isAdministrator || user == record.user }
+}

@@ -1,0 +1,108 @@
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchModel
+import Vault
+
+/// Finds out, unasked, what became of the payments whose outcome is unknown. It never sends one again.
+@ServiceActor
+final class Settlement {
+  private static let pause: Duration = .seconds(60)
+
+  private unowned let agent: Agent
+  private let errand: Errand = Errand("settling payments")
+  private var seen: (session: UInt64, unknown: Int)?
+  /// An app that was just told to repeat a payment has the account to itself until then.
+  private var leftToApp: [String: Instant] = [:]
+  private var isStopped: Bool = false
+
+  init(agent: Agent) {
+    self.agent = agent
+    errand.work = { [unowned self] in try await settleAll() }
+  }
+
+  /// Call it whenever the session or the outbox may have changed.
+  func update() {
+    guard agent.runningPayments.isEmpty else { return }
+    let now: (session: UInt64, unknown: Int) = (
+      agent.runner.gate.sessionEpoch, (try? agent.vault.catalog().outbox.unknownCount) ?? 0
+    )
+    defer { seen = now }
+    leftToApp = leftToApp.filter { $0.value > .now && now.unknown > 0 && now.session == seen?.session }
+    guard now.unknown > 0, !isStopped else { return errand.stop() }
+    if seen.map({ $0 != now }) ?? true { errand.start() }
+  }
+
+  func tryEnded(of id: String) {
+    update()
+    leftToApp[id] = .now + Self.pause
+  }
+
+  func stop() {
+    isStopped = true
+    errand.stop()
+  }
+
+  private func settleAll() async throws {
+    var failure: (any Error)?
+    var isPending: Bool = false
+    for record in try await agent.vault.unknownPayments()
+    where agent.runningPayments[record.payment.id] == nil {
+      do {
+        guard let delivery = try await ask(about: record) else { continue }
+        guard let outcome = PaymentRecord.Outcome(delivery) else {
+          isPending = true
+          continue
+        }
+        // An app that has repeated it in the meantime gets the backend's answer itself.
+        guard agent.runningPayments[record.payment.id] == nil,
+          try await agent.vault.payment(record.payment.id)?.state == .unknown
+        else { continue }
+        try await agent.vault.advance(record.payment.id, to: .settled(outcome))
+        agent.announce(record, outcome)
+      } catch {
+        failure = error
+      }
+    }
+    errand.interval = isPending ? Self.pause : nil
+    if let failure { throw failure }
+  }
+
+  /// Nil where nobody can say for now.
+  private func ask(about record: PaymentRecord) async throws -> Delivery? {
+    guard let backend = agent.backends.first(where: { $0.settings.name == record.backend }),
+      case .webauthn(let client) = backend, backend.settings.recognizes(record.payer.loginNotes)
+    else { return nil }
+    if let device = agent.push.deviceClient(of: record.backend),
+      let answer = try await device.settlePayment(key: record.idempotencyKey)
+    {
+      return answer
+    }
+    let login = ItemKey(
+      owner: .operator(record.payer.operator), kind: .login, user: nil, name: record.backend)
+    let account = BackendAccount(backend: backend, login: login)
+    guard backend.settings.idempotent, agent.runner.current.sessionOperator == record.payer.operator,
+      try account.isThat(of: record.payer, in: agent.vault.catalog())
+    else { return nil }
+    guard leftToApp[record.payment.id].map({ $0 <= .now }) != false else {
+      return .unknown("It is too early to ask.")
+    }
+    return try await agent.tokens.request(account, .own) {
+      try await client.lookUp(key: record.idempotencyKey, access: $0)
+    }
+  }
+}
+
+extension PaymentRecord.Outcome {
+  /// Nil for a delivery that settles nothing.
+  fileprivate init?(_ delivery: Delivery) {
+    switch delivery {
+    case .approved(let receipt):
+      self = .approved(transactionID: receipt.transactionID, balance: receipt.balance)
+    case .declined(let reason): self = .declined(reason: reason)
+    case .notSent, .unauthorized, .unknown: return nil
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import Arguments
+import ThumblatchAPI
+import ThumblatchModel
+
+private let payment: [Positional] = [.required("ID", "The id that the payment was approved under.")]
+
+let outboxCommands: [Subcommand] = [
+  Subcommand(
+    "payment list", "List the payments, newest first.", example: "thumblatch payment list --unknown",
+    options: [
+      .flag("unknown", "Only those whose outcome is unknown."),
+      .value("limit", "N", "At most this many. Default: 50."),
+      .value("before", "N", "Go on from an earlier list."),
+    ]
+  ) { run in
+    let list: PaymentList = try run.call(
+      ListPayments(
+        unknown: run.flag("unknown"), limit: run.values.count("limit"),
+        before: run.values.count("before").map(Int64.init)))
+    let rows: [[String]] = list.payments.map {
+      [$0.id, $0.time, "\($0.amount) \($0.currency)", $0.payee, $0.operator, $0.outcome]
+    }
+    try run.output.result(
+      list,
+      lines: rows.isEmpty
+        ? ["There are none."] : table([["ID", "TIME", "AMOUNT", "PAYEE", "OPERATOR", "OUTCOME"]] + rows))
+    if let next = list.next { run.output.say("For older ones, add --before \(next).") }
+  },
+  Subcommand(
+    "payment show", "Show one payment.", example: "thumblatch payment show order-1041", positionals: payment
+  ) { run in
+    let info: PaymentInfo = try run.call(GetPayment(id: run.values.required("ID")))
+    try run.output.result(info, lines: info.lines)
+  },
+  Subcommand(
+    "payment resolve", "Settle a payment whose outcome is unknown.",
+    details: "Without --outcome it only shows the backend's purchases that could be this payment.",
+    example: "thumblatch payment resolve order-1041 --outcome approved --transaction-id txn-7",
+    positionals: payment,
+    options: [
+      .value("outcome", "OUTCOME", "What you found: approved or declined."),
+      .value("transaction-id", "ID", "The backend's name for it."),
+    ] + .prompt
+  ) { run in
+    let id: String = try run.values.required("ID")
+    guard let outcome: PaymentOutcome = try run.values.keyword("outcome") else {
+      let (info, found) = (try run.call(GetPayment(id: id)), try run.prompt(GetLookAlikes(id: id)))
+      try run.output.result(found, lines: info.lines + [""] + found.lines)
+      return run.output.say("To record what became of it, add --outcome approved or --outcome declined.")
+    }
+    let info: PaymentInfo = try run.prompt(
+      ResolvePayment(id: id, outcome: outcome, transactionId: run.values["transaction-id"]))
+    try run.output.result(info, saying: "The payment \(id.quoted) is recorded as \(info.outcome).")
+  },
+]
+
+extension PaymentInfo {
+  fileprivate var lines: [String] {
+    let rows: [(String, String?)] =
+      [("Id", id), ("Outcome", outcome), ("Amount", "\(amount) \(currency)"), ("Payee", payee)]
+      + fields.sorted { $0.key < $1.key }.map { ("Field", "\($0.key): \($0.value)") } + [
+        ("Time", time), ("Operator", "\(self.operator), \(method.phrase)"), ("Backend", backend),
+        ("Key", idempotencyKey),
+        ("Transaction", transactionId), ("Reason", reason), ("Resolved by", resolvedBy),
+      ]
+    return table(rows.compactMap { label, value in value.map { [label, $0] } })
+  }
+}
+
+extension LookAlikes {
+  fileprivate var lines: [String] {
+    guard !purchases.isEmpty else {
+      return ["None of the account's last 100 purchases has this amount and payee."]
+    }
+    let rows: [[String]] = purchases.map { purchase in
+      [purchase.transactionId, purchase.time, purchase.status, purchase.payee, purchase.claimedBy].map {
+        $0 ?? "-"
+      }
+    }
+    return table([["TRANSACTION", "TIME", "STATUS", "PAYEE", "KNOWN AS"]] + rows)
+  }
+}
