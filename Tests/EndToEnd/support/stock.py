@@ -108,5 +108,9 @@ def put_database(agent, content):
 
 def vault_error(agent):
     """Why the vault does not open, once a running agent has met the present vault.db."""
-    read_lasting(agent)
-    return agent.ask("Status").ok["vault"].get("error")
+    while True:
+        read_lasting(agent)
+        error = agent.ask("Status").ok["vault"].get("error")
+        # A log entry that was on its way may have been the one to meet it.
+        if not error or "changed while it was in use" not in error["message"]:
+            return error
