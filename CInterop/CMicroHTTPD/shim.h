@@ -1,5 +1,6 @@
 #pragma once
 #include <microhttpd.h>
+#include <netdb.h>
 #include <sys/epoll.h>
 
 // Swift renames the cases of these enums or not, by the attributes that each release gives them.
@@ -22,6 +23,15 @@ static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, u
                           MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
                           MHD_OPTION_NOTIFY_COMPLETED, on_completed, context,
                           MHD_OPTION_END);
+}
+
+// Writes the client's IP address as text. Returns 0 if it could.
+static inline int mhd_client_address(struct MHD_Connection *connection, char *text, unsigned room) {
+  const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+  if (!info) return -1;
+  const struct sockaddr *address = info->client_addr;
+  socklen_t length = address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+  return getnameinfo(address, length, text, room, NULL, 0, NI_NUMERICHOST);
 }
 
 // An epoll set that reports, once each, the connections whose clients have hung up.

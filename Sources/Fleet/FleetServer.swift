@@ -16,14 +16,19 @@ public final class FleetServer {
     let hub = PushHub(
       books: books, mostStreams: min(room, settings.push.mostStreams), keepalive: settings.push.keepalive)
     let destinations = Destinations(hosts: settings.hosts, allowed: settings.push.bases)
-    let routes: [Route] = try Routes(books: books, settings: settings, hub: hub, destinations: destinations)
-      .all()
+    let metrics = Metrics()
+    let routes: [Route] = try Routes(
+      books: books, settings: settings, hub: hub, destinations: destinations, metrics: metrics
+    )
+    .all()
     courier = Courier(books: books, hub: hub, destinations: destinations, token: settings.push.token)
     janitor = Janitor(books: books)
     // Each worker may be hashing a password, which takes 19 MiB.
     let options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     do {
-      server = try Server(on: settings.address, options: options, service: API(routes: routes))
+      server = try Server(
+        on: settings.address, options: options,
+        service: API(routes: routes, limit: settings.rateLimit, metrics: metrics))
     } catch let error as SystemError {
       throw ThumblatchError(.networkError, "The server \(error). Try another --listen address.")
     }
@@ -42,10 +47,26 @@ public final class FleetServer {
 /// The one place where errors become responses. What it does not know is logged, and not sent.
 private struct API: Service {
   let routes: [Route]
+  let limit: RateLimit
+  let metrics: Metrics
 
   func answer(_ request: Request) -> Response {
+    let start: ContinuousClock.Instant = .now
+    var found: Route?
+    let response: Response = responding(to: request) {
+      let match: Result<(Route, Call), any Error> = Result { try routes.find(request) }
+      found = try? match.get().0
+      try limit.admit(request, cost: found?.operation.cost ?? 1)
+      let (route, call): (Route, Call) = try match.get()
+      return try route.handle(call)
+    }
+    metrics.count(found, status: response.status, taking: .now - start)
+    return response
+  }
+
+  private func responding(to request: Request, _ body: () throws -> Response) -> Response {
     do {
-      return try routes.answer(request)
+      return try body()
     } catch let refusal as Refusal {
       return refusal.response
     } catch let error as WebAuthnError {
@@ -64,11 +85,14 @@ private struct API: Service {
   }
 
   func answer(_ rejection: Rejection) -> Response {
-    switch rejection {
-    case .bodyTooLarge(let limit):
-      Refusal(.tooLarge, "The body is longer than the limit of \(limit) bytes.").response
-    case .stopping:
-      Refusal(.unavailable, "The server is stopping. Try again.", headers: ["Retry-After": "1"]).response
-    }
+    let response: Response =
+      switch rejection {
+      case .bodyTooLarge(let limit):
+        Refusal(.tooLarge, "The body is longer than the limit of \(limit) bytes.").response
+      case .stopping:
+        Refusal(.unavailable, "The server is stopping. Try again.", headers: ["Retry-After": "1"]).response
+      }
+    metrics.count(nil, status: response.status, taking: .zero)
+    return response
   }
 }

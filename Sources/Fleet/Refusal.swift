@@ -5,7 +5,7 @@ import ThumblatchModel
 /// A request that is turned down, as its sender will read it.
 struct Refusal: Error {
   /// Clients take 401 as the cue to refresh, so only sign-ins and tokens get it, and the PIN, where the dialect says so.
-  enum Code: String {
+  enum Code: String, CaseIterable {
     case invalidRequest = "INVALID_REQUEST"
     case invalidChallenge = "INVALID_CHALLENGE"
     case pushAddressRefused = "PUSH_ADDRESS_REFUSED"
@@ -33,6 +33,7 @@ struct Refusal: Error {
     case tooLarge = "TOO_LARGE"
     case keyReused = "KEY_REUSED"
     case tooManyAttempts = "TOO_MANY_ATTEMPTS"
+    case rateLimited = "RATE_LIMITED"
     case serverError = "SERVER_ERROR"
     case unavailable = "UNAVAILABLE"
 
@@ -50,7 +51,7 @@ struct Refusal: Error {
       case .paymentVoided: 410
       case .tooLarge: 413
       case .keyReused: 422
-      case .tooManyAttempts: 429
+      case .tooManyAttempts, .rateLimited: 429
       case .serverError: 500
       case .unavailable: 503
       }

@@ -6,14 +6,22 @@ struct Route: Sendable {
   /// A path, one of whose segments may be `*` to match any.
   let pattern: String
   private let wanted: [Substring]
+  let operation: Operation
   let handle: @Sendable (Call) throws -> Response
 
-  init(_ method: String, _ pattern: String, _ handle: @escaping @Sendable (Call) throws -> Response) {
+  init(
+    _ method: String, _ pattern: String, _ handle: @escaping @Sendable (Call) throws -> Response,
+    _ operation: Operation
+  ) {
+    self.operation = operation
     self.method = method
     self.pattern = pattern
     wanted = pattern.split(separator: "/")
     self.handle = handle
   }
+
+  /// The pattern with its parameter's name in braces.
+  var template: String { pattern.replacing("*", with: "{\(operation.parameter)}") }
 
   /// The request as a call, if the segments of its path fit.
   fileprivate func match(_ request: Request, given: [Substring]) -> Call? {
@@ -25,12 +33,12 @@ struct Route: Sendable {
 }
 
 extension [Route] {
-  func answer(_ request: Request) throws -> Response {
+  func find(_ request: Request) throws(Refusal) -> (Route, Call) {
     var allowed: [String] = []
     let segments: [Substring] = request.path.split(separator: "/")
     for route in self {
       guard let call = route.match(request, given: segments) else { continue }
-      if route.method == request.method { return try route.handle(call) }
+      if route.method == request.method { return (route, call) }
       allowed.append(route.method)
     }
     guard allowed.isEmpty else {

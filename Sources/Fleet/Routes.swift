@@ -1,5 +1,6 @@
 import BackendWire
 import HTTPServer
+import ThumblatchModel
 
 /// Everything that the server answers.
 struct Routes {
@@ -10,20 +11,28 @@ struct Routes {
   let settings: ServerSettings
   let hub: PushHub
   let destinations: Destinations
+  let metrics: Metrics
 
   func all() throws -> [Route] {
     let issuer = Issuer(accessLifetime: settings.accessTokenLifetime)
     let logins = try Logins(books: books, issuer: issuer)
-    return try health() + webAuthn(logins) + challenge(logins, issuer) + devices() + topics()
+    let routes: [Route] =
+      try monitoring() + webAuthn(logins) + challenge(logins, issuer) + devices() + topics()
+    let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
+    return routes + [
+      Route("GET", "\(Self.base)/openapi.json", { _ in description }, Operation("This description."))
+    ]
   }
 
-  private func health() -> [Route] {
-    ["", Self.base].map { base in
-      Route("GET", "\(base)/healthz") { [books] _ in
-        _ = try books.snapshot { try $0.account(id: "") }
-        return try .ok("The server and its database answer.")
-      }
-    }
+  /// Two are outside the base, so that a reverse proxy which passes on only that keeps them private.
+  private func monitoring() -> [Route] {
+    let monitoring = Monitoring(books: books, hub: hub, metrics: metrics)
+    return [
+      Route("GET", "/healthz", monitoring.health, .health),
+      Route("GET", "\(Self.base)/healthz", monitoring.health, .health),
+      Route("GET", "/livez", monitoring.liveness, .liveness),
+      Route("GET", "/metrics", monitoring.report, .metrics),
+    ]
   }
 
   private func webAuthn(_ logins: Logins) -> [Route] {
@@ -31,17 +40,18 @@ struct Routes {
     let payments = Payments(books: books)
     let base: String = Self.base
     return [
-      Route("POST", "\(base)/mobile/auth/login", logins.webAuthnLogin),
-      Route("POST", "\(base)/mobile/auth/refresh", logins.webAuthnRefresh),
-      Route("GET", "\(base)/biometric/register/options", credentials.registrationOptions),
-      Route("POST", "\(base)/biometric/register/verify", credentials.register),
-      Route("GET", "\(base)/biometric/auth/options", credentials.assertionOptions),
-      Route("POST", "\(base)/biometric/auth/verify", credentials.approve),
-      Route("GET", "\(base)/biometric/enrollments", credentials.list),
-      Route("DELETE", "\(base)/biometric/enrollments/*", credentials.revoke),
-      Route("POST", "\(base)/user/topup", payments.topUp),
-      Route("GET", "\(base)/user/topup/*", payments.outcome),
-      Route("GET", "\(base)/user/purchases", payments.history),
+      Route("POST", "\(base)/mobile/auth/login", logins.webAuthnLogin, .webAuthnLogin),
+      Route("POST", "\(base)/mobile/auth/refresh", logins.webAuthnRefresh, .webAuthnRefresh),
+      Route(
+        "GET", "\(base)/biometric/register/options", credentials.registrationOptions, .registrationOptions),
+      Route("POST", "\(base)/biometric/register/verify", credentials.register, .registerCredential),
+      Route("GET", "\(base)/biometric/auth/options", credentials.assertionOptions, .assertionOptions),
+      Route("POST", "\(base)/biometric/auth/verify", credentials.approve, .approvePayment),
+      Route("GET", "\(base)/biometric/enrollments", credentials.list, .listCredentials),
+      Route("DELETE", "\(base)/biometric/enrollments/*", credentials.revoke, .revokeCredential),
+      Route("POST", "\(base)/user/topup", payments.topUp, .topUp),
+      Route("GET", "\(base)/user/topup/*", payments.outcome, .paymentOutcome),
+      Route("GET", "\(base)/user/purchases", payments.history, .paymentHistory),
     ]
   }
 
@@ -52,22 +62,22 @@ struct Routes {
     let base: String = Self.challengeBase
     return [
       // These three are also `webauthn`'s.
-      Route("POST", "\(base)/login", logins.sharedLogin),
-      Route("POST", "\(base)/refresh", logins.sharedRefresh),
-      Route("POST", "\(base)/logout", logins.logout),
-      Route("POST", "\(base)/devices/register/challenge", keys.startRegistration),
-      Route("POST", "\(base)/devices/register/verify", keys.finishRegistration),
-      Route("POST", "\(base)/mobile/challenge", keys.startLogin),
-      Route("POST", "\(base)/mobile/biometric", keys.finishLogin),
-      Route("POST", "\(base)/mobile/refresh", logins.challengeRefresh),
-      Route("GET", "\(base)/devices", keys.list),
-      Route("PUT", "\(base)/devices/fcm-token", keys.setPushAddress),
-      Route("DELETE", "\(base)/devices/*", keys.revoke),
-      Route("POST", "\(base)/confirmation/initiate", confirmations.start),
-      Route("GET", "\(base)/confirmation/pending", confirmations.pending),
-      Route("GET", "\(base)/confirmation/*/status", confirmations.status),
-      Route("POST", "\(base)/confirmation/*/verify", confirmations.approve),
-      Route("POST", "\(base)/confirmation/*/reject", confirmations.reject),
+      Route("POST", "\(base)/login", logins.sharedLogin, .sharedLogin),
+      Route("POST", "\(base)/refresh", logins.sharedRefresh, .sharedRefresh),
+      Route("POST", "\(base)/logout", logins.logout, .logout),
+      Route("POST", "\(base)/devices/register/challenge", keys.startRegistration, .startRegistration),
+      Route("POST", "\(base)/devices/register/verify", keys.finishRegistration, .finishRegistration),
+      Route("POST", "\(base)/mobile/challenge", keys.startLogin, .startLogin),
+      Route("POST", "\(base)/mobile/biometric", keys.finishLogin, .finishLogin),
+      Route("POST", "\(base)/mobile/refresh", logins.challengeRefresh, .challengeRefresh),
+      Route("GET", "\(base)/devices", keys.list, .listKeys),
+      Route("PUT", "\(base)/devices/fcm-token", keys.setPushAddress, .setKeyPush),
+      Route("DELETE", "\(base)/devices/*", keys.revoke, .revokeKey),
+      Route("POST", "\(base)/confirmation/initiate", confirmations.start, .startConfirmation),
+      Route("GET", "\(base)/confirmation/pending", confirmations.pending, .pendingConfirmations),
+      Route("GET", "\(base)/confirmation/*/status", confirmations.status, .confirmationStatus),
+      Route("POST", "\(base)/confirmation/*/verify", confirmations.approve, .approveConfirmation),
+      Route("POST", "\(base)/confirmation/*/reject", confirmations.reject, .rejectConfirmation),
     ]
   }
 
@@ -76,13 +86,13 @@ struct Routes {
       books: books, nonces: try Nonces(books: books), hosts: settings.hosts, destinations: destinations)
     return [Self.base, Self.challengeBase].flatMap { base in
       [
-        Route("POST", base + DeviceAPI.Path.nonce, devices.nonce),
-        Route("POST", base + DeviceAPI.Path.register, devices.register),
-        Route("POST", base + DeviceAPI.Path.session, devices.session),
-        Route("PUT", base + DeviceAPI.Path.push, devices.setPushAddress),
-        Route("GET", base + DeviceAPI.Path.orders, devices.orders),
-        Route("POST", base + DeviceAPI.Path.acknowledge, devices.acknowledge),
-        Route("POST", base + "/device/v1/payments/*/settle", Payments(books: books).settle),
+        Route("POST", base + DeviceAPI.Path.nonce, devices.nonce, .nonce),
+        Route("POST", base + DeviceAPI.Path.register, devices.register, .registerDevice),
+        Route("POST", base + DeviceAPI.Path.session, devices.session, .deviceSession),
+        Route("PUT", base + DeviceAPI.Path.push, devices.setPushAddress, .setDevicePush),
+        Route("GET", base + DeviceAPI.Path.orders, devices.orders, .orders),
+        Route("POST", base + DeviceAPI.Path.acknowledge, devices.acknowledge, .acknowledge),
+        Route("POST", base + "/device/v1/payments/*/settle", Payments(books: books).settle, .settle),
       ]
     }
   }
@@ -90,9 +100,9 @@ struct Routes {
   private func topics() -> [Route] {
     let topics = Topics(hub: hub)
     return [
-      Route("POST", "\(Destinations.ownPath)/*", topics.publish),
-      Route("PUT", "\(Destinations.ownPath)/*", topics.publish),
-      Route("GET", "\(Destinations.ownPath)/*/json", topics.subscribe),
+      Route("POST", "\(Destinations.ownPath)/*", topics.publish, .publish),
+      Route("PUT", "\(Destinations.ownPath)/*", topics.publish, .publish),
+      Route("GET", "\(Destinations.ownPath)/*/json", topics.subscribe, .subscribe),
     ]
   }
 }

@@ -12,10 +12,11 @@ public struct ServerSettings: Sendable {
   /// The names by which devices reach it, as `DeviceAPI.audience` writes them.
   let hosts: Set<String>
   let push: PushSettings
+  let rateLimit: RateLimit
 
   public init(
     listen: String, rpID: String, origin: String?, accessTokenLifetime: Duration, signedForm: SignedForm,
-    otherHosts: [String], push: PushSettings
+    otherHosts: [String], push: PushSettings, rateLimit: RateLimit
   )
     throws(ThumblatchError)
   {
@@ -47,6 +48,7 @@ public struct ServerSettings: Sendable {
     for other in otherHosts { hosts.insert(try Self.host(other)) }
     self.hosts = hosts
     self.push = push
+    self.rateLimit = rateLimit
   }
 
   private static func host(_ text: String) throws(ThumblatchError) -> String {

@@ -12,7 +12,13 @@ struct Connection: @unchecked Sendable {
     let headers: [(String, String)] = values(of: mhd_headers).map { ($0.lowercased(), $1) }
     return Request(
       method: method, path: path, query: Dictionary(values(of: mhd_query)) { _, last in last },
-      headers: Dictionary(headers) { "\($0), \($1)" })
+      headers: Dictionary(headers) { "\($0), \($1)" }, peer: peer)
+  }
+
+  private var peer: String {
+    var text: [CChar] = Array(repeating: 0, count: 64)
+    guard mhd_client_address(handle, &text, UInt32(text.count)) == 0 else { return "" }
+    return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
   }
 
   func send(_ response: Response) -> MHD_Result {

@@ -7,6 +7,8 @@ public struct Request: Sendable {
   public let query: [String: String]
   /// By name in lower case. The values of a repeated header are joined with commas.
   public let headers: [String: String]
+  /// The IP address at the other end of the connection.
+  public let peer: String
   public internal(set) var body: Bytes = []
 
   public func cookie(_ name: String) -> String? {

@@ -47,6 +47,13 @@ let program: Program<Action> = Program(
           "How often it writes to a silent push stream. The default is \(defaultKeepalive)."),
         .value(
           "max-streams", "COUNT", "The most push streams at once. The default is \(defaultMostStreams)."),
+        .value(
+          "rate-limit", "COUNT",
+          "Requests a minute from one address, or 0 for any. The default is \(RateLimit.usualPerMinute), but any on loopback."
+        ),
+        .value(
+          "client-address-header", "NAME",
+          "Where the reverse proxy puts the client's address, such as X-Forwarded-For."),
       ], action: serve),
     Command(
       "account add", "Make an account.",

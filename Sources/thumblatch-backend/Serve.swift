@@ -19,7 +19,8 @@ func serve(_ values: Values, _ output: Output) throws {
   let settings = try ServerSettings(
     listen: values["listen"] ?? defaultAddress, rpID: values.required("rp-id"), origin: values["origin"],
     accessTokenLifetime: Duration(parsing: lifetime, as: "access token lifetime"),
-    signedForm: values.keyword("signed-bytes") ?? .utf8, otherHosts: values.all("host"), push: push)
+    signedForm: values.keyword("signed-bytes") ?? .utf8, otherHosts: values.all("host"), push: push,
+    rateLimit: RateLimit(perMinute: values["rate-limit"], header: values["client-address-header"]))
 
   let signals = StopSignals()
   let server = try FleetServer(

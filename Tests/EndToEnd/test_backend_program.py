@@ -81,6 +81,8 @@ def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
         (f"{serve} example.org --push-token-file pw", 2, "exactly one push base"),
         (f"{serve} example.org --keepalive 5m", 2, "1s to 90s"),
         (f"{serve} example.org --max-streams many", 2, "whole number"),
+        (f"{serve} example.org --rate-limit 5", 2, "or 0 for none"),
+        (f"{serve} example.org --client-address-header X:", 2, "header's name"),
         ("device lock till", 1, "no device"),
         ("order list till", 1, "no device"),
         ("key revoke 1", 1, "no key"),

@@ -37,6 +37,8 @@ final class PushHub: Sendable {
 
   deinit { timer.cancel() }
 
+  var openStreams: Int { state.withLock { $0.openStreams } }
+
   static func message(_ body: Bytes, for topic: PushTopic) throws -> PushCache.Message {
     let (id, now): (String, Moment) = (newMessageID(), .now)
     let line: Bytes = try StreamLine(

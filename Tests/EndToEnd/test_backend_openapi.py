@@ -1,0 +1,135 @@
+"""schemathesis holds thumblatch-backend to the OpenAPI description that it serves."""
+
+import json
+import re
+import tempfile
+
+import hypothesis
+import pytest
+import requests
+import schemathesis
+from hypothesis import strategies
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from support import backend_client, backend_keys
+from support.backend import Backend
+from support.backend_client import Answer, Device, envelope
+from support.backend_keys import Person, Terminal, bearer, own_address
+
+pytest_plugins = ["support.backend_stores"]
+
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+hypothesis.configuration.set_hypothesis_home_dir(tempfile.gettempdir() + "/thumblatch-hypothesis")
+
+
+@pytest.fixture
+def server(tmp_path, database, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Backend(tmp_path, database=database) as running:
+        yield running
+
+
+@pytest.fixture
+def operations(server):
+    schema = schemathesis.openapi.from_url(server.url + "/openapi.json")
+    schema.validate()
+    return [result.ok() for result in schema.get_all_operations()]
+
+
+def test_generated_requests_get_described_answers(server, operations):
+    ana = Device(server, "ana")
+    ana.register().data
+    person = Person.ready(server, "ana")
+    tokens = dict.fromkeys(["access", "password"], ana.tokens["accessToken"])
+    tokens |= {"key": person.tokens["accessToken"], "device": Terminal(server).register(ana).token}
+
+    def fuzz(operation):
+        needs = [name for option in operation.definition.raw.get("security", []) for name in option]
+        modes = strategies.one_of(
+            operation.as_strategy(generation_mode=m) for m in schemathesis.GenerationMode
+        )
+        statuses = set()
+
+        @hypothesis.seed(1)
+        @hypothesis.settings(
+            max_examples=12, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+        )
+        @hypothesis.given(modes)
+        def check(case):
+            if operation.path.endswith("/json"):
+                case.query = (case.query or {}) | {"poll": "1"}
+            response = case.call(headers=bearer(tokens[needs[0]]) if needs else None)
+            case.validate_response(response, checks=CHECKS)
+            statuses.add(response.status_code)
+
+        check()
+        if needs:
+            assert statuses - {401}, operation.label
+
+    for operation in operations:
+        fuzz(operation)
+    assert "error" not in server.log.read_text()
+
+
+def test_every_successful_answer_is_as_described(server, operations, monkeypatch):
+    """Generated requests cannot sign, so real clients walk through the routes too."""
+    unseen = {operation.label for operation in operations}
+
+    def send(method, path, body=None, headers=None):
+        (operation,) = (
+            each
+            for each in operations
+            if each.method.upper() == method
+            and re.fullmatch(re.sub("{.*}", "[^/]+", each.path), path.split("?")[0])
+        )
+        sent = json.dumps(body) if isinstance(body, dict) else body
+        response = requests.request(
+            method, f"http://127.0.0.1:{server.port}{path}", data=sent, headers=headers
+        )
+        operation.Case().validate_response(response, checks=CHECKS)
+        if response.status_code == 200:
+            unseen.discard(operation.label)
+        return response
+
+    def call(_, method, path, body=None, headers=None):
+        response = send(method, "/api/v1" + path, body, headers)
+        return Answer(response.status_code, response.headers, response.json())
+
+    for module in [backend_client, backend_keys]:
+        monkeypatch.setattr(module, "call", call)
+
+    ana, signed = Device(server, "ana"), envelope()
+    enrollment = ana.register().data["enrollmentId"]
+    assert [ana.pay(each).status for each in [signed, envelope(amount="5000")]] == [200, 402]
+    for path in ["/user/topup/" + signed["id"], "/user/purchases", "/biometric/enrollments", "/healthz"]:
+        ana.call("GET", path).data
+
+    person = Person.ready(server, "ana")
+    person.set_push(own_address(server)).data
+    first, second = person.initiate().data, person.initiate().data
+    assert person.works() and len(person.pending()) == 2
+    for answer in [person.approve(first), person.reject(second), person.status(first)]:
+        answer.data
+
+    till = Terminal(server).register(ana)
+    ana.call("DELETE", "/biometric/enrollments/" + enrollment).data
+    (order,) = till.orders()
+    for till.base in ["/device/v1", "/auth/device/v1"]:
+        till.register(ana).orders()
+        for answer in [till.session(), till.set_push(""), till.acknowledge(order)]:
+            answer.data
+        assert [till.settle(key).data["status"] for key in [signed["id"], "never"]] == ["completed", "failed"]
+
+    person.call("DELETE", "/devices/" + person.id).data
+    for path in ["/mobile/auth/refresh", "/auth/mobile/refresh", "/auth/refresh", "/auth/logout"]:
+        ana.call("POST", path, {"refreshToken": ana.tokens["refreshToken"]}).data
+    for method in ["POST", "PUT"]:
+        send(method, "/api/v1/push/topic", b"\xff")
+    for path in ["/api/v1/push/topic/json?poll=1", "/healthz", "/livez", "/metrics"]:
+        send("GET", path)
+    assert unseen == set()
