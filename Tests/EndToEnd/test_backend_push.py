@@ -4,6 +4,7 @@ import json
 import os
 import queue
 import resource
+import signal
 import socket
 import threading
 import time
@@ -15,7 +16,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.backend import Backend
-from support.backend_client import PASSWORD, call, sql
+from support.backend_client import PASSWORD, age, call, sql
 from support.backend_keys import Person, Stream, Terminal, own_address, poll, publish, request
 from support.ntfy import Ntfy
 
@@ -322,3 +323,24 @@ def test_the_cache_and_a_reader_that_stalls_are_bounded(server):
     assert 0 < len(received) < len(sent)
     assert received == sent[: len(received)]
     assert (poll(busy), poll(first)) == (sent[-1:], [])
+
+
+def test_one_replica_posts_an_outside_push_and_another_takes_over_if_it_dies(tmp_path, server, outside):
+    server.restart("--push-base", outside.url)
+    till = Terminal(server).register(Person(server, "ana"))
+    till.set_push(f"{outside.url}/topic").data
+    server.command("alert", "send", "Cut off", "--device", till.id)
+    assert outside.seen.get()[2]["message"] == "Cut off"
+    with Backend(tmp_path / "b", "--push-base", outside.url, database=server.database):
+        for number in range(5):
+            server.command("alert", "send", str(number), "--device", till.id)
+            assert outside.seen.get()[2]["message"] == str(number)
+        server.stop(signal.SIGKILL)
+        # Enough for the first six posts, for each of them again, and for one more.
+        for _ in range(13):
+            outside.answers.put(200)
+        age(server, "pushes", 60, column="claim_ends")
+        server.command("alert", "send", "Last", "--device", till.id)
+        all_sent(server)
+    again = [body["message"] for _, _, body in outside.seen.queue]
+    assert (again.count("Cut off"), again.count("Last")) == (1, 1)
