@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from support.images import Image, PowerCuts
-from support.steps import distinct_numbers
+from support.steps import distinct_numbers, unless_thorough_only_on
 from support.stock import (
     copy_database,
     enter,
@@ -22,7 +22,7 @@ from support.stock import (
 from support.tpm import both_anchors
 
 pytest_plugins = ["support.steps"]
-pytestmark = [both_anchors, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture
@@ -56,6 +56,7 @@ def is_revoked_for_good(agent, earlier):
     return is_revoked(agent)
 
 
+@both_anchors
 def test_a_kill_at_each_step_of_a_commit(agent, stepper):
     start, outcomes = Image.of(agent), []
     for number in itertools.count(1):
@@ -75,6 +76,7 @@ def test_a_kill_at_each_step_of_a_commit(agent, stepper):
     assert outcomes == sorted(outcomes) and not outcomes[0] and outcomes[-1]
 
 
+@both_anchors
 def test_a_power_cut_at_each_step_of_a_commit(agent, stepper):
     earlier = agent.database.read_bytes()
     with PowerCuts(agent) as cuts:
@@ -90,6 +92,7 @@ def test_a_power_cut_at_each_step_of_a_commit(agent, stepper):
 
 
 @pytest.mark.parametrize("lasts", [False, True], ids=["once", "from then on"])
+@both_anchors
 def test_a_failure_at_each_step_of_a_commit(agent, stepper, lasts):
     start, outcomes = Image.of(agent), set()
     enter(start.boot(agent), "tess").ok
@@ -115,6 +118,7 @@ def test_a_failure_at_each_step_of_a_commit(agent, stepper, lasts):
     assert outcomes == {False, True}
 
 
+@both_anchors
 def test_no_commit_goes_past_slots_that_are_behind(agent, stepper):
     """It would replace the link, the only way from those slots to the keybag."""
     stepper.watch(lambda step: errno.EIO if step.writes_slot else None)
@@ -134,6 +138,7 @@ def cuts_in_repair(agent, stepper, cuts):
     return [image for image, number in cuts.images.items() if number <= last], steps[: last + 1]
 
 
+@unless_thorough_only_on("file")
 def test_the_repair_never_lets_the_slots_get_ahead_of_the_disk(agent, stepper):
     """The agent is killed with a commit in the page cache alone. Then the power fails."""
     with PowerCuts(agent) as cuts:
@@ -151,6 +156,7 @@ def test_the_repair_never_lets_the_slots_get_ahead_of_the_disk(agent, stepper):
 
 
 @pytest.mark.parametrize("slot", [0, 1], ids=["slot A", "slot B"])
+@unless_thorough_only_on("tpm")
 def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(agent, stepper, slot):
     torn = []
     stepper.watch(lambda step: torn.append(Image.of(agent).torn_at(step)) if step.writes_slot else None)
@@ -168,6 +174,7 @@ def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(age
         assert len(steps) >= number and is_revoked(agent)
 
 
+@unless_thorough_only_on("tpm")
 def test_a_pin_is_judged_only_once_its_miss_would_survive_a_power_cut(agent, stepper):
     start = Image.of(agent)
     for number in itertools.count(1):

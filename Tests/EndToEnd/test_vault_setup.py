@@ -6,12 +6,11 @@ import pytest
 
 from support.agent import PINS
 from support.images import Image, PowerCuts
-from support.steps import distinct_numbers
+from support.steps import distinct_numbers, unless_thorough_only_on
 from support.stock import THOROUGH, enter, hurry_chip, is_revoked, stock, unlock
-from support.tpm import both_anchors
 
 pytest_plugins = ["support.steps"]
-pytestmark = [both_anchors, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 
 def set_up(agent):
@@ -59,6 +58,7 @@ def check_erased(agent):
     assert {path.name for path in agent.state.rglob("*")} <= {"anchor", "last-reset"}
 
 
+@unless_thorough_only_on("tpm")
 def test_a_power_cut_at_each_step_of_setup(make_agent, make_stepper, anchor):
     agent = make_agent()
     stepper = make_stepper(agent)
@@ -75,6 +75,7 @@ def test_a_power_cut_at_each_step_of_setup(make_agent, make_stepper, anchor):
     assert all(outcomes[image] for image in acknowledged)
 
 
+@unless_thorough_only_on("file")
 def test_a_failure_at_each_step_of_setup(make_agent, make_stepper, anchor):
     agent = make_agent()
     stepper = make_stepper(agent)
@@ -93,6 +94,7 @@ def test_a_failure_at_each_step_of_setup(make_agent, make_stepper, anchor):
     assert (False, False) in outcomes and (True, False) not in outcomes
 
 
+@unless_thorough_only_on("tpm")
 def test_a_power_cut_or_a_failure_at_each_step_of_reset(agent, make_stepper):
     stepper = make_stepper(agent)
     stock(agent)

@@ -33,6 +33,11 @@ def distinct_numbers(steps):
     return numbers if THOROUGH else dict(zip(map(repr, steps), numbers, strict=True)).values()
 
 
+def unless_thorough_only_on(anchor):
+    """A mark for a slow test of steps."""
+    return pytest.mark.parametrize("anchor", ["file", "tpm"] if THOROUGH else [anchor])
+
+
 class Stepper:
     """`decide` gets each step, and returns an errno to fail it. For the TPM, any errno cuts the line."""
 
