@@ -329,18 +329,21 @@ def test_one_replica_posts_an_outside_push_and_another_takes_over_if_it_dies(tmp
     server.restart("--push-base", outside.url)
     till = Terminal(server).register(Person(server, "ana"))
     till.set_push(f"{outside.url}/topic").data
-    server.command("alert", "send", "Cut off", "--device", till.id)
-    assert outside.seen.get()[2]["message"] == "Cut off"
-    with Backend(tmp_path / "b", "--push-base", outside.url, database=server.database):
-        for number in range(5):
-            server.command("alert", "send", str(number), "--device", till.id)
-            assert outside.seen.get()[2]["message"] == str(number)
+    with Backend(tmp_path / "b", "--push-base", outside.url, database=server.database) as second:
+        for message in "abcde":
+            outside.answers.put(200)
+            server.command("alert", "send", message, "--device", till.id)
+        all_sent(server)
+        second.stop()
+        assert sorted(outside.seen.get()[2]["message"] for _ in range(outside.seen.qsize())) == list("abcde")
+
+        server.command("alert", "send", "Cut off", "--device", till.id)
+        assert outside.seen.get()[2]["message"] == "Cut off"
         server.stop(signal.SIGKILL)
-        # Enough for the first six posts, for each of them again, and for one more.
-        for _ in range(13):
+        # One answer is for the request that was cut off.
+        for _ in range(2):
             outside.answers.put(200)
         age(server, "pushes", 60, column="claim_ends")
-        server.command("alert", "send", "Last", "--device", till.id)
+        second.restart()
+        assert outside.seen.get()[2]["message"] == "Cut off"
         all_sent(server)
-    again = [body["message"] for _, _, body in outside.seen.queue]
-    assert (again.count("Cut off"), again.count("Last")) == (1, 1)
