@@ -1,4 +1,5 @@
 #pragma once
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

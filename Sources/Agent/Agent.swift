@@ -34,6 +34,7 @@ public final class Agent {
   /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
   public nonisolated static func prepareProcess() throws -> Bool {
     try OwnProcess.forbidDumps()
+    OwnProcess.returnLargeBlocks()
     Vault.prepareProcess()
     return OwnProcess.lockMemory()
   }

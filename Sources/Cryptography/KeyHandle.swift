@@ -20,7 +20,7 @@ final class KeyHandle {
   }
 
   convenience init(_ point: PublicKey) throws(CryptographyError) {
-    self.init(owning: try check(decodeDER(point.der) { d2i_PUBKEY(nil, $0, $1) }, "read a key"))
+    self.init(owning: try check(openssl_p256_public_key(point.x963, point.x963.count), "read a key"))
   }
 
   deinit { EVP_PKEY_free(key) }

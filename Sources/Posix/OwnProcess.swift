@@ -33,6 +33,10 @@ public enum OwnProcess {
     return setrlimit(resource, &limit) == 0 && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0
   }
 
+  /// Gives large blocks back to the system when they are freed. Left to itself, glibc would keep the 19 MiB of
+  /// one PIN check for good.
+  public static func returnLargeBlocks() { mallopt(M_MMAP_THRESHOLD, 128 << 10) }
+
   /// Whether a debugger is attached to any thread.
   public static var isTraced: Bool {
     ((try? Files.names(in: "/proc/self/task")) ?? []).contains { thread in
