@@ -39,7 +39,7 @@ extension Gate {
       return .allow([])
     case .resolve(_, let payer):
       let current: OperatorID = try requireSession()
-      guard current == payer || roster[current]?.role != .operator else {
+      guard current == payer || [.manager, .technician].contains(roster[current]?.role) else {
         throw ThumblatchError(
           .notPermitted, "Only the operator who approved a payment, a manager or a technician may resolve it."
         )

@@ -11,11 +11,12 @@ public struct Address: Sendable {
     // With a bare @ or / in a password, libpq takes a part of it for the host or the database.
     let afterUser: Substring = rest.drop { $0 != "@" && $0 != "/" }.dropFirst()
     guard text.hasPrefix("postgres://") || text.hasPrefix("postgresql://"), !afterUser.contains("@"),
+      !rest.drop(while: { $0 != "?" }).contains("@"),
       Self.isWellFormed(text)
     else {
       throw ThumblatchError(
         .invalidRequest,
-        "The database URL is malformed. Give postgres://USER@HOST:PORT/NAME, and percent-encode any @, / or % in a name or password."
+        "The database URL is malformed. Give postgres://USER@HOST:PORT/NAME, and percent-encode any @, /, ? or % in a name or password."
       )
     }
     url = Secret(text: text)

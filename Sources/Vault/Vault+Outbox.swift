@@ -20,7 +20,8 @@ extension Vault {
   ///
   /// `compose` gets the credential with its new count and the idempotency key, and says what to sign.
   public func approve(
-    _ grant: consuming Grant, compose: @Sendable (ApprovalFacts, Item.Credential, String) throws -> Statement
+    _ grant: consuming Grant, at url: String,
+    compose: @Sendable (ApprovalFacts, Item.Credential, String) throws -> Statement
   ) throws(ThumblatchError) -> PaymentRecord {
     let terms: Terms = try accept(grant)
     guard case .approve(let key, _, let payment) = terms.deed, key.kind == .approvalKey,
@@ -32,7 +33,7 @@ extension Vault {
       else { throw key.notRegistered }
       credential.signCount += 1
       var record: PaymentRecord = try draft.openRecord(
-        for: payment, from: key, by: proof.method, under: terms, in: store)
+        for: payment, from: key, at: url, by: proof.method, under: terms, in: store)
       // With a new vault key, no copy of the database from before this start can repeat a counter.
       draft.revokes = !counterIsFresh
       let facts = ApprovalFacts(
@@ -55,12 +56,12 @@ extension Vault {
   }
 
   /// Enters a payment that the backend's own PIN will approve. Nothing is signed.
-  public func enter(_ grant: consuming Grant) throws(ThumblatchError) -> PaymentRecord {
+  public func enter(_ grant: consuming Grant, at url: String) throws(ThumblatchError) -> PaymentRecord {
     let terms: Terms = try accept(grant)
     guard case .payByServerPIN(let key, _, let payment) = terms.deed else { throw .wrongGrant }
     return try commit { draft, store in
       let record: PaymentRecord = try draft.openRecord(
-        for: payment, from: key, by: .serverPIN, under: terms, in: store)
+        for: payment, from: key, at: url, by: .serverPIN, under: terms, in: store)
       try draft.put(record)
       return record
     }
@@ -136,14 +137,15 @@ extension Store {
 extension Draft {
   /// The record that an approval of this payment goes into: an earlier try's, or a new one.
   fileprivate mutating func openRecord(
-    for payment: Payment, from key: ItemKey, by method: ProofMethod, under terms: Terms, in store: Store
+    for payment: Payment, from key: ItemKey, at url: String, by method: ProofMethod, under terms: Terms,
+    in store: Store
   )
     throws -> PaymentRecord
   {
     guard case .operator(let id) = key.owner else { throw ThumblatchError.wrongGrant }
     let payer = Payer(
       operator: id, name: try catalog.bag(of: id).name.description,
-      account: self[key.sibling(.login)]?.account, loginNotes: self[key.sibling(.login)]?.notes,
+      account: self[key.sibling(.login)]?.account, url: url,
       method: method, time: WallClock.unixSeconds)
     isDispensable = true
     note(.approval, under: terms) { ($0.method, $0.detail) = (method, payment.id) }

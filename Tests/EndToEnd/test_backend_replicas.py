@@ -218,6 +218,10 @@ def test_the_password_is_never_shown_and_need_not_be_on_the_command_line(tmp_pat
         (["--database", wrong.replace("@", "").replace("&port=5432", "")], "malformed"),
         (["--database", wrong.replace("postgres:", "postgre:")], "malformed"),
         (["--database", f"host={postgresql.folder} password=hunter"], "malformed"),
+        (
+            ["--database", f"postgres://?host={quote(str(postgresql.folder), safe='')}&password=p@hunter"],
+            "malformed",
+        ),
         (["--databse=" + wrong], "right after --database"),
         ([wrong], "right after --database"),
     ]:

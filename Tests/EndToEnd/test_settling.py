@@ -126,3 +126,12 @@ def test_the_list_is_paged_and_shows_an_app_only_its_own(shop, app_user):
     assert shop.run("payment", "show", "order-1", user=app_user).code == "not_found"
     shop.run("lock").ok
     assert shop.run("payment", "list").code == shop.run("payment", "show", "order-1").code == "locked"
+
+
+def test_the_agent_goes_on_asking_after_each_new_loss(fleet_till, relay):
+    watcher = fleet_till.watch()
+    for id in ("order-1", "order-2"):
+        relay.fail(TOPUP, drop=True, after=True)
+        relay.fail("/device/v1/payments/", status=503)
+        assert pay(fleet_till, id=id).code == "outcome_unknown"
+        assert settled(watcher) == (id, "approved")

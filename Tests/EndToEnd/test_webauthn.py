@@ -170,3 +170,16 @@ def test_refusals_inside_data_or_by_401_and_a_logout_without_an_access_token(sho
     shop.unlock("ana")
     assert shop.run("logout").ok == {}
     assert peer.requests_to(LOGOUT)[-1].headers["Authorization"].startswith("Bearer ")
+
+
+def test_a_token_that_a_lock_held_back_can_be_asked_for_again(shop, peer):
+    fault, arguments = peer.fail("/biometric/auth/verify", hold=True), ("authorize", *payment()[1:])
+    call = shop.begin(*arguments)
+    call.wait_for("touch")
+    shop.reader.touch("ana")
+    fault.reached.wait()
+    shop.run("lock").ok
+    fault.release()
+    assert call.finish().code == "locked"
+    shop.unlock("ana")
+    assert shop.run(*arguments, fingers=["ana"]).data.startswith(b"verification-")

@@ -94,6 +94,7 @@ final class Orders {
     }
     try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = true }
     if replacements == before { tied.insert(account.login) }
+    agent.settlement.askAgain()
   }
 
   private func carryOutAll() async throws {

@@ -30,7 +30,7 @@ extension Agent {
       .approve(key, settings.approvalProof, payment), purpose: payment.purpose, for: call)
     runningPayments[payment.id]?.promptEnded()
     let (device, terms) = (try vault.catalog().deviceID, grant.terms)
-    let record: PaymentRecord = try await vault.approve(grant) { facts, credential, key in
+    let record: PaymentRecord = try await vault.approve(grant, at: settings.url) { facts, credential, key in
       Statement(
         prefix: AuthenticatorData(
           rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount
@@ -92,7 +92,7 @@ extension Agent {
     let record: PaymentRecord = try await vault.enter(
       runner.authorize(
         .payByServerPIN(account.login, account.settings.approvalProof, order.payment),
-        purpose: order.payment.purpose, for: call))
+        purpose: order.payment.purpose, for: call), at: account.settings.url)
     return try await ServiceActor.uncancelled { [self] in
       try await vault.advance(record.payment.id, to: .unknown)
       let delivery: Delivery = await order.backend.pay(

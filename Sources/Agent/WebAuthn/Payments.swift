@@ -48,6 +48,7 @@ extension Agent {
       }
       let (record, access, terms) = try await sign(order, call)
       let token: Secret = try await verify(record, order, access: access, call).token
+      try runner.confirm(terms)
       try await vault.advance(order.payment.id, to: .settled(.handedOver))
       try runner.confirm(terms)
       return Authorization(
@@ -139,7 +140,7 @@ extension Agent {
 extension BackendAccount {
   /// Whether this login is to the account that paid, at the server that was paid at.
   func isThat(of payer: Payer, in catalog: Catalog) -> Bool {
-    settings.recognizes(payer.loginNotes)
+    settings.url == payer.url
       && item(.login, in: catalog).map { $0.account == payer.account } == true
   }
 }

@@ -13,7 +13,7 @@ final class Settlement {
 
   private unowned let agent: Agent
   private let errand: Errand = Errand("settling payments")
-  private var seen: (session: UInt64, unknown: Int)?
+  private var session: UInt64?
   /// An app that was just told to repeat a payment has the account to itself until then.
   private var leftToApp: [String: Instant] = [:]
   private var isStopped: Bool = false
@@ -23,21 +23,24 @@ final class Settlement {
     errand.work = { [unowned self] in try await settleAll() }
   }
 
-  /// Call it whenever the session or the outbox may have changed.
+  /// Call it whenever the session may have changed.
   func update() {
-    guard agent.runningPayments.isEmpty else { return }
-    let now: (session: UInt64, unknown: Int) = (
-      agent.runner.gate.sessionEpoch, (try? agent.vault.catalog().outbox.unknownCount) ?? 0
-    )
-    defer { seen = now }
-    leftToApp = leftToApp.filter { $0.value > .now && now.unknown > 0 && now.session == seen?.session }
-    guard now.unknown > 0, !isStopped else { return errand.stop() }
-    if seen.map({ $0 != now }) ?? true { errand.start() }
+    guard session != agent.runner.gate.sessionEpoch else { return }
+    (session, leftToApp) = (agent.runner.gate.sessionEpoch, [:])
+    askAgain()
   }
 
   func tryEnded(of id: String) {
     update()
+    leftToApp = leftToApp.filter { $0.value > .now }
     leftToApp[id] = .now + Self.pause
+    askAgain()
+  }
+
+  /// For when there is a new payment to ask about, or a new way to ask.
+  func askAgain() {
+    let isNeeded: Bool = !isStopped && ((try? agent.vault.catalog().outbox.unknownCount) ?? 0) > 0
+    isNeeded ? errand.start() : errand.stop()
   }
 
   func stop() {
@@ -73,7 +76,7 @@ final class Settlement {
   /// Nil where nobody can say for now.
   private func ask(about record: PaymentRecord) async throws -> Delivery? {
     guard let backend = agent.backends.first(where: { $0.settings.name == record.backend }),
-      case .webauthn(let client) = backend, backend.settings.recognizes(record.payer.loginNotes)
+      case .webauthn(let client) = backend, backend.settings.url == record.payer.url
     else { return nil }
     if let device = agent.push.deviceClient(of: record.backend),
       let answer = try await device.settlePayment(key: record.idempotencyKey)

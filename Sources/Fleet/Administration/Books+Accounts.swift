@@ -30,6 +30,17 @@ extension Books {
 
   /// Adds an amount in the account's own currency.
   public func credit(_ name: String, amount: String) throws -> Account {
+    do {
+      return try add(amount, to: name)
+    } catch let outage as Outage {
+      throw ThumblatchError(
+        .storageFailed,
+        "The credit may or may not have been made, since \(outage). Look at account list before you repeat it."
+      )
+    }
+  }
+
+  private func add(_ amount: String, to name: String) throws -> Account {
     try transaction { store in
       var account: Account = try Self.account(named: name, in: store)
       let currency: Currency = account.balance.currency

@@ -2,6 +2,7 @@ import Dispatch
 import Glibc
 import Posix
 import PostgreSQL
+import ThumblatchModel
 
 /// Hears NOTIFY on a connection of its own, which it makes again when it is lost. It lives on its queue.
 final class PostgreSQLListener: @unchecked Sendable {
@@ -31,7 +32,7 @@ final class PostgreSQLListener: @unchecked Sendable {
         name: "the database's socket")
       let source: any DispatchSourceRead = DispatchSource.makeReadSource(
         fileDescriptor: socket.number, queue: queue)
-      source.setEventHandler { [self] in read(connection) }
+      source.setEventHandler { [self] in read(connection, on: socket) }
       source.setCancelHandler { withExtendedLifetime(socket) {} }
       source.activate()
       self.source = source
@@ -50,9 +51,14 @@ final class PostgreSQLListener: @unchecked Sendable {
     source = nil
   }
 
-  private func read(_ connection: PostgreSQLConnection) {
+  /// Reads all there is. A dying server sends a warning and hangs up, and Dispatch reports the two only once.
+  private func read(_ connection: PostgreSQLConnection, on socket: Descriptor) {
     do {
-      if try connection.session.takeNotifications() { handler() }
+      var hasRung: Bool = false
+      repeat {
+        hasRung = try connection.session.takeNotifications() || hasRung
+      } while try Descriptor.firstReadable(of: [socket], until: .now) != nil
+      if hasRung { handler() }
     } catch {
       retry(after: error)
     }

@@ -81,8 +81,8 @@ public struct Payer: Codable, Sendable {
   public let name: String
   /// Who the operator was signed in as.
   public let account: String?
-  /// That login's notes, which say at which server.
-  public let loginNotes: [String: String]?
+  /// The backend's, at the time. No other server can say what became of the payment.
+  public let url: String
   public let method: ProofMethod
   public let time: Int64
 }
