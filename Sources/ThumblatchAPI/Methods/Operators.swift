@@ -22,11 +22,14 @@ public struct OperatorInfo: Codable, Sendable {
   public var pinChangeRequired: Bool
   public var fingerLockout: LockoutInfo
   public var pinLockout: LockoutInfo
+  /// False while their fingers are switched off.
+  public var fingerUnlock: Bool?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, fingerLockout: LockoutInfo,
-    pinLockout: LockoutInfo
+    pinLockout: LockoutInfo, fingerUnlock: Bool? = nil
   ) {
+    self.fingerUnlock = fingerUnlock
     self.name = name
     self.role = role
     self.fingers = fingers
@@ -110,14 +113,18 @@ public struct Enroll: PromptingMethod {
   public var finger: Finger
   /// The operator agreed to their fingerprint being stored. It must be true.
   public var consent: Bool?
+  /// The version of the text that they were shown. It must be the agent's.
+  public var consentVersion: Int?
   /// Ask for the operator's own proof, which keeps their `any-set` items.
   public var askOperator: Bool?
   /// Go on without it, and destroy all their items.
   public var reset: Bool?
 
   public init(
-    name: String, finger: Finger, consent: Bool? = nil, askOperator: Bool? = nil, reset: Bool? = nil
+    name: String, finger: Finger, consent: Bool? = nil, consentVersion: Int? = nil, askOperator: Bool? = nil,
+    reset: Bool? = nil
   ) {
+    self.consentVersion = consentVersion
     self.name = name
     self.finger = finger
     self.consent = consent
@@ -155,11 +162,14 @@ public struct OperatorChange: Codable, Sendable {
   /// Who gave the proof.
   public var `operator`: String
   public var method: ProofMethod
+  /// False while their fingers are switched off.
+  public var fingerUnlock: Bool?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, itemsDestroyed: Int,
-    operator: String, method: ProofMethod
+    operator: String, method: ProofMethod, fingerUnlock: Bool? = nil
   ) {
+    self.fingerUnlock = fingerUnlock
     self.name = name
     self.role = role
     self.fingers = fingers

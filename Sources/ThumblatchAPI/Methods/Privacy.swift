@@ -1,0 +1,125 @@
+import ThumblatchModel
+
+public struct GetConsentText: Method {
+  public typealias Reply = ConsentText
+  public static let summary: String = "What a person agrees to before a finger is enrolled."
+
+  public init() {}
+}
+
+public struct ConsentText: Codable, Sendable {
+  public var version: Int
+  public var text: String
+  /// After how many days without use a template is destroyed. Absent if it never is.
+  public var retentionDays: Int?
+
+  public init(version: Int, text: String, retentionDays: Int?) {
+    (self.version, self.text, self.retentionDays) = (version, text, retentionDays)
+  }
+}
+
+public struct ListConsents: Method {
+  public typealias Reply = ConsentList
+  public static let summary: String =
+    "An operator's consent to each finger. It is for administrators, and for the operator's own session."
+  public var name: String
+
+  public init(name: String) { self.name = name }
+}
+
+public struct ConsentList: Codable, Sendable {
+  public var name: String
+  public var fingerUnlock: Bool
+  public var consents: [ConsentInfo]
+  /// When consent was withdrawn, unless it was given again since. RFC 3339.
+  public var withdrawn: String?
+  /// Whether days without use are being counted. That needs a clock that a time service keeps.
+  public var retentionRunning: Bool
+
+  public init(
+    name: String, fingerUnlock: Bool, consents: [ConsentInfo], withdrawn: String?, retentionRunning: Bool
+  ) {
+    (self.name, self.fingerUnlock, self.consents) = (name, fingerUnlock, consents)
+    (self.withdrawn, self.retentionRunning) = (withdrawn, retentionRunning)
+  }
+}
+
+public struct ConsentInfo: Codable, Sendable {
+  public var finger: Finger
+  public var textVersion: Int
+  /// RFC 3339.
+  public var given: String
+  /// In whose session it was given. Absent once they have been removed.
+  public var witness: String?
+  /// `enrollment` or `fprintd`.
+  public var source: String
+  /// RFC 3339, right to within a day.
+  public var lastUsed: String
+  /// How many more days without use destroy the template.
+  public var daysLeft: Int?
+
+  public init(
+    finger: Finger, textVersion: Int, given: String, witness: String?, source: String, lastUsed: String,
+    daysLeft: Int?
+  ) {
+    (self.finger, self.textVersion, self.given, self.witness) = (finger, textVersion, given, witness)
+    (self.source, self.lastUsed, self.daysLeft) = (source, lastUsed, daysLeft)
+  }
+}
+
+public struct WithdrawConsent: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String =
+    "Records that consent is withdrawn and destroys all the operator's fingers, which ends their current-set items."
+  public var name: String
+  /// Ask for the operator's own proof, which keeps their `any-set` items.
+  public var askOperator: Bool?
+  /// Go on without it, and destroy all their items.
+  public var reset: Bool?
+
+  public init(name: String, askOperator: Bool? = nil, reset: Bool? = nil) {
+    (self.name, self.askOperator, self.reset) = (name, askOperator, reset)
+  }
+}
+
+public struct SetFingerUnlock: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String =
+    "Switches an operator's fingers off or on, and destroys nothing. On always needs the operator's own proof."
+  public var name: String
+  public var enabled: Bool
+
+  public init(name: String, enabled: Bool) { (self.name, self.enabled) = (name, enabled) }
+}
+
+public struct EraseOperator: PromptingMethod {
+  public typealias Reply = Erasure
+  public static let summary: String = "Removes an operator with all that is theirs, and signs a receipt."
+  public var name: String
+
+  public init(name: String) { self.name = name }
+}
+
+public struct EraseApp: Method {
+  public typealias Reply = Erasure
+  public static let summary: String =
+    "Erases every key and secret that one Unix user made, and signs a receipt. It is for root, and works while locked."
+  /// A Unix user, by name or number.
+  public var user: String
+
+  public init(user: String) { self.user = user }
+}
+
+public struct Erasure: Codable, Sendable {
+  /// One line of JSON, signed by the device key.
+  public var receipt: String
+  public var fingersDestroyed: Int
+  public var itemsDestroyed: Int
+  /// Fingers that a match-on-chip reader still holds, because it is absent or refused.
+  public var fingersLeftOnReader: Int
+
+  public init(receipt: String, fingersDestroyed: Int, itemsDestroyed: Int, fingersLeftOnReader: Int) {
+    (self.receipt, self.fingersDestroyed) = (receipt, fingersDestroyed)
+    (self.itemsDestroyed, self.fingersLeftOnReader) = (itemsDestroyed, fingersLeftOnReader)
+  }
+}
