@@ -1,9 +1,22 @@
+import Cryptography
 import ThumblatchModel
 
 /// Everything that an approval signs. It travels as the `thumblatch` member of the client data.
 public struct Envelope: Codable, Equatable, Sendable {
   public static let version: Int = 1
   public static let topUpAction: String = "topup"
+  public static let refundAction: String = "refund"
+  /// The field in which a refund names what it gives back, by transaction id or idempotency key.
+  public static let refundedField: String = "refundOf"
+
+  /// The approver's own key, which co-signs. The approver's name is in `approver`.
+  public struct Manager: Codable, Equatable, Sendable {
+    public var publicKey: PublicKey
+
+    public init(publicKey: PublicKey) {
+      self.publicKey = publicKey
+    }
+  }
 
   public var v: Int
   /// The random idempotency key.
@@ -27,12 +40,15 @@ public struct Envelope: Codable, Equatable, Sendable {
   public var clockTrusted: Bool
   /// The SHA-256, in hex, that names the device's previous payment record, or "" for the first.
   public var previous: String
+  public var manager: Manager?
+  /// Nil if the approval answers a server's challenge.
+  public var offline: Offline?
 
   public init(
     v: Int = Envelope.version, id: String, reference: String, action: String = Envelope.topUpAction,
     amount: String, currency: String, payee: String, fields: [String: String], device: String,
     operator: String, approver: String, method: ProofMethod, counter: String, time: String,
-    clockTrusted: Bool, previous: String
+    clockTrusted: Bool, previous: String, manager: Manager? = nil, offline: Offline? = nil
   ) {
     self.v = v
     self.id = id
@@ -50,5 +66,7 @@ public struct Envelope: Codable, Equatable, Sendable {
     self.time = time
     self.clockTrusted = clockTrusted
     self.previous = previous
+    self.manager = manager
+    self.offline = offline
   }
 }

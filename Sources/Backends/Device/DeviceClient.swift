@@ -59,7 +59,7 @@ public final class DeviceClient {
     return try answer.recordedDelivery()
   }
 
-  private func askAsDevice(_ method: HTTPRequest.Method, _ path: String) async throws -> Answer {
+  func askAsDevice(_ method: HTTPRequest.Method, _ path: String) async throws -> Answer {
     if let token {
       do { return try await ask(method, path, bearer: token) } catch is AccessTokenRefused {
         self.token = nil
