@@ -1,4 +1,5 @@
 // swift-tools-version: 6.2
+import Glibc
 import PackageDescription
 
 // A module imports only modules in the rows below its own; docs/architecture.md has the table.
@@ -34,6 +35,7 @@ let package: Package = Package(
     .executable(name: "thumblatchd", targets: ["thumblatchd"]),
     .executable(name: "thumblatch", targets: ["thumblatch"]),
     .executable(name: "thumblatch-backend", targets: ["thumblatch-backend"]),
+    .library(name: "ThumblatchClient", targets: ["ThumblatchClient"]),
   ],
   targets: [
     // Row 6
@@ -67,7 +69,7 @@ let package: Package = Package(
     module(
       "Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", "Posix", model]),
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
-    module("ThumblatchClient", ["Posix", "ThumblatchAPI", model]),
+    module("ThumblatchClient", ["ThumblatchAPI", "ThumblatchSystem", model]),
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
     module("Vault", ["Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM", model]),
 
@@ -85,13 +87,14 @@ let package: Package = Package(
     // Row 2
     module("Cryptography", ["CArgon2", "COpenSSL", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
-    module("Posix", ["CLinux", model]),
+    module("Posix", ["CLinux", "ThumblatchSystem", model]),
     module("PostgreSQL", ["CPostgreSQL", model]),
     module("QRCode", ["CQREncode"]),
     module("SQLite", ["CSQLite", model]),
     module("TPM", ["CTSS", model]),
 
     // Row 1
+    module("ThumblatchSystem", [model]),
     module("ThumblatchModel"),
 
     // Row 0
@@ -122,3 +125,12 @@ let package: Package = Package(
 
   ]
 )
+
+// SwiftPM wants a target's name to be unique among all packages, used or not. So where it has fetched this one for an
+// app, there is only the library, and the app may have its own SQLite or HTTP.
+if Context.packageDirectory.split(separator: "/").dropLast().last == "checkouts",
+  access(Context.packageDirectory + "/../../repositories", F_OK) == 0
+{
+  package.products.removeAll { $0.name != "ThumblatchClient" }
+  package.targets.removeAll { $0.isTest || !$0.name.hasPrefix("Thumblatch") }
+}

@@ -1,7 +1,6 @@
-import Glibc
-import Posix
 import ThumblatchAPI
 import ThumblatchModel
+import ThumblatchSystem
 
 /// The agent could not be reached, or went away before it answered.
 public struct AgentUnreachable: Error, CustomStringConvertible {
@@ -10,11 +9,7 @@ public struct AgentUnreachable: Error, CustomStringConvertible {
 
 /// A blocking connection to the agent, for one call at a time. Closing it ends the call's prompt.
 public final class AgentConnection {
-  /// What the agent sent next.
-  public enum Progress<Reply> {
-    case event(Event)
-    case reply(Reply)
-  }
+  public typealias Progress = CallStep
 
   public let socket: Descriptor
   private var buffer: MessageBuffer = MessageBuffer()
@@ -43,18 +38,9 @@ public final class AgentConnection {
 
   /// Starts a call; follow it with `receive` until the reply comes.
   public func send<Call: Method>(_ method: Call, options: PromptOptions = PromptOptions()) throws {
-    let message = CallMessage(
-      method: "\(Interface.name).\(Call.methodName)", parameters: Merged(method, options),
-      more: method is any StreamingMethod)
-    var rest: ArraySlice<UInt8> = (try JSON.encode(message, keys: .snakeCase) + [0])[...]
+    var rest: ArraySlice<UInt8> = try method.message(options: options)[...]
     // An agent that refuses the connection says why before it closes, so `receive` has the better error.
-    while !rest.isEmpty,
-      let sent = try? systemCall(
-        "send",
-        { rest.withUnsafeBytes { Glibc.send(socket.number, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL)) } })
-    {
-      rest = rest.dropFirst(sent)
-    }
+    while !rest.isEmpty, let sent = try? socket.send(some: rest) { rest = rest.dropFirst(sent) }
   }
 
   /// Whether `receive` has a message without reading the socket. Ask before polling `socket`.
@@ -65,17 +51,12 @@ public final class AgentConnection {
 
   public func receive<Call: Method>(for method: Call.Type) throws -> Progress<Call.Reply> {
     let message: Bytes = try nextMessage()
-    func parameters<Value: Decodable>(_ type: Value.Type) throws -> Value {
-      do {
-        return try JSON.decode(ReplyMessage<Value>.self, from: message, keys: .snakeCase).parameters
-      } catch {
-        throw ThumblatchError(.internal, "The agent's reply \(error).")
-      }
+    do {
+      return try CallStep(message: message)
+    } catch {
+      guard case .refused(let refusal) = error else { throw ThumblatchError(.internal, error.description) }
+      throw refusal
     }
-    let head = try? JSON.decode(ReplyMessage<Unread>.self, from: message)
-    if head?.error != nil { throw try parameters(ThumblatchError.self) }
-    return head?.continues == true
-      ? .event(try parameters(Event.self)) : .reply(try parameters(Call.Reply.self))
   }
 
   private func nextMessage() throws(AgentUnreachable) -> Bytes {

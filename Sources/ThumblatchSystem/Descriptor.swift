@@ -1,4 +1,3 @@
-import CLinux
 import Glibc
 import ThumblatchModel
 
@@ -55,16 +54,5 @@ public final class Descriptor: Sendable {
 
   public func sync() throws(SystemError) {
     try systemCall("sync \(name)") { fsync(number) }
-  }
-
-  /// Takes an exclusive lock that lasts while the descriptor is open. False if another process holds it.
-  public func tryLock() throws(SystemError) -> Bool {
-    do {
-      try systemCall("lock \(name)") { flock(number, LOCK_EX | LOCK_NB) }
-      return true
-    } catch {
-      if error.code == EWOULDBLOCK { return false }
-      throw error
-    }
   }
 }
