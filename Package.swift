@@ -54,7 +54,7 @@ let package: Package = Package(
       "Agent",
       [
         "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
-        "HTTP",
+        "HTTP", "Logind",
         "Posix", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
     module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
@@ -82,6 +82,7 @@ let package: Package = Package(
     module("Gatekeeper", [model]),
     module("HTTP", ["CCurl", "EventLoop", "Posix", model]),
     module("HTTPServer", ["CMicroHTTPD", "Posix", model]),
+    module("Logind", ["CGIO", "EventLoop", "Posix", model]),
     module("ThumblatchAPI", [model]),
 
     // Row 2
@@ -101,6 +102,7 @@ let package: Package = Package(
     system("CArgon2", apt: "libargon2-dev"),
     system("CCurl", apt: "libcurl4-openssl-dev"),
     system("CFprint", pkgConfig: "libfprint-2", apt: "libfprint-2-dev"),
+    system("CGIO", pkgConfig: "gio-2.0", apt: "libglib2.0-dev"),
     system("CGLib", pkgConfig: "glib-2.0", apt: "libglib2.0-dev"),
     system("CLinux", apt: "libc6-dev"),
     system("CMicroHTTPD", apt: "libmicrohttpd-dev"),

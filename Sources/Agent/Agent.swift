@@ -4,6 +4,7 @@ import Configuration
 import EventLoop
 import Gatekeeper
 import HTTP
+import Logind
 import Posix
 import ThumblatchModel
 import VarlinkServer
@@ -17,6 +18,7 @@ public final class Agent {
   let vault: Vault
   let audience: Audience
   let scanner: Scanner
+  let systemBus: SystemBus = SystemBus()
   let integrity: Integrity
   let runner: GateRunner
   let schedule: Schedule
@@ -44,7 +46,7 @@ public final class Agent {
     try Exposure.check(tree: settings.agent.stateDirectory)
     vault = try Vault(Vault.Settings(settings))
     audience = Audience()
-    scanner = Scanner(settings: settings.reader, vault: vault, audience: audience)
+    scanner = Scanner(settings: settings, vault: vault, audience: audience)
     integrity = Integrity(vault: vault, scanner: scanner, isMemoryLocked: isMemoryLocked)
     schedule = try Schedule(vault: vault, audience: audience, notice: settings.vault.notice)
     runner = try GateRunner(
@@ -71,6 +73,7 @@ public final class Agent {
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
     catchUp()
     await scanner.start()
+    followSystemBus()
     try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
     // Anyone may connect; the caller's credentials decide what is answered.
     let listener: Descriptor = try UnixSocket.listen(at: settings.agent.socket, mode: 0o666)

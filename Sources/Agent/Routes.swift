@@ -13,6 +13,7 @@ extension Agent {
       withVault(unlock), withVault(verify), withVault(answerPrompt), withVault(cancelPrompt),
       withVault(listOperators), withVault(addOperator), withVault(removeOperator), withVault(setPIN),
       withVault(setRole), withVault(unblockOperator), withVault(enroll), withVault(unenroll),
+      withVault(pruneReader),
       withVault(putSecret), withVault(getSecret), withVault(listSecrets), withVault(renewSecret),
       withVault(deleteSecret),
       withVault(createKey), withVault(publicKey), withVault(sign), withVault(verifySignature),

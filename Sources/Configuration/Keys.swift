@@ -61,6 +61,7 @@ enum Keys {
   private static var reader: [Key<Settings>] {
     [
       Key("search_limit", \.reader.searchLimit) { try $0.countOrAuto(in: 1...10_000) },
+      Key("device", \.reader.device) { $0.text.lowercased() == "auto" ? nil : $0.text },
       Key("allow_virtual", \.reader.allowVirtual) { try $0.flag() },
       Key("self_enroll", \.reader.selfEnroll) { try $0.flag() },
     ]

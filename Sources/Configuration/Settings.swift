@@ -48,6 +48,8 @@ public struct VaultSettings: Sendable, Equatable {
 public struct ReaderSettings: Sendable, Equatable {
   /// Nil leaves it to the driver: 50, or 10 where the match threshold is loose.
   public var searchLimit: Int?
+  /// A driver, or `DRIVER/ID`. Nil takes any reader.
+  public var device: String?
   public var allowVirtual: Bool = false
   /// Whether operators may add their own fingers without a technician.
   public var selfEnroll: Bool = false

@@ -74,7 +74,11 @@ final class Stage {
       """
     _ = try serve(
       "thumblatchd", ["--config", write("thumblatch.conf", configuration)], log: "agent.log",
-      environment: ["FP_VIRTUAL_IMAGE=\(folder)/reader.sock", "FP_DRIVERS_WHITELIST=virtual_image"])
+      environment: [
+        "FP_VIRTUAL_IMAGE=\(folder)/reader.sock", "FP_DRIVERS_WHITELIST=virtual_image",
+        // The machine's own sleep and screen lock are no part of the story.
+        "DBUS_SYSTEM_BUS_ADDRESS=unix:path=\(folder)/no-bus",
+      ])
   }
 
   /// Writes a file in the folder, and returns its path.

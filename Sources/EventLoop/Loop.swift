@@ -18,6 +18,8 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
     let thread = g_thread_new(
       name,
       { context in
+        // GIO calls back on the context that is the default of the thread that asked.
+        g_main_context_push_thread_default(OpaquePointer(context))
         g_main_loop_run(g_main_loop_new(OpaquePointer(context), 0))
         return nil
       }, UnsafeMutableRawPointer(context))

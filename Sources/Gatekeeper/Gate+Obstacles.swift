@@ -43,6 +43,10 @@ extension Gate {
   func fingerObstacle(in prompt: Prompt, at now: Instant) -> ThumblatchError? {
     guard let demand = prompt.demand else { return nil }
     let way: ErrorAction? = demand.proof == .finger ? nil : .usePIN
+    if case .cooling(let cause, let until) = reader {
+      return ThumblatchError(
+        .readerUnavailable, cause, action: way ?? .wait, retryAfter: max(until - now, .seconds(1)))
+    }
     guard case .ready(let searchLimit) = reader else {
       let cause: String = if case .unavailable(let cause) = reader { cause } else { "" }
       return ThumblatchError(.readerUnavailable, cause, action: way)

@@ -69,6 +69,7 @@ public struct Gate {
     case .activity: session?.noteActivity(at: now)
     case .background: session?.enterBackground(at: now)
     case .foreground: session?.enterForeground(at: now)
+    case .willSleep: if settings.times.suspend == .zero { lock(.suspend) }
     case .tick: break
     }
     // A background time of zero has run out already.

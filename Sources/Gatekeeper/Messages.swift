@@ -57,6 +57,7 @@ public struct Profile: Equatable, Sendable {
 public enum ReaderAbility: Equatable, Sendable {
   case ready(searchLimit: Int)
   case unavailable(String)
+  case cooling(String, until: Instant)
 }
 
 public enum LockReason: String, Sendable {
@@ -130,6 +131,8 @@ extension Gate {
     /// Its uses no longer count against an item of the same name.
     case itemDeleted(ItemKey)
     case lock, activity, background, foreground
+    /// The device is about to sleep, for nobody knows how long.
+    case willSleep
     /// Time passed.
     case tick
   }

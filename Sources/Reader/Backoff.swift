@@ -14,6 +14,9 @@ struct Backoff {
     faults < 2 ? .zero : min(.milliseconds(500 << min(faults - 2, 16)), Self.ceiling)
   }
 
+  /// The same, but never nothing.
+  var pause: Duration { max(delay, .milliseconds(500)) }
+
   /// True for faults 1, 2, 4, 8 and so on.
   var isWorthLogging: Bool { faults.nonzeroBitCount == 1 }
 

@@ -7,33 +7,46 @@ import ThumblatchModel
 final class Keeper {
   private enum Link {
     case absent(String)
-    case failed(ReaderIdentity, String)
+    case failed(ReaderIdentity, String, isShut: Bool)
     case open(Device, [SignalHandler])
   }
 
-  private nonisolated static let stopped: String = "The fingerprint reader is not in use."
+  nonisolated static let stopped: String = "The fingerprint reader is not in use."
   private static let unplugged: String = "The fingerprint reader was unplugged."
   private static let tooHot: String = "The fingerprint reader was armed for too long and is cooling down."
   /// For a driver that reports heat by itself, after which no change of temperature is announced.
   private static let shortestCooling: Duration = .seconds(2)
+  /// libfprint's model of heat takes this long from its cut-off to where it scans again.
+  private static let usualCooling: Duration = .seconds(206)
 
-  private let allowVirtual: Bool
+  private let choice: ReaderChoice
   private let onChange: @Sendable (ReaderStatus) -> Void
-  private var isRunning: Bool = false
+  /// Why the reader is to stay closed, or nil while it runs.
+  private var halt: String? = Keeper.stopped
   private var bus: Bus?
   private var link: Link = .absent(Keeper.stopped)
   private var lastTurn: Task<Void, Never>?
   private var backoff: Backoff = Backoff()
+  /// The looks for a reader that found none, and the unplugs, which only the log counts.
+  private var searches: Backoff = Backoff()
+  private var unplugs: Backoff = Backoff()
   private var reopening: Timeout?
   private var cooling: Timeout?
+  private var heat: (since: Instant, isModelled: Bool)?
   private var reported: ReaderStatus?
 
   var isScanning: Bool = false { didSet { report() } }
+  var fprintdIsRunning: Bool = false {
+    didSet {
+      guard case .failed(_, _, isShut: true) = link else { return }
+      if fprintdIsRunning { report() } else { connectInTurn() }
+    }
+  }
   /// Ends the scan that has the turn, without waiting for a finger to lift.
   var interrupt: (() -> Void)?
 
-  nonisolated init(allowVirtual: Bool, onChange: @escaping @Sendable (ReaderStatus) -> Void) {
-    self.allowVirtual = allowVirtual
+  nonisolated init(choice: ReaderChoice, onChange: @escaping @Sendable (ReaderStatus) -> Void) {
+    self.choice = choice
     self.onChange = onChange
   }
 
@@ -50,19 +63,18 @@ final class Keeper {
   }
 
   func start() async {
-    isRunning = true
-    await takeTurn { [self] in
-      if bus == nil { bus = await Bus(onChange: connectInTurn) }
-      await connect()
-    }.value
+    halt = nil
+    await takeTurn { [self] in await connect() }.value
   }
 
-  func stop() async {
-    isRunning = false
+  func stop(because cause: String) async {
+    halt = cause
     interrupt?()
     await takeTurn { [self] in
-      await replaceLink(with: .absent(Self.stopped))
-      (reopening, bus, backoff) = (nil, nil, Backoff())
+      await replaceLink(with: .absent(cause))
+      (reopening, backoff, searches) = (nil, Backoff(), Backoff())
+      // A new context would forget how warm the reader is, so sleep keeps this one.
+      if cause == Self.stopped { bus = nil }
     }.value
   }
 
@@ -71,9 +83,10 @@ final class Keeper {
   }
 
   func openDevice() throws(ReaderError) -> Device {
-    guard isRunning else { throw .unavailable(Self.stopped) }
+    if let halt { throw .unavailable(halt) }
     switch link {
-    case .absent(let cause), .failed(_, let cause): throw .unavailable(cause)
+    case .absent(let cause): throw .unavailable(cause)
+    case .failed(_, let cause, let isShut): throw .unavailable(isShut ? blamingFprintd(cause) : cause)
     case .open(let device, _): return device
     }
   }
@@ -93,8 +106,7 @@ final class Keeper {
     switch error {
     case .full: answer(.full)
     case .duplicate: answer(.duplicate)
-    case .notFound:
-      answer(.unavailable("The fingerprint reader no longer holds that finger. Enroll it again."))
+    case .notFound: answer(.lost)
     case .tooHot:
       cooling = Timeout(after: Self.shortestCooling) { [self] in
         cooling = nil
@@ -103,12 +115,14 @@ final class Keeper {
       report()
       answer(.unavailable(Self.tooHot))
     case .removed:
-      await replaceLink(with: .absent(Self.unplugged)) { answer(.unavailable(Self.unplugged)) }
+      await dropUnplugged { answer(.unavailable(Self.unplugged)) }
       await connect()
     case .fault, .cancelled, .retry:
       let cause: String = recordFault(error, as: "failed")
-      await replaceLink(with: .failed(ReaderIdentity(device), cause)) { answer(.unavailable(cause)) }
-      await reopen()
+      await replaceLink(with: .failed(ReaderIdentity(device), cause, isShut: false)) {
+        answer(.unavailable(cause))
+      }
+      await reopen(lookingAfresh: false)
     }
   }
 
@@ -116,22 +130,24 @@ final class Keeper {
     takeTurn { [self] in await connect() }
   }
 
-  /// Drops a reader that has gone, and opens the best one unless one is open.
+  /// Drops a reader that has gone, and opens the chosen one unless one is open.
   private func connect() async {
-    guard isRunning, let bus else { return }
+    guard halt == nil else { return }
     if case .open(let device, _) = link {
-      guard device.isRemoved else { return }
-      await replaceLink(with: .absent(Self.unplugged))
+      guard device.isRemoved else { return report() }
+      await dropUnplugged()
     }
     reopening = nil
-    let devices: [Device] = bus.devices
-    let virtual: Device? = devices.first(where: \.isVirtual)
-    let real: Device? = devices.first { !$0.isVirtual }
-    guard let device = (allowVirtual ? virtual : nil) ?? real else {
-      return await replaceLink(with: .absent(absence(ignoringVirtual: virtual != nil)))
+    if bus == nil { bus = await Bus { [weak self] in self?.connectInTurn() } }
+    let devices: [Device] = bus?.devices ?? []
+    guard let device = choice.pick(from: devices) else {
+      searches.recordFault(at: .now)
+      reopening = Timeout(after: searches.pause, lookAfresh)
+      return await replaceLink(with: .absent(choice.objection(to: devices) ?? absence))
     }
     do {
       try await device.open()
+      searches = Backoff()
       let handlers: [SignalHandler] = [
         device.on(.removed, connectInTurn), device.on(.temperatureChanged, report),
       ]
@@ -139,22 +155,43 @@ final class Keeper {
       // Its signal may have come while it was opening.
       if device.isRemoved { connectInTurn() }
     } catch {
-      await replaceLink(with: .failed(ReaderIdentity(device), recordFault(error, as: "cannot be opened")))
-      await reopen()
+      let cause: String = recordFault(error, as: "cannot be opened")
+      await replaceLink(with: .failed(ReaderIdentity(device), cause, isShut: true))
+      await reopen(lookingAfresh: true)
     }
   }
 
-  private func absence(ignoringVirtual: Bool) -> String {
-    if ignoringVirtual { return "Only a virtual fingerprint reader was found, and those are not allowed." }
-    return switch link {
+  /// A context hears of USB readers only, and can keep a handle that hides a reader which has come back.
+  private func lookAfresh() {
+    takeTurn { [self] in
+      if case .open = link { return }
+      bus = nil
+      await connect()
+    }
+  }
+
+  private func dropUnplugged(then reported: () -> Void = {}) async {
+    unplugs.recordFault(at: .now)
+    if unplugs.isWorthLogging { Log.warning("\(Self.unplugged) Times in a row: \(unplugs.faults).") }
+    await replaceLink(with: .absent(Self.unplugged), then: reported)
+  }
+
+  private var absence: String {
+    switch link {
     case .absent(Self.unplugged), .failed, .open: Self.unplugged
     case .absent: "No fingerprint reader was found."
     }
   }
 
-  private func reopen() async {
+  private func reopen(lookingAfresh: Bool) async {
     if backoff.delay == .zero { return await connect() }
-    reopening = Timeout(after: backoff.delay, connectInTurn)
+    reopening = Timeout(after: backoff.delay) { [self] in
+      if lookingAfresh { lookAfresh() } else { connectInTurn() }
+    }
+  }
+
+  private func blamingFprintd(_ cause: String) -> String {
+    fprintdIsRunning ? "\(cause) fprintd is running and probably holds it. Stop fprintd." : cause
   }
 
   /// Returns the fault in words.
@@ -180,15 +217,24 @@ final class Keeper {
   private func isCooling(_ device: Device) -> Bool { device.isHot || cooling != nil }
 
   private func report() {
-    let status: ReaderStatus =
-      switch link {
-      case .absent(let cause): ReaderStatus(state: .absent, detail: cause)
-      case .failed(let identity, let cause): ReaderStatus(state: .failed, identity: identity, detail: cause)
-      case .open(let device, _) where isCooling(device):
-        ReaderStatus(state: .cooling, identity: ReaderIdentity(device), detail: Self.tooHot)
-      case .open(let device, _):
-        ReaderStatus(state: isScanning ? .scanning : .ready, identity: ReaderIdentity(device))
+    var status: ReaderStatus
+    switch link {
+    case .absent(let cause): status = ReaderStatus(state: .absent, detail: cause)
+    case .failed(let identity, let cause, let isShut):
+      status = ReaderStatus(
+        state: .failed, identity: identity, detail: isShut ? blamingFprintd(cause) : cause)
+    case .open(let device, _):
+      if !isCooling(device) {
+        heat = nil
+      } else if heat == nil || (device.isHot && heat?.isModelled == false) {
+        heat = (.now, device.isHot)
       }
+      status = ReaderStatus(
+        state: heat != nil ? .cooling : isScanning ? .scanning : .ready, identity: ReaderIdentity(device),
+        detail: heat.map { _ in Self.tooHot })
+      status.coolsUntil = heat.map { $0.since + ($0.isModelled ? Self.usualCooling : Self.shortestCooling) }
+      status.others = choice.allowed(bus?.devices ?? []).filter { !$0.isSame(as: device) }.map { $0.label }
+    }
     guard status != reported else { return }
     reported = status
     onChange(status)

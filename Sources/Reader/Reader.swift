@@ -11,18 +11,29 @@ public final class Reader {
   /// Keeps a driver that fails every scan at once from spinning.
   private static let rearmInterval: Duration = .milliseconds(200)
 
-  private let keeper: Keeper
+  let keeper: Keeper
   private var fingerMayRest: Bool = false
 
-  public nonisolated init(allowVirtual: Bool, onChange: @escaping @Sendable (ReaderStatus) -> Void) {
-    keeper = Keeper(allowVirtual: allowVirtual, onChange: onChange)
+  /// `device` is a driver or `DRIVER/ID`, and nil takes any reader.
+  public nonisolated init(
+    allowVirtual: Bool, device: String? = nil, onChange: @escaping @Sendable (ReaderStatus) -> Void
+  ) {
+    keeper = Keeper(choice: ReaderChoice(allowVirtual: allowVirtual, wanted: device), onChange: onChange)
   }
 
   /// Finds a reader and opens it. Returns when the first status has been reported.
   public func start() async { await keeper.start() }
 
   /// Ends every call and closes the reader, which `start` can open again.
-  public func stop() async { await keeper.stop() }
+  public func stop() async { await keeper.stop(because: Keeper.stopped) }
+
+  /// The same, with sleep given as the cause.
+  public func sleep() async {
+    await keeper.stop(because: "The fingerprint reader is closed while the device sleeps.")
+  }
+
+  /// While fprintd runs it is named when the reader cannot be opened, and when it ends that is tried at once.
+  public func noteFprintd(isRunning: Bool) { keeper.fprintdIsRunning = isRunning }
 
   /// Returns the index of the finger that matched, or nil for a miss, without waiting for the finger to lift.
   ///
@@ -85,29 +96,6 @@ public final class Reader {
       let prints: [Secret] = (device.matchesOnChip ? [enrolled?.serialized] : touches).compactMap { $0 }
       if !scan.isDropped, !prints.isEmpty, call.end(.success(prints)) { return }
       if let enrolled, enrolled.isOnChip { try await device.delete(enrolled) }
-    }
-  }
-
-  /// Removes prints from a match-on-chip reader's storage, skipping any that it does not hold.
-  ///
-  /// Cancelling ends only the wait: the prints are still removed.
-  public func forget(_ prints: [Secret]) async throws(ReaderError) {
-    let stored: [Secret] = prints.filter { Print($0)?.isOnChip == true }
-    guard !stored.isEmpty else { return }
-    let call = Call<Void>(keeper)
-    try await call.run { [keeper] () throws(ReaderError) in
-      let device: Device = try keeper.openDevice()
-      for print in stored.compactMap(device.load) {
-        guard device.canDelete else { throw .unavailable("This fingerprint reader cannot delete a finger.") }
-        do throws(DeviceError) {
-          try await device.delete(print)
-        } catch .notFound {
-          continue
-        } catch {
-          return await keeper.recover(device, from: error) { call.end(.failure($0)) }
-        }
-      }
-      call.end(.success(()))
     }
   }
 

@@ -8,6 +8,8 @@ public struct ReaderIdentity: Sendable, Equatable {
   public let deviceID: String
   public let isVirtual: Bool
   public let matchesOnChip: Bool
+  /// Whether it keeps records on its chip.
+  public let hasStorage: Bool
   /// Whether one touch can be searched among several fingers.
   public let canIdentify: Bool
   /// Whether the driver accepts a lower match score than libfprint's default.
@@ -29,6 +31,7 @@ public struct ReaderIdentity: Sendable, Equatable {
     deviceID = device.id
     isVirtual = device.isVirtual
     matchesOnChip = device.matchesOnChip
+    hasStorage = device.hasStorage
     canIdentify = device.canIdentify
     hasLooseThreshold = Self.looseDrivers.contains(driver)
     enrollStages = device.enrollStages
@@ -42,6 +45,10 @@ public struct ReaderStatus: Sendable, Equatable {
   public let identity: ReaderIdentity?
   /// Why it is absent, failed or cooling.
   public let detail: String?
+  /// When a reader that is cooling should scan again.
+  public internal(set) var coolsUntil: Instant?
+  /// The other readers that could be used, each as `DRIVER/ID`.
+  public internal(set) var others: [String] = []
 
   public init(state: ReaderState, identity: ReaderIdentity? = nil, detail: String? = nil) {
     self.state = state
@@ -62,6 +69,8 @@ public enum ReaderError: Error, Equatable {
   case cancelled
   /// The reader is absent, removed, faulty or too hot, or cannot use the prints. The text names the cause.
   case unavailable(String)
+  /// The chip no longer holds the finger.
+  case lost
   /// The chip has no room for another finger.
   case full
   /// The chip already holds this finger.

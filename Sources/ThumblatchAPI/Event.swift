@@ -21,6 +21,8 @@ public struct Event: Codable, Sendable, Equatable {
   public var done: Int?
   public var total: Int?
   public var state: String?
+  /// Seconds until a reader that is cooling can scan again.
+  public var retryAfter: Int?
   public var outcome: String?
   /// The name of a key or secret.
   public var item: String?

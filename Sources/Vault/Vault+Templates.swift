@@ -12,7 +12,7 @@ public struct EnrolledFinger: Sendable {
 
 extension Vault {
   /// The fingers of these operators that the sensor can check, at most `limit`. Each operator's most
-  /// recently used finger comes first.
+  /// recently used finger comes first. Damaged ones are left out.
   public func gallery(of ids: [OperatorID], for sensor: Sensor, limit: Int = .max) throws(ThumblatchError)
     -> [EnrolledFinger]
   {
@@ -21,7 +21,7 @@ extension Vault {
         (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }
           .sorted { $0.lastUsed > $1.lastUsed }.map { (id, $0) }
       }
-      return try templates.prefix(limit).map { try store.finger($1, of: $0) }
+      return try store.intactFingers(templates, limit: limit)
     }
   }
 

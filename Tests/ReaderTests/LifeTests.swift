@@ -77,7 +77,7 @@ extension Readers {
 
     // The image driver reads its socket only once it is armed.
     @Test(arguments: [(Bench.Driver.image, true), (.storage, true), (.storage, false)])
-    func isAbsentOnceUnplugged(driver: Bench.Driver, whileArmed: Bool) async throws {
+    func isAbsentOnceUnpluggedAndIsFoundAgain(driver: Bench.Driver, whileArmed: Bool) async throws {
       try await Bench.with(driver) { bench in
         let call = whileArmed ? bench.enrollment() : nil
         try await call?.expect(.touch)
@@ -85,7 +85,8 @@ extension Readers {
         let status = try await bench.reach(.absent)
         #expect(status.detail?.contains("unplugged") == true)
         if let call { #expect(await call.cause == status.detail) }
-        #expect(await bench.enrollment().cause == status.detail)
+        try await bench.expectStates(.ready)
+        #expect(try await !bench.enroll("ana").isEmpty)
       }
     }
   }

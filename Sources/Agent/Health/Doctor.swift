@@ -13,7 +13,7 @@ extension Agent {
   func doctor(_ request: Doctor, _ call: Call) async throws -> Diagnosis {
     _ = try await runner.authorize(.inspect, for: call)
     var checks: [Check] =
-      await vaultChecks() + tpmChecks() + [readerCheck, permissionCheck, clockCheck, diskCheck]
+      await vaultChecks() + tpmChecks() + readerChecks() + [permissionCheck, clockCheck, diskCheck]
     checks += integrity.weaknesses.map { weakness in
       Check(
         name: weakness.rawValue, state: settings.refusedWeaknesses.contains(weakness) ? .failed : .warning,
@@ -127,17 +127,6 @@ extension Agent {
     return .ok("attestation", "The certificate is for this TPM's attestation key.")
   }
 
-  private var readerCheck: Check {
-    guard case .unavailable(let cause) = scanner.ability else {
-      return .ok("reader", "\(scanner.identity?.name ?? "The reader") is ready.")
-    }
-    let remedy: String =
-      "Check its cable, that libfprint supports it, that the agent's user may open it, and that fprintd is stopped. PINs work meanwhile."
-    let isNeeded: Bool = (try? vault.catalog().operators.values.contains { !$0.templates.isEmpty }) == true
-    return isNeeded || scanner.status?.state == .failed
-      ? .failed("reader", cause, remedy) : .warning("reader", cause, remedy)
-  }
-
   private var permissionCheck: Check {
     let folder: String = settings.agent.stateDirectory
     do {
@@ -207,15 +196,15 @@ extension Agent {
 }
 
 extension Check {
-  fileprivate static func ok(_ name: String, _ detail: String) -> Check {
+  static func ok(_ name: String, _ detail: String) -> Check {
     Check(name: name, state: .ok, detail: detail)
   }
 
-  fileprivate static func warning(_ name: String, _ detail: String, _ remedy: String) -> Check {
+  static func warning(_ name: String, _ detail: String, _ remedy: String) -> Check {
     Check(name: name, state: .warning, detail: detail, remedy: remedy)
   }
 
-  fileprivate static func failed(_ name: String, _ detail: String, _ remedy: String) -> Check {
+  static func failed(_ name: String, _ detail: String, _ remedy: String) -> Check {
     Check(name: name, state: .failed, detail: detail, remedy: remedy)
   }
 }

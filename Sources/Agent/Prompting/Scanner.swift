@@ -15,20 +15,64 @@ final class Scanner {
   private(set) var identity: ReaderIdentity?
   var onChange: @ServiceActor () -> Void = {}
 
+  /// By a template's id, why it does not open.
+  var damaged: [String: ThumblatchError] = [:]
+  var isSurveyDue: Bool = false
+  private(set) lazy var chip: Chip = Chip(reader: reader, vault: vault, stateFolder: stateFolder)
+  let vault: Vault
+
   private let settings: ReaderSettings
-  private let vault: Vault
+  private let stateFolder: String
   private let audience: Audience
   private var scan: Task<Void, Never>?
-  private lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual) { [weak self] status in
+  private var lastSwitch: Task<Void, Never>?
+  /// It has been ready since it was last absent.
+  private var hasArrived: Bool = false
+  /// A chip that fails at every deletion must not be kept failing.
+  private var erasureTriesLeft: Int = 0
+  private lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual, device: settings.device) {
+    [weak self] status in
     ServiceActor.post { self?.update(status) }
   }
 
-  init(settings: ReaderSettings, vault: Vault, audience: Audience) {
-    (self.settings, self.vault, self.audience) = (settings, vault, audience)
+  init(settings: Configuration.Settings, vault: Vault, audience: Audience) {
+    (self.settings, stateFolder) = (settings.reader, settings.agent.stateDirectory)
+    (self.vault, self.audience) = (vault, audience)
   }
 
-  func start() async { await reader.start() }
-  func stop() async { await reader.stop() }
+  func start() async {
+    await chip.start()
+    await reader.start()
+  }
+
+  func stop() async { await inOrder { await $0.stop() }.value }
+
+  /// The task ends when the reader is closed.
+  func sleep() -> Task<Void, Never> { inOrder { await $0.sleep() } }
+  func wake() { inOrder { await $0.start() } }
+
+  func noteFprintd(isRunning: Bool) {
+    ReaderActor.spawn { [reader] in reader.noteFprintd(isRunning: isRunning) }
+  }
+
+  /// Whole seconds.
+  var coolingLeft: Int? { status?.coolsUntil.map { max(($0 - .now).secondsRoundedUp, 1) } }
+
+  var foreignPrints: Int? { status?.identity == nil ? nil : chip.foreign?.count }
+
+  var info: ReaderInfo {
+    let present: ReaderIdentity? = status?.identity
+    var info = ReaderInfo(
+      state: status?.state ?? .absent, simulated: present?.isVirtual ?? false, name: present?.name,
+      driver: present?.driver, matchOnChip: present?.matchesOnChip,
+      searchLimit: present.map { _ in searchLimit }, detail: status?.detail,
+      simulatorSocket: present?.simulatorSocket)
+    (info.deviceId, info.looseThreshold) = (present?.deviceID, present?.hasLooseThreshold)
+    (info.retryAfter, info.foreignPrints) = (coolingLeft, foreignPrints == 0 ? nil : foreignPrints)
+    info.others = status?.others.isEmpty == false ? status?.others : nil
+    info.pendingErasures = chip.pendingErasures > 0 ? chip.pendingErasures : nil
+    return info
+  }
 
   var sensor: Sensor? { identity.map { Sensor(driver: $0.driver, device: $0.deviceID) } }
 
@@ -39,6 +83,7 @@ final class Scanner {
   }
 
   var ability: ReaderAbility {
+    if let until = status?.coolsUntil, let cause = status?.detail { return .cooling(cause, until: until) }
     guard status?.state == .ready || status?.state == .scanning else {
       return .unavailable(status?.detail ?? "No fingerprint reader was found.")
     }
@@ -53,7 +98,7 @@ final class Scanner {
     disarm()
     scan = ServiceActor.spawn { [self] in
       do throws(ThumblatchError) {
-        let finger: EnrolledFinger? = try await match(among: people, prompt: prompt)
+        let finger: EnrolledFinger? = try await identify(among: people, prompt: prompt)
         guard !Task.isCancelled else { return }
         report(.success(finger?.operator))
         // The date only serves to order and to retire templates.
@@ -77,6 +122,8 @@ final class Scanner {
     _ finger: Finger, for id: OperatorID, prompt: String, onProgress: @escaping @ServiceActor () -> Void
   ) async throws(ThumblatchError) -> [Secret] {
     let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+    defer { chip.enrollmentEnded() }
+    await chip.catchUp()
     let own: Int = bags[id]?.templates.count { $0.sensor == sensor } ?? 0
     let people: [OperatorID] = [id] + bags.keys.filter { $0 != id }.sorted()
     if let known = try await match(among: people, limit: own + searchLimit, prompt: prompt) {
@@ -90,19 +137,45 @@ final class Scanner {
     }
   }
 
-  /// Takes prints off a match-on-chip reader. Those left behind match nobody, since no template names them.
-  func forget(_ prints: [Secret]) async {
-    guard identity?.matchesOnChip == true, !prints.isEmpty else { return }
-    do { try await reader.forget(prints) } catch { Log.warning("prints stay on the reader: \(error)") }
-  }
+  /// Takes prints that the vault has dropped off their reader's chip. Returns how many wait for that reader.
+  @discardableResult
+  func forget(_ prints: [Secret]) async -> Int { await chip.forget(prints) }
 
   /// Nil for a miss, and without a touch where there is nothing to compare with.
-  private func match(
+  func match(
     among people: [OperatorID], limit: Int = .max, prompt: String
   ) async throws(ThumblatchError) -> EnrolledFinger? {
-    guard let sensor else { throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.") }
-    let gallery: [EnrolledFinger] = try await vault.gallery(of: people, for: sensor, limit: limit)
-    guard !gallery.isEmpty else { return nil }
+    let fingers: [EnrolledFinger] = try await gallery(of: people, limit: limit)
+    // Whoever enrolls a lost finger again must not be told that the chip has lost it.
+    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+    let working: [EnrolledFinger] = fingers.filter { finger in
+      bags[finger.operator]?.templates.contains { $0.finger == finger.finger && canCheck($0) } == true
+    }
+    return working.isEmpty ? nil : try await match(working, prompt: prompt)
+  }
+
+  /// Nil only for a miss.
+  private func identify(among people: [OperatorID], prompt: String) async throws(ThumblatchError)
+    -> EnrolledFinger?
+  {
+    let fingers: [EnrolledFinger] = try await gallery(of: people, limit: .max)
+    try await requireWorkingFinger(among: people)
+    return try await match(fingers, prompt: prompt)
+  }
+
+  @discardableResult
+  private func inOrder(_ step: @escaping @Sendable (Reader) async -> Void) -> Task<Void, Never> {
+    let task: Task<Void, Never> = ServiceActor.spawn { [earlier = lastSwitch, reader] in
+      await earlier?.value
+      await step(reader)
+    }
+    lastSwitch = task
+    return task
+  }
+
+  private func match(_ gallery: [EnrolledFinger], prompt: String) async throws(ThumblatchError)
+    -> EnrolledFinger?
+  {
     let index: Int? = try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
       try await reader.match(gallery.map(\.prints), progress: progress)
     }
@@ -132,6 +205,7 @@ final class Scanner {
         ServiceActor.post { ended.resolve(()) }
       }
     } catch {
+      if error as? ReaderError == .lost { surveySoon() }
       throw ThumblatchError(fromReader: error)
     }
   }
@@ -141,7 +215,10 @@ final class Scanner {
     status = new
     identity = new.identity ?? identity
     if new.state != old {
-      let event = Event(.reader) { ($0.state, $0.reason) = (new.state.rawValue, new.detail) }
+      careForReader(after: old, now: new.state)
+      let event = Event(.reader) { [coolingLeft] in
+        ($0.state, $0.reason, $0.retryAfter) = (new.state.rawValue, new.detail, coolingLeft)
+      }
       // Whoever was told to touch must hear that it is no use.
       if old == .scanning, new.state != .ready {
         audience.tellEveryone(event)
@@ -150,6 +227,19 @@ final class Scanner {
       }
     }
     onChange()
+  }
+
+  private func careForReader(after old: ReaderState?, now new: ReaderState) {
+    if old == nil || new == .absent {
+      (hasArrived, erasureTriesLeft) = (false, 3)
+      chip.readerLeft()
+    }
+    guard new == .ready, old == nil || old == .absent || old == .failed else { return }
+    if !hasArrived { surveySoon() }
+    hasArrived = true
+    guard chip.pendingErasures > 0, erasureTriesLeft > 0 else { return }
+    erasureTriesLeft -= 1
+    ServiceActor.spawn { [chip] in await chip.catchUp() }
   }
 }
 
@@ -166,10 +256,12 @@ extension Event {
 }
 
 extension ThumblatchError {
-  fileprivate init(fromReader error: any Error) {
+  init(fromReader error: any Error) {
     switch error as? ReaderError {
     case .cancelled, nil: self.init(.cancelled, "The scan was cancelled.")
     case .unavailable(let cause): self.init(.readerUnavailable, cause)
+    case .lost:
+      self.init(.readerUnavailable, "The fingerprint reader no longer holds that finger. Enroll it again.")
     case .full: self.init(.readerFull, "The reader has no room for another finger. Remove one first.")
     case .duplicate: self.init(.duplicateFinger, "The reader already holds this finger. Use another finger.")
     }

@@ -29,7 +29,7 @@ extension Agent {
     }
     runner.send(.lock)
     await runner.lastWrite?.value
-    let prints: [Secret] = await chipPrints()
+    let prints: [Secret] = (try? await scanner.chip.namedHandles()) ?? []
     let outcome: ResetOutcome = try await vault.reset(
       grant, discardingPayments: request.discardPayments == true)
     await vaultReplaced()
@@ -42,14 +42,6 @@ extension Agent {
     Sealing(
       pcrs: try await vault.reseal(
         runner.authorize(.maintain(.reseal), for: call), withoutPCRs: request.withoutPcrs == true))
-  }
-
-  /// The prints that a match-on-chip reader holds for this vault.
-  private func chipPrints() async -> [Secret] {
-    guard scanner.identity?.matchesOnChip == true, let sensor = scanner.sensor,
-      let catalog = try? vault.catalog()
-    else { return [] }
-    return (try? await vault.gallery(of: Array(catalog.operators.keys), for: sensor))?.flatMap(\.prints) ?? []
   }
 
   private func vaultReplaced() async {

@@ -1,7 +1,6 @@
 import EventLoop
 import Gatekeeper
 import Posix
-import Reader
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -24,20 +23,23 @@ extension Agent {
     let bag: OperatorBag? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
     return StatusReport(
       version: thumblatchVersion, state: lockState(gate), operator: bag?.name.description, role: bag?.role,
-      anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses, reader: readerInfo,
+      anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses,
+      reader: scanner.info,
       prompt: gate.openPrompt(at: .now).map {
         PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods)
       },
       lockout: gate.info(of: .device), backends: backendInfo(gate, catalog, call.caller),
       outbox: OutboxInfo(
         payments: catalog?.outbox.count ?? 0, outcomeUnknown: catalog?.outbox.unknownCount ?? 0),
-      enrollment: try request.name.map(operatorID).map { gate.info(of: $0, try vault.catalog().bag(of: $0)) })
+      enrollment: try request.name.map(operatorID).map {
+        info(of: $0, try vault.catalog().bag(of: $0), in: gate)
+      })
   }
 
   func listOperators(_ request: ListOperators, _ call: Call) throws -> OperatorList {
     let gate: Gate = runner.current
     let bags = try vault.catalog().operators.sorted { $0.value.name < $1.value.name }
-    return OperatorList(operators: bags.map { gate.info(of: $0.key, $0.value) })
+    return OperatorList(operators: bags.map { info(of: $0.key, $0.value, in: gate) })
   }
 
   func watch(_ request: Watch, _ call: Call) async throws -> Done {
@@ -65,13 +67,11 @@ extension Agent {
     return gate.sessionOperator == nil ? .locked : .unlocked
   }
 
-  private var readerInfo: ReaderInfo {
-    let identity: ReaderIdentity? = scanner.status?.identity
-    return ReaderInfo(
-      state: scanner.status?.state ?? .absent, simulated: identity?.isVirtual ?? false, name: identity?.name,
-      driver: identity?.driver, matchOnChip: identity?.matchesOnChip,
-      searchLimit: identity.map { _ in scanner.searchLimit },
-      detail: scanner.status?.detail, simulatorSocket: identity?.simulatorSocket)
+  private func info(of id: OperatorID, _ bag: OperatorBag, in gate: Gate) -> OperatorInfo {
+    var info: OperatorInfo = gate.info(of: id, bag)
+    let stale: [StaleFinger] = scanner.staleFingers(in: bag)
+    info.needsEnrollment = stale.isEmpty ? nil : stale
+    return info
   }
 
   private func backendInfo(_ gate: Gate, _ catalog: Catalog?, _ caller: Caller) -> [BackendInfo] {

@@ -40,10 +40,14 @@ final class Device {
   var name: String { text(fp_device_get_name(pointer)) }
   var driver: String { text(fp_device_get_driver(pointer)) }
   var id: String { text(fp_device_get_device_id(pointer)) }
+  var label: String { "\(driver)/\(id)" }
   var isVirtual: Bool { driver.hasPrefix("virtual_") }
   var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(pointer)) }
   var canIdentify: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_IDENTIFY) != 0 }
   var canDelete: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE_DELETE) != 0 }
+  var hasStorage: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE) != 0 }
+  var canList: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE_LIST) != 0 }
+  var canClear: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE_CLEAR) != 0 }
   var isHot: Bool { fp_device_get_temperature(pointer) == FP_TEMPERATURE_HOT }
   var isRemoved: Bool { fprint_device_is_removed(pointer) != 0 }
 
@@ -62,6 +66,8 @@ final class Device {
       wantsFinger: flags & FP_FINGER_STATUS_NEEDED.rawValue != 0,
       feelsFinger: flags & FP_FINGER_STATUS_PRESENT.rawValue != 0)
   }
+
+  func isSame(as other: Device) -> Bool { pointer == other.pointer }
 
   func on(_ signal: Signal, _ body: @escaping @ReaderActor () -> Void) -> SignalHandler {
     SignalHandler(pointer, signal.rawValue, body)
@@ -102,6 +108,25 @@ final class Device {
       fp_device_delete_print(pointer, print.pointer, nil, $0, $1)
     } finish: {
       _ = fp_device_delete_print_finish(self.pointer, $0, $1)
+    }
+  }
+
+  func list() async throws(DeviceError) -> [Print] {
+    try await perform {
+      fp_device_list_prints(pointer, nil, $0, $1)
+    } finish: { task, error in
+      guard let list = fp_device_list_prints_finish(self.pointer, task, error) else { return [] }
+      defer { g_ptr_array_unref(list) }
+      return UnsafeBufferPointer(start: list.pointee.pdata, count: Int(list.pointee.len))
+        .compactMap { $0.map { Print(owning: OpaquePointer(g_object_ref($0))) } }
+    }
+  }
+
+  func clear() async throws(DeviceError) {
+    try await perform {
+      fp_device_clear_storage(pointer, nil, $0, $1)
+    } finish: {
+      _ = fp_device_clear_storage_finish(self.pointer, $0, $1)
     }
   }
 

@@ -24,6 +24,8 @@ public struct OperatorInfo: Codable, Sendable {
   public var pinLockout: LockoutInfo
   /// False while their fingers are switched off.
   public var fingerUnlock: Bool?
+  /// Those of `fingers` that no longer work, if there are any.
+  public var needsEnrollment: [StaleFinger]?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, fingerLockout: LockoutInfo,

@@ -88,6 +88,17 @@ public struct ReaderInfo: Codable, Sendable {
   public var detail: String?
   /// Where a simulated reader takes its touches.
   public var simulatorSocket: String?
+  public var deviceId: String?
+  /// Seconds left of `cooling`.
+  public var retryAfter: Int?
+  /// The driver accepts a lower match score than libfprint's default.
+  public var looseThreshold: Bool?
+  /// The readers that are plugged in and not used, each as `DRIVER/ID`.
+  public var others: [String]?
+  /// How many prints on the chip were no operator's when it was last listed, if any.
+  public var foreignPrints: Int?
+  /// How many prints are still to be deleted from a chip.
+  public var pendingErasures: Int?
 
   public init(
     state: ReaderState, simulated: Bool, name: String? = nil, driver: String? = nil, matchOnChip: Bool? = nil,

@@ -40,6 +40,7 @@ extension StatusReport {
     rows += [
       ("Outbox", outbox.summary),
       ("Fingers", enrollment.map { "\($0.name): \($0.fingers.listed)" }),
+      ("Enroll again", enrollment?.staleFingers),
       ("Finger lockout", enrollment?.fingerLockout.summary),
       ("PIN lockout", enrollment?.pinLockout.summary),
       ("Version", version),
@@ -52,7 +53,9 @@ private func joined(_ parts: String?...) -> String { parts.compactMap { $0 }.joi
 
 extension ReaderInfo {
   fileprivate var summary: String {
-    joined(state.rawValue, simulated ? "simulated" : nil, name, driver.map { "driver \($0)" }, detail)
+    joined(
+      state.rawValue, simulated ? "simulated" : nil, name, driver.map { "driver \($0)" }, detail,
+      retryAfter.map { "about \($0) s left" })
   }
 }
 

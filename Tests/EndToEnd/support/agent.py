@@ -151,7 +151,7 @@ class Agent:
             "reader": {"allow_virtual": "yes"},
         }
         self.configure(**settings)
-        self.environment = {}
+        self.environment = {"DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/bus.sock"}
         self.log = ""
         self.calls = []
         self.process = None

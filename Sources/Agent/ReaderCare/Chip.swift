@@ -1,0 +1,117 @@
+import EventLoop
+import Posix
+import Reader
+import ThumblatchModel
+import Vault
+
+/// Keeps a match-on-chip reader's records in step with the vault. It never deletes one that the vault names.
+@ServiceActor
+final class Chip {
+  /// The ids of the templates whose record was missing at the last comparison.
+  private(set) var lost: Set<String> = []
+  /// The records that no template named then. Nil before the first comparison, and if the chip cannot list.
+  private(set) var foreign: [Secret]?
+  private(set) var pendingErasures: Int = 0
+
+  private let reader: Reader
+  private let vault: Vault
+  private let erasures: ErasureList
+  /// While an enrollment runs, the chip may hold a record that the vault is about to name.
+  private var enrollmentsEnded: Int = 0
+
+  init(reader: Reader, vault: Vault, stateFolder: String) {
+    (self.reader, self.vault, erasures) = (reader, vault, ErasureList(in: stateFolder))
+  }
+
+  func start() async {
+    await erasures.load()
+    pendingErasures = await erasures.handles.count
+  }
+
+  func enrollmentEnded() { enrollmentsEnded += 1 }
+
+  /// It may come back with other records.
+  func readerLeft() { foreign = nil }
+
+  /// Deletes now what can be, and the rest when its reader is back. Returns how many records wait.
+  func forget(_ prints: [Secret]) async -> Int {
+    guard !prints.isEmpty else { return 0 }
+    let left: [Secret] = await erase(reader.handles(among: prints))
+    await note(adding: left)
+    return left.count
+  }
+
+  func catchUp() async {
+    guard pendingErasures > 0 else { return }
+    let waiting: [Secret] = await erasures.handles
+    let left: [Secret] = await erase(waiting)
+    await note(removing: waiting.filter { !left.contains($0) })
+  }
+
+  /// Lists the chip, and compares it with the vault. It changes neither.
+  func compare(as sensor: Sensor) async throws(ThumblatchError) {
+    let (before, enrollments) = (try vault.catalog(), enrollmentsEnded)
+    guard let records = try await calling({ [reader] in try await reader.records() }) else { return }
+    let fingers: [EnrolledFinger] = try await vault.gallery(of: Array(before.operators.keys), for: sensor)
+    let named: [Secret] = fingers.flatMap(\.prints)
+    let missing: [Secret] = await reader.prints(reader.handles(among: named), notAmong: records)
+    let unnamed: [Secret] = await reader.prints(records, notAmong: named + erasures.handles)
+    guard enrollments == enrollmentsEnded else { return }
+    foreign = unnamed
+    lost = Set(
+      fingers.filter { $0.prints.contains(where: missing.contains) }.compactMap { finger in
+        before.operators[finger.operator]?.templates.first { $0.finger == finger.finger }?.id
+      })
+  }
+
+  /// Deletes records that `compare` found foreign, and returns how many.
+  func prune(_ records: [Secret]) async throws(ThumblatchError) -> Int {
+    let unnamed: [Secret] = await reader.prints(records, notAmong: try namedHandles())
+    let left: [Secret] = try await calling { [reader] in try await reader.forget(unnamed) }
+    guard left.isEmpty else {
+      throw ThumblatchError(.readerUnavailable, "The reader was changed, or it cannot delete a print.")
+    }
+    foreign = foreign?.filter { !records.contains($0) }
+    return unnamed.count
+  }
+
+  /// For a chip that cannot list its records, and holds none of the vault's.
+  func clear() async throws(ThumblatchError) {
+    guard try await calling({ [reader] in try await reader.clear() }) else {
+      throw ThumblatchError(.readerUnavailable, "This reader can neither list nor clear its prints.")
+    }
+  }
+
+  /// Returns the handles whose records may still be there.
+  private func erase(_ handles: [Secret]) async -> [Secret] {
+    guard !handles.isEmpty else { return [] }
+    let unnamed: [Secret] = await reader.prints(handles, notAmong: (try? namedHandles()) ?? [])
+    // A caller who leaves must not make a deletion look failed.
+    let left: [Secret]? = try? await ServiceActor.uncancelled { [reader] in try await reader.forget(unnamed) }
+    return left ?? unnamed
+  }
+
+  /// The handles in the vault, for whichever reader.
+  func namedHandles() async throws(ThumblatchError) -> [Secret] {
+    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+    var handles: [Secret] = []
+    var sensors: [Sensor] = []
+    for sensor in bags.values.flatMap(\.templates).map(\.sensor) where !sensors.contains(sensor) {
+      sensors.append(sensor)
+      let prints: [Secret] = try await vault.gallery(of: Array(bags.keys), for: sensor).flatMap(\.prints)
+      handles += await reader.handles(among: prints)
+    }
+    return handles
+  }
+
+  private func note(adding: [Secret] = [], removing: [Secret] = []) async {
+    await erasures.update(adding: adding, removing: removing)
+    pendingErasures = await erasures.handles.count
+  }
+
+  private func calling<Value>(_ call: @ServiceActor () async throws -> Value) async throws(ThumblatchError)
+    -> Value
+  {
+    do { return try await call() } catch { throw ThumblatchError(fromReader: error) }
+  }
+}
