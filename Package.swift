@@ -71,7 +71,9 @@ let package: Package = Package(
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
     module("ThumblatchClient", ["ThumblatchAPI", "ThumblatchSystem", model]),
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
-    module("Vault", ["Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM", model]),
+    module(
+      "Vault",
+      ["Audit", "BackendWire", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM", model]),
 
     // Row 3
     module("Arguments", ["Posix", model]),

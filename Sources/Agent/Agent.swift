@@ -26,11 +26,15 @@ public final class Agent {
   let tokens: AccessTokens
   /// The accounts with a sign-in, registration or payment under way.
   var ceremonies: Set<ItemKey> = []
-  var runningPayments: [String: RunningPayment] = [:]
+  var runningPayments: ByPaymentID<RunningPayment> = ByPaymentID()
   let browserSignIns: BrowserSignIns = BrowserSignIns()
   private(set) lazy var push: PushService = PushService(agent: self)
   private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
   private(set) lazy var settlement: Settlement = Settlement(agent: self)
+  /// By backend.
+  private(set) lazy var forwarding: [String: Forwarding] = settings.backends
+    .filter { $0.dialect == .webauthn && $0.orders }
+    .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, agent: self) }
   private var server: Server<Caller>?
 
   /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
@@ -62,7 +66,7 @@ public final class Agent {
       ServiceActor.post { self.catchUp() }
     }
     tokens.onLoginEnded = { [unowned self] login, access in
-      guard let backend = backends.first(where: { $0.settings.name == login.name }) else { return }
+      guard let backend = backend(named: login.name) else { return }
       fingerReports.loginEnded(BackendAccount(backend: backend, login: login), access: access)
     }
   }
@@ -137,6 +141,7 @@ extension Gate.Settings {
     for backend in settings.backends {
       backendUsers[backend.name] = backend.users
       refreshProofs[backend.name] = backend.refreshProof
+      managerRules[backend.name] = backend.managerRules
     }
   }
 }

@@ -11,7 +11,7 @@ extension BackendSettings {
     case authChallenge = "auth_challenge"
     case authVerify = "auth_verify"
     case authRefresh = "auth_refresh"
-    case topup, purchases
+    case topup, refund, purchases
     case topupStatus = "topup_status"
     case devices, device
     case pushAddress = "push_address"
@@ -63,6 +63,7 @@ extension BackendSettings {
         .authOptions: "/biometric/auth/options", .authVerify: "/biometric/auth/verify",
         .devices: "/biometric/enrollments", .device: "/biometric/enrollments/{id}",
         .purchases: "/user/purchases", .topup: "/user/topup", .topupStatus: "/user/topup/{key}",
+        .refund: "/user/refund",
       ]
     case .oidc: Call.oidcPaths
     case .supabase:

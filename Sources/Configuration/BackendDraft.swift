@@ -32,13 +32,17 @@ struct BackendDraft {
       throw lacks("api_key = THE-PUBLISHABLE-KEY")
     }
     if let (key, place) = places.sorted(by: { $0.key < $1.key }).first(where: { !isOfUse($0.key) }) {
-      throw place.error(
-        "The \(settings.dialect.rawValue) dialect has no use for \(key.quoted). Remove the line.")
+      throw uselessKey(key, at: place)
     }
+    try checkPaymentKeys()
     var result: BackendSettings = settings
     if result.rpID.isEmpty { result.rpID = address.host }
     if result.origin.isEmpty { result.origin = "https://\(result.rpID)" }
     return result
+  }
+
+  func uselessKey(_ key: String, at place: Place) -> ConfigurationError {
+    place.error("The \(settings.dialect.rawValue) dialect has no use for \(key.quoted). Remove the line.")
   }
 
   private func isOfUse(_ key: String) -> Bool {

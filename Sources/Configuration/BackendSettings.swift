@@ -63,6 +63,8 @@ public struct BackendSettings: Sendable, Equatable {
   public var poll: Duration? = .seconds(30)
   /// Whether the device takes orders over thumblatch-backend's device protocol.
   public var orders: Bool = false
+  public var managerRules: ManagerRules = ManagerRules()
+  public var offline: OfflineLimits = OfflineLimits()
   var paths: [Call: String] = [:]
 
   /// The call's whole URL, with `id` in place of its path's placeholder. Nil for a call that the dialect

@@ -105,7 +105,7 @@ enum Keys {
       Key("poll", \.poll) { try $0.timer(allowsZero: false) },
       Key("orders", \.orders) { try $0.flag() },
     ]
-    return keys
+    return keys + payments
       + BackendSettings.Call.allCases.map { call in
         Key("path.\(call.rawValue)", \.paths[call]) { try $0.urlPath(of: call) }
       }

@@ -10,7 +10,7 @@ public enum Deed: Hashable, Sendable {
   case manage(ItemKey, Policy)
   /// Makes a key that a backend will know.
   case register(ItemKey)
-  case approve(ItemKey, ProofKind, Payment)
+  case approve(ItemKey, ProofKind, Payment, by: Approver = .operator)
   /// Pays from a login with no local proof, because the backend checks a PIN of its own.
   case payByServerPIN(ItemKey, ProofKind, Payment)
   /// Records what a person found out about a payment whose outcome is unknown.
@@ -52,7 +52,7 @@ public enum Deed: Hashable, Sendable {
 
   public var item: ItemKey? {
     switch self {
-    case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _),
+    case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _, _),
       .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
       key
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,

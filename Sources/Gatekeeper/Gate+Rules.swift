@@ -29,8 +29,9 @@ extension Gate {
       return .allow([])
     case .register(let key):
       return .ask(Demand(proof: .fingerOrPIN, operator: try requireSession(of: key.owner)))
-    case .payByServerPIN(let key, let proof, _):
+    case .payByServerPIN(let key, let proof, let payment):
       _ = try requireSession(of: key.owner)
+      try checkNeedsNoManager(payment, at: key.name)
       guard proof == .fingerOrPIN else {
         throw ThumblatchError(
           .notPermitted,
@@ -50,7 +51,9 @@ extension Gate {
         throw ThumblatchError(.notPermitted, "Only the agent itself may do this.")
       }
       return .allow([])
-    case .approve(let key, let proof, _), .answer(let key, let proof, _):
+    case .approve(let key, let proof, let payment, let approver):
+      return .ask(try demand(toApprove: payment, with: key, proof, by: approver))
+    case .answer(let key, let proof, _):
       return .ask(
         Demand(proof: proof == .none ? .fingerOrPIN : proof, operator: try requireSession(of: key.owner)))
     case .administer(let change, let askOperator):

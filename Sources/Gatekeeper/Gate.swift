@@ -11,6 +11,8 @@ public struct Gate {
     public var backendUsers: [String: Set<UInt32>] = [:]
     /// For each backend, how long one proof keeps its login in use, however long the session lasts.
     public var refreshProofs: [String: Duration] = [:]
+    /// By backend.
+    public var managerRules: [String: ManagerRules] = [:]
 
     public init() {}
   }

@@ -15,6 +15,8 @@ public struct ItemKey: Hashable, Sendable {
     /// It signs strings that a server chose, and so nothing else.
     case challengeKey = "challenge-key"
     case dpopKey = "dpop-key"
+    /// It co-signs the payments that its owner approves as a manager.
+    case managerKey = "manager-key"
   }
 
   public let owner: Owner

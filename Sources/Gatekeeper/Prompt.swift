@@ -39,9 +39,10 @@ struct Demand: Equatable {
   var `operator`: OperatorID?
   var role: Role?
   var people: Int = 1
+  var excluded: OperatorID?
 
   func admits(_ id: OperatorID, _ profile: Profile) -> Bool {
-    (self.operator == nil || self.operator == id) && (role == nil || role == profile.role)
+    (self.operator == nil || self.operator == id) && (role == nil || role == profile.role) && id != excluded
   }
 
   /// What a finger's miss counts against.

@@ -97,7 +97,7 @@ public struct Event: Codable, Sendable, Equatable {
     case confirmation
     /// The backend's `alert_type` and `message`. Anyone who knows the push address can send one.
     case securityAlert = "security_alert"
-    /// The `payment` whose outcome was unknown has an `outcome` now. Only those who may see it hear this.
+    /// An unknown or queued `payment` has an `outcome` now. Only those who may see it hear this.
     case paymentSettled = "payment_settled"
     /// The backend's `order` was carried out.
     case order

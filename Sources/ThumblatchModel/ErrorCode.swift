@@ -43,6 +43,7 @@ public enum ErrorCode: String, Keyword {
   case signInRequired = "sign_in_required"
   case declined
   case outcomeUnknown = "outcome_unknown"
+  case offlineLimit = "offline_limit"
 
   case invalidRequest = "invalid_request"
   case tooLarge = "too_large"
@@ -89,6 +90,7 @@ public enum ErrorCode: String, Keyword {
     case .signInRequired: ("Sign-in needed", .signIn)
     case .declined: ("Declined", .none)
     case .outcomeUnknown: ("Outcome unknown", .callTechnician)
+    case .offlineLimit: ("Not possible offline", .none)
     case .invalidRequest: ("Invalid request", .none)
     case .tooLarge: ("Too large", .none)
     case .internal: ("Internal error", .callTechnician)

@@ -4,11 +4,17 @@ public struct Payment: Hashable, Codable, Sendable {
   public let id: String
   public let money: Money
   public let payee: String
-  public let fields: [String: String]
+  public private(set) var fields: [String: String]
+  /// Nil for a top-up, as in payments that were stored before there were others.
+  private let otherAction: PaymentAction?
+
+  public var action: PaymentAction { otherAction ?? .topUp }
 
   public init(
-    id: String, amount: String, currency: String, payee: String, fields: [String: String]
+    id: String, amount: String, currency: String, payee: String, fields: [String: String],
+    action: PaymentAction = .topUp
   ) throws(ThumblatchError) {
+    otherAction = action == .topUp ? nil : action
     self.id = try id.checked(as: "payment id", limit: Limits.nameCharacters)
     self.money = try Money(parsing: amount, currency: Currency(currency))
     self.payee = try payee.checked(as: "payee", limit: Limits.nameCharacters)
@@ -28,8 +34,21 @@ public struct Payment: Hashable, Codable, Sendable {
   /// What the prompt shows: every value that the approval signs.
   public var purpose: String {
     let details: [String] = fields.sorted { $0.key < $1.key }.map { "\($0.key): \($0.value)" }
-    return "Pay \(money) to \(payee)" + (details.isEmpty ? "" : " (\(details.joined(separator: ", ")))")
+    return "\(action == .refund ? "Refund" : "Pay") \(money) to \(payee)"
+      + (details.isEmpty ? "" : " (\(details.joined(separator: ", ")))")
   }
+
+  /// The payment without the values of these fields.
+  public func hiding(_ names: Set<String>) -> Payment {
+    var payment: Payment = self
+    for name in names where fields[name] != nil { payment.fields[name] = "[hidden]" }
+    return payment
+  }
+}
+
+public enum PaymentAction: String, Keyword {
+  case topUp = "topup"
+  case refund
 }
 
 public enum PaymentOutcome: String, Keyword {

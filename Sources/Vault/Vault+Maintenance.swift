@@ -123,7 +123,9 @@ extension Vault {
   }
 
   private func savePayments(of store: Store, into outcome: inout ResetOutcome) throws {
-    let lookups: [String] = store.catalog.outbox.unsettled.keys.sorted()
+    let lookups: [String] =
+      store.catalog.outbox.queue.entries.map(\.payment)
+      + store.catalog.outbox.unsettled.filter { $0.value != .queued }.keys.sorted()
     let entries: [OutboxEntry] = lookups.compactMap { try? store.entry(store.tables.payment($0), lookup: $0) }
     if entries.count < lookups.count {
       outcome.notes.append("\(lookups.count - entries.count) payments were damaged and could not be saved.")
@@ -149,6 +151,8 @@ private struct SavedPayment: Encodable {
   let backend: String
   let idempotencyKey: String
   let approvals: [SignedApproval]
+  let action: PaymentAction
+  let receipt: String?
 
   init(_ entry: OutboxEntry) {
     let (record, payment) = (entry.record, entry.record.payment)
@@ -156,7 +160,7 @@ private struct SavedPayment: Encodable {
       payment.id, payment.money.decimal, payment.money.currency.code, payment.payee, payment.fields
     )
     (backend, idempotencyKey, approvals) = (record.backend, record.idempotencyKey, record.approvals)
-    state = entry.state == .unsent ? "unsent" : PaymentOutcome.unknown.rawValue
+    (state, action, receipt) = (entry.state.word, payment.action, record.receiptText)
   }
 }
 

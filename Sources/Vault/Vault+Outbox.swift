@@ -16,45 +16,6 @@ extension Vault {
     try withStore { try $0.payment(id) }
   }
 
-  /// Signs a payment. The signature and the raised counters are in the outbox before they leave the vault.
-  ///
-  /// `compose` gets the credential with its new count and the idempotency key, and says what to sign.
-  public func approve(
-    _ grant: consuming Grant, at url: String,
-    compose: @Sendable (ApprovalFacts, Item.Credential, String) throws -> Statement
-  ) throws(ThumblatchError) -> PaymentRecord {
-    let terms: Terms = try accept(grant)
-    guard case .approve(let key, _, let payment) = terms.deed, key.kind == .approvalKey,
-      let proof = terms.proofs.first, proof.isFresh, key.owner == .operator(proof.operator)
-    else { throw .wrongGrant }
-    let record: PaymentRecord = try commit { draft, store in
-      guard let version = try draft[key]?.current(), let publicKey = version.publicKey,
-        var credential = draft[key]?.credential, credential.signCount < .max
-      else { throw key.notRegistered }
-      credential.signCount += 1
-      var record: PaymentRecord = try draft.openRecord(
-        for: payment, from: key, at: url, by: proof.method, under: terms, in: store)
-      // With a new vault key, no copy of the database from before this start can repeat a counter.
-      draft.revokes = !counterIsFresh
-      let facts = ApprovalFacts(
-        payer: record.payer, counter: draft.nextCounter,
-        previous: draft.device.outbox.head,
-        time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
-      let statement: Statement = try compose(facts, credential, record.idempotencyKey)
-      let signature: Bytes = try load(version, of: key, in: store).sign(digest: statement.digest)
-      record.approvals.append(
-        SignedApproval(
-          facts: facts, credential: credential, publicKey: publicKey, statement: statement,
-          signature: Data(signature)))
-      draft[key]?.credential = credential
-      draft.device.outbox.counter = facts.counter
-      draft.device.outbox.head = sha256(Bytes(statement.text)).hex
-      try draft.put(record)
-      return record
-    }
-    return record
-  }
-
   /// Enters a payment that the backend's own PIN will approve. Nothing is signed.
   public func enter(_ grant: consuming Grant, at url: String) throws(ThumblatchError) -> PaymentRecord {
     let terms: Terms = try accept(grant)
@@ -70,13 +31,14 @@ extension Vault {
   /// Records how far a payment has got. It needs no session: a payment in the outbox goes on.
   public func advance(_ id: String, to state: PaymentState) throws(ThumblatchError) {
     try commit { draft, store in
-      guard let record = try store.payment(id)?.record, record.outcome == nil else {
+      guard let entry = try store.payment(id), [.unsent, .unknown].contains(entry.state) else {
         throw ThumblatchError(.notFound, "No open payment has the id \(id.quoted).")
       }
-      let lookup: String = draft.device.outbox.lookup(id)
+      let (record, lookup): (PaymentRecord, String) = (entry.record, draft.device.outbox.lookup(id))
       switch state {
       case .unsent: draft.device.outbox.unsettled[lookup] = .signed
       case .unknown: draft.device.outbox.unsettled[lookup] = .sent
+      case .queued: throw ThumblatchError.wrongGrant
       case .settled(let outcome):
         try draft.settle(record, as: outcome, AuditRecord(.settled) { $0.user = record.user })
       }
@@ -102,9 +64,7 @@ extension Vault {
   public func unknownPayments() throws(ThumblatchError) -> [PaymentRecord] {
     try withStore { store in
       try store.catalog.outbox.unsettled.filter { $0.value == .sent }.keys
-        .map { try store.entry(store.tables.payment($0), lookup: $0).record }.sorted {
-          $0.payer.time < $1.payer.time
-        }
+        .map(store.record).sorted { $0.payer.time < $1.payer.time }
     }
   }
 
@@ -125,18 +85,27 @@ extension Store {
     return try tables.payment(lookup).map { try entry($0, lookup: lookup) }
   }
 
+  func record(_ lookup: String) throws -> PaymentRecord {
+    try entry(tables.payment(lookup), lookup: lookup).record
+  }
+
   func entry(_ sealed: Bytes?, lookup: String) throws -> OutboxEntry {
     let record: PaymentRecord = try JSON.decode(
       from: Label.payment.open(
         sealed, with: catalog.outbox.secret, about: [catalog.deviceID, lookup], called: "A payment"))
-    let open: PaymentState = catalog.outbox.unsettled[lookup] == .signed ? .unsent : .unknown
+    let open: PaymentState =
+      switch catalog.outbox.unsettled[lookup] {
+      case .signed: .unsent
+      case .queued: .queued
+      case .sent, nil: .unknown
+      }
     return OutboxEntry(record: record, state: record.outcome.map(PaymentState.settled) ?? open)
   }
 }
 
 extension Draft {
   /// The record that an approval of this payment goes into: an earlier try's, or a new one.
-  fileprivate mutating func openRecord(
+  mutating func openRecord(
     for payment: Payment, from key: ItemKey, at url: String, by method: ProofMethod, under terms: Terms,
     in store: Store
   )
@@ -148,10 +117,14 @@ extension Draft {
       account: self[key.sibling(.login)]?.account, url: url,
       method: method, time: WallClock.unixSeconds)
     isDispensable = true
-    note(.approval, under: terms) { ($0.method, $0.detail) = (method, payment.id) }
-    if var earlier = try store.payment(payment.id)?.record {
+    note(.approval, under: terms) { record in
+      (record.method, record.detail) = (method, payment.id)
+      if terms.proofs.contains(where: { $0.operator != id }) { record.subject = id.rawValue }
+    }
+    if let entry = try store.payment(payment.id) {
+      var earlier: PaymentRecord = entry.record
       try earlier.checkSame(payment, backend: key.name, user: terms.caller.user)
-      guard earlier.outcome == nil else { throw ThumblatchError.wrongGrant }
+      guard [.unsent, .unknown].contains(entry.state) else { throw ThumblatchError.wrongGrant }
       earlier.payer = payer
       return earlier
     }
@@ -163,7 +136,7 @@ extension Draft {
       approvals: [], payer: payer)
   }
 
-  fileprivate mutating func settle(
+  mutating func settle(
     _ open: PaymentRecord, as outcome: PaymentRecord.Outcome, _ note: AuditRecord
   ) throws {
     var (record, note) = (open, note)
@@ -173,18 +146,19 @@ extension Draft {
     note.detail = "\(record.payment.id): \(PaymentState.settled(outcome).word)"
     log.append(note)
   }
-
-  fileprivate var nextCounter: UInt64 {
-    let generation = UInt64(catalog.keybag.generation) + (revokes ? 1 : 0)
-    return max(device.outbox.counter, generation << 32) + 1
-  }
 }
 
 extension PaymentRecord {
   /// Throws if the id is being used again for anything but the same payment.
   public func checkSame(_ other: Payment, backend: String, user: UInt32) throws(ThumblatchError) {
-    guard payment != other || self.backend != backend || self.user != user else { return }
-    throw other.idIsTaken
+    let isSame: Bool =
+      hidden.map { payment == other.hiding($0.names) && $0.digest == digest(of: other) } ?? (payment == other)
+    guard isSame, self.backend == backend, self.user == user else { throw other.idIsTaken }
+  }
+
+  func digest(of payment: Payment) -> String {
+    let fields: [String] = payment.fields.sorted { $0.key < $1.key }.flatMap { [$0.key, $0.value] }
+    return sha256(Bytes(framing: ["thumblatch/v1/hidden-fields", idempotencyKey] + fields)).hex
   }
 }
 

@@ -81,7 +81,8 @@ extension ThumblatchError {
     switch (code, action) {
     case (_, .usePIN): "To use a PIN, repeat the command with --use-pin or --pin-file FILE."
     case (.unprovisioned, _): "Run: thumblatch setup NAME"
-    case (.nameRequired, _): "Say who: thumblatch unlock NAME, or --name NAME with thumblatch verify"
+    case (.nameRequired, _):
+      "Say who: thumblatch unlock NAME, --name NAME with verify, or --manager NAME with approve"
     case (.pinBlocked, _): "A technician can run: thumblatch operator unblock NAME"
     case (.pinChangeRequired, _): "Run: thumblatch operator set-pin NAME"
     case (.busy, _): "thumblatch status shows the open prompt, and thumblatch prompt cancel ID ends it."

@@ -95,11 +95,13 @@ extension Call {
 }
 
 extension Agent {
+  func backend(named name: String) -> Backend? { backends.first { $0.settings.name == name } }
+
   /// The session's operator's account with the backend that a request means.
   func account(_ name: String?, _ call: Call) throws -> BackendAccount {
     let wanted: String =
       name?.trimmed.lowercased() ?? (backends.count == 1 ? backends[0].settings.name : "main")
-    guard let backend = backends.first(where: { $0.settings.name == wanted }) else {
+    guard let backend = backend(named: wanted) else {
       let names: String = backends.map(\.settings.name).joined(separator: ", ")
       if backends.isEmpty {
         throw ThumblatchError(.notFound, "No backend is configured. Add a [backend main] section.")

@@ -36,6 +36,7 @@ extension Agent {
       }
     }
     await push.signedIn(account)
+    await forwarding[account.login.name]?.fetchKey()
     return result
   }
 

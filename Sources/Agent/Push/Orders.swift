@@ -99,6 +99,7 @@ final class Orders {
 
   private func carryOutAll() async throws {
     let list: DeviceAPI.OrderList = try await client.orders()
+    agent.wakeForwarding()
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
     guard let done = list.acknowledgement else { return }
     try await client.acknowledge(done)

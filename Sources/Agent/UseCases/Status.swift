@@ -29,8 +29,7 @@ extension Agent {
         PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods)
       },
       lockout: gate.info(of: .device), backends: backendInfo(gate, catalog, call.caller),
-      outbox: OutboxInfo(
-        payments: catalog?.outbox.count ?? 0, outcomeUnknown: catalog?.outbox.unknownCount ?? 0),
+      outbox: OutboxInfo(catalog?.outbox),
       enrollment: try request.name.map(operatorID).map {
         info(of: $0, try vault.catalog().bag(of: $0), in: gate)
       })
@@ -56,6 +55,7 @@ extension Agent {
     audience.add(
       watcher: id, of: call.caller, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
     defer { audience.remove(id) }
+    await retellRefusals(to: call)
     let hangUp = Promise<Done>()
     return await hangUp.value { hangUp.resolve(Done()) }
   }

@@ -1,4 +1,3 @@
-import BackendWire
 import Backends
 import Configuration
 import EventLoop
@@ -24,22 +23,31 @@ extension Agent {
   /// Returns the payment as the outbox now has it, and the access token that fetched its challenge.
   func sign(_ order: PaymentOrder, _ call: Call) async throws -> (PaymentRecord, access: Secret, Terms) {
     let (challenge, access) = try await challenge(for: order, call)
+    let (record, terms) = try await prove(order, .online(challenge: challenge), call)
+    return (record, access, terms)
+  }
+
+  /// Takes the proof of whoever must approve the payment, and signs it.
+  func prove(_ order: PaymentOrder, _ occasion: ApprovalOccasion, _ call: Call) async throws -> (
+    record: PaymentRecord, terms: Terms
+  ) {
     let (payment, settings, key) = (order.payment, order.account.settings, order.account.approvalKey)
     ServiceActor.spawn { [vault] in await vault.prepare(key) }
+    let approver: Approver = runner.current.approver(of: payment, at: settings.name, wanted: order.approver)
     let grant: Grant = try await runner.authorize(
-      .approve(key, settings.approvalProof, payment), purpose: payment.purpose, for: call)
+      .approve(key, settings.approvalProof, payment, by: approver), purpose: order.purpose, for: call)
     runningPayments[payment.id]?.promptEnded()
-    let (device, terms) = (try vault.catalog().deviceID, grant.terms)
-    let record: PaymentRecord = try await vault.approve(grant, at: settings.url) { facts, credential, key in
-      Statement(
-        prefix: AuthenticatorData(
-          rpID: settings.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount
-        ).bytes,
-        text: try ClientData.assertion(
-          challenge: challenge, origin: settings.origin,
-          envelope: Envelope(payment, key: key, device: device, facts)))
+    let terms: Terms = grant.terms
+    let site = ApprovalSite(url: settings.url, rpID: settings.rpID, origin: settings.origin)
+    return (try await vault.approve(grant, for: site, occasion), terms)
+  }
+
+  func credential(of account: BackendAccount) throws -> Item.Credential {
+    guard tokens.isSignedIn(account) else { throw account.login.signInRequired }
+    guard let credential = try vault.catalog().item(account.approvalKey)?.credential else {
+      throw account.approvalKey.notRegistered
     }
-    return (record, access, terms)
+    return credential
   }
 
   /// Has the backend check the signature. Returns its verification token, and the access token that worked.
@@ -47,6 +55,13 @@ extension Agent {
     token: Secret, access: Secret
   ) {
     guard let signed = record.approvals.last else { throw order.account.approvalKey.notRegistered }
+    if let manager = record.payer.manager, let device = push.deviceClient(of: record.backend) {
+      do {
+        try await device.register(manager: manager.name, key: manager.publicKey)
+      } catch is DeviceClient.UnknownDevice {
+        throw ThumblatchError(.signInRequired, "The backend no longer knows this device. Sign in again.")
+      }
+    }
     return try await tokens.request(order.account, call, using: access) { access in
       let token: Secret = try await order.backend.verify(
         credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
@@ -92,7 +107,7 @@ extension Agent {
     let record: PaymentRecord = try await vault.enter(
       runner.authorize(
         .payByServerPIN(account.login, account.settings.approvalProof, order.payment),
-        purpose: order.payment.purpose, for: call), at: account.settings.url)
+        purpose: order.purpose, for: call), at: account.settings.url)
     return try await ServiceActor.uncancelled { [self] in
       try await vault.advance(record.payment.id, to: .unknown)
       let delivery: Delivery = await order.backend.pay(
@@ -105,10 +120,7 @@ extension Agent {
 
   private func challenge(for order: PaymentOrder, _ call: Call) async throws -> (Bytes, access: Secret) {
     let account: BackendAccount = order.account
-    guard tokens.isSignedIn(account.login) else { throw account.login.signInRequired }
-    guard let credential = try vault.catalog().item(account.approvalKey)?.credential else {
-      throw account.approvalKey.notRegistered
-    }
+    let credential: Item.Credential = try credential(of: account)
     let (options, access) = try await tokens.request(account, call) {
       (try await order.backend.assertionChallenge(access: $0), $0)
     }
@@ -142,18 +154,5 @@ extension Agent {
       delivery = .notSent(error)
     }
     return try await settle(record, delivery, isResend: isResend)
-  }
-}
-
-extension Envelope {
-  fileprivate init(_ payment: Payment, key: String, device: String, _ facts: ApprovalFacts) {
-    self.init(
-      id: key, reference: payment.id, action: Envelope.topUpAction, amount: payment.money.decimal,
-      currency: payment.money.currency.code,
-      payee: payment.payee, fields: payment.fields, device: device, operator: facts.payer.name,
-      approver: facts.payer.name,
-      method: facts.payer.method, counter: String(facts.counter), time: WallClock.timestamp(facts.time),
-      clockTrusted: facts.clockTrusted,
-      previous: facts.previous)
   }
 }

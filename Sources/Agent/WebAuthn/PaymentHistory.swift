@@ -14,9 +14,14 @@ extension Agent {
     }
     _ = try runner.current.requireSession()
     var list = PaymentList(payments: [], next: request.before ?? .max)
-    if request.unknown == true {
-      let open: [PaymentRecord] = try await vault.unknownPayments().filter(call.caller.sees)
-      list = PaymentList(payments: open.reversed().prefix(limit).map { info(of: $0, .unknown) })
+    if request.unknown == true || request.queued == true {
+      var open: [(record: PaymentRecord, state: PaymentState)] = []
+      if request.unknown == true { open += try await vault.unknownPayments().map { ($0, .unknown) } }
+      for entry in try vault.catalog().outbox.queue.entries where request.queued == true {
+        open.append((try await vault.record(of: entry), .queued))
+      }
+      open.removeAll { !call.caller.sees($0.record) }
+      list = PaymentList(payments: open.reversed().prefix(limit).map { info(of: $0.record, $0.state) })
     }
     while let end = list.next, list.payments.count < limit, !Task.isCancelled {
       let page: [(number: Int64, entry: OutboxEntry)] = try await vault.payments(before: end)
@@ -32,7 +37,10 @@ extension Agent {
 
   func getPayment(_ request: GetPayment, _ call: Call) async throws -> PaymentInfo {
     let entry: OutboxEntry = try await payment(request.id, call)
-    return info(of: entry.record, entry.state)
+    var info: PaymentInfo = info(of: entry.record, entry.state)
+    info.receipt = entry.record.receiptText
+    await noteLearned(entry, by: call.caller)
+    return info
   }
 
   func lookAlikes(_ request: GetLookAlikes, _ call: Call) async throws -> LookAlikes {
@@ -46,7 +54,8 @@ extension Agent {
       try await backend.purchases(like: record.payment, access: $0)
     }
     let others: [PaymentInfo] = try await listPayments(ListPayments(limit: 200), call).payments.filter {
-      $0.backend == record.backend && $0.id != record.payment.id && $0.transactionId != nil
+      $0.backend == record.backend && !$0.id.utf8.elementsEqual(record.payment.id.utf8)
+        && $0.transactionId != nil
     }
     return LookAlikes(
       purchases: purchases.map { purchase in
@@ -85,12 +94,7 @@ extension Agent {
 
   /// Tells watchers of an outcome that came after the call that made the payment.
   func announce(_ record: PaymentRecord, _ outcome: PaymentRecord.Outcome) {
-    let event = Event(.paymentSettled) {
-      ($0.payment, $0.backend, $0.outcome) = (
-        record.payment.id, record.backend, PaymentState.settled(outcome).word
-      )
-    }
-    audience.tellWatchers(event) { $0.sees(record) }
+    audience.tellWatchers(Event(settling: record, as: outcome)) { $0.sees(record) }
   }
 
   /// A payment counts as unknown from the moment that it is sent, although its answer is usually on the way.
@@ -119,12 +123,22 @@ extension Agent {
       time: WallClock.timestamp(record.payer.time),
       operator: record.payer.name, method: record.payer.method,
       resolvedBy: record.resolvedBy.map { runner.name(of: $0) ?? $0.rawValue })
+    (info.approver, info.offline) = (record.payer.manager?.name, record.wasOffline)
+    if payment.action != .topUp { info.action = payment.action }
     if case .settled(.approved(let transaction, _)) = state { info.transactionId = transaction }
     if case .settled(.declined(let reason)) = state { info.reason = reason }
     return info
   }
 }
 
+extension Event {
+  init(settling record: PaymentRecord, as outcome: PaymentRecord.Outcome) {
+    self.init(.paymentSettled)
+    (payment, backend, self.outcome) = (record.payment.id, record.backend, PaymentState.settled(outcome).word)
+    if case .declined(let reason) = outcome { message = reason }
+  }
+}
+
 extension Caller {
-  fileprivate func sees(_ record: PaymentRecord) -> Bool { isAdministrator || user == record.user }
+  func sees(_ record: PaymentRecord) -> Bool { isAdministrator || user == record.user }
 }

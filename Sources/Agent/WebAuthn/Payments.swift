@@ -11,8 +11,14 @@ struct PaymentOrder {
   let payment: Payment
   let account: BackendAccount
   let backend: WebAuthnBackend
+  /// Whom the app wants asked. The gate may insist on a manager.
+  let approver: Approver
+  let sensitive: Set<String>
   /// With it, nothing is signed.
   var serverPIN: Secret?
+  var isOffline: Bool = false
+
+  var purpose: String { payment.hiding(sensitive).purpose }
 }
 
 /// What a payment's id leads to: a new try, a try that is under way, or what the outbox knows.
@@ -23,9 +29,19 @@ extension Agent {
     }
     var order: PaymentOrder = try order(for: request, call)
     order.serverPIN = try request.serverPin.map(Secret.init(pin:))
+    order.isOffline = request.offline == true
     let payment: Payment = order.payment
+    guard
+      order.serverPIN == nil || (!order.isOffline && order.approver == .operator && payment.action == .topUp)
+    else {
+      throw ThumblatchError(
+        .invalidRequest, "The backend's PIN cannot approve offline, for a manager, or a refund.")
+    }
     if let running = runningPayments[payment.id] { return try await join(running, order, call) }
-    let running = RunningPayment(payment, backend: order.account.login.name, user: call.caller.user)
+    let running = RunningPayment(
+      payment, backend: order.account.login.name, user: call.caller.user,
+      asksManager: runner.current.approver(of: payment, at: order.account.login.name, wanted: order.approver)
+        != .operator)
     runningPayments[payment.id] = running
     let outcome: Promise<RunningPayment.Outcome> = running.join(call)
     running.start(call) { [self, order] call in
@@ -53,7 +69,7 @@ extension Agent {
       try runner.confirm(terms)
       return Authorization(
         data: Data(token.bytes), id: order.payment.id, idempotencyKey: record.idempotencyKey,
-        operator: record.payer.name,
+        operator: record.payer.manager?.name ?? record.payer.name,
         method: record.payer.method)
     }
   }
@@ -61,16 +77,26 @@ extension Agent {
   private func order(for request: some PaymentMethod, _ call: Call) throws -> PaymentOrder {
     let payment = try Payment(
       id: request.id, amount: request.amount, currency: request.currency, payee: request.payee,
-      fields: request.fields ?? [:])
+      fields: request.fields ?? [:], action: request.action ?? .topUp)
+    let sensitive = Set((request.sensitive ?? []).map(\.trimmed))
+    if let stray = sensitive.sorted().first(where: { payment.fields[$0] == nil }) {
+      throw ThumblatchError(.invalidRequest, "\(stray.quoted) is named as sensitive, but is no field.")
+    }
+    guard request.role == nil || request.role == .manager else {
+      throw ThumblatchError(.invalidRequest, "The only role that can be asked to approve is manager.")
+    }
     let account: BackendAccount = try account(request.backend, call)
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
     try backend.check(payment)
-    return PaymentOrder(payment: payment, account: account, backend: backend)
+    let manager: OperatorID? = try request.manager.map(operatorID)
+    return PaymentOrder(
+      payment: payment, account: account, backend: backend,
+      approver: request.role == nil && manager == nil ? .operator : .manager(manager), sensitive: sensitive)
   }
 
   private func join(_ running: RunningPayment, _ order: PaymentOrder, _ call: Call) async throws -> Approval {
     guard running.payment == order.payment, running.backend == order.account.login.name,
-      running.user == call.caller.user
+      running.user == call.caller.user, running.asksManager || order.approver == .operator
     else { throw order.payment.idIsTaken }
     guard order.serverPIN == nil else {
       throw ThumblatchError(.busy, "This payment is under way. Wait for it, or cancel its prompt.")
@@ -78,12 +104,17 @@ extension Agent {
     let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
     let outcome: Promise<RunningPayment.Outcome> = running.join(call)
     if let pin, let prompt = await running.prompt.value()?.id,
-      let error = await runner.offer(pin, from: runner.current.sessionOperator, to: prompt),
+      let error = await runner.offer(pin, from: owner(ofPINIn: order, running), to: prompt),
       error.code != .notFound
     {
       running.leave(outcome, with: error)
     }
     return try await outcome.value { running.leave(outcome, with: .callerLeft) }.get()
+  }
+
+  private func owner(ofPINIn order: PaymentOrder, _ running: RunningPayment) -> OperatorID? {
+    if case .manager(let named) = order.approver { return named }
+    return running.asksManager ? nil : runner.current.sessionOperator
   }
 
   private func earlierTry(of order: PaymentOrder, _ call: Call) async throws -> OutboxEntry? {
@@ -94,8 +125,14 @@ extension Agent {
 
   private func run(_ order: PaymentOrder, _ call: Call) async throws -> Approval {
     if let earlier = try await earlierTry(of: order, call) {
+      // The app must not take what an operator approved alone for a manager's word.
+      let lacksManager: Bool = order.approver != .operator && earlier.record.payer.manager == nil
       switch earlier.state {
+      case .queued where lacksManager, .settled(.approved) where lacksManager, .unknown where lacksManager:
+        throw order.payment.idIsTaken
+      case .queued: return earlier.record.approval(as: .queued)
       case .settled(let outcome):
+        await noteLearned(earlier, by: call.caller)
         var approval: Approval = try earlier.record.approval(outcome)
         if order.account.login.owner != .operator(earlier.record.payer.operator) { approval.balance = nil }
         return approval
@@ -103,7 +140,9 @@ extension Agent {
       case .unsent: break
       }
     }
-    return try await ceremony(order.account) { try await attempt(order, call, isResend: false) }
+    return try await ceremony(order.account) {
+      try await order.isOffline ? queue(order, call) : attempt(order, call, isResend: false)
+    }
   }
 
   /// Asks a backend that deduplicates what became of a payment, and sends it again only if it never arrived.
@@ -151,12 +190,20 @@ extension PaymentRecord {
     case .declined(let reason): throw ThumblatchError(.declined, reason)
     case .handedOver: throw alreadyUsed
     case .approved(let transactionID, let balance):
-      return Approval(
-        id: payment.id, outcome: .approved, amount: payment.money.decimal,
-        currency: payment.money.currency.code, payee: payment.payee,
-        transactionId: transactionID, balance: balance.map(payment.money.currency.padded),
-        operator: payer.name, method: payer.method)
+      var approval: Approval = approval(as: .approved)
+      (approval.transactionId, approval.balance) = (transactionID, balance.map(payment.money.currency.padded))
+      return approval
     }
+  }
+
+  func approval(as outcome: PaymentOutcome) -> Approval {
+    var approval = Approval(
+      id: payment.id, outcome: outcome, amount: payment.money.decimal, currency: payment.money.currency.code,
+      payee: payment.payee, operator: payer.manager?.name ?? payer.name, method: payer.method)
+    if payment.action != .topUp { approval.action = payment.action }
+    if payer.manager != nil { (approval.role, approval.requestedBy) = (.manager, payer.name) }
+    if wasOffline == true { approval.receipt = receiptText }
+    return approval
   }
 
   func unknown(_ detail: String, action: ErrorAction? = nil) -> ThumblatchError {

@@ -10,6 +10,7 @@ final class RunningPayment {
   let payment: Payment
   let backend: String
   let user: UInt32
+  let asksManager: Bool
   /// The event of its prompt, or nil if it ends without one.
   let prompt: Promise<Event?> = Promise()
   let ended: Promise<Void> = Promise()
@@ -21,8 +22,8 @@ final class RunningPayment {
     [:]
   private var lastEvent: Event?
 
-  init(_ payment: Payment, backend: String, user: UInt32) {
-    (self.payment, self.backend, self.user) = (payment, backend, user)
+  init(_ payment: Payment, backend: String, user: UInt32, asksManager: Bool) {
+    (self.payment, self.backend, self.user, self.asksManager) = (payment, backend, user, asksManager)
   }
 
   /// `work` gets a copy of `call` whose events go to everyone who has joined.

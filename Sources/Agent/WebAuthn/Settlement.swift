@@ -9,13 +9,23 @@ import Vault
 /// Finds out, unasked, what became of the payments whose outcome is unknown. It never sends one again.
 @ServiceActor
 final class Settlement {
+  private enum Finding {
+    case outcome(PaymentRecord.Outcome)
+    /// Asking again after a pause may help.
+    case notYet
+    /// Nobody can say until something else changes.
+    case nothing
+
+    init(_ delivery: Delivery) { self = PaymentRecord.Outcome(delivery).map(Finding.outcome) ?? .notYet }
+  }
+
   private static let pause: Duration = .seconds(60)
 
   private unowned let agent: Agent
   private let errand: Errand = Errand("settling payments")
   private var session: UInt64?
   /// An app that was just told to repeat a payment has the account to itself until then.
-  private var leftToApp: [String: Instant] = [:]
+  private var leftToApp: ByPaymentID<Instant> = ByPaymentID()
   private var isStopped: Bool = false
 
   init(agent: Agent) {
@@ -26,13 +36,14 @@ final class Settlement {
   /// Call it whenever the session may have changed.
   func update() {
     guard session != agent.runner.gate.sessionEpoch else { return }
-    (session, leftToApp) = (agent.runner.gate.sessionEpoch, [:])
+    session = agent.runner.gate.sessionEpoch
+    leftToApp.removeAll()
     askAgain()
   }
 
   func tryEnded(of id: String) {
     update()
-    leftToApp = leftToApp.filter { $0.value > .now }
+    leftToApp.removeAll { $0 <= .now }
     leftToApp[id] = .now + Self.pause
     askAgain()
   }
@@ -41,11 +52,13 @@ final class Settlement {
   func askAgain() {
     let isNeeded: Bool = !isStopped && ((try? agent.vault.catalog().outbox.unknownCount) ?? 0) > 0
     isNeeded ? errand.start() : errand.stop()
+    agent.wakeForwarding()
   }
 
   func stop() {
     isStopped = true
     errand.stop()
+    for forwarder in agent.forwarding.values { forwarder.stop() }
   }
 
   private func settleAll() async throws {
@@ -54,11 +67,9 @@ final class Settlement {
     for record in try await agent.vault.unknownPayments()
     where agent.runningPayments[record.payment.id] == nil {
       do {
-        guard let delivery = try await ask(about: record) else { continue }
-        guard let outcome = PaymentRecord.Outcome(delivery) else {
-          isPending = true
-          continue
-        }
+        let finding: Finding = try await ask(about: record)
+        if case .notYet = finding { isPending = true }
+        guard case .outcome(let outcome) = finding else { continue }
         // An app that has repeated it in the meantime gets the backend's answer itself.
         guard agent.runningPayments[record.payment.id] == nil,
           try await agent.vault.payment(record.payment.id)?.state == .unknown
@@ -73,34 +84,32 @@ final class Settlement {
     if let failure { throw failure }
   }
 
-  /// Nil where nobody can say for now.
-  private func ask(about record: PaymentRecord) async throws -> Delivery? {
-    guard let backend = agent.backends.first(where: { $0.settings.name == record.backend }),
+  private func ask(about record: PaymentRecord) async throws -> Finding {
+    guard let backend = agent.backend(named: record.backend),
       case .webauthn(let client) = backend, backend.settings.url == record.payer.url
-    else { return nil }
+    else { return .nothing }
     if let device = agent.push.deviceClient(of: record.backend),
       let answer = try await device.settlePayment(key: record.idempotencyKey)
     {
-      return answer
+      return Finding(answer)
     }
     let login = ItemKey(
       owner: .operator(record.payer.operator), kind: .login, user: nil, name: record.backend)
     let account = BackendAccount(backend: backend, login: login)
     guard backend.settings.idempotent, agent.runner.current.sessionOperator == record.payer.operator,
       try account.isThat(of: record.payer, in: agent.vault.catalog())
-    else { return nil }
-    guard leftToApp[record.payment.id].map({ $0 <= .now }) != false else {
-      return .unknown("It is too early to ask.")
-    }
-    return try await agent.tokens.request(account, .own) {
+    else { return .nothing }
+    guard leftToApp[record.payment.id].map({ $0 <= .now }) != false else { return .notYet }
+    let found: Delivery? = try await agent.tokens.request(account, .own) {
       try await client.lookUp(key: record.idempotencyKey, access: $0)
     }
+    return found.map(Finding.init) ?? .nothing
   }
 }
 
 extension PaymentRecord.Outcome {
   /// Nil for a delivery that settles nothing.
-  fileprivate init?(_ delivery: Delivery) {
+  init?(_ delivery: Delivery) {
     switch delivery {
     case .approved(let receipt):
       self = .approved(transactionID: receipt.transactionID, balance: receipt.balance)

@@ -19,6 +19,12 @@ extension WebAuthnBackend {
       throw ThumblatchError(
         .invalidRequest, "A field cannot be called \(name.quoted): the payment itself uses that name.")
     }
+    // thumblatch-backend would say so too, but of an offline refund only after the customer has left.
+    if settings.orders, payment.action == .refund, payment.fields[Envelope.refundedField] == nil {
+      throw ThumblatchError(
+        .invalidRequest,
+        "A refund needs the field \(Envelope.refundedField.quoted), with the payment's transaction id.")
+    }
   }
 
   /// Sends the payment once. `isResend` says that an earlier attempt with this key may have arrived, so
@@ -40,7 +46,8 @@ extension WebAuthnBackend {
       case .serverPIN(let pin):
         (body, secret) = (try TopUpRequest(payment, payeeMember: settings.payeeMember, pin: pin), pin)
       }
-      topUp = try connection.request(.post(.json(body)), .topup, access: access)
+      topUp = try connection.request(
+        .post(.json(body)), payment.action == .refund ? .refund : .topup, access: access)
     } catch {
       return unsent(error as? ThumblatchError ?? ThumblatchError(.internal, "The payment cannot be encoded."))
     }

@@ -10,8 +10,11 @@ public struct ListPayments: Method {
   public var limit: Int?
   /// An earlier reply's `next`.
   public var before: Int64?
+  /// Only those that were approved offline and wait for their backend.
+  public var queued: Bool?
 
-  public init(unknown: Bool? = nil, limit: Int? = nil, before: Int64? = nil) {
+  public init(unknown: Bool? = nil, limit: Int? = nil, before: Int64? = nil, queued: Bool? = nil) {
+    self.queued = queued
     self.unknown = unknown
     self.limit = limit
     self.before = before
@@ -41,7 +44,7 @@ public struct GetPayment: Method {
 
 public struct PaymentInfo: Codable, Sendable {
   public var id: String
-  /// `approved`, `declined`, `outcome_unknown`, `unsent` or `handed_over`.
+  /// `approved`, `declined`, `queued`, `outcome_unknown`, `unsent` or `handed_over`.
   public var outcome: String
   public var amount: String
   public var currency: String
@@ -58,6 +61,14 @@ public struct PaymentInfo: Codable, Sendable {
   public var reason: String?
   /// Who said what the outcome was, where the backend did not.
   public var resolvedBy: String?
+  /// Absent for a top-up.
+  public var action: PaymentAction?
+  /// The manager who gave the proof.
+  public var approver: String?
+  /// True if it was approved offline.
+  public var offline: Bool?
+  /// As JSON text. A list leaves it out.
+  public var receipt: String?
 
   public init(
     id: String, outcome: String, amount: String, currency: String, payee: String, fields: [String: String],

@@ -9,6 +9,10 @@ public protocol PaymentMethod: PromptingMethod {
   var payee: String { get }
   var fields: [String: String]? { get }
   var backend: String? { get }
+  var action: PaymentAction? { get }
+  var role: Role? { get }
+  var manager: String? { get }
+  var sensitive: [String]? { get }
 }
 
 public struct Approve: PaymentMethod {
@@ -22,12 +26,23 @@ public struct Approve: PaymentMethod {
   public var payee: String
   public var fields: [String: String]?
   public var backend: String?
+  /// `topup` by default.
+  public var action: PaymentAction?
+  /// `manager` asks a manager in the operator's place, also where no rule does.
+  public var role: Role?
+  /// Asks this manager. A PIN needs it.
+  public var manager: String?
+  /// The fields whose values are kept out of the prompt and the log and, offline, encrypted to the backend.
+  public var sensitive: [String]?
   /// The account's PIN at the backend, which checks it in place of a proof on the device.
   public var serverPin: String?
+  /// Queues it without asking the backend. The outcome is then `queued`.
+  public var offline: Bool?
 
   public init(
     id: String, amount: String, currency: String, payee: String, fields: [String: String]? = nil,
-    backend: String? = nil, serverPin: String? = nil
+    backend: String? = nil, serverPin: String? = nil, action: PaymentAction? = nil, role: Role? = nil,
+    manager: String? = nil, sensitive: [String]? = nil, offline: Bool? = nil
   ) {
     self.id = id
     self.amount = amount
@@ -35,7 +50,12 @@ public struct Approve: PaymentMethod {
     self.payee = payee
     self.fields = fields
     self.backend = backend
+    self.action = action
+    self.role = role
+    self.manager = manager
+    self.sensitive = sensitive
     self.serverPin = serverPin
+    self.offline = offline
   }
 }
 
@@ -48,8 +68,16 @@ public struct Approval: Codable, Sendable {
   /// The backend's name for the payment.
   public var transactionId: String?
   public var balance: String?
+  /// Who gave the proof.
   public var `operator`: String
   public var method: ProofMethod
+  /// Absent for a top-up.
+  public var action: PaymentAction?
+  /// Where a manager gave the proof: that role, and whose session it was.
+  public var role: Role?
+  public var requestedBy: String?
+  /// Of an offline payment, as JSON text.
+  public var receipt: String?
 
   public init(
     id: String, outcome: PaymentOutcome, amount: String, currency: String, payee: String,
@@ -78,10 +106,19 @@ public struct Authorize: PaymentMethod {
   public var payee: String
   public var fields: [String: String]?
   public var backend: String?
+  /// `topup` by default.
+  public var action: PaymentAction?
+  /// `manager` asks a manager in the operator's place, also where no rule does.
+  public var role: Role?
+  /// Asks this manager. A PIN needs it.
+  public var manager: String?
+  /// The fields whose values are kept out of the prompt and the log and, offline, encrypted to the backend.
+  public var sensitive: [String]?
 
   public init(
     id: String, amount: String, currency: String, payee: String, fields: [String: String]? = nil,
-    backend: String? = nil
+    backend: String? = nil, action: PaymentAction? = nil, role: Role? = nil, manager: String? = nil,
+    sensitive: [String]? = nil
   ) {
     self.id = id
     self.amount = amount
@@ -89,6 +126,10 @@ public struct Authorize: PaymentMethod {
     self.payee = payee
     self.fields = fields
     self.backend = backend
+    self.action = action
+    self.role = role
+    self.manager = manager
+    self.sensitive = sensitive
   }
 }
 

@@ -168,6 +168,13 @@ public struct BackendInfo: Codable, Sendable {
 public struct OutboxInfo: Codable, Sendable {
   public var payments: Int
   public var outcomeUnknown: Int
+  /// The offline payments that wait, their sum by currency, and how many of them the backend holds undecided.
+  /// These and `refused` are absent until offline payments are set up.
+  public var queued: Int?
+  public var queuedTotals: [String: String]?
+  public var held: Int?
+  /// The offline payments that were declined, and that their app has not looked at since.
+  public var refused: Int?
 
   public init(payments: Int, outcomeUnknown: Int) {
     self.payments = payments

@@ -73,7 +73,7 @@ extension Backup {
       case .key:
         (1...Limits.keyVersions).contains(versions.count) && traits.use != nil
           && versions.allSatisfy { (try? PrivateKey(parsing: $0.value)) != nil }
-      case .login, .approvalKey, .challengeKey, .dpopKey: false
+      case .login, .approvalKey, .challengeKey, .dpopKey, .managerKey: false
       }
     return fitsKind && checked == policy && traits.isExportable && numbers == Set(numbers).sorted()
       && numbers.allSatisfy { (1..<1 << 30).contains($0) } && times.allSatisfy { (0..<1 << 38).contains($0) }

@@ -1,12 +1,13 @@
 import Cryptography
 import FoundationEssentials
+import Gatekeeper
 import ThumblatchModel
 
 /// The outbox's part of the device's bag.
 public struct OutboxState: Codable, Sendable {
   /// How far a payment without an outcome got.
   enum Progress: String, Codable {
-    case signed, sent
+    case signed, sent, queued
   }
 
   var secret: Secret = .random()
@@ -18,6 +19,15 @@ public struct OutboxState: Codable, Sendable {
   var head: String = ""
   /// By lookup value. It is here and not in the rows, so that an old row cannot make a sent payment unsent.
   var unsettled: [String: Progress] = [:]
+  /// Nil until offline payments are first used.
+  private var offlineState: OfflineState?
+
+  public var usesOffline: Bool { offlineState != nil }
+
+  var offline: OfflineState {
+    get { offlineState ?? OfflineState() }
+    set { offlineState = newValue }
+  }
 
   public var unknownCount: Int { unsettled.count { $0.value == .sent } }
 
@@ -33,6 +43,19 @@ public struct OutboxState: Codable, Sendable {
   }
 }
 
+struct OfflineState: Codable, Sendable {
+  struct Key: Codable, Sendable {
+    let url: String
+    let key: PublicKey
+  }
+
+  var queue: OfflineQueue = OfflineQueue()
+  /// Each backend's receipt key, by the name of its section.
+  var keys: [String: Key] = [:]
+  /// The hash of the last offline receipt, by the name of its backend's key.
+  var heads: [String: String] = [:]
+}
+
 /// A payment as the outbox keeps it.
 public struct PaymentRecord: Codable, Sendable {
   public enum Outcome: Codable, Sendable, Equatable {
@@ -42,7 +65,13 @@ public struct PaymentRecord: Codable, Sendable {
     case handedOver
   }
 
-  public let payment: Payment
+  /// What is left of the fields that only the backend may read: enough to recognise a repeat.
+  struct Hidden: Codable, Sendable {
+    let names: Set<String>
+    let digest: String
+  }
+
+  public internal(set) var payment: Payment
   public let backend: String
   /// The Unix user who asked.
   public let user: UInt32
@@ -55,6 +84,8 @@ public struct PaymentRecord: Codable, Sendable {
   var outcome: Outcome?
   /// Who said what the outcome was, where the backend did not.
   public internal(set) var resolvedBy: OperatorID?
+  public internal(set) var wasOffline: Bool?
+  var hidden: Hidden?
 }
 
 public enum PaymentState: Sendable, Equatable {
@@ -62,6 +93,8 @@ public enum PaymentState: Sendable, Equatable {
   case unsent
   /// It may have reached the backend.
   case unknown
+  /// It was approved offline, and waits for the backend.
+  case queued
   case settled(PaymentRecord.Outcome)
 
   /// How the API and the log name it.
@@ -69,6 +102,7 @@ public enum PaymentState: Sendable, Equatable {
     switch self {
     case .unsent: "unsent"
     case .unknown: PaymentOutcome.unknown.rawValue
+    case .queued: PaymentOutcome.queued.rawValue
     case .settled(.approved): PaymentOutcome.approved.rawValue
     case .settled(.declined): PaymentOutcome.declined.rawValue
     case .settled(.handedOver): "handed_over"
@@ -77,6 +111,11 @@ public enum PaymentState: Sendable, Equatable {
 }
 
 public struct Payer: Codable, Sendable {
+  public struct Manager: Codable, Sendable {
+    public let name: String
+    public let publicKey: PublicKey
+  }
+
   public let `operator`: OperatorID
   public let name: String
   /// Who the operator was signed in as.
@@ -85,6 +124,8 @@ public struct Payer: Codable, Sendable {
   public let url: String
   public let method: ProofMethod
   public let time: Int64
+  /// Who gave the proof in the operator's place, and co-signed.
+  public internal(set) var manager: Manager?
 }
 
 /// What the vault contributes to an approval.

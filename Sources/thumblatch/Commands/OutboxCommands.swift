@@ -9,6 +9,7 @@ let outboxCommands: [Subcommand] = [
     "payment list", "List the payments, newest first.", example: "thumblatch payment list --unknown",
     options: [
       .flag("unknown", "Only those whose outcome is unknown."),
+      .flag("queued", "Only those that were approved offline and still wait."),
       .value("limit", "N", "At most this many. Default: 50."),
       .value("before", "N", "Go on from an earlier list."),
     ]
@@ -16,9 +17,9 @@ let outboxCommands: [Subcommand] = [
     let list: PaymentList = try run.call(
       ListPayments(
         unknown: run.flag("unknown"), limit: run.values.count("limit"),
-        before: run.values.count("before").map(Int64.init)))
+        before: run.values.count("before").map(Int64.init), queued: run.flag("queued")))
     let rows: [[String]] = list.payments.map {
-      [$0.id, $0.time, "\($0.amount) \($0.currency)", $0.payee, $0.operator, $0.outcome]
+      [$0.id, $0.time, $0.sum, $0.payee, $0.operator, $0.outcome]
     }
     try run.output.result(
       list,
@@ -31,6 +32,16 @@ let outboxCommands: [Subcommand] = [
   ) { run in
     let info: PaymentInfo = try run.call(GetPayment(id: run.values.required("ID")))
     try run.output.result(info, lines: info.lines)
+  },
+  Subcommand(
+    "payment receipt", "Print a payment's signed receipt.",
+    example: "thumblatch payment receipt order-1041 > receipt.json", positionals: payment
+  ) { run in
+    let info: PaymentInfo = try run.call(GetPayment(id: run.values.required("ID")))
+    guard let receipt = info.receipt else {
+      throw ThumblatchError(.notFound, "The payment \(info.id.quoted) was not signed, so it has no receipt.")
+    }
+    try run.output.result(["data": Bytes(receipt.utf8).base64], data: Bytes(receipt.utf8) + [0x0A])
   },
   Subcommand(
     "payment resolve", "Settle a payment whose outcome is unknown.",
@@ -54,12 +65,30 @@ let outboxCommands: [Subcommand] = [
   },
 ]
 
+extension OutboxInfo {
+  var summary: String {
+    let sums: String = (queuedTotals ?? [:]).sorted { $0.key < $1.key }.map { "\($0.value) \($0.key)" }
+      .joined(separator: ", ")
+    let counts: [(Int?, String)] = [
+      (outcomeUnknown, "with unknown outcome"), (queued, "queued (\(sums))"), (held, "held by the backend"),
+      (refused, "declined since and not yet seen"),
+    ]
+    let parts: [String] = counts.compactMap { count, text in count.flatMap { $0 > 0 ? "\($0) \(text)" : nil }
+    }
+    return ([counted(payments, "payment")] + parts).joined(separator: "; ")
+  }
+}
+
 extension PaymentInfo {
+  fileprivate var sum: String { "\(amount) \(currency)" + (action.map { " \($0.rawValue)" } ?? "") }
+
   fileprivate var lines: [String] {
     let rows: [(String, String?)] =
-      [("Id", id), ("Outcome", outcome), ("Amount", "\(amount) \(currency)"), ("Payee", payee)]
+      [("Id", id), ("Outcome", outcome), ("Amount", sum), ("Payee", payee)]
       + fields.sorted { $0.key < $1.key }.map { ("Field", "\($0.key): \($0.value)") } + [
-        ("Time", time), ("Operator", "\(self.operator), \(method.phrase)"), ("Backend", backend),
+        ("Time", time), ("Operator", approver == nil ? "\(self.operator), \(method.phrase)" : self.operator),
+        ("Manager", approver.map { "\($0), \(method.phrase)" }),
+        ("Backend", backend + (offline == true ? ", approved offline" : "")),
         ("Key", idempotencyKey),
         ("Transaction", transactionId), ("Reason", reason), ("Resolved by", resolvedBy),
       ]

@@ -8,7 +8,11 @@ private let payment: [Option] = [
   .value("amount", "AMOUNT", "In major units, such as 12.50.", required: true),
   .value("currency", "CODE", "An ISO 4217 code, such as EUR.", required: true),
   .value("payee", "PAYEE", "Who is paid.", required: true),
-  .repeated("field", "KEY=VALUE", "A detail to show and sign. May be repeated."), .backend,
+  .repeated("field", "KEY=VALUE", "A detail to show and sign. May be repeated."),
+  .repeated("sensitive", "KEY", "Hide this field's value, and offline encrypt it. May be repeated."),
+  .value("action", "ACTION", "topup or refund. Default: topup."),
+  .value("role", "ROLE", "manager: ask a manager in the operator's place."),
+  .value("manager", "NAME", "Ask this manager. A PIN needs it."), .backend,
 ]
 
 let paymentCommands: [Subcommand] = [
@@ -18,7 +22,8 @@ let paymentCommands: [Subcommand] = [
       "Repeating the command with the same id and values gives the same outcome, and never pays twice.",
     example: "thumblatch approve --id order-1041 --amount 12.50 --currency EUR --payee +15550100",
     options: payment + [
-      .value("server-pin-file", "FILE", "The account's PIN at the backend, in place of a proof here.")
+      .value("server-pin-file", "FILE", "The account's PIN at the backend, in place of a proof here."),
+      .flag("offline", "Queue it without asking the backend, within the configured limits."),
     ] + .prompt,
     action: approve),
   Subcommand(
@@ -30,7 +35,9 @@ let paymentCommands: [Subcommand] = [
       Authorize(
         id: run.values.required("id"), amount: run.values.required("amount"),
         currency: run.values.required("currency"),
-        payee: run.values.required("payee"), fields: run.fields(), backend: run.values["backend"]))
+        payee: run.values.required("payee"), fields: run.fields(), backend: run.values["backend"],
+        action: run.values.keyword("action"), role: run.values.keyword("role"),
+        manager: run.values["manager"], sensitive: run.sensitiveFields))
     try run.output.result(authorization, data: Bytes(authorization.data) + [0x0A])
   },
 ]
@@ -41,7 +48,9 @@ let paymentCommands: [Subcommand] = [
     currency: run.values.required("currency"),
     payee: run.values.required("payee"), fields: run.fields(), backend: run.values["backend"],
     serverPin: run.values.has("server-pin-file")
-      ? run.secret("server-pin-file", as: "backend's PIN").text : nil)
+      ? run.secret("server-pin-file", as: "backend's PIN").text : nil, action: run.values.keyword("action"),
+    role: run.values.keyword("role"), manager: run.values["manager"], sensitive: run.sensitiveFields,
+    offline: run.flag("offline"))
   var wasSent: Bool = false
   do {
     let approval: Approval = try run.prompt(payment) { wasSent = true }
@@ -56,6 +65,8 @@ let paymentCommands: [Subcommand] = [
 }
 
 extension Invocation {
+  fileprivate var sensitiveFields: [String]? { values.has("sensitive") ? values.all("sensitive") : nil }
+
   /// Every `--field KEY=VALUE`.
   func fields() throws -> [String: String]? {
     var fields: [String: String] = [:]
@@ -75,7 +86,9 @@ extension Invocation {
 extension Approval {
   fileprivate var summary: String {
     let sentences: [String?] = [
-      "Payment \(id.quoted) of \(amount) \(currency) to \(payee): \(outcome.rawValue).",
+      "\(action == .refund ? "Refund" : "Payment") \(id.quoted) of \(amount) \(currency) to \(payee): \(outcome.rawValue).",
+      role.map { "Signed by the \($0.rawValue) \(self.operator)." },
+      outcome == .queued ? "No money has moved yet, and the backend may still decline it." : nil,
       transactionId.map { "Transaction \($0)." }, balance.map { "Balance \($0)." },
     ]
     return sentences.compactMap { $0 }.joined(separator: " ")

@@ -66,9 +66,3 @@ extension BackendInfo {
       registered.map { $0 ? "registered" : "not registered" }, push.map { "push \($0)" })
   }
 }
-
-extension OutboxInfo {
-  fileprivate var summary: String {
-    joined(counted(payments, "payment"), outcomeUnknown > 0 ? "\(outcomeUnknown) with unknown outcome" : nil)
-  }
-}

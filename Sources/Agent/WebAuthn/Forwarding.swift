@@ -1,0 +1,83 @@
+import BackendWire
+import Backends
+import Configuration
+import Cryptography
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchModel
+import Vault
+
+/// Hands one backend its offline payments, in the queue's order and in any session or none.
+@ServiceActor
+final class Forwarding {
+  /// Between two questions about a payment that the backend holds.
+  private static let pause: Duration = .seconds(300)
+
+  private unowned let agent: Agent
+  private let settings: BackendSettings
+  private let errand: Errand
+  /// The device for which the backend was asked for its key since the last start or sign-in.
+  private var keyAskedFor: String?
+  private var isStopped: Bool = false
+
+  init(to settings: BackendSettings, agent: Agent) {
+    (self.settings, self.agent) = (settings, agent)
+    errand = Errand("sending offline payments to \(settings.name)")
+    errand.work = { [unowned self] in try await forwardAll() }
+  }
+
+  /// For when there is a new payment, or a sign that the backend can be reached.
+  func wake() {
+    guard !isStopped, let catalog = try? agent.vault.catalog(),
+      !catalog.outbox.queue.entries.isEmpty || (settings.offline.isOn && keyAskedFor != catalog.deviceID)
+    else { return errand.stop() }
+    errand.start()
+  }
+
+  /// Asks for the backend's key at once, for a person who waits. A failure is left to the retries.
+  func fetchKey() async {
+    guard settings.offline.isOn else { return }
+    keyAskedFor = nil
+    wake()
+    await errand.runNow()
+  }
+
+  func stop() {
+    isStopped = true
+    errand.stop()
+  }
+
+  private func forwardAll() async throws {
+    errand.interval = nil
+    guard let client = agent.push.deviceClient(of: settings.name), let key = try await key(from: client)
+    else { return }
+    var round = OfflineQueue.Round(to: key.receiptKeyName)
+    while let entry = try agent.vault.catalog().outbox.queue.next(in: &round) {
+      let record: PaymentRecord = try await agent.vault.record(of: entry)
+      guard let receipt = record.approvals.last?.receipt else {
+        throw ThumblatchError(.internal, "A queued payment has no signature.")
+      }
+      let outcome = PaymentRecord.Outcome(try await client.upload(receipt))
+      switch try await agent.vault.hear(outcome, about: entry) {
+      case .settle: if let outcome { agent.announce(record, outcome) }
+      case .hold: Log.warning("the backend \(settings.name) has not decided on the receipt \(receipt.hash)")
+      case .nothing: break
+      }
+      if outcome == nil { errand.interval = Self.pause }
+    }
+  }
+
+  /// The key says which backend answers at the address, so a receipt follows its backend to a new one and
+  /// is shown to no other.
+  private func key(from client: DeviceClient) async throws -> PublicKey? {
+    let device: String = try agent.vault.catalog().deviceID
+    if keyAskedFor != device, let key = try await client.receiptKey() {
+      try await agent.vault.keep(
+        agent.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
+        from: settings.url)
+      keyAskedFor = device
+    }
+    return try agent.vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url)
+  }
+}
