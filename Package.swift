@@ -44,7 +44,7 @@ let package: Package = Package(
       "thumblatch",
       [
         "Arguments", "Audit", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
-        "ThumblatchAPI",
+        "Bridge", "Exposition", "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),
     program("thumblatch-backend", ["Arguments", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
@@ -54,20 +54,27 @@ let package: Package = Package(
       "Agent",
       [
         "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
-        "HTTP", "Logind",
+        "Exposition", "HTTP", "Logind",
         "Posix", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
-    module("Demo", ["CLinux", "FingerSimulator", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    module(
+      "Demo",
+      [
+        "Bridge", "CLinux", "FingerSimulator", "HTTPServer", "Posix", "ThumblatchAPI", "ThumblatchClient",
+        model,
+      ]),
     module(
       "Fleet",
       [
         "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
-        model,
+        "Exposition", model,
       ]),
 
     // Row 4
     module(
       "Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", "Posix", model]),
+    module(
+      "Bridge", ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
     module("ThumblatchClient", ["ThumblatchAPI", "ThumblatchSystem", model]),
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
@@ -90,6 +97,7 @@ let package: Package = Package(
     // Row 2
     module("Cryptography", ["CArgon2", "COpenSSL", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
+    module("Exposition"),
     module("Posix", ["CLinux", "ThumblatchSystem", model]),
     module("PostgreSQL", ["CPostgreSQL", model]),
     module("QRCode", ["CQREncode"]),
@@ -113,6 +121,7 @@ let package: Package = Package(
     system("CQREncode", apt: "libqrencode-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
     system("CTSS", apt: "libtss2-dev"),
+    .target(name: "CKioskFiles", path: "CInterop/CKioskFiles"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
 
     .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),

@@ -81,7 +81,7 @@ public final class Agent {
     try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
     // Anyone may connect; the caller's credentials decide what is answered.
     let listener: Descriptor = try UnixSocket.listen(at: settings.agent.socket, mode: 0o666)
-    server = try Server(listener: listener, routes: routes, identify: identify)
+    server = try Server(listener: listener, routes: servedRoutes, identify: identify)
     Log.info("listening on \(settings.agent.socket)")
   }
 

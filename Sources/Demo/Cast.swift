@@ -7,10 +7,12 @@ enum Cast {
 
   static let technician: Person = Person(name: "tess", pin: "135790")
   static let cashier: Person = Person(name: "ana", pin: "246810")
+  static let manager: Person = Person(name: "mia", pin: "975310")
 
   // The names of synthetic fingers.
   static let firstFinger: String = "ana"
   static let secondFinger: String = "ana-left"
+  static let managersFinger: String = "mia"
   static let strangersFinger: String = "stranger"
 
   static let account: String = "ana@example.com"

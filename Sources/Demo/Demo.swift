@@ -37,13 +37,20 @@ public func runDemo(
       return try finish(DemoEnding(keeping: stage))
     }
   } catch {
-    let logs: [String] = stage.logTails
-    try stage.clear()
+    try stage.abandon(after: error)
+  }
+  try stage.clear()
+  try finish(DemoEnding(keeping: nil))
+}
+
+extension Stage {
+  /// Cleans up, and throws what the user should read.
+  func abandon(after error: any Error) throws -> Never {
+    let logs: [String] = logTails
+    try clear()
     if error is Interrupted {
       throw ThumblatchError(.cancelled, "The demo was interrupted, and has cleaned up.")
     }
     throw DemoFailure(lines: ["The demo failed: \(error)"] + logs)
   }
-  try stage.clear()
-  try finish(DemoEnding(keeping: nil))
 }

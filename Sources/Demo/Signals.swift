@@ -29,6 +29,8 @@ final class Signals {
     return ready
   }
 
+  func waitForStop() throws(SystemError) { _ = try Descriptor.firstReadable(of: [stops]) }
+
   private static func divert(_ numbers: [Int32]) throws(SystemError) -> Descriptor {
     var set = sigset_t()
     sigemptyset(&set)

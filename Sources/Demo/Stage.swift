@@ -14,8 +14,10 @@ final class Stage {
   let signals: Signals
   private let detached: Bool
   private var children: [Child] = []
-  /// The process ids of the agent and the backend.
+  /// The process ids of the servers that run.
   private(set) var servers: [Int32] = []
+  private var backend: Child?
+  private var backendAddress: String = "127.0.0.1:0"
 
   var socket: String { "\(folder)/agent.sock" }
   private var database: [String] { ["--database", "\(folder)/backend.db"] }
@@ -29,14 +31,50 @@ final class Stage {
   }
 
   /// Starts the backend with the cashier's account, and returns its URL.
-  func startBackend() throws -> String {
+  func startBackend(balance: String = Cast.openingBalance) throws -> String {
     let password: String = try write("password", Cast.password)
-    let funds: [String] = ["--currency", Cast.currency, "--balance", Cast.openingBalance]
+    let funds: [String] = ["--currency", Cast.currency, "--balance", balance]
     let account: [String] = ["account", "add", Cast.account, "--password-file", password] + funds
     try administer(account)
-    return try serve(
-      "thumblatch-backend", ["serve", "--listen", "127.0.0.1:0", "--rp-id", "localhost"] + database,
+    let url: String = try serveBackend()
+    guard let port = URLComponents(string: url)?.port else { throw Surprise("the backend named no port") }
+    backendAddress = "127.0.0.1:\(port)"
+    return url
+  }
+
+  var isBackendUp: Bool { backend != nil }
+
+  /// To the agent, this is the network going away.
+  func stopBackend() {
+    guard let running = backend else { return }
+    running.stop()
+    servers.removeAll { $0 == running.id }
+    children.removeAll { $0 === running }
+    backend = nil
+  }
+
+  /// Starts it again where it was.
+  func resumeBackend() throws {
+    if backend == nil { _ = try serveBackend() }
+  }
+
+  private func serveBackend() throws -> String {
+    let url: String = try serve(
+      "thumblatch-backend", ["serve", "--listen", backendAddress, "--rp-id", "localhost"] + database,
       log: "backend.log")
+    backend = children.last
+    return url
+  }
+
+  /// Starts a bridge for pages from `origin`, and returns its URL.
+  func startBridge(origin: String, tokenFile: String) throws -> String {
+    try serve(
+      "thumblatch",
+      [
+        "--socket", socket, "bridge", "--listen", "127.0.0.1:0", "--origin", origin, "--token-file",
+        tokenFile,
+      ],
+      log: "bridge.log")
   }
 
   /// Runs one of the backend's own commands.
@@ -45,7 +83,7 @@ final class Stage {
       .awaitSuccess(signals: signals, until: .now + Self.patience)
   }
 
-  func startAgent(backend url: String) throws {
+  func startAgent(backend url: String, backgroundLimit: Duration = Cast.backgroundLimit) throws {
     let configuration: String = """
       [agent]
       socket = \(socket)
@@ -58,7 +96,7 @@ final class Stage {
       allow_virtual = yes
 
       [lock]
-      background = \(Cast.backgroundLimit.spelled)
+      background = \(backgroundLimit.spelled)
 
       [backend main]
       dialect = webauthn

@@ -33,4 +33,6 @@ public struct Caller: Hashable, Sendable {
   }
 
   public var isAdministrator: Bool { standing >= .administrator }
+  /// Root, unless it has asked to be treated as an app.
+  public var isRoot: Bool { user == 0 && standing != .app }
 }

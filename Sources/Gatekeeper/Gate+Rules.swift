@@ -85,7 +85,7 @@ extension Gate {
   /// Throws unless the caller may see the items of this Unix user or, with none, of the backend `name`.
   public func checkReach(of caller: Caller, toUser user: UInt32?, name: String) throws(ThumblatchError) {
     if let user {
-      guard user == caller.user || caller.user == 0 else {
+      guard user == caller.user || caller.isRoot else {
         throw ThumblatchError(.notPermitted, "Only root may reach another Unix user's items.")
       }
     } else if caller.standing != .agent, settings.backendUsers[name]?.contains(caller.user) == false {

@@ -10,6 +10,8 @@ public final class Server {
     /// How long a connection may be silent.
     public let idleTimeout: Duration
     public let workers: Int
+    /// Further connections wait until one closes.
+    public var connections: UInt32 = .max
 
     public init(bodyBytes: Int, idleTimeout: Duration, workers: Int) {
       self.bodyBytes = bodyBytes
@@ -33,7 +35,8 @@ public final class Server {
     exchanges = try Exchanges(service: service, options: options)
     daemon = mhd_start(
       try systemCall("listen on \(address)") { fcntl(listener.number, F_DUPFD_CLOEXEC, 0) },
-      try Self.makeRoomForConnections(), UInt32(clamping: options.idleTimeout.secondsRoundedUp), onRequest,
+      min(options.connections, try Self.makeRoomForConnections()),
+      UInt32(clamping: options.idleTimeout.secondsRoundedUp), onRequest,
       onCompleted, Unmanaged.passUnretained(exchanges).toOpaque())
     guard daemon != nil else { throw SystemError(code: errno, doing: "start libmicrohttpd") }
   }

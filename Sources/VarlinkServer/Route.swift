@@ -4,7 +4,8 @@ import ThumblatchModel
 
 /// What a handler knows of the call besides its parameters.
 public struct Call<Caller: Sendable>: Sendable {
-  public let caller: Caller
+  public internal(set) var caller: Caller
+  var isUnprivileged: Bool = false
   public var options: PromptOptions
   /// Whether the client asked for `more`. Without that, `emit` does nothing.
   public let wantsEvents: Bool

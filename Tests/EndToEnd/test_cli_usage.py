@@ -40,7 +40,7 @@ def test_every_command_has_an_example_that_parses(run):
         assert run("help", *name.split()).stdout == page.stdout
         example = re.search(rf"thumblatch ({name}[^<>\n]*)", page.stdout.split("Example:\n")[1])
         assert example, name
-        if name != "demo":
+        if name not in ("demo", "bridge"):
             complaint = run(*shlex.split(example[1])).stderr
             assert "--help" not in complaint, complaint
 

@@ -14,6 +14,7 @@ final class GateRunner {
   let vault: Vault
   let scanner: Scanner
   let audience: Audience
+  let meter: Meter = Meter()
   var gate: Gate
   var answers: [CallID: Promise<Result<Ticket, ThumblatchError>>] = [:]
   var replies: [CallID: Promise<ThumblatchError?>] = [:]
@@ -61,6 +62,7 @@ final class GateRunner {
     for event in news() + [event] {
       let epoch: UInt64 = gate.sessionEpoch
       let effects: [Gate.Effect] = gate.handle(event, at: .now)
+      meter.note(event, effects)
       if gate.sessionEpoch != epoch {
         vault.setSessionEpoch(gate.sessionEpoch)
         onSessionEnd()

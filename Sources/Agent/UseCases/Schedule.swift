@@ -114,5 +114,5 @@ final class Schedule {
 }
 
 extension Caller {
-  fileprivate func sees(_ key: ItemKey) -> Bool { user == 0 || user == key.user }
+  fileprivate func sees(_ key: ItemKey) -> Bool { isRoot || user == key.user }
 }

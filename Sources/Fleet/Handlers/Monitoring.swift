@@ -1,3 +1,4 @@
+import Exposition
 import HTTPServer
 import ThumblatchModel
 
@@ -17,7 +18,7 @@ struct Monitoring: Sendable {
   func report(_ call: Call) throws -> Response {
     let text: String = metrics.text(streams: hub.openStreams, isDatabaseUp: (try? askDatabase()) != nil)
     return Response(
-      status: 200, headers: ["Content-Type": Metrics.mediaType, "Cache-Control": "no-store"],
+      status: 200, headers: ["Content-Type": Exposition.mediaType, "Cache-Control": "no-store"],
       body: Bytes(text.utf8))
   }
 

@@ -7,7 +7,7 @@ public struct Member {
   public let type: WireType
 
   /// The members of a struct, found by letting it decode itself from a decoder that takes notes.
-  static func all(of type: (some Decodable).Type) throws -> [Member] {
+  public static func all(of type: (some Decodable).Type) throws -> [Member] {
     let notes = Notes()
     _ = try type.init(from: notes)
     return notes.members

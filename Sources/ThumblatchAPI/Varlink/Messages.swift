@@ -7,6 +7,8 @@ public struct CallMessage<Parameters> {
   public var more: Bool?
   public var oneway: Bool?
   public var upgrade: Bool?
+  /// Not Varlink's own: the caller is treated as an app, even if it is root or an administrator.
+  public var unprivileged: Bool?
 
   public init(method: String, parameters: Parameters, more: Bool) {
     self.method = method

@@ -7,8 +7,12 @@ let demoCommands: [Subcommand] = [
     "demo", "Run the whole story on a simulated reader.",
     details: "It starts an agent and a backend of its own in a temporary folder, and needs no hardware.",
     example: "thumblatch demo --keep",
-    options: [.flag("keep", "Leave the agent and the backend running, and say how to use and stop them.")]
+    options: [
+      .flag("keep", "Leave the agent and the backend running, and say how to use and stop them."),
+      .flag("web", "Open an example till in the browser instead, until Ctrl-C."),
+    ]
   ) { run in
+    if run.values.has("web") { return try showTill(run) }
     try runDemo(keep: run.values.has("keep")) { step in
       try run.output.event(step, lines: [step.message])
     } finish: { ending in
@@ -35,3 +39,16 @@ let demoCommands: [Subcommand] = [
     )
   },
 ]
+
+private func showTill(_ run: Invocation) throws {
+  guard !run.values.has("keep") else {
+    throw ThumblatchError(.invalidRequest, "The till runs until it is stopped, so --web takes no --keep.")
+  }
+  run.output.say("Setting up a simulated device…")
+  try runTill { till in
+    try run.output.event(till, lines: till.instructions)
+    if run.terminal != nil { till.openInBrowser() }
+  } finish: { ending in
+    try run.output.result(ending, lines: ending.instructions)
+  }
+}

@@ -1,0 +1,58 @@
+#include "CKioskFiles.h"
+
+#include <string.h>
+
+#pragma clang diagnostic ignored "-Wc23-extensions"
+
+static const unsigned char bridge_thumblatch_js[] = {
+#embed "../../web/bridge/thumblatch.js" suffix(, 0)
+};
+static const unsigned char bridge_client_js[] = {
+#embed "../../web/bridge/client.js" suffix(, 0)
+};
+static const unsigned char bridge_conversation_js[] = {
+#embed "../../web/bridge/conversation.js" suffix(, 0)
+};
+static const unsigned char bridge_element_js[] = {
+#embed "../../web/bridge/element.js" suffix(, 0)
+};
+static const unsigned char bridge_view_js[] = {
+#embed "../../web/bridge/view.js" suffix(, 0)
+};
+static const unsigned char bridge_texts_js[] = {
+#embed "../../web/bridge/texts.js" suffix(, 0)
+};
+static const unsigned char bridge_style_js[] = {
+#embed "../../web/bridge/style.js" suffix(, 0)
+};
+static const unsigned char bridge_module_d_ts[] = {
+#embed "../../web/bridge/module.d.ts" suffix(, 0)
+};
+static const unsigned char till_index_html[] = {
+#embed "../../web/till/index.html" suffix(, 0)
+};
+static const unsigned char till_till_js[] = {
+#embed "../../web/till/till.js" suffix(, 0)
+};
+static const unsigned char till_till_css[] = {
+#embed "../../web/till/till.css" suffix(, 0)
+};
+static const unsigned char till_icon_svg[] = {
+#embed "../../web/till/icon.svg" suffix(, 0)
+};
+
+const char *kiosk_file(const char *path) {
+  if (strcmp(path, "bridge/thumblatch.js") == 0) return (const char *)bridge_thumblatch_js;
+  if (strcmp(path, "bridge/client.js") == 0) return (const char *)bridge_client_js;
+  if (strcmp(path, "bridge/conversation.js") == 0) return (const char *)bridge_conversation_js;
+  if (strcmp(path, "bridge/element.js") == 0) return (const char *)bridge_element_js;
+  if (strcmp(path, "bridge/view.js") == 0) return (const char *)bridge_view_js;
+  if (strcmp(path, "bridge/texts.js") == 0) return (const char *)bridge_texts_js;
+  if (strcmp(path, "bridge/style.js") == 0) return (const char *)bridge_style_js;
+  if (strcmp(path, "bridge/module.d.ts") == 0) return (const char *)bridge_module_d_ts;
+  if (strcmp(path, "till/index.html") == 0) return (const char *)till_index_html;
+  if (strcmp(path, "till/till.js") == 0) return (const char *)till_till_js;
+  if (strcmp(path, "till/till.css") == 0) return (const char *)till_till_css;
+  if (strcmp(path, "till/icon.svg") == 0) return (const char *)till_icon_svg;
+  return NULL;
+}

@@ -1,0 +1,63 @@
+import EventLoop
+import Exposition
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+
+/// Counts what happens since the agent started. It has no timer, and its labels are words of the program's own.
+@ServiceActor
+final class Meter {
+  private static let machineTimes: Histogram = Histogram(bounds: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30])
+  private static let humanTimes: Histogram = Histogram(bounds: [0.5, 1, 2, 4, 8, 15, 30, 60])
+
+  private var proofs: [Labels: Int] = [:]
+  private var prompts: [Labels: Int] = [["outcome": "granted"]: 0]
+  private var calls: [Labels: Int] = [:]
+  private var callTimes: [Labels: Histogram] = [:]
+  private var grantTimes: Histogram = Meter.humanTimes
+  private var promptOpened: Instant?
+
+  init() {
+    // A rate over a series that begins at 1 misses that first one.
+    for method in ["finger", "pin"] {
+      for outcome in ["match", "miss", "fault"] { proofs[["method": method, "outcome": outcome]] = 0 }
+    }
+  }
+
+  func note(_ event: Gate.Event, _ effects: [Gate.Effect]) {
+    if case .scanned(_, let verdict) = event { noteProof("finger", verdict.map { $0 != nil }) }
+    if case .pinChecked(_, let verdict) = event { noteProof("pin", verdict) }
+    for effect in effects {
+      if case .opened = effect { promptOpened = .now }
+      guard case .ended(_, let error) = effect else { continue }
+      prompts[["outcome": error?.code.rawValue ?? "granted"], default: 0] += 1
+      if error == nil, let promptOpened { grantTimes.add(.now - promptOpened) }
+    }
+  }
+
+  func noteCall(of method: String, error: ErrorCode?, taking time: Duration) {
+    // A watch lasts as long as its app.
+    guard method != Watch.methodName else { return }
+    let blank: Histogram = Self.machineTimes
+    calls[["method": method, "outcome": error?.rawValue ?? "ok"], default: 0] += 1
+    callTimes[["method": method], default: blank].add(time)
+  }
+
+  func write(to page: inout Exposition) {
+    page.counter("proofs_total", "Fingers and PINs that were checked.", proofs)
+    page.counter("prompts_total", "Prompts that ended.", prompts)
+    page.histogram("prompt_duration_seconds", "From a prompt's opening to its grant.", [[:]: grantTimes])
+    page.counter("calls_total", "Calls that ended.", calls)
+    page.histogram("call_duration_seconds", "From a call to its reply, with any prompt.", callTimes)
+  }
+
+  private func noteProof(_ method: String, _ verdict: Result<Bool, ThumblatchError>) {
+    let outcome: String =
+      switch verdict {
+      case .success(let isRight): isRight ? "match" : "miss"
+      case .failure: "fault"
+      }
+    proofs[["method": method, "outcome": outcome], default: 0] += 1
+  }
+}

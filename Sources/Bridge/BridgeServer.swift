@@ -1,0 +1,93 @@
+import Exposition
+import HTTPServer
+import Posix
+import Synchronization
+import ThumblatchModel
+
+/// The agent's app methods over HTTP on loopback, for pages that cannot open its socket.
+public final class BridgeServer {
+  private let server: Server
+
+  public init(_ settings: BridgeSettings) throws {
+    let routes = try Routes(settings)
+    var options = Server.Options(bodyBytes: Routes.readBytes, idleTimeout: .seconds(30), workers: 4)
+    options.connections = 128
+    do {
+      server = try Server(on: settings.address, options: options, service: routes)
+    } catch let error as SystemError {
+      throw ThumblatchError(.networkError, "The bridge \(error). Try another --listen address.")
+    }
+    let door = Door(port: server.address.port, origins: settings.origins, token: settings.token)
+    routes.door.withLock { $0 = door }
+  }
+
+  public var url: String { "http://\(server.address)" }
+
+  /// It ends every call, and so every prompt of its pages.
+  public func stop() { server.stop() }
+}
+
+private final class Routes: Service {
+  static let readBytes: Int = 256 << 10
+  private static let calls: String = "/v1/"
+  private static let preflight: [String: String] = [
+    "Access-Control-Allow-Methods": "POST", "Access-Control-Allow-Headers": "Authorization, Content-Type",
+    "Access-Control-Allow-Private-Network": "true", "Access-Control-Max-Age": "600",
+  ]
+
+  /// Nil until the port is known.
+  let door: Mutex<Door?> = Mutex(nil)
+  private let settings: BridgeSettings
+  private let relay: Relay
+  private let declarations: Bytes
+
+  init(_ settings: BridgeSettings) throws {
+    self.settings = settings
+    relay = Relay(agent: settings.agent)
+    declarations = Bytes(try Declarations.text().utf8)
+  }
+
+  func answer(_ request: Request) -> Response {
+    guard let door = door.withLock({ $0 }) else {
+      return Refusal.agentUnreachable("the bridge is starting").response()
+    }
+    let headers: [String: String] = door.sharing(with: request)
+    do throws(Refusal) {
+      try door.checkAddress(of: request)
+      return try route(request, through: door, headers: headers)
+    } catch {
+      return error.response(headers: headers)
+    }
+  }
+
+  func answer(_ rejection: Rejection) -> Response {
+    // The origin is not known here. These say nothing private, and tell a page that its call was not made.
+    Refusal(rejection).response(headers: ["Access-Control-Allow-Origin": "*"])
+  }
+
+  private func route(_ request: Request, through door: Door, headers: [String: String]) throws(Refusal)
+    -> Response
+  {
+    let isCall: Bool = request.path.hasPrefix(Self.calls)
+    switch (request.method, request.path) {
+    case ("OPTIONS", _):
+      return Response(status: 204, headers: headers.merging(Self.preflight) { $1 })
+    case ("POST", let path) where isCall:
+      try door.checkCaller(of: request)
+      let stream = try relay.call(String(path.dropFirst(Self.calls.count)), parameters: request.body)
+      return Response(type: "application/x-ndjson", headers: headers, stream: stream)
+    case ("GET", "/metrics"):
+      guard settings.token.isShown(in: request) || settings.metricsToken?.isShown(in: request) == true else {
+        throw Refusal(401, .notPermitted, "The metrics token is missing or wrong.")
+      }
+      let text: String = relay.metrics() ?? Exposition.ofDevice(isUp: false).text
+      return Response(type: Exposition.mediaType, headers: headers, body: Bytes(text.utf8))
+    case ("GET", "/thumblatch.d.ts"):
+      return Response(type: "text/plain; charset=utf-8", headers: headers, body: declarations)
+    case ("GET", let path):
+      guard path.hasSuffix(".js"), let file = WebFile("bridge\(path)") else { throw .notFound }
+      return Response(type: file.type, headers: headers, body: Bytes(file.text.utf8))
+    default: throw .notFound
+    }
+  }
+}

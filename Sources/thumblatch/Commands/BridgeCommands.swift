@@ -1,0 +1,49 @@
+import Arguments
+import Bridge
+import Glibc
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+
+let bridgeCommands: [Subcommand] = [
+  Subcommand(
+    "bridge", "Serve the app methods to web pages on this device.",
+    details: "It listens on loopback until it is stopped. Run it as a Unix user of its own.",
+    example:
+      "thumblatch bridge --origin https://till.example.com --token-file /var/lib/thumblatch-bridge/token",
+    options: [
+      .repeated("origin", "ORIGIN", "Where the pages come from. Several may be parted by commas or spaces."),
+      .value("token-file", "FILE", "The token that pages must show. A missing file is made.", required: true),
+      .value("metrics-token-file", "FILE", "A second token, which opens only /metrics."),
+      .value("listen", "ADDRESS", "Default: \(BridgeSettings.defaultAddress)."),
+    ]
+  ) { run in
+    let stops = StopSignals()
+    let settings = try BridgeSettings(
+      listen: run.values["listen"], origins: run.values.all("origin"), agent: run.socket,
+      token: { try token(in: run.values.required("token-file")) },
+      metricsToken: { try run.values["metrics-token-file"].map(token(in:)) })
+    let bridge = try BridgeServer(settings)
+    Log.info("listening on \(bridge.url)")
+    stops.wait()
+    bridge.stop()
+  }
+]
+
+private func token(in path: String) throws -> BridgeToken {
+  do throws(SystemError) {
+    if path != "-", try Files.status(of: path) == nil {
+      try Files.replace(path, with: BridgeToken.random().secret.bytes + [0x0A])
+      Log.info("made a new token in \(path)")
+    }
+  } catch {
+    throw ThumblatchError(.invalidRequest, "The token file \(path.quoted) cannot be made: \(error).")
+  }
+  if let mode = (try? Files.status(of: path))?.st_mode, mode & S_IFMT == S_IFREG,
+    mode & (S_IROTH | S_IWOTH) != 0
+  {
+    throw ThumblatchError(
+      .invalidRequest, "The token file \(path.quoted) is open to every user. Close it with chmod o-rw.")
+  }
+  return try BridgeToken(Input.secret(from: path, as: "token"), from: path)
+}

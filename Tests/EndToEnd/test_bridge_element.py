@@ -1,0 +1,166 @@
+"""<thumblatch-gate> in Chromium, on the page that docs/bridge.md gives, against the real agent."""
+
+import functools
+import http.server
+import threading
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from support.agent import PINS
+from support.programs import ROOT
+
+pytest_plugins = ["support.bridge", "support.browser"]
+
+PAGE = (ROOT / "docs" / "bridge.md").read_text()
+GATE = "thumblatch-gate >> "
+ASK = """
+window.asked = document.querySelector("thumblatch-gate").ask(...arguments).catch((error) => error.code);
+"""
+
+
+@pytest.fixture
+def site(tmp_path):
+    """The port of a server for the files in `tmp_path`."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield server.server_port
+        server.shutdown()
+
+
+@pytest.fixture
+def bridge(agent, make_bridge, site, tmp_path, browser):
+    """With the manual's page open, in the technician's session."""
+    bridge = make_bridge(agent, origins=f"http://localhost:{site}")
+    for name, language in [("index.html", "html"), ("app.js", "js")]:
+        text = PAGE.split(f"```{language}\n")[1].split("```")[0]
+        (tmp_path / name).write_text(text.replace("http://127.0.0.1:7460", bridge.url))
+    browser.open(f"http://localhost:{site}/#thumblatch-token={bridge.token}")
+    browser.until(
+        lambda: browser.script("return document.querySelector('thumblatch-gate').operator") == "tess"
+    )
+    yield bridge
+    browser.open("about:blank")
+
+
+def press(browser, *keys):
+    """Into whatever has the focus."""
+    browser.script("return document.querySelector('thumblatch-gate').shadowRoot.activeElement").send_keys(
+        *keys
+    )
+
+
+def touch(agent, browser, finger):
+    browser.find(GATE + "#sensor.armed")
+    agent.reader.touch(finger)
+
+
+def enter(browser, pin, name=None):
+    if name:
+        browser.until(lambda: name in browser.find(GATE + "#names").text)
+        browser.find(GATE + "#names").send_keys(name)
+    browser.find(GATE + "#submit:enabled")
+    browser.type(GATE + "#pin", pin + Keys.ENTER)
+
+
+def test_the_lock_screen_through_misses_a_lockout_and_a_temporary_pin(agent, bridge, browser):
+    assert bridge.token not in browser.driver.current_url
+    agent.run("operator", "add", "bo", "--temporary", new_pin=PINS["bo"]).ok
+    watcher = agent.watch()
+    agent.run("lock").ok
+    dialog = browser.find(GATE + "dialog:modal", "Touch the fingerprint reader")
+    assert (dialog.aria_role, dialog.accessible_name) == ("dialog", "Locked")
+    press(browser, Keys.ESCAPE, Keys.ESCAPE, Keys.ESCAPE)
+    browser.script("document.querySelector('thumblatch-gate').shadowRoot.querySelector('dialog').close()")
+    browser.find(GATE + "dialog:modal")
+
+    touch(agent, browser, "stranger")
+    assert browser.find(GATE + "#note", "Finger not recognised").aria_role == "status"
+    for _ in range(2):
+        watcher.wait_for("miss")
+        watcher.wait_for("touch")
+        agent.reader.touch("stranger")
+    assert browser.find(GATE + "#countdown", "Try again in 0:0").aria_role == "timer"
+    browser.script(
+        "document.querySelector('thumblatch-gate').texts = {pin: '<b>Code', 'error.wrong_pin': 'Faux'}"
+    )
+
+    press(browser, "7")
+    field = browser.find(GATE + "#pin:focus")
+    assert (field.get_property("value"), field.accessible_name) == ("7", "<b>Code")
+    assert all(button.accessible_name for button in browser.all(GATE + "button"))
+    enter(browser, "wrong-pin", "bo")
+    browser.find(GATE + "#note", "Faux")
+    enter(browser, PINS["bo"])
+    for label, pin in [("New PIN", "111222"), ("again", "111333"), ("differ", "111222"), ("again", "111222")]:
+        browser.find(GATE + "#card", label)
+        enter(browser, pin)
+    browser.gone(GATE + "dialog")
+    assert agent.status()["operator"] == "bo"
+    agent.run("verify", "--reason", "r", pin="111222").ok
+
+    # Without the agent nothing is known, so the page is covered. It finds the agent again by itself.
+    agent.stop()
+    browser.find(GATE + "dialog:modal #note.bad")
+    agent.start()
+    browser.find(GATE + "#sensor.armed")
+    agent.ask("CancelPrompt", id=agent.status()["prompt"]["id"]).ok
+    browser.click(GATE + "#wake")
+    touch(agent, browser, "ana")
+    browser.gone(GATE + "dialog")
+
+
+def test_an_approval_is_answered_cancelled_and_ends_with_its_page(agent, bridge, browser, site):
+    agent.hire("mia", "manager")
+    agent.unlock("ana")
+    watcher = agent.watch()
+    browser.click("button", "Open the drawer")
+    assert browser.find(GATE + "dialog", "A manager must approve").accessible_name == "Open the drawer"
+    touch(agent, browser, "mia")
+    browser.find("output", "mia")
+
+    browser.script(ASK, "Verify", {"reason": "Both", "proof": "finger-and-pin"})
+    touch(agent, browser, "ana")
+    browser.find(GATE + "#note", "One more step")
+    enter(browser, PINS["ana"])
+    assert browser.script("return asked") == {"operator": "ana", "method": "finger-and-pin"}
+
+    browser.script(ASK, "Verify", {"reason": "Finger only", "proof": "finger"})
+    browser.find(GATE + "#sensor.armed")
+    assert [button.text for button in browser.all(GATE + "button")] == ["Cancel"]
+    press(browser, Keys.ESCAPE)
+    assert browser.script("return asked") == "cancelled"
+
+    # The wait ends on the page as it does in the agent, and the reader is armed again unasked.
+    browser.script(ASK, "Verify", {"reason": "After a wait"})
+    watcher.wait_for("prompt", purpose="After a wait")
+    for finger in ["stranger", "stranger", "stranger", "ana"]:
+        watcher.wait_for("touch")
+        agent.reader.touch(finger)
+    assert browser.script("return asked") == {"operator": "ana", "method": "finger"}
+
+    browser.script(ASK, "Verify", {"reason": "Left behind", "timeout": 120})
+    watcher.wait_for("prompt", purpose="Left behind")
+    browser.open(f"http://other.test:{site}/")
+    assert watcher.wait_for("prompt_ended")["outcome"] == "cancelled"
+
+
+def test_another_origin_a_wrong_host_and_a_missing_token_are_refused(agent, bridge, browser, site):
+    lock = """return fetch(arguments[0] + "/v1/Lock", {method: "POST", ...arguments[1]})
+        .then((response) => response.status, () => "blocked")"""
+    signed = {"headers": {"Authorization": f"Bearer {bridge.token}"}}
+    assert browser.script(lock, bridge.url, {}) == 401
+    assert browser.script(lock, f"http://rebound.test:{bridge.port}", signed) == "blocked"
+    browser.open(f"http://rebound.test:{bridge.port}/thumblatch.js")
+    assert "The Host must be" in browser.script("return document.body.textContent")
+    assert browser.script(lock, "", signed) == 421
+
+    browser.open(f"http://127.0.0.1:{site}/#thumblatch-token={bridge.token}")
+    assert browser.script(lock, bridge.url, signed) == "blocked"
+    browser.script(lock, bridge.url, {"mode": "no-cors"})
+    assert browser.all("button") == []
+    assert agent.status()["state"] == "unlocked"
+
+    browser.open(f"http://localhost:{site}/#thumblatch-token=wrong")
+    browser.find(GATE + "dialog:modal", "token is missing or wrong")

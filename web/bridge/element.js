@@ -1,0 +1,187 @@
+// <thumblatch-gate>: the lock screen, and the dialog in which a person approves something.
+import { Conversation } from "./conversation.js";
+import { sheet } from "./style.js";
+import { View } from "./view.js";
+
+const ACTIVITY_MS = 2000;
+
+export class ThumblatchGate extends HTMLElement {
+  static observedAttributes = ["lock-screen"];
+
+  #view;
+  #client = null;
+  #texts = {};
+  #state = "connecting";
+  #operator = null;
+  /** Why there is no connection. */
+  #trouble = null;
+  #people = [];
+  #listedFor = null;
+  #requests = new Set();
+  #unlocking = null;
+  #stopUnlocking = null;
+  #stopFollowing = null;
+  #lastActivity = -Infinity;
+
+  constructor() {
+    super();
+    const root = this.attachShadow({ mode: "open" });
+    root.adoptedStyleSheets = [sheet];
+    this.#view = new View(root);
+  }
+
+  get client() {
+    return this.#client;
+  }
+
+  set client(client) {
+    this.#client = client;
+    this.#follow();
+  }
+
+  get texts() {
+    return this.#texts;
+  }
+
+  set texts(texts) {
+    this.#texts = texts ?? {};
+    this.#draw();
+  }
+
+  get state() {
+    return this.#state;
+  }
+
+  get operator() {
+    return this.#operator;
+  }
+
+  connectedCallback() {
+    // A framework may have set these before the module was loaded.
+    for (const name of ["texts", "client"].filter((name) => Object.hasOwn(this, name))) {
+      const value = this[name];
+      delete this[name];
+      this[name] = value;
+    }
+    this.#follow();
+  }
+
+  disconnectedCallback() {
+    this.#follow();
+  }
+
+  attributeChangedCallback() {
+    this.#enter(this.#state, this.#operator);
+  }
+
+  async ask(method, parameters = {}, { signal, onEvent } = {}) {
+    if (!this.#client || !this.isConnected) throw new TypeError("<thumblatch-gate> needs a client, and a place in the page.");
+    const talk = new Conversation(this.#client, method, parameters, { signal, onEvent, onChange: () => this.#draw() });
+    this.#requests.add(talk);
+    try {
+      return await talk.run();
+    } finally {
+      this.#requests.delete(talk);
+      this.#draw();
+    }
+  }
+
+  get #isLockScreen() {
+    return this.hasAttribute("lock-screen");
+  }
+
+  #follow() {
+    this.#stopFollowing?.();
+    this.#stopFollowing = this.#trouble = null;
+    this.#requests.forEach((talk) => talk.cancel());
+    this.#enter("connecting");
+    if (!this.isConnected || !this.#client) return;
+    const listeners = new AbortController();
+    const options = { capture: true, passive: true, signal: listeners.signal };
+    for (const type of ["pointerdown", "keydown"]) document.addEventListener(type, () => this.#noteActivity(), options);
+    document.addEventListener("visibilitychange", () => this.#report(document.hidden ? "Background" : "Foreground"), options);
+    const stopWatching = this.#client.watch((event) => this.#hear(event));
+    this.#stopFollowing = () => (listeners.abort(), stopWatching());
+  }
+
+  #hear(event) {
+    switch (event.event) {
+      case "watching":
+        this.#trouble = null;
+        this.#enter(event.state, event.operator);
+        // A reload looks like a page that went to the background.
+        if (!document.hidden) this.#report("Foreground");
+        break;
+      case "unlocked":
+        this.#enter("unlocked", event.operator);
+        break;
+      case "locked":
+        this.#requests.forEach((talk) => talk.cancel());
+        this.#enter("locked");
+        break;
+      case "disconnected":
+        if (event.error.code !== this.#trouble?.error.code) this.#trouble = { error: event.error, isBad: true };
+        this.#enter("connecting");
+        break;
+      case "prompt_ended":
+        for (const talk of [this.#unlocking, ...this.#requests]) talk?.promptEnded(event);
+        break;
+    }
+    this.dispatchEvent(new CustomEvent("agentevent", { detail: event }));
+  }
+
+  #enter(state, operator = null) {
+    const isNews = state !== this.#state || operator !== this.#operator;
+    [this.#state, this.#operator] = [state, operator];
+    if (state !== "locked" || !this.#isLockScreen) {
+      this.#stopUnlocking?.abort();
+      this.#unlocking = null;
+    } else if (!this.#unlocking) {
+      this.#stopUnlocking = new AbortController();
+      const options = { signal: this.#stopUnlocking.signal, isLockScreen: true, onChange: () => this.#draw() };
+      this.#unlocking = new Conversation(this.#client, "Unlock", {}, options);
+      // Only the agent's event opens the screen, and this fails only by being stopped.
+      this.#unlocking.run().catch(() => {});
+    }
+    this.#draw();
+    if (isNews) this.dispatchEvent(new Event("statechange"));
+  }
+
+  #noteActivity() {
+    if (performance.now() - this.#lastActivity < ACTIVITY_MS) return;
+    this.#lastActivity = performance.now();
+    this.#report("Activity");
+  }
+
+  /** If it is lost, the device locks sooner or by its idle timer. */
+  #report(method) {
+    if (this.#isLockScreen && this.#state === "unlocked") this.#client.call(method).catch(() => {});
+  }
+
+  #draw() {
+    // Whatever is not known to be unlocked is covered.
+    const isLocked = this.#isLockScreen && this.#state !== "unlocked";
+    const talk = isLocked ? this.#unlocking : [...this.#requests].find((one) => one.isVisible);
+    const notes = { connecting: this.#trouble ?? { key: "connecting" }, unprovisioned: { key: "unprovisioned" } };
+    const typesNames = this.hasAttribute("type-names");
+    if (talk?.view !== "pin") this.#listedFor = null;
+    else if (!typesNames && this.#listedFor !== talk) this.#listPeople(talk);
+    this.#view.show({
+      isOpen: this.isConnected && (isLocked || !!talk),
+      isLocked,
+      talk,
+      note: isLocked ? notes[this.#state] : null,
+      people: typesNames ? null : this.#people,
+      texts: this.#texts,
+    });
+  }
+
+  async #listPeople(talk) {
+    this.#listedFor = talk;
+    // Without the list, a name can still be typed.
+    this.#people = await this.#client.call("ListOperators").then(({ operators }) => operators, () => null);
+    this.#draw();
+  }
+}
+
+if (!customElements.get("thumblatch-gate")) customElements.define("thumblatch-gate", ThumblatchGate);

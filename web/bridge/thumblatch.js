@@ -1,0 +1,4 @@
+// The module that pages import. Importing it defines <thumblatch-gate>.
+export { Thumblatch, ThumblatchError, takeToken } from "./client.js";
+export { ThumblatchGate } from "./element.js";
+export { english } from "./texts.js";
