@@ -47,7 +47,8 @@ let package: Package = Package(
         "Bridge", "Exposition", "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),
-    program("thumblatch-backend", ["Arguments", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
+    program(
+      "thumblatch-backend", ["Arguments", "Audit", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
 
     // Row 5
     module(
@@ -66,6 +67,7 @@ let package: Package = Package(
     module(
       "Fleet",
       [
+        "Audit",
         "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
         "Exposition", model,
       ]),

@@ -10,7 +10,7 @@ extension Agent {
       Route(status), Route(watch), Route(lock), Route(activity), Route(background), Route(foreground),
       Route(setup), Route(reset), Route(doctor), withVault(recover), withVault(reseal), withVault(sealAudit),
       withVault(readAudit),
-      Route(metrics),
+      Route(metrics), withVault(join),
       withVault(unlock), withVault(verify), withVault(answerPrompt), withVault(cancelPrompt),
       withVault(listOperators), withVault(addOperator), withVault(removeOperator), withVault(setPIN),
       withVault(setRole), withVault(unblockOperator), withVault(enroll), withVault(unenroll),

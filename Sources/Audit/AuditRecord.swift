@@ -10,6 +10,7 @@ public struct AuditRecord: Sendable, Equatable {
     case roleChanged = "role_changed"
     case pinChanged = "pin_changed"
     case pinReset = "pin_reset"
+    case joined, roster, rostered, renamed
     case unblocked, enrolled, unenrolled
     case created, release, sign, decrypt, attest, rotated, renewed, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.

@@ -65,6 +65,8 @@ public struct BackendSettings: Sendable, Equatable {
   public var orders: Bool = false
   public var managerRules: ManagerRules = ManagerRules()
   public var offline: OfflineLimits = OfflineLimits()
+  /// The least time between two reports to a fleet.
+  public var reportInterval: Duration = .seconds(60)
   var paths: [Call: String] = [:]
 
   /// The call's whole URL, with `id` in place of its path's placeholder. Nil for a call that the dialect

@@ -104,6 +104,7 @@ enum Keys {
       Key("push_token", \.pushToken) { Secret(text: try $0.headerText()) },
       Key("poll", \.poll) { try $0.timer(allowsZero: false) },
       Key("orders", \.orders) { try $0.flag() },
+      Key("report_interval", \.reportInterval) { try $0.wait(atMost: .seconds(6 * 3600)) },
     ]
     return keys + payments
       + BackendSettings.Call.allCases.map { call in
@@ -120,6 +121,7 @@ enum Keys {
     "device_type": [.challenge, .supabase],
     "push_url": [.challenge, .webauthn], "push_token": [.challenge, .webauthn],
     "poll": [.challenge, .webauthn], "orders": [.challenge, .webauthn],
+    "report_interval": [.challenge, .webauthn],
   ]
 
   static func apply<Target>(

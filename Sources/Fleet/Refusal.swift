@@ -22,6 +22,9 @@ struct Refusal: Error {
     case pinNotSet = "PIN_NOT_SET"
     case forbidden = "FORBIDDEN"
     case deviceRevoked = "DEVICE_REVOKED"
+    case deviceNotJoined = "DEVICE_NOT_JOINED"
+    case joinCodeInvalid = "JOIN_CODE_INVALID"
+    case accountDisabled = "ACCOUNT_DISABLED"
     case confirmationNotFound = "CONFIRMATION_NOT_FOUND"
     case orderNotFound = "ORDER_NOT_FOUND"
     case notFound = "NOT_FOUND"
@@ -46,6 +49,7 @@ struct Refusal: Error {
         .deviceRevoked:
         403
       case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
+      case .deviceNotJoined, .joinCodeInvalid, .accountDisabled: 403
       case .methodNotAllowed: 405
       case .conflict: 409
       case .paymentVoided: 410

@@ -5,13 +5,15 @@ import ThumblatchModel
 /// Everything that the server answers.
 struct Routes {
   static let base: String = "/api/v1"
-  private static let challengeBase: String = "\(base)/auth"
+  static let challengeBase: String = "\(base)/auth"
 
   let books: Books
   let settings: ServerSettings
   let hub: PushHub
   let destinations: Destinations
   let metrics: Metrics
+
+  private var joined: JoinedOnly { JoinedOnly(books: books, isOn: settings.isJoinedOnly) }
 
   func all() throws -> [Route] {
     let issuer = Issuer(accessLifetime: settings.accessTokenLifetime)
@@ -46,10 +48,10 @@ struct Routes {
         "GET", "\(base)/biometric/register/options", credentials.registrationOptions, .registrationOptions),
       Route("POST", "\(base)/biometric/register/verify", credentials.register, .registerCredential),
       Route("GET", "\(base)/biometric/auth/options", credentials.assertionOptions, .assertionOptions),
-      Route("POST", "\(base)/biometric/auth/verify", credentials.approve, .approvePayment),
+      Route("POST", "\(base)/biometric/auth/verify", joined.guarding(credentials.approve), .approvePayment),
       Route("GET", "\(base)/biometric/enrollments", credentials.list, .listCredentials),
       Route("DELETE", "\(base)/biometric/enrollments/*", credentials.revoke, .revokeCredential),
-      Route("POST", "\(base)/user/topup", payments.topUp, .topUp),
+      Route("POST", "\(base)/user/topup", joined.guardingPayment(payments.topUp), .topUp),
       Route("GET", "\(base)/user/topup/*", payments.outcome, .paymentOutcome),
       Route("GET", "\(base)/user/purchases", payments.history, .paymentHistory),
     ]
@@ -76,15 +78,17 @@ struct Routes {
       Route("POST", "\(base)/confirmation/initiate", confirmations.start, .startConfirmation),
       Route("GET", "\(base)/confirmation/pending", confirmations.pending, .pendingConfirmations),
       Route("GET", "\(base)/confirmation/*/status", confirmations.status, .confirmationStatus),
-      Route("POST", "\(base)/confirmation/*/verify", confirmations.approve, .approveConfirmation),
+      Route(
+        "POST", "\(base)/confirmation/*/verify", joined.guarding(confirmations.approve), .approveConfirmation),
       Route("POST", "\(base)/confirmation/*/reject", confirmations.reject, .rejectConfirmation),
     ]
   }
 
   private func devices() throws -> [Route] {
     let devices = Devices(
-      books: books, nonces: try Nonces(books: books), hosts: settings.hosts, destinations: destinations)
-    return [Self.base, Self.challengeBase].flatMap { base in
+      books: books, nonces: try Nonces(books: books), hosts: settings.hosts, destinations: destinations,
+      isJoinedOnly: settings.isJoinedOnly)
+    return [Self.base, Self.challengeBase].flatMap { (base: String) -> [Route] in
       [
         Route("POST", base + DeviceAPI.Path.nonce, devices.nonce, .nonce),
         Route("POST", base + DeviceAPI.Path.register, devices.register, .registerDevice),
@@ -94,7 +98,7 @@ struct Routes {
         Route("POST", base + DeviceAPI.Path.acknowledge, devices.acknowledge, .acknowledge),
         Route("POST", base + "/device/v1/payments/*/settle", Payments(books: books).settle, .settle),
       ]
-    }
+    } + devices.fleetRoutes
   }
 
   private func topics() -> [Route] {

@@ -13,6 +13,8 @@ public struct ServerSettings: Sendable {
   let hosts: Set<String>
   let push: PushSettings
   let rateLimit: RateLimit
+  /// Whether only devices that joined with a code may register, pay and confirm.
+  public var isJoinedOnly: Bool = false
 
   public init(
     listen: String, rpID: String, origin: String?, accessTokenLifetime: Duration, signedForm: SignedForm,

@@ -55,6 +55,7 @@ public enum Deed: Hashable, Sendable {
     case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _, _),
       .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
       key
+    case .obey(.roster): nil
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
       .selfService,
       .maintain, .inspect:
@@ -99,11 +100,13 @@ public enum Order: Hashable, Sendable {
   /// A login or a key that belongs to that backend.
   case destroy(ItemKey)
   case revokeDevice
+  /// Makes the operators agree with the fleet's roster.
+  case roster(Staffing)
 }
 
 /// What only root or the agent's own user may do.
 public enum Maintenance: Hashable, Sendable {
-  case setup, recover, reset
+  case setup, recover, reset, join
   /// Seals the anchor to the present boot measurements, or frees it from them.
   case reseal
 }

@@ -5,7 +5,9 @@ extension Gate {
   /// Refuses a prompt that nobody could answer, or that asks for a finger during a lockout.
   func checkAnswerable(_ prompt: Prompt, at now: Instant) throws(ThumblatchError) {
     guard let demand = prompt.demand else { return }
-    let people: Int = roster.count { demand.admits($0.key, $0.value) }
+    let people: Int = roster.count {
+      demand.admits($0.key, $0.value) && (demand.operator != nil || $0.value.canProve)
+    }
     guard people >= demand.people else {
       guard let role = demand.role else { throw ThumblatchError(.notFound, "There is no such operator.") }
       throw ThumblatchError(
@@ -87,6 +89,7 @@ extension Gate {
   }
 
   func pinObstacle(for id: OperatorID, at now: Instant) -> ThumblatchError? {
+    if roster[id]?.hasPIN == false { return .pinMissing }
     if isExhausted(.pin(id)) {
       return ThumblatchError(
         .pinBlocked, "The PIN is blocked after ten wrong tries. A technician can unblock it.")
@@ -106,7 +109,7 @@ extension Gate {
   func isLastTechnician(_ id: OperatorID) -> Bool {
     roster[id]?.role == .technician
       && !roster.contains {
-        $0.key != id && $0.value.role == .technician && !lockout[.pin($0.key)].isExhausted
+        $0.key != id && $0.value.role == .technician && $0.value.hasPIN && !lockout[.pin($0.key)].isExhausted
       }
   }
 

@@ -45,8 +45,10 @@ public struct Profile: Equatable, Sendable {
   public var fingers: Int
   public var setEpoch: Int
   public var mustChangePIN: Bool
+  public var hasPIN: Bool
 
-  public init(role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool) {
+  public init(role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool, hasPIN: Bool = true) {
+    self.hasPIN = hasPIN
     self.role = role
     self.fingers = fingers
     self.setEpoch = setEpoch

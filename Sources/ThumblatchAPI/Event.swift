@@ -81,6 +81,8 @@ public struct Event: Codable, Sendable, Equatable {
     case locked
     /// The fingers of `operator` changed, which ended their `current-set` items.
     case enrollmentChanged = "enrollment_changed"
+    /// A new roster from `backend` was applied, so operators and roles may have changed.
+    case roster
 
     // These go only to watchers who can see the `item`. It belongs to `operator`, or else to the device.
 

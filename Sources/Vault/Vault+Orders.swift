@@ -35,6 +35,7 @@ extension Vault {
       let word: String
       switch order {
       case .lock: word = "lock"
+      case .roster: throw ThumblatchError.wrongGrant
       case .destroy(let key):
         guard key.name == backend else { throw ThumblatchError.wrongGrant }
         draft.drop(key)

@@ -16,11 +16,12 @@ func serve(_ values: Values, _ output: Output) throws {
     token: values["push-token-file"].map { try Input.secret(from: $0, as: "push token") },
     keepalive: Duration(parsing: values["keepalive"] ?? defaultKeepalive, as: "keepalive interval"),
     mostStreams: values["max-streams"] ?? defaultMostStreams)
-  let settings = try ServerSettings(
+  var settings = try ServerSettings(
     listen: values["listen"] ?? defaultAddress, rpID: values.required("rp-id"), origin: values["origin"],
     accessTokenLifetime: Duration(parsing: lifetime, as: "access token lifetime"),
     signedForm: values.keyword("signed-bytes") ?? .utf8, otherHosts: values.all("host"), push: push,
     rateLimit: RateLimit(perMinute: values["rate-limit"], header: values["client-address-header"]))
+  settings.isJoinedOnly = values.has("joined-only")
 
   let signals = StopSignals()
   let server = try FleetServer(

@@ -19,6 +19,7 @@ from schemathesis.specs.openapi.checks import (
 from support import backend_client, backend_keys
 from support.backend import Backend
 from support.backend_client import Answer, Device, envelope
+from support.backend_fleet import Member, chained
 from support.backend_keys import Person, Terminal, bearer, own_address
 
 pytest_plugins = ["support.backend_stores"]
@@ -46,7 +47,7 @@ def test_generated_requests_get_described_answers(server, operations):
     ana.register().data
     person = Person.ready(server, "ana")
     tokens = dict.fromkeys(["access", "password"], ana.tokens["accessToken"])
-    tokens |= {"key": person.tokens["accessToken"], "device": Terminal(server).register(ana).token}
+    tokens |= {"key": person.tokens["accessToken"], "device": Member(server).join().register(ana).token}
 
     def fuzz(operation):
         needs = [name for option in operation.definition.raw.get("security", []) for name in option]
@@ -124,6 +125,10 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
         for answer in [till.session(), till.set_push(""), till.acknowledge(order)]:
             answer.data
         assert [till.settle(key).data["status"] for key in [signed["id"], "never"]] == ["completed", "failed"]
+
+    for base in ["", "/auth"]:
+        member = Member(server, base).join()
+        assert member.roster() and member.report().data and member.hand_in(chained([{"event": "lock"}])).data
 
     person.call("DELETE", "/devices/" + person.id).data
     for path in ["/mobile/auth/refresh", "/auth/mobile/refresh", "/auth/refresh", "/auth/logout"]:

@@ -192,6 +192,6 @@ extension OperatorBag {
   fileprivate func profile(on sensor: Sensor?) -> Profile {
     Profile(
       role: role, fingers: templates.count { sensor == nil || $0.sensor == sensor }, setEpoch: setEpoch,
-      mustChangePIN: mustChangePIN)
+      mustChangePIN: mustChangePIN, hasPIN: hasPIN)
   }
 }

@@ -97,6 +97,7 @@ final class Channel {
       errand?.stop()
       errand?.work = nil
     }
+    orders?.membership.stop()
     // They hold this channel, for the sake of a round that is still under way.
     (inbox, orders) = (nil, nil)
   }

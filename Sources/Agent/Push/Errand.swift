@@ -11,7 +11,7 @@ final class Errand {
   var work: (@ServiceActor () async throws -> Void)?
 
   private var retries: Retries
-  private var allowance: Allowance = Allowance(burst: 8, thenEvery: .seconds(5))
+  private var allowance: Allowance
   private var isWanted: Bool = false
   private var isActive: Bool = false
   private var lastEnd: Instant = .now
@@ -20,7 +20,9 @@ final class Errand {
   private var timer: Task<Void, Never>?
   private var round: Task<Void, Never>?
 
-  init(_ subject: String) { retries = Retries(of: subject) }
+  init(_ subject: String, allowance: Allowance = Allowance(burst: 8, thenEvery: .seconds(5))) {
+    (retries, self.allowance) = (Retries(of: subject), allowance)
+  }
 
   /// Asks for a round because there is news, which ends the errand's own backoff. A stopped errand ignores it.
   func request() {

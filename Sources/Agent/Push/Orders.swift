@@ -17,6 +17,7 @@ final class Orders {
 
   private let channel: Channel
   let client: DeviceClient
+  let membership: Membership
   /// The logins that the backend has been told are on this device.
   private var tied: Set<ItemKey> = []
   private var replacements: Int = 0
@@ -29,6 +30,7 @@ final class Orders {
     client = DeviceClient(channel.backend.client.connection, deviceID: deviceID) {
       try await channel.agent.vault.signAsDevice(channel.speakForDevice(), message: $0)
     }
+    membership = Membership(channel, client: client)
     fetching = Errand("fetching orders from \(channel.name)")
     registering = Errand("registering the device with \(channel.name)")
     fetching.work = { try await self.asKnownDevice(self.carryOutAll) }
@@ -43,6 +45,7 @@ final class Orders {
     fetching.interval = channel.pollInterval(isAddressed: isAddressed)
     if now.isRegistered != before.isRegistered { now.isRegistered ? fetching.start() : fetching.stop() }
     if now != before { now.isRegistered || now.untied != nil ? registering.start() : registering.stop() }
+    membership.update()
   }
 
   /// Pushes may have been lost, and the backend may have dropped an address that did not answer.
@@ -50,6 +53,15 @@ final class Orders {
     if again { isAddressed = false }
     registering.request()
     fetching.request()
+    membership.streamOpened(again: again)
+  }
+
+  /// The backend may be another one than before, or may have refused the device until now.
+  func joined() async {
+    (tied, isAddressed) = ([], false)
+    await membership.joined()
+    await registering.runNow()
+    agent.settlement.askAgain()
   }
 
   func loginReplaced(_ login: ItemKey) {
@@ -100,6 +112,7 @@ final class Orders {
   private func carryOutAll() async throws {
     let list: DeviceAPI.OrderList = try await client.orders()
     agent.wakeForwarding()
+    membership.heard(of: list.roster)
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
     guard let done = list.acknowledgement else { return }
     try await client.acknowledge(done)

@@ -45,6 +45,9 @@ final class PushService {
     channels[backend]?.orders.flatMap { $0.isRegistered ? $0.client : nil }
   }
 
+  /// Nil unless the backend has `orders = yes`.
+  func orders(from backend: String) -> Orders? { channels[backend]?.orders }
+
   func inbox(of account: BackendAccount) -> Inbox? { channels[account.login.name]?.inbox }
 
   /// `connected`, `connecting`, or `idle` while nobody is signed in. Nil for a backend without push.

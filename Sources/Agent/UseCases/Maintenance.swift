@@ -6,6 +6,7 @@ import Vault
 /// What only root or the agent's own user may do.
 extension Agent {
   func setup(_ request: Setup, _ call: Call) async throws -> SetupReply {
+    if let code = request.joinCode { return try await setUpAndJoin(request, code: code, call) }
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
     let note: String? = try await vault.setUp(grant, technician: name, pin: Secret(newPIN: request.newPin))

@@ -32,7 +32,7 @@ extension Agent {
       outbox: OutboxInfo(catalog?.outbox),
       enrollment: try request.name.map(operatorID).map {
         info(of: $0, try vault.catalog().bag(of: $0), in: gate)
-      })
+      }, fleet: fleetInfo)
   }
 
   func listOperators(_ request: ListOperators, _ call: Call) throws -> OperatorList {
@@ -97,6 +97,7 @@ extension Gate {
     OperatorInfo(
       name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
       pinChangeRequired: bag.mustChangePIN, fingerLockout: info(of: .finger(id)),
-      pinLockout: info(of: .pin(id)))
+      pinLockout: info(of: .pin(id)), rostered: bag.person == nil ? nil : true,
+      pinMissing: bag.hasPIN ? nil : true)
   }
 }

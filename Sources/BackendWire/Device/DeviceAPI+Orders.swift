@@ -53,8 +53,11 @@ extension DeviceAPI {
     public let orders: [Order]
     /// There are more, which come once these are acknowledged.
     public let more: Bool?
+    /// The roster's version, for a device that has joined.
+    public let roster: Int64?
 
-    public init(orders: [Order], more: Bool? = nil) {
+    public init(orders: [Order], more: Bool? = nil, roster: Int64? = nil) {
+      self.roster = roster
       self.orders = orders
       self.more = more
     }

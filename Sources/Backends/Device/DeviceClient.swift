@@ -12,7 +12,7 @@ public final class DeviceClient {
   public struct UnknownDevice: Error {}
 
   private let connection: Connection
-  private let deviceID: String
+  let deviceID: String
   /// The device key's DER signature of a message.
   private let sign: @ServiceActor (Bytes) async throws -> Bytes
   private var token: Secret?
@@ -59,9 +59,13 @@ public final class DeviceClient {
     return try answer.recordedDelivery()
   }
 
-  func askAsDevice(_ method: HTTPRequest.Method, _ path: String) async throws -> Answer {
+  func askAsDevice(_ method: HTTPRequest.Method, _ path: String, mayBeLong: Bool = false) async throws
+    -> Answer
+  {
     if let token {
-      do { return try await ask(method, path, bearer: token) } catch is AccessTokenRefused {
+      do {
+        return try await ask(method, path, bearer: token, mayBeLong: mayBeLong)
+      } catch is AccessTokenRefused {
         self.token = nil
       }
     }
@@ -72,13 +76,13 @@ public final class DeviceClient {
     guard answer.code != "DEVICE_NOT_REGISTERED" else { throw UnknownDevice() }
     try keepToken(in: answer)
     do {
-      return try await ask(method, path, bearer: token)
+      return try await ask(method, path, bearer: token, mayBeLong: mayBeLong)
     } catch is AccessTokenRefused {
       throw ThumblatchError(.serverError, "The backend refuses the token that it has just issued.")
     }
   }
 
-  private func prove(_ message: (_ audience: String, _ nonce: String) -> Bytes) async throws
+  func prove(_ message: (_ audience: String, _ nonce: String) -> Bytes) async throws
     -> DeviceAPI.Proof
   {
     let audience: String = DeviceAPI.audience(of: connection.settings.url) ?? connection.settings.host
@@ -98,9 +102,12 @@ public final class DeviceClient {
   }
 
   /// This protocol takes Bearer tokens even where the dialect's session is a cookie.
-  private func ask(_ method: HTTPRequest.Method, _ path: String, bearer: Secret?) async throws -> Answer {
+  func ask(
+    _ method: HTTPRequest.Method, _ path: String, bearer: Secret?, hiding secrets: [Secret] = [],
+    mayBeLong: Bool = false
+  ) async throws -> Answer {
     var request: HTTPRequest = connection.request(method, to: connection.settings.url + path)
     request.headers["Authorization"] = bearer.map(Secret.bearer)
-    return try await connection.ask(request, access: bearer)
+    return try await connection.ask(request, access: bearer, hiding: secrets, mayBeLong: mayBeLong)
   }
 }

@@ -68,7 +68,7 @@ extension Books {
   }
 
   /// Devices choose their own ids and names, so nothing short of the whole id picks one.
-  private static func device(_ id: String, in store: any Store) throws -> DeviceRecord {
+  static func device(_ id: String, in store: any Store) throws -> DeviceRecord {
     if let device = try store.device(id: id.trimmed) { return device }
     let alike: [DeviceRecord] = try store.devices().filter {
       $0.name == id || $0.id.hasPrefix(id.lowercased())

@@ -13,6 +13,8 @@ struct Devices: Sendable {
   /// The names by which devices reach this server.
   let hosts: Set<String>
   let destinations: Destinations
+  /// Whether a device must join before it can register.
+  let isJoinedOnly: Bool
 
   func nonce(_ call: Call) throws -> Response {
     try .ok("Sign the nonce.", DeviceAPI.Nonce(nonce: nonces.make(at: call.now)))
@@ -24,24 +26,11 @@ struct Devices: Sendable {
       let family: Family = try call.login(in: store).family
       let request: DeviceAPI.Registration = try call.body()
       let proof: DeviceAPI.Proof = request.proof
-      guard proof.deviceId.isPlainName(limit: 64) else {
-        throw Refusal(.invalidRequest, "\"deviceId\" must be 1 to 64 letters, digits, - or _.")
-      }
-      // Decoding does not check the point.
-      guard PublicKey(x963: request.publicKey.x963) != nil else {
-        throw Refusal(.invalidRequest, "\"publicKey\" is not an uncompressed point on P-256.")
-      }
       let message: Bytes = DeviceAPI.registrationMessage(
         deviceID: proof.deviceId, audience: proof.audience, nonce: proof.nonce,
         accessToken: call.accessToken ?? Secret([]))
-      try check(proof, of: message, by: request.publicKey, in: store, at: call.now)
-      var device: DeviceRecord =
-        try store.device(id: proof.deviceId)
-        ?? DeviceRecord(
-          id: proof.deviceId, publicKey: request.publicKey, registered: call.now, lastSeen: call.now)
-      guard device.publicKey == request.publicKey else {
-        throw Refusal(.conflict, "This device id is registered with another key.")
-      }
+      var device: DeviceRecord = try applicant(
+        proof, of: message, by: request.publicKey, in: store, at: call.now)
       guard (family.device ?? device.id) == device.id else {
         throw Refusal(.conflict, "This login is on another device. Sign in again on this one.")
       }
@@ -50,7 +39,11 @@ struct Devices: Sendable {
         try store.revokeAll(on: device, at: call.now)
         return nil
       }
-      device.name = try Refusal.label(request.name, as: "device name") ?? device.name
+      // The name of a device that has joined is the administrator's.
+      if try store.joined(device: device.id) == nil {
+        guard !isJoinedOnly else { throw Refusal.notJoined }
+        device.name = try Refusal.label(request.name, as: "device name") ?? device.name
+      }
       let response: Response = try openSession(for: device, in: store, at: call.now)
       try store.tie(family, to: device)
       return response
@@ -82,11 +75,14 @@ struct Devices: Sendable {
   }
 
   func orders(_ call: Call) throws -> Response {
-    let records: [OrderRecord] = try books.snapshot {
-      try $0.pendingOrders(of: Self.caller(of: call, in: $0), limit: Self.ordersAtOnce + 1)
+    let list: DeviceAPI.OrderList = try books.snapshot { store in
+      let device: DeviceRecord = try Self.caller(of: call, in: store)
+      let records: [OrderRecord] = try store.pendingOrders(of: device, limit: Self.ordersAtOnce + 1)
+      let hasRoster: Bool = try device.revoked == nil && store.joined(device: device.id) != nil
+      return DeviceAPI.OrderList(
+        orders: records.prefix(Self.ordersAtOnce).map(\.order), more: records.count > Self.ordersAtOnce,
+        roster: hasRoster ? try store.rosterVersion() : nil)
     }
-    let list = DeviceAPI.OrderList(
-      orders: records.prefix(Self.ordersAtOnce).map(\.order), more: records.count > Self.ordersAtOnce)
     return try .ok("The device's orders.", list)
   }
 
@@ -112,6 +108,35 @@ struct Devices: Sendable {
     return device
   }
 
+  /// The record, new or old, of a device that brings its own key and a proof by it.
+  func applicant(
+    _ proof: DeviceAPI.Proof, of message: Bytes, by key: PublicKey, in store: any Store, at now: Moment
+  ) throws -> DeviceRecord {
+    guard proof.deviceId.isPlainName(limit: 64) else {
+      throw Refusal(.invalidRequest, "\"deviceId\" must be 1 to 64 letters, digits, - or _.")
+    }
+    // Decoding does not check the point.
+    guard PublicKey(x963: key.x963) != nil else {
+      throw Refusal(.invalidRequest, "\"publicKey\" is not an uncompressed point on P-256.")
+    }
+    try check(proof, of: message, by: key, in: store, at: now)
+    let device: DeviceRecord =
+      try store.device(id: proof.deviceId)
+      ?? DeviceRecord(id: proof.deviceId, publicKey: key, registered: now, lastSeen: now)
+    guard device.publicKey == key else {
+      throw Refusal(.conflict, "This device id is registered with another key.")
+    }
+    return device
+  }
+
+  func noteSeen(_ known: DeviceRecord, in store: any Store, at now: Moment) throws {
+    var device: DeviceRecord = known
+    device.lastSeen = now
+    guard try store.save(device) else {
+      throw Refusal(.conflict, "This key is registered with another device id.")
+    }
+  }
+
   private func check(
     _ proof: DeviceAPI.Proof, of message: Bytes, by key: PublicKey, in store: any Store, at now: Moment
   ) throws {
@@ -126,12 +151,8 @@ struct Devices: Sendable {
     try nonces.spend(proof.nonce, in: store, at: now)
   }
 
-  private func openSession(for known: DeviceRecord, in store: any Store, at now: Moment) throws -> Response {
-    var device: DeviceRecord = known
-    device.lastSeen = now
-    guard try store.save(device) else {
-      throw Refusal(.conflict, "This key is registered with another device id.")
-    }
+  private func openSession(for device: DeviceRecord, in store: any Store, at now: Moment) throws -> Response {
+    try noteSeen(device, in: store, at: now)
     let token: Secret = .newToken()
     try store.addDeviceToken(token.hashed, of: device, expires: now + Self.tokenLifetime)
     return try .ok(

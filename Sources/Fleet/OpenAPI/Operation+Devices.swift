@@ -1,24 +1,27 @@
 /// The device protocol, the push stream and monitoring.
 extension Operation {
-  private static let proof: Shape = .object([
+  static let deviceProof: Shape = .object([
     "deviceId": .name(upTo: 64), "audience": .text, "nonce": .text, "signature": .binary,
   ])
-  private static let point: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
+  static let devicePoint: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
   private static let session: Shape = .object(["deviceToken": .text, "expiresIn": .integer])
 
   static let nonce: Operation = Operation("Get a nonce for a proof.", gives: .object(["nonce": .text]))
   static let registerDevice: Operation = Operation(
     "Register a device, and tie the login to it.", token: .access,
-    takes: .object(["proof": proof, "publicKey": point, "name?": .text]), gives: session)
-  static let deviceSession: Operation = Operation("Open a device's session.", takes: proof, gives: session)
+    takes: .object(["proof": deviceProof, "publicKey": devicePoint, "name?": .text]), gives: session)
+  static let deviceSession: Operation = Operation(
+    "Open a device's session.", takes: deviceProof, gives: session)
   static let setDevicePush: Operation = Operation(
     "Set the device's push address.", token: .device, takes: .object(["address": .text]))
   static let orders: Operation = Operation(
     "Fetch the pending orders.", token: .device,
     gives: .object([
-      "more": .flag,
+      "more": .flag, "roster?": .integer,
       "orders": .list(
-        of: .object(["id": .text, "type": .text, "account?": .text, "publicKey?": point, "issuedAt": .time])),
+        of: .object([
+          "id": .text, "type": .text, "account?": .text, "publicKey?": devicePoint, "issuedAt": .time,
+        ])),
     ]))
   static let acknowledge: Operation = Operation(
     "Acknowledge orders.", token: .device,

@@ -34,6 +34,9 @@ struct Issuer: Sendable {
     of account: String, by key: ChallengeKey? = nil, remembered: Bool = true, in store: any Store,
     at now: Moment
   ) throws -> Tokens {
+    guard try !store.isDisabled(account: account) else {
+      throw Refusal(.accountDisabled, "This account is disabled, because its owner has left.")
+    }
     let family = Family(
       id: newID(), account: account,
       expires: now + (remembered ? Self.refreshLifetime : Self.unrememberedLifetime),

@@ -125,7 +125,8 @@ enum Schema {
       SELECT id, 'challenge' AS dialect, account, name, public_key, device, created, revoked FROM challenge_keys
       UNION ALL
       SELECT id, 'webauthn', account, device_name, public_key, device, enrolled, revoked FROM enrollments;
-    """
+    """,
+    fleet,
   ]
 
   /// Belongs in a transaction beside which no other migrates. `name` is for messages.

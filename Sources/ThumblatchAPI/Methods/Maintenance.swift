@@ -5,10 +5,15 @@ public struct Setup: Method {
   public static let summary: String = "Creates the vault and its first technician."
   public var name: String
   public var newPin: String
+  /// Join a fleet too, as `Join` does.
+  public var joinCode: String?
+  public var backend: String?
 
-  public init(name: String, newPin: String) {
+  public init(name: String, newPin: String, joinCode: String? = nil, backend: String? = nil) {
     self.name = name
     self.newPin = newPin
+    self.joinCode = joinCode
+    self.backend = backend
   }
 }
 
@@ -17,6 +22,7 @@ public struct SetupReply: Codable, Sendable {
   public var anchor: String
   /// Why `anchor = auto` did not take the TPM.
   public var note: String?
+  public var fleet: FleetInfo?
 
   public init(name: String, anchor: String, note: String? = nil) {
     self.name = name

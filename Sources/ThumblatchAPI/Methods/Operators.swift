@@ -18,6 +18,10 @@ public struct OperatorList: Codable, Sendable {
 public struct OperatorInfo: Codable, Sendable {
   public var name: String
   public var role: Role
+  /// The fleet's roster decides their name and role.
+  public var rostered: Bool?
+  /// The roster added them, and no technician has given them a PIN yet.
+  public var pinMissing: Bool?
   public var fingers: [Finger]
   public var pinChangeRequired: Bool
   public var fingerLockout: LockoutInfo
@@ -29,10 +33,12 @@ public struct OperatorInfo: Codable, Sendable {
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, fingerLockout: LockoutInfo,
-    pinLockout: LockoutInfo, fingerUnlock: Bool? = nil
+    pinLockout: LockoutInfo, fingerUnlock: Bool? = nil, rostered: Bool? = nil, pinMissing: Bool? = nil
   ) {
     self.fingerUnlock = fingerUnlock
     self.name = name
+    self.rostered = rostered
+    self.pinMissing = pinMissing
     self.role = role
     self.fingers = fingers
     self.pinChangeRequired = pinChangeRequired

@@ -32,11 +32,14 @@ public struct StatusReport: Codable, Sendable {
   public var backends: [BackendInfo]
   public var outbox: OutboxInfo
   public var enrollment: OperatorInfo?
+  /// Once the device has joined one.
+  public var fleet: FleetInfo?
 
   public init(
     version: String, state: LockState, operator: String? = nil, role: Role? = nil, anchor: String? = nil,
     vault: VaultInfo, integrity: [Weakness], reader: ReaderInfo, prompt: PromptInfo? = nil,
-    lockout: LockoutInfo, backends: [BackendInfo], outbox: OutboxInfo, enrollment: OperatorInfo? = nil
+    lockout: LockoutInfo, backends: [BackendInfo], outbox: OutboxInfo, enrollment: OperatorInfo? = nil,
+    fleet: FleetInfo? = nil
   ) {
     self.version = version
     self.state = state
@@ -51,6 +54,7 @@ public struct StatusReport: Codable, Sendable {
     self.backends = backends
     self.outbox = outbox
     self.enrollment = enrollment
+    self.fleet = fleet
   }
 }
 

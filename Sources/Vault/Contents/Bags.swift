@@ -53,6 +53,7 @@ public struct BackendLink: Codable, Sendable, Equatable {
   public var isRegistered: Bool?
   /// The id of the last order that was carried out.
   public var lastOrder: String?
+  public internal(set) var fleet: FleetLink?
 
   public init() {}
 }
@@ -60,6 +61,8 @@ public struct BackendLink: Codable, Sendable, Equatable {
 public struct OperatorBag: Codable, Sendable {
   public internal(set) var name: OperatorName
   public internal(set) var role: Role
+  /// Their id on the fleet's roster, which then decides their name and role.
+  public internal(set) var person: String?
   var pin: PasswordHash
   public internal(set) var mustChangePIN: Bool
   /// Raised by every change of fingers and every PIN reset.

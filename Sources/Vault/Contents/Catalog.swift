@@ -64,10 +64,13 @@ public struct Catalog: Sendable {
       guard operators.count < Limits.operators else {
         throw ThumblatchError(.tooLarge, "The device has reached its limit of \(Limits.operators) operators.")
       }
+    case .setRole(let id, _) where operators[id]?.person != nil:
+      throw ThumblatchError(
+        .notPermitted, "The fleet's roster decides this operator's role. Change it there.")
     case .remove(let id), .setRole(let id, .operator), .setRole(let id, .manager):
       guard
         try bag(of: id).role != .technician
-          || operators.contains(where: { $0.key != id && $0.value.role == .technician })
+          || operators.contains(where: { $0.key != id && $0.value.isWorkingTechnician })
       else { throw ThumblatchError(.notPermitted, "This is the last technician. Add another one first.") }
     case .unenroll(let id, let finger):
       guard try bag(of: id).templates.contains(where: { finger == nil || $0.finger == finger }) else {

@@ -9,10 +9,12 @@ private let asOwner: String = "Run it as root or as the agent's user."
 let maintenanceCommands: [Subcommand] = [
   Subcommand(
     "setup", "Create the vault and its first technician.", details: asOwner, example: "thumblatch setup tess",
-    positionals: technician, options: [.newPIN]
+    positionals: technician, options: [.newPIN] + .joining(required: false)
   ) { run in
     let name: String = try run.values.required("NAME")
-    let reply: SetupReply = try run.call(Setup(name: name, newPin: run.newPIN(for: name)))
+    let code: String? = try run.joinCode()
+    let reply: SetupReply = try run.call(
+      Setup(name: name, newPin: run.newPIN(for: name), joinCode: code, backend: run.values["backend"]))
     try run.welcome(
       reply, "The vault is ready, with the \(reply.anchor) anchor and the technician \(reply.name).")
   },
@@ -72,6 +74,7 @@ extension Invocation {
   fileprivate func welcome(_ reply: SetupReply, _ news: String) throws {
     try output.result(reply, saying: news)
     if let note = reply.note { output.say(note) }
+    if let fleet = reply.fleet { output.say(fleet.welcome) }
     output.say("The device is locked. Unlock it with: thumblatch unlock NAME")
   }
 

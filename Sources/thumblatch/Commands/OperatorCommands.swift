@@ -37,7 +37,8 @@ let operatorCommands: [Subcommand] = [
     let list: OperatorList = try run.call(ListOperators())
     let rows: [[String]] = list.operators.map {
       [
-        $0.name, $0.role.rawValue, $0.fingers.listed, $0.pinChangeRequired ? "temporary" : "set",
+        $0.name, $0.role.rawValue, $0.fingers.listed,
+        $0.pinMissing == true ? "none" : $0.pinChangeRequired ? "temporary" : "set",
         $0.fingerLockout.summary, $0.pinLockout.summary,
       ]
     }

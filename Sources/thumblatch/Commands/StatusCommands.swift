@@ -30,6 +30,7 @@ extension StatusReport {
       ("Anchor", anchor.map { joined($0, vault.anchorLacks) }),
       ("Anchor writes", vault.anchorWrites.flatMap { anchor == "tpm" ? String($0) : nil }),
       ("Device", vault.device),
+      ("Fleet", fleet?.summary),
       ("Vault", vault.error?.message),
       ("Warning", vault.warning),
       ("Prompt", prompt.map { "\($0.purpose) (id \($0.id))" }),

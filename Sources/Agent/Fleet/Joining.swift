@@ -1,0 +1,93 @@
+import BackendWire
+import Backends
+import Configuration
+import Cryptography
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Joining a fleet with a one-time code.
+extension Agent {
+  func join(_ request: Join, _ call: Call) async throws -> FleetInfo {
+    let grant: Grant = try await runner.authorize(.maintain(.join), for: call)
+    let (code, backend) = (try JoinCode(parsing: request.joinCode), try fleetBackend(request.backend))
+    let catalog: Catalog = try vault.catalog()
+    guard !catalog.isRevoked else { throw ThumblatchError.deviceRevoked }
+    if let other = fleetInfo?.backend, other != backend {
+      throw ThumblatchError(.alreadyExists, "This device already belongs to the fleet at \(other.quoted).")
+    }
+    push.update()
+    guard let orders = push.orders(from: backend) else { throw ThumblatchError.callerLeft }
+    let key: PublicKey = try await orders.client.join(
+      with: code, as: catalog.devicePublicKey, name: deviceName)
+    try await vault.join(grant, fleet: code.fleet, key: key, at: backend, as: catalog.deviceID)
+    await orders.joined()
+    guard let info = fleetInfo else { throw ThumblatchError.callerLeft }
+    return info
+  }
+
+  /// It may be repeated: a device that was set up with this technician only joins.
+  func setUpAndJoin(_ request: Setup, code: String, _ call: Call) async throws -> SetupReply {
+    _ = try await runner.authorize(.maintain(.setup), for: call)
+    _ = (try JoinCode(parsing: code), try fleetBackend(request.backend))
+    var reply: SetupReply
+    if let catalog = try? await openCatalog() {
+      guard let id = catalog.id(of: try OperatorName(request.name)),
+        try catalog.bag(of: id).isWorkingTechnician
+      else {
+        throw ThumblatchError(
+          .alreadyExists,
+          "This device is already set up. To join a fleet, run: thumblatch join --join-file FILE")
+      }
+      reply = SetupReply(
+        name: try catalog.bag(of: id).name.description, anchor: catalog.anchor.rawValue,
+        note: "The device was set up before, so the technician keeps the PIN that they had.")
+    } else {
+      reply = try await setup(Setup(name: request.name, newPin: request.newPin), call)
+    }
+    defer { catchUp() }
+    do {
+      reply.fleet = try await join(Join(joinCode: code, backend: request.backend), call)
+    } catch let error as ThumblatchError {
+      throw ThumblatchError(
+        error.code,
+        "The device is set up, but has not joined. \(error.message) Try again with: thumblatch join --join-file FILE",
+        action: error.action, retryAfter: error.retryAfter.map { .seconds($0) })
+    }
+    return reply
+  }
+
+  /// Nil unless the device has joined at a backend that is still configured.
+  var fleetInfo: FleetInfo? {
+    guard let catalog = try? vault.catalog() else { return nil }
+    for backend in settings.backends {
+      let link: BackendLink = catalog.link(to: backend.name)
+      guard let fleet = link.fleet else { continue }
+      let problem: String? =
+        !backend.orders
+        ? "The roster is not followed without orders = yes."
+        : link.isRegistered != true
+          ? "The backend does not know this device. Join it again."
+          : push.orders(from: backend.name)?.membership.problem
+      return FleetInfo(
+        id: fleet.key.fleetID, backend: backend.name, roster: fleet.roster,
+        technicians: catalog.operators.values.count(where: \.isWorkingTechnician), problem: problem)
+    }
+    return nil
+  }
+
+  /// The one that is named, or else the only one that gives orders.
+  private func fleetBackend(_ name: String?) throws(ThumblatchError) -> String {
+    let names: [String] = settings.backends.filter(\.orders).map(\.name)
+    let wanted: String? = name?.trimmed.lowercased() ?? (names.count == 1 ? names[0] : nil)
+    if let wanted, names.contains(wanted) { return wanted }
+    guard wanted != nil || names.isEmpty else {
+      throw ThumblatchError(.invalidRequest, "Say which backend is meant: \(names.joined(separator: ", ")).")
+    }
+    throw ThumblatchError(
+      .notFound,
+      "Joining needs \(wanted.map { "the backend \($0.quoted)" } ?? "a backend") with orders = yes in the "
+        + "configuration. Set that, and restart the agent.")
+  }
+}

@@ -1,0 +1,107 @@
+import BackendWire
+import Backends
+import Cryptography
+import EventLoop
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Keeps a device that has joined a fleet on that fleet's roster, in any session or none.
+@ServiceActor
+final class Membership {
+  /// Apart from the orders, so that neither can hold up the other.
+  private let fetching: Errand
+  private let reports: Reports
+  private let channel: Channel
+  private let client: DeviceClient
+  /// The version that the backend last said it has.
+  private var offered: Int64?
+  private var isActive: Bool = false
+  /// The first report waits for the first roster, or it would be out of date for a whole interval.
+  private var isJoining: Bool = false
+  /// Why the last roster could not be fetched or was refused.
+  private(set) var problem: String?
+
+  init(_ channel: Channel, client: DeviceClient) {
+    (self.channel, self.client) = (channel, client)
+    reports = Reports(channel, client: client)
+    fetching = Errand("fetching the roster from \(channel.name)")
+    fetching.work = { try await self.fetch() }
+  }
+
+  func update() {
+    let isMember: Bool = link?.fleet != nil && link?.isRegistered == true
+    if isMember != isActive {
+      isActive = isMember
+      isMember ? fetching.start() : fetching.stop()
+    }
+    isMember && !isJoining ? reports.start() : reports.stop()
+    reports.lookForNews()
+  }
+
+  /// Each list of orders names the roster's version.
+  func heard(of version: Int64?) {
+    guard let version else { return }
+    offered = version
+    if version != link?.fleet?.roster { fetching.request() } else { problem = nil }
+  }
+
+  func streamOpened(again: Bool) { if again { reports.sendAgain() } }
+
+  /// Fetches the roster at once, for the person who has just joined the device. A failure is left to the retries.
+  func joined() async {
+    (offered, isJoining) = (.max, true)
+    channel.update()
+    await fetching.runNow()
+    isJoining = false
+    channel.update()
+  }
+
+  func stop() {
+    fetching.stop()
+    fetching.work = nil
+    reports.stop()
+  }
+
+  private var agent: Agent { channel.agent }
+  private var link: BackendLink? { try? agent.vault.catalog().link(to: channel.name) }
+
+  private func fetch() async throws {
+    guard let fleet = link?.fleet, let offered, offered != fleet.roster, try !agent.vault.catalog().isRevoked
+    else { return }
+    do {
+      let roster: Roster = try await client.roster(signedBy: fleet.key)
+      try await apply(roster, signedBy: fleet.key)
+      if self.offered == offered { self.offered = roster.version }
+      problem = nil
+    } catch {
+      problem =
+        (error as? ThumblatchError)?.message ?? "The backend does not know this device. Join it again."
+      throw error
+    }
+  }
+
+  private func apply(_ roster: Roster, signedBy key: PublicKey) async throws {
+    let staffing = Staffing(
+      backend: channel.name, signer: key.x963, version: roster.version,
+      people: roster.people.map { Staffing.Person(id: $0.id, name: $0.name, role: $0.role, left: $0.left) })
+    guard
+      let report = try await agent.vault.applyRoster(
+        agent.runner.authorize(.obey(.roster(staffing)), for: .own))
+    else { return }
+    agent.runner.send(.tick)
+    agent.tokens.forgetEnded()
+    for name in report.unenrolled {
+      agent.audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
+    }
+    agent.audience.tellWatchers(Event(.roster) { $0.backend = channel.name })
+    agent.catchUp()
+    if try !agent.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
+      Log.warning("the roster leaves no technician who can get in; root can add one with thumblatch recover")
+    }
+    await agent.scanner.forget(
+      report.droppedPrints.filter { $0.sensor == agent.scanner.sensor }.flatMap(\.prints))
+  }
+}

@@ -1,0 +1,78 @@
+import Cryptography
+import ThumblatchModel
+
+extension DeviceAPI.Path {
+  public static let join: String = "/device/v1/join"
+  public static let roster: String = "/device/v1/roster"
+  public static let health: String = "/device/v1/health"
+  public static let audit: String = "/device/v1/audit"
+}
+
+/// The calls of a device that belongs to a fleet.
+extension DeviceAPI {
+  /// `POST join`.
+  public struct Joining: Codable, Sendable {
+    public let proof: Proof
+    public let publicKey: PublicKey
+    public let code: SecretText
+    /// For the administrator's lists, unless the code came with a name.
+    public let name: String?
+
+    public init(proof: Proof, publicKey: PublicKey, code: SecretText, name: String?) {
+      (self.proof, self.publicKey, self.code, self.name) = (proof, publicKey, code, name)
+    }
+  }
+
+  /// The answer to `POST join`.
+  public struct Joined: Codable, Sendable {
+    public let fleetKey: PublicKey
+
+    public init(fleetKey: PublicKey) { self.fleetKey = fleetKey }
+  }
+
+  /// What the device key signs to join.
+  public static func joinMessage(deviceID: String, audience: String, nonce: String, code: Secret) -> Bytes {
+    Bytes(framing: ["thumblatch/v1/device-join", audience, deviceID, nonce, sha256(code.bytes).hex])
+  }
+
+  /// `PUT health`. Its words are plain text, so that a later device can use new ones.
+  public struct Health: Codable, Equatable, Sendable {
+    public let version: String
+    public let anchor: String
+    public let reader: String
+    /// Offline payments that wait to be sent.
+    public let queued: Int64
+    public let outcomeUnknown: Int64
+    /// The version that it has applied.
+    public let roster: Int64?
+    /// Those who have a PIN or a finger there.
+    public let technicians: Int64
+
+    public init(
+      version: String, anchor: String, reader: String, queued: Int64, outcomeUnknown: Int64, roster: Int64?,
+      technicians: Int64
+    ) {
+      (self.version, self.anchor, self.reader, self.roster) = (version, anchor, reader, roster)
+      (self.queued, self.outcomeUnknown, self.technicians) = (queued, outcomeUnknown, technicians)
+    }
+  }
+
+  /// The answer to `PUT health` and `POST audit`: the last entry that the server took, or 0 and no text.
+  public struct AuditMark: Codable, Equatable, Sendable {
+    public let sequence: Int64
+    public let hash: String
+
+    public init(sequence: Int64, hash: String) { (self.sequence, self.hash) = (sequence, hash) }
+  }
+
+  /// `POST audit`: lines as in an export. The entries follow each other, and the seal ends at the last.
+  public struct AuditBatch: Codable, Sendable {
+    /// Of the entries together. Written as JSON strings they can double, and still fit in a request.
+    public static let mostBytes: Int = 30 << 10
+
+    public let entries: [String]
+    public let seal: String
+
+    public init(entries: [String], seal: String) { (self.entries, self.seal) = (entries, seal) }
+  }
+}

@@ -1,0 +1,76 @@
+import Cryptography
+import ThumblatchModel
+
+/// Who works in a fleet, in what role, and who has left. It has no place for a PIN or a template.
+public struct Roster: Codable, Sendable {
+  public struct Person: Codable, Equatable, Sendable {
+    /// It outlasts a change of name. Someone who leaves and returns gets a new one.
+    public let id: String
+    public let name: OperatorName
+    public let role: Role
+    /// The roster's version in which they left.
+    public let left: Int64?
+
+    public init(id: String, name: OperatorName, role: Role, left: Int64?) {
+      (self.id, self.name, self.role, self.left) = (id, name, role, left)
+    }
+  }
+
+  private static let currentFormat: Int = 1
+
+  private let format: Int
+  /// The `fleetID` of the key that signs it.
+  public let fleet: String
+  /// It rises with every change.
+  public let version: Int64
+  public let people: [Person]
+
+  public init(fleet: String, version: Int64, people: [Person]) {
+    (format, self.fleet, self.version, self.people) = (Self.currentFormat, fleet, version, people)
+  }
+
+  /// Reads a roster that `key` has signed for its own fleet.
+  public init(verifying signed: SignedRoster, by key: PublicKey) throws(ThumblatchError) {
+    struct Heading: Decodable { let format: Int }
+    func refusal(_ cause: String) -> ThumblatchError { ThumblatchError(.serverError, "The roster \(cause).") }
+
+    guard key.verifies(signed.signature.bytes, of: SignedRoster.message(signed.roster)) else {
+      throw ThumblatchError(.badSignature, "The roster is not signed by the fleet that this device joined.")
+    }
+    let text = Bytes(signed.roster.utf8)
+    if let format = try? JSON.decode(Heading.self, from: text).format, format != Self.currentFormat {
+      throw refusal(
+        "has format \(format), and this thumblatch reads \(Self.currentFormat). Install a newer version")
+    }
+    do { self = try JSON.decode(from: text) } catch { throw refusal("\(error)") }
+    guard fleet == key.fleetID else { throw refusal("is another fleet's") }
+    let present: [Person] = people.filter { $0.left == nil }
+    guard Set(people.map(\.id)).count == people.count, Set(present.map(\.name)).count == present.count else {
+      throw refusal("lists someone twice")
+    }
+    for person in people {
+      let name: String = person.name.description
+      guard person.id.isPlainName(limit: 64), (try? OperatorName(name))?.description == name else {
+        throw refusal("has an unusable name or id, for \(name.quoted)")
+      }
+    }
+  }
+
+  public func signed(by key: PrivateKey) throws -> SignedRoster {
+    let text = String(decoding: try JSON.encode(self), as: UTF8.self)
+    return SignedRoster(
+      roster: text, signature: Base64URL(try key.sign(digest: sha256(SignedRoster.message(text)))))
+  }
+}
+
+/// The answer to `GET roster`.
+public struct SignedRoster: Codable, Sendable {
+  /// A `Roster` as JSON, exactly as it was signed.
+  let roster: String
+  /// DER.
+  let signature: Base64URL
+
+  fileprivate static func message(_ roster: String) -> Bytes {
+    Bytes(framing: ["thumblatch/v1/roster", roster])
+  }
+}

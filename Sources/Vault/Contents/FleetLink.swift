@@ -1,0 +1,21 @@
+import Cryptography
+import ThumblatchModel
+
+/// The fleet that the device has joined. It is part of the stored format.
+public struct FleetLink: Codable, Sendable, Equatable {
+  /// Only rosters that it has signed are applied.
+  public let key: PublicKey
+  /// The version of the last one that was.
+  public internal(set) var roster: Int64?
+}
+
+extension PasswordHash {
+  /// Stands where a roster's newcomer has no PIN yet. Nothing matches it.
+  static let unset: PasswordHash = PasswordHash(encoded: "")
+}
+
+extension OperatorBag {
+  public var hasPIN: Bool { pin != .unset }
+  /// Whether they could unlock as a technician.
+  public var isWorkingTechnician: Bool { role == .technician && (hasPIN || !templates.isEmpty) }
+}

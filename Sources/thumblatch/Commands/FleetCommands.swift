@@ -1,0 +1,59 @@
+import Arguments
+import ThumblatchAPI
+import ThumblatchModel
+
+extension [Option] {
+  static func joining(required: Bool) -> [Option] {
+    [
+      .value(
+        "join-file", "FILE", "A join code from the fleet's backend; - is standard input.", required: required),
+      .value("backend", "NAME", "The fleet's backend, where several have orders = yes."),
+    ]
+  }
+}
+
+let fleetCommands: [Subcommand] = [
+  Subcommand(
+    "join", "Join a fleet with a one-time code, and follow its roster.",
+    details: "Run it as root or as the agent's user. If it fails, the same code can be tried again.",
+    example: "thumblatch join --join-file till-7.join", options: .joining(required: true)
+  ) { run in
+    let fleet: FleetInfo = try run.call(Join(joinCode: run.joinCode() ?? "", backend: run.values["backend"]))
+    try run.output.result(fleet, saying: fleet.welcome)
+  }
+]
+
+extension Invocation {
+  /// Nil without `--join-file`.
+  func joinCode() throws -> String? {
+    guard let path = values["join-file"] else {
+      guard values.has("backend") else { return nil }
+      throw ThumblatchError(.invalidRequest, "--backend says where to join, and needs --join-file.")
+    }
+    var text: Bytes = []
+    try Input.forEachLine(of: path, as: "join code") { line, _ in
+      text += line
+      guard text.count <= 4096 else {
+        throw ThumblatchError(.tooLarge, "\(path.quoted) is too long to be a join code.")
+      }
+    }
+    guard !text.isEmpty else {
+      throw ThumblatchError(.invalidRequest, "The join code in \(path.quoted) is empty.")
+    }
+    return String(decoding: text, as: UTF8.self)
+  }
+}
+
+extension FleetInfo {
+  var welcome: String { (["Joined the fleet \(id) at \(backend)."] + warnings).joined(separator: " ") }
+
+  var summary: String {
+    (["\(id) at \(backend)", roster.map { "roster \($0)" } ?? "no roster yet"] + warnings).joined(
+      separator: "; ")
+  }
+
+  private var warnings: [String] {
+    [problem, technicians == 0 ? "No technician can get in. Add one with: thumblatch recover NAME" : nil]
+      .compactMap { $0 }
+  }
+}
