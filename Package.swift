@@ -43,7 +43,7 @@ let package: Package = Package(
     program(
       "thumblatch",
       [
-        "Arguments", "Audit", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
+        "Arguments", "Audit", "BackendWire", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
         "Bridge", "Exposition", "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),

@@ -19,6 +19,9 @@ struct Refusal: Error {
     case counterRefused = "COUNTER_REFUSED"
     case approvalInvalid = "APPROVAL_INVALID"
     case paymentNotSigned = "PAYMENT_NOT_SIGNED"
+    case managerRequired = "MANAGER_REQUIRED"
+    case refundRefused = "REFUND_REFUSED"
+    case receiptInvalid = "RECEIPT_INVALID"
     case pinNotSet = "PIN_NOT_SET"
     case forbidden = "FORBIDDEN"
     case deviceRevoked = "DEVICE_REVOKED"
@@ -46,7 +49,7 @@ struct Refusal: Error {
       case .authenticationFailed, .tokenInvalid, .tokenExpired, .pinInvalid, .refreshFailed: 401
       case .insufficientFunds: 402
       case .verificationFailed, .counterRefused, .approvalInvalid, .paymentNotSigned, .pinNotSet, .forbidden,
-        .deviceRevoked:
+        .deviceRevoked, .managerRequired, .refundRefused:
         403
       case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
       case .deviceNotJoined, .joinCodeInvalid, .accountDisabled: 403
@@ -54,7 +57,7 @@ struct Refusal: Error {
       case .conflict: 409
       case .paymentVoided: 410
       case .tooLarge: 413
-      case .keyReused: 422
+      case .keyReused, .receiptInvalid: 422
       case .tooManyAttempts, .rateLimited: 429
       case .serverError: 500
       case .unavailable: 503

@@ -20,6 +20,7 @@ struct Routes {
     let logins = try Logins(books: books, issuer: issuer)
     let routes: [Route] =
       try monitoring() + webAuthn(logins) + challenge(logins, issuer) + devices() + topics()
+      + Receipts(books: books, settings: settings).routes(under: [Self.base, Self.challengeBase])
     let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
     return routes + [
       Route("GET", "\(Self.base)/openapi.json", { _ in description }, Operation("This description."))
@@ -38,8 +39,8 @@ struct Routes {
   }
 
   private func webAuthn(_ logins: Logins) -> [Route] {
-    let credentials = Credentials(books: books, party: settings.party)
-    let payments = Payments(books: books)
+    let credentials = Credentials(books: books, party: settings.party, managers: settings.managers)
+    let payments = Payments(books: books, managers: settings.managers)
     let base: String = Self.base
     return [
       Route("POST", "\(base)/mobile/auth/login", logins.webAuthnLogin, .webAuthnLogin),
@@ -52,6 +53,7 @@ struct Routes {
       Route("GET", "\(base)/biometric/enrollments", credentials.list, .listCredentials),
       Route("DELETE", "\(base)/biometric/enrollments/*", credentials.revoke, .revokeCredential),
       Route("POST", "\(base)/user/topup", joined.guardingPayment(payments.topUp), .topUp),
+      Route("POST", "\(base)/user/refund", joined.guardingPayment(payments.refund), .refund),
       Route("GET", "\(base)/user/topup/*", payments.outcome, .paymentOutcome),
       Route("GET", "\(base)/user/purchases", payments.history, .paymentHistory),
     ]

@@ -15,6 +15,7 @@ public struct ServerSettings: Sendable {
   let rateLimit: RateLimit
   /// Whether only devices that joined with a code may register, pay and confirm.
   public var isJoinedOnly: Bool = false
+  public var managers: ManagerRule = ManagerRule()
 
   public init(
     listen: String, rpID: String, origin: String?, accessTokenLifetime: Duration, signedForm: SignedForm,

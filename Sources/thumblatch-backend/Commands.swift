@@ -55,7 +55,7 @@ let program: Program<Action> = Program(
           "client-address-header", "NAME",
           "Where the reverse proxy puts the client's address, such as X-Forwarded-For."),
         .flag("joined-only", "Let only devices that joined with a code register, pay and confirm."),
-      ], action: serve),
+      ] + .managerRule, action: serve),
     Command(
       "account add", "Make an account.",
       example: "thumblatch-backend account add ana --database fleet.db --password-file pw --currency NGN",
@@ -147,7 +147,7 @@ let program: Program<Action> = Program(
         .value("user", "USER", "The account."), .value("device", "DEVICE", "The device's id."),
         .value("type", "TYPE", "A word for apps to go by. The default is \(defaultAlertType)."),
       ], action: sendAlert),
-  ] + fleetCommands)
+  ] + fleetCommands + receiptCommands)
 
 /// Any other complaint about it would quote it, with its password.
 func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {

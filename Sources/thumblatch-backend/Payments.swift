@@ -5,11 +5,11 @@ import ThumblatchModel
 
 func listPayments(_ values: Values, _ output: Output) throws {
   let entries: [PaymentEntry] = try values.books().payments(of: values["USER"]).map(PaymentEntry.init)
-  let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE"]
+  let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE", "KIND"]
   try output.list(entries, of: "payments", headings: headings) {
     [
       $0.time, $0.user, $0.status.rawValue, "\($0.amount) \($0.currency)", $0.payee,
-      $0.envelope?.approver ?? "(account PIN)", $0.envelope?.reference ?? $0.key,
+      $0.envelope?.approver ?? "(account PIN)", $0.envelope?.reference ?? $0.key, $0.kind,
     ]
   }
 }
@@ -26,6 +26,12 @@ private struct PaymentEntry: Encodable {
   let time: String
   let envelope: Envelope?
   let proof: [String: String]?
+  let action: String
+  let receipt: Receipt?
+
+  var kind: String {
+    action + (envelope?.offline == nil ? "" : ", offline") + (envelope?.manager == nil ? "" : ", co-signed")
+  }
 
   init(_ payment: PaymentRecord) {
     id = payment.id
@@ -38,6 +44,8 @@ private struct PaymentEntry: Encodable {
     payee = payment.payee
     time = payment.created.timestamp
     envelope = payment.proof?.envelope
+    action = payment.action
+    receipt = payment.proof?.receipt
     proof = payment.proof.map {
       [
         "credentialId": $0.credentialID.base64URL, "publicKey": $0.publicKey.pem,

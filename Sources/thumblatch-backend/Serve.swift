@@ -22,6 +22,7 @@ func serve(_ values: Values, _ output: Output) throws {
     signedForm: values.keyword("signed-bytes") ?? .utf8, otherHosts: values.all("host"), push: push,
     rateLimit: RateLimit(perMinute: values["rate-limit"], header: values["client-address-header"]))
   settings.isJoinedOnly = values.has("joined-only")
+  settings.managers = try values.managerRule()
 
   let signals = StopSignals()
   let server = try FleetServer(

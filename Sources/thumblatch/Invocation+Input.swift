@@ -5,7 +5,7 @@ import ThumblatchModel
 extension Invocation {
   /// The options that name a file to read, besides those that end in -file.
   private static let fileOptions: [String] = [
-    "signature", "public-key", "private-key", "recovery-key", "against",
+    "signature", "public-key", "private-key", "recovery-key", "against", "manager-key",
   ]
 
   /// The most that one call has room for in Base64, which is more than any ECIES message or backup takes.

@@ -21,6 +21,7 @@ from support.backend import Backend
 from support.backend_client import Answer, Device, envelope
 from support.backend_fleet import Member, chained
 from support.backend_keys import Person, Terminal, bearer, own_address
+from support.receipts import Till
 
 pytest_plugins = ["support.backend_stores"]
 
@@ -129,6 +130,14 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
     for base in ["", "/auth"]:
         member = Member(server, base).join()
         assert member.roster() and member.report().data and member.hand_in(chained([{"event": "lock"}])).data
+
+    shop = Till(server, "bo")
+    for shop.terminal.base in ["/device/v1", "/auth/device/v1"]:
+        for answer in [shop.terminal.call("GET", "/receipt-key"), shop.add_manager("maya", shop.user.key)]:
+            answer.data
+        assert shop.upload(shop.receipt(currency="EUR")).data["status"] == "failed"
+        sale = shop.upload(shop.receipt()).data["transactionId"]
+    shop.pay(shop.envelope(action="refund", fields={"refundOf": sale})).data
 
     person.call("DELETE", "/devices/" + person.id).data
     for path in ["/mobile/auth/refresh", "/auth/mobile/refresh", "/auth/refresh", "/auth/logout"]:

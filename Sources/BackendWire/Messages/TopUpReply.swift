@@ -13,11 +13,13 @@ public struct TopUpReply: Codable, Equatable, Sendable {
   public let balance: ExactNumber?
   public let recipientPhone: String?
   public let createdAt: String?
+  /// Nil for a top-up.
+  public let action: String?
 
   public init(
     transactionId: String? = nil, id: String? = nil, status: String? = nil, message: String? = nil,
     amount: ExactNumber? = nil, currency: String? = nil, balance: ExactNumber? = nil,
-    recipientPhone: String? = nil, createdAt: String? = nil
+    recipientPhone: String? = nil, createdAt: String? = nil, action: String? = nil
   ) {
     self.transactionId = transactionId
     self.id = id
@@ -28,6 +30,7 @@ public struct TopUpReply: Codable, Equatable, Sendable {
     self.balance = balance
     self.recipientPhone = recipientPhone
     self.createdAt = createdAt
+    self.action = action
   }
 }
 

@@ -8,9 +8,12 @@ struct Credentials: Sendable {
   /// A device fetches the challenge before it prompts, so this outlasts the longest prompt.
   private static let challengeLifetime: Duration = .seconds(300)
   private static let approvalLifetime: Duration = .seconds(60)
+  private static let staleChallenge: Refusal = Refusal(
+    .invalidChallenge, "The challenge is unknown, used or expired. Fetch new options.")
 
   let books: Books
   let party: RelyingParty
+  let managers: ManagerRule
 
   func registrationOptions(_ call: Call) throws -> Response {
     try books.transaction { store in
@@ -65,24 +68,37 @@ struct Credentials: Sendable {
 
   /// Exchanges a signed envelope for a token that can pay that envelope and nothing else.
   func approve(_ call: Call) throws -> Response {
-    let account: Account = try books.snapshot(call.account)
-    let parsed = try ParsedAssertion(call.body())
-    let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .assertion)
-    try spend(challenge, at: call.now)
+    let reading: Result<ParsedAssertion, any Error> = Result { try ParsedAssertion(call.body()) }
     return try books.transaction { store in
-      guard let enrollment = try store.enrollment(of: account, credentialID: parsed.credentialID) else {
-        throw Refusal(.deviceNotRegistered, "This account has no such credential. Register again.")
+      let (account, parsed): (Account, ParsedAssertion) = (try call.account(in: store), try reading.get())
+      let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .assertion)
+      guard try store.spend(challenge, at: call.now) else { throw Self.staleChallenge }
+      // A refusal is returned and not thrown, so that an answer which fails uses the challenge up too.
+      do {
+        return try approve(parsed, of: account, in: store, at: call.now)
+      } catch let refusal as Refusal {
+        return refusal.response
+      } catch let error as WebAuthnError {
+        return Refusal(error).response
       }
-      let verified = try VerifiedAssertion(
-        parsed, challenge: challenge.bytes, credential: enrollment.credential,
-        userHandle: Bytes(account.id.utf8), for: party)
-      let token: Secret = .newToken()
-      try store.addApproval(
-        token.hashed, of: account, proof: Proof(verified, by: enrollment),
-        expires: call.now + Self.approvalLifetime)
-      try store.saveCounter(verified.assertion.authenticatorData.counter, of: enrollment)
-      return try .ok("Verified.", AssertionReply(verificationToken: SecretText(token), verified: true))
     }
+  }
+
+  private func approve(_ parsed: ParsedAssertion, of account: Account, in store: any Store, at now: Moment)
+    throws -> Response
+  {
+    guard let enrollment = try store.enrollment(of: account, credentialID: parsed.credentialID) else {
+      throw Refusal(.deviceNotRegistered, "This account has no such credential. Register again.")
+    }
+    let verified = try VerifiedAssertion(
+      parsed, challenge: parsed.clientData.challenge, credential: enrollment.credential,
+      userHandle: Bytes(account.id.utf8), for: party)
+    let proof = try Proof(verified, by: enrollment)
+    try proof.admit(from: enrollment.device, under: managers, in: store)
+    let token: Secret = .newToken()
+    try store.addApproval(token.hashed, of: account, proof: proof, expires: now + Self.approvalLifetime)
+    try store.saveCounter(parsed.authenticatorData.counter, of: enrollment)
+    return try .ok("Verified.", AssertionReply(verificationToken: SecretText(token), verified: true))
   }
 
   func list(_ call: Call) throws -> Response {
@@ -117,8 +133,6 @@ struct Credentials: Sendable {
 
   /// In a transaction of its own, so that an answer which fails uses the challenge up too.
   private func spend(_ challenge: Challenge, at now: Moment) throws {
-    guard try books.transaction({ try $0.spend(challenge, at: now) }) else {
-      throw Refusal(.invalidChallenge, "The challenge is unknown, used or expired. Fetch new options.")
-    }
+    guard try books.transaction({ try $0.spend(challenge, at: now) }) else { throw Self.staleChallenge }
   }
 }

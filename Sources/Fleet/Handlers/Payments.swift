@@ -13,43 +13,71 @@ struct Payments: Sendable {
   private static let mostVoidedInADay: Int64 = 1000
 
   let books: Books
+  var managers: ManagerRule = ManagerRule()
+
+  func topUp(_ call: Call) throws -> Response { try pay(call, action: Envelope.topUpAction) }
+
+  /// It has a path of its own, so that a server which knows no refunds cannot take one for a top-up.
+  func refund(_ call: Call) throws -> Response { try pay(call, action: Envelope.refundAction) }
 
   /// One transaction from the key's lookup to the debit, so duplicates that arrive together pay once.
-  func topUp(_ call: Call) throws -> Response {
-    let account: Account = try books.snapshot(call.account)
-    let request: TopUpRequest = try call.body()
-    guard request.pin == nil || request.verificationToken == nil else {
-      throw Refusal(.invalidRequest, "Send \"verificationToken\" or \"pin\", not both.")
-    }
-    guard let key = call.request.headers["idempotency-key"]?.trimmed else {
-      throw Refusal(.invalidRequest, "The Idempotency-Key header is missing. Send the envelope's id in it.")
+  private func pay(_ call: Call, action: String) throws -> Response {
+    // Only a caller with a login hears what is wrong with the request.
+    let reading: Result<(TopUpRequest, key: String), any Error> = Result {
+      try Self.read(call, action: action)
     }
     // The PIN is slow to check, so that happens before the transaction. Payments are never removed.
     var checked: PINPayment?
-    if let pin = request.pin?.secret, try books.snapshot({ try $0.payment(of: account, key: key) }) == nil {
-      checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
+    if let (request, key) = try? reading.get(), let pin = request.pin?.secret {
+      let account: Account = try books.snapshot(call.account)
+      if try books.snapshot({ try $0.payment(of: account, key: key) }) == nil {
+        checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
+      }
     }
     let payment: PaymentRecord? = try books.transaction { [checked] store in
       let login: Call.Login = try call.login(in: store)
       let account: Account = login.account
+      let (request, key): (TopUpRequest, String) = try reading.get()
       if let earlier = try store.payment(of: account, key: key) {
-        if let member = request.difference(amount: ExactNumber(earlier.amount), members: earlier.members) {
+        if let member = earlier.action != action
+          ? "action" : request.difference(amount: ExactNumber(earlier.amount), members: earlier.members)
+        {
           throw Refusal(
             .keyReused, "This Idempotency-Key belongs to a payment with another \(member.quoted).")
         }
         return earlier
       }
       guard try !store.isVoided(key: key) else { return nil }
+      if let objection = checked.flatMap({ managers.objection(toUnsigned: action, of: $0.amount) }) {
+        throw Refusal(.managerRequired, objection)
+      }
       let (amount, proof): (Money, Proof?) =
         if let checked { (checked.amount, nil) } else {
-          try Self.spendApproval(for: request, key: key, of: account, in: store, at: call.now)
+          try Self.spendApproval(for: request, action: action, key: key, of: account, in: store, at: call.now)
         }
-      return try Self.debit(
-        amount, from: login, for: request, key: key, proof: proof, in: store, at: call.now)
+      return try Posting(
+        account: account, key: key, amount: amount, members: request.members, proof: proof,
+        family: login.family.id, device: login.family.device
+      ).post(in: store, at: call.now)
     }
     guard let payment else { return try Self.decline(.paymentVoided, Voided().message, Voided()) }
-    guard let refusal = payment.refusal else { return try .ok("Paid.", payment.reply) }
-    return try Self.decline(.insufficientFunds, refusal, payment.reply)
+    guard let refusal = payment.refusal else { return try payment.outcome() }
+    return try Self.decline(
+      action == Envelope.refundAction ? .refundRefused : .insufficientFunds, refusal, payment.reply)
+  }
+
+  private static func read(_ call: Call, action: String) throws -> (TopUpRequest, key: String) {
+    let request: TopUpRequest = try call.body()
+    guard request.pin == nil || request.verificationToken == nil else {
+      throw Refusal(.invalidRequest, "Send \"verificationToken\" or \"pin\", not both.")
+    }
+    guard request.pin == nil || action == Envelope.topUpAction else {
+      throw Refusal(.invalidRequest, "A refund must be signed. The account's PIN cannot approve one.")
+    }
+    guard let key = call.request.headers["idempotency-key"]?.trimmed else {
+      throw Refusal(.invalidRequest, "The Idempotency-Key header is missing. Send the envelope's id in it.")
+    }
+    return (request, key)
   }
 
   func outcome(_ call: Call) throws -> Response {
@@ -121,13 +149,17 @@ struct Payments: Sendable {
   }
 
   private static func spendApproval(
-    for request: TopUpRequest, key: String, of account: Account, in store: any Store, at now: Moment
+    for request: TopUpRequest, action: String, key: String, of account: Account, in store: any Store,
+    at now: Moment
   ) throws -> (Money, Proof?) {
     guard let token = request.verificationToken?.secret,
       let proof = try store.spendApproval(token.hashed, of: account, at: now)
     else {
       throw Refusal(
         .approvalInvalid, "The verification token is missing, unknown, used or expired. Approve again.")
+    }
+    guard proof.envelope.action == action else {
+      throw Refusal(.paymentNotSigned, "What was signed is a \(proof.envelope.action), and not a \(action).")
     }
     if let member = try key == proof.envelope.id
       ? proof.envelope.difference(from: request) : "Idempotency-Key"
@@ -136,32 +168,9 @@ struct Payments: Sendable {
     }
     let amount: Money = try proof.envelope.money()
     guard amount.currency == account.balance.currency else {
-      throw Refusal(
-        .paymentNotSigned,
-        "The signed currency is \(amount.currency), and the account is kept in \(account.balance.currency).")
+      throw Refusal(.paymentNotSigned, proof.envelope.wrongCurrency(for: account))
     }
     return (amount, proof)
-  }
-
-  private static func debit(
-    _ amount: Money, from login: Call.Login, for request: TopUpRequest, key: String, proof: Proof?,
-    in store: any Store, at now: Moment
-  ) throws -> PaymentRecord {
-    let account: Account = login.account
-    var after: Account = account
-    var refusal: String?
-    if amount.minorUnits <= account.balance.minorUnits {
-      after.balance = Money(
-        minorUnits: account.balance.minorUnits - amount.minorUnits, currency: amount.currency)
-      try store.saveBalance(of: after)
-    } else {
-      refusal = "Insufficient funds: the balance of \(account.balance) does not cover \(amount)."
-    }
-    let payment = PaymentRecord(
-      id: newID(), account: after, key: key, amount: amount, members: request.members, refusal: refusal,
-      proof: proof, created: now)
-    try store.add(payment, by: login.family)
-    return payment
   }
 
   private static func number(_ name: String, in query: [String: String], upTo most: Int) throws -> Int? {
@@ -188,12 +197,13 @@ struct Payments: Sendable {
 }
 
 extension PaymentRecord {
-  fileprivate func outcome() throws -> Response { try .ok(refusal ?? "Paid.", reply) }
+  func outcome() throws -> Response { try .ok(refusal ?? "Paid.", reply) }
 
   fileprivate var reply: TopUpReply {
     TopUpReply(
       transactionId: id, status: status.rawValue, message: refusal, amount: ExactNumber(amount),
       currency: amount.currency.code, balance: ExactNumber(account.balance),
-      recipientPhone: payee, createdAt: created.timestamp)
+      recipientPhone: payee, createdAt: created.timestamp,
+      action: action == Envelope.topUpAction ? nil : action)
   }
 }

@@ -10,15 +10,48 @@ extension Proof {
         .paymentNotSigned,
         "The client data has no \"thumblatch\" envelope, so the assertion approves nothing.")
     }
+    guard envelope.offline == nil else {
+      throw Refusal(
+        .invalidRequest, "An offline approval is settled by its receipt, over the device protocol.")
+    }
     try envelope.checkForm()
+    try envelope.checkAction()
+    if let manager = envelope.manager,
+      !CoSignature.isValid(in: assertion.clientData.bytes, by: manager.publicKey)
+    {
+      throw Refusal(.verificationFailed, "The manager's co-signature is missing or does not match.")
+    }
     self.init(
       credentialID: assertion.credentialID, publicKey: enrollment.credential.publicKey,
       clientData: assertion.clientData.bytes, authenticatorData: assertion.authenticatorData.bytes,
       signature: assertion.signature, envelope: envelope)
   }
+
+  /// Holds an online approval to the manager's rule, and takes its counter. `device` is its key's, if known.
+  func admit(from device: String?, under managers: ManagerRule, in store: any Store) throws {
+    if let objection = try managers.objection(to: envelope, from: device, in: store) {
+      throw Refusal(.managerRequired, objection)
+    }
+    // Among online approvals the key's own count decides, which registering again mends.
+    if let device, device == envelope.device,
+      try store.claim(counter: envelope.counter, on: device, for: receipt.hash, isOffline: false).isOffline
+    {
+      throw Refusal(.counterRefused, envelope.repeatedCounter)
+    }
+  }
 }
 
 extension Envelope {
+  static let knownActions: [String] = [topUpAction, refundAction]
+
+  var repeatedCounter: String {
+    "The device has used the counter \(counter) before, so it may have been copied or restored."
+  }
+
+  func wrongCurrency(for account: Account) -> String {
+    "The signed currency is \(currency), and the account is kept in \(account.balance.currency)."
+  }
+
   func money() throws(ThumblatchError) -> Money { try Money(parsing: amount, currency: Currency(currency)) }
 
   /// The first member in which a top-up departs from what was signed, or nil if it is the same payment.
@@ -27,20 +60,29 @@ extension Envelope {
     return request.difference(amount: signed.amount, members: signed.members)
   }
 
-  fileprivate func checkForm() throws {
-    func require(_ holds: Bool, _ member: String, _ form: String) throws(Refusal) {
-      guard holds else { throw Refusal(.invalidRequest, "The envelope's \"\(member)\" must be \(form).") }
+  func checkAction() throws {
+    try require(Self.knownActions.contains(action), "action", Self.knownActions.joined(separator: " or "))
+    guard action != Self.refundAction || fields[Self.refundedField] != nil else {
+      throw Refusal(
+        .invalidRequest, "The action refund must name its top-up in the field \(Self.refundedField.quoted).")
     }
+  }
+
+  func checkForm() throws {
     try require(id.isIdempotencyKey, "id", "1 to 128 letters, digits, - or _")
-    try require(action == Self.topUpAction, "action", Self.topUpAction)
     try require(method != .none, "method", "a finger or a PIN")
     try require(UInt64(counter).map(String.init) == counter, "counter", "a whole number in decimal")
-    try require(
-      previous.isEmpty || Bytes(hex: previous)?.count == 32, "previous", "empty or a SHA-256 in hex")
+    for hash in [previous, offline?.previous ?? ""] {
+      try require(hash.isEmpty || Bytes(hex: hash)?.count == 32, "previous", "empty or a SHA-256 in hex")
+    }
     try Refusal.checking {
       _ = try Payment(id: reference, amount: amount, currency: currency, payee: payee, fields: fields)
       try TopUpRequest.check(fields: fields)
     }
+  }
+
+  private func require(_ holds: Bool, _ member: String, _ form: String) throws(Refusal) {
+    guard holds else { throw Refusal(.invalidRequest, "The envelope's \"\(member)\" must be \(form).") }
   }
 }
 

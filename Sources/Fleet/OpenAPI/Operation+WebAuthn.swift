@@ -9,7 +9,7 @@ extension Operation {
   private static let status: Shape = .word(["completed", "failed"])
   private static let payment: Shape = .object([
     "transactionId": .text, "status": status, "message?": .text, "amount": .number, "currency": .text,
-    "balance": .number, "recipientPhone": .text, "createdAt": .time,
+    "balance": .number, "recipientPhone": .text, "createdAt": .time, "action?": .text,
   ])
   static let outcome: Shape = Shape.anyObject.with(
     "anyOf",

@@ -104,6 +104,9 @@ struct Enrollment {
   let deviceName: String?
   let platform: String?
   let enrolled: Moment
+  /// The device that it is known to be on.
+  var device: String?
+  var revoked: Moment?
 }
 
 /// A verified assertion, kept whole so that anyone can check it again.

@@ -35,18 +35,26 @@ extension SQLStore {
   func enrollments(of account: Account) throws -> [Enrollment] {
     try database.run(
       """
-      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled
+      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
+        device, revoked
       FROM enrollments WHERE account = ? AND revoked IS NULL ORDER BY enrolled, id
       """, account.id
     ).map(Enrollment.init)
   }
 
   func enrollment(of account: Account, credentialID: Bytes) throws -> Enrollment? {
+    try anyEnrollment(credentialID: credentialID).flatMap {
+      $0.account == account.id && $0.revoked == nil ? $0 : nil
+    }
+  }
+
+  func anyEnrollment(credentialID: Bytes) throws -> Enrollment? {
     try database.run(
       """
-      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled
-      FROM enrollments WHERE credential = ? AND account = ? AND revoked IS NULL
-      """, credentialID, account.id
+      SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
+        device, revoked
+      FROM enrollments WHERE credential = ?
+      """, credentialID
     ).first.map(Enrollment.init)
   }
 
@@ -75,7 +83,7 @@ extension SQLStore {
     return try Proof(row)
   }
 
-  func add(_ payment: PaymentRecord, by family: Family) throws {
+  func add(_ payment: PaymentRecord, family: String, device: String?) throws {
     let proof: Proof? = payment.proof
     try database.run(
       """
@@ -84,8 +92,8 @@ extension SQLStore {
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       """, payment.id, payment.account.id, payment.key, payment.status.rawValue, payment.refusal,
       payment.amount.minorUnits, payment.account.balance.minorUnits, proof?.credentialID, proof?.clientData,
-      proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members), family.id,
-      family.device)
+      proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members), family,
+      device)
   }
 
   func payers(key: String, seenFrom device: DeviceRecord) throws -> [(account: String, isOnDevice: Bool)] {
@@ -146,12 +154,13 @@ extension Enrollment {
       id: row.value(2), publicKey: key, counter: counter, isBackupEligible: row.value(5, as: Int64.self) != 0)
     try self.init(
       id: row.value(0), account: row.value(1), credential: credential, deviceName: row.value(6),
-      platform: row.value(7), enrolled: row.value(8))
+      platform: row.value(7), enrolled: row.value(8), device: row.value(9), revoked: row.value(10))
   }
 }
 
 extension Proof {
-  fileprivate init(_ row: Row) throws {
+  /// From a row that begins with the credential, its public key and the assertion's three parts.
+  init(_ row: Row) throws {
     let clientData: Bytes = try row.value(2)
     guard let key = PublicKey(x963: try row.value(1)),
       let envelope = (try? ClientData(parsing: clientData))?.envelope

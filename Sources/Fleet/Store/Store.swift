@@ -4,7 +4,7 @@ import ThumblatchModel
 /// What a database must do. The rules live above it, so that every database follows the same ones.
 ///
 /// Lookups pass over whatever has expired by `now`.
-protocol Store: KeyStore, DeviceStore, PushStore, FleetStore {
+protocol Store: KeyStore, DeviceStore, PushStore, FleetStore, ReceiptStore {
   func removeExpired(at now: Moment) throws
 
   func add(_ account: Account) throws
@@ -43,7 +43,7 @@ protocol Store: KeyStore, DeviceStore, PushStore, FleetStore {
   /// Removes the approval. Nil if it was not there.
   func spendApproval(_ token: TokenHash, of account: Account, at now: Moment) throws -> Proof?
 
-  func add(_ payment: PaymentRecord, by family: Family) throws
+  func add(_ payment: PaymentRecord, family: String, device: String?) throws
   /// The accounts that have a payment with this key, and whether its login or credential is on the device.
   func payers(key: String, seenFrom device: DeviceRecord) throws -> [(account: String, isOnDevice: Bool)]
   /// No account may pay with a voided key.

@@ -77,4 +77,4 @@ private let loginCommands: [Subcommand] = [
 ]
 
 let backendCommands: [Subcommand] =
-  loginCommands + paymentCommands + outboxCommands + confirmationCommands + oidcCommands
+  loginCommands + paymentCommands + outboxCommands + receiptCommands + confirmationCommands + oidcCommands

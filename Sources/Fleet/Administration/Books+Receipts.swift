@@ -1,0 +1,55 @@
+import BackendWire
+import ThumblatchModel
+
+/// What the administrator can do with receipts and managers' keys.
+extension Books {
+  /// The offline receipts of one device or of all, in the order of their arrival.
+  public func receipts(of device: String?, onlyFlagged: Bool, onlyHeld: Bool) throws -> [ReceiptRecord] {
+    try snapshot { store in
+      try store.receipts(of: Self.known(device, in: store), onlyFlagged: onlyFlagged, onlyHeld: onlyHeld)
+    }
+  }
+
+  /// By a payment's id, or by an offline receipt's hash.
+  public func receipt(_ id: String) throws -> Receipt {
+    try snapshot { store in
+      if let record = try store.receipt(hash: id.trimmed) { return record.proof.receipt }
+      guard let payment = try store.payment(id: id.trimmed) else {
+        throw ThumblatchError(
+          .notFound, "No payment has the id \(id.quoted), and no receipt has it as its hash.")
+      }
+      guard let proof = payment.proof else {
+        throw ThumblatchError(.notFound, "The account's PIN paid this, so nothing was signed.")
+      }
+      return proof.receipt
+    }
+  }
+
+  /// Ends a hold. A receipt that is released is settled like any other, and so may still fail.
+  public func decide(receipt hash: String, release: Bool) throws -> ReceiptRecord {
+    try transaction { store in
+      guard var receipt = try store.receipt(hash: hash.trimmed),
+        let enrollment = try store.anyEnrollment(credentialID: receipt.proof.credentialID)
+      else {
+        throw ThumblatchError(
+          .notFound, "No receipt has the hash \(hash.quoted). \"receipt list --held\" shows those that wait.")
+      }
+      guard receipt.status == .pending else {
+        throw ThumblatchError(.alreadyExists, "The receipt is not held: it has \(receipt.status.rawValue).")
+      }
+      _ = try store.settle(
+        &receipt, by: enrollment, refusal: release ? nil : "The administrator declined it.", hold: nil,
+        at: .now)
+      try store.saveOutcome(of: receipt)
+      return receipt
+    }
+  }
+
+  public func managers(on device: String?) throws -> [ManagerRecord] {
+    try snapshot { try $0.managers(on: Self.known(device, in: $0)) }
+  }
+
+  private static func known(_ id: String?, in store: any Store) throws -> String? {
+    try id.map { try device($0, in: store).id }
+  }
+}

@@ -1,0 +1,115 @@
+import Arguments
+import BackendWire
+import Fleet
+import ThumblatchModel
+
+private let hash: Positional = .required("HASH", "The receipt's hash, from \"receipt list\".")
+
+let receiptCommands: [Command<Action>] = [
+  Command(
+    "receipt list", "List the offline receipts, with the faults in their chains.",
+    details: "With --json, each comes with its envelope and the receipt itself.",
+    example: "thumblatch-backend receipt list --flagged --database fleet.db",
+    positionals: [.optional("DEVICE", "Only this device's receipts.")],
+    options: [
+      .flag("flagged", "Only those that show a gap, fork or replay."),
+      .flag("held", "Only those that wait to be released or declined."),
+    ], action: listReceipts),
+  Command(
+    "receipt show", "Print a receipt, which \"thumblatch payment verify\" checks.",
+    example: "thumblatch-backend receipt show ID --database fleet.db",
+    positionals: [.required("ID", "A payment's id, or an offline receipt's hash.")], action: showReceipt),
+  Command(
+    "receipt release", "Settle a receipt that is held. This cannot be undone.",
+    example: "thumblatch-backend receipt release HASH --database fleet.db", positionals: [hash],
+    action: { try decide($0, $1, release: true) }),
+  Command(
+    "receipt decline", "Decline a receipt that is held. This cannot be undone.",
+    example: "thumblatch-backend receipt decline HASH --database fleet.db", positionals: [hash],
+    action: { try decide($0, $1, release: false) }),
+  Command(
+    "manager list", "List the managers' keys that devices have registered.",
+    example: "thumblatch-backend manager list --database fleet.db",
+    positionals: [.optional("DEVICE", "Only this device's managers.")], action: listManagers),
+]
+
+extension [Option] {
+  static let managerRule: [Option] = [
+    .repeated("manager-above", "AMOUNT", "Above this, such as 50.00NGN, a manager must co-sign."),
+    .repeated("manager-for", "ACTION", "An action that a manager must always co-sign: topup or refund."),
+    .flag("manager-not-self", "Where a manager must co-sign, it cannot be the person who asks."),
+  ]
+}
+
+extension Values {
+  func managerRule() throws -> ManagerRule {
+    try ManagerRule(
+      above: all("manager-above"), actions: all("manager-for"), refusesSelf: has("manager-not-self"))
+  }
+}
+
+private func listReceipts(_ values: Values, _ output: Output) throws {
+  let entries: [ReceiptEntry] = try values.books().receipts(
+    of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")
+  ).map(ReceiptEntry.init)
+  let headings: [String] = ["RECEIVED", "DEVICE", "STATUS", "FLAGS", "ACTION", "AMOUNT", "HASH", "NOTE"]
+  try output.list(entries, of: "receipts", headings: headings) {
+    [
+      $0.received, $0.device, $0.status.rawValue,
+      $0.flags.isEmpty ? "-" : $0.flags.map(\.kind.rawValue).joined(separator: ","), $0.envelope.action,
+      "\($0.envelope.amount) \($0.envelope.currency)", $0.hash, $0.message ?? "",
+    ]
+  }
+}
+
+private func showReceipt(_ values: Values, _ output: Output) throws {
+  let receipt: Receipt = try values.books().receipt(values.required("ID"))
+  try output.result(["receipt": receipt], text: String(decoding: JSON.encode(receipt), as: UTF8.self))
+}
+
+private func decide(_ values: Values, _ output: Output, release: Bool) throws {
+  let receipt: ReceiptRecord = try values.books().decide(receipt: values.required("HASH"), release: release)
+  try output.result(
+    ReceiptEntry(receipt), text: receipt.reason.map { "It was not paid. \($0.printable)" } ?? "It was paid.")
+}
+
+private func listManagers(_ values: Values, _ output: Output) throws {
+  let entries: [ManagerEntry] = try values.books().managers(on: values["DEVICE"]).map {
+    ManagerEntry(
+      device: $0.device, name: $0.name, publicKey: $0.publicKey.pem, registered: $0.registered.timestamp)
+  }
+  try output.list(entries, of: "managers", headings: ["REGISTERED", "DEVICE", "NAME"]) {
+    [$0.registered, $0.device, $0.name]
+  }
+}
+
+private struct ManagerEntry: Encodable {
+  let device: String
+  let name: String
+  let publicKey: String
+  let registered: String
+}
+
+private struct ReceiptEntry: Encodable {
+  let hash: String
+  let device: String
+  let received: String
+  let status: ReceiptRecord.Status
+  let message: String?
+  let payment: String?
+  let flags: [ChainFlag]
+  let envelope: Envelope
+  let receipt: Receipt
+
+  init(_ record: ReceiptRecord) {
+    hash = record.hash
+    device = record.device
+    received = record.received.timestamp
+    status = record.status
+    message = record.reason
+    payment = record.payment
+    flags = record.flags
+    envelope = record.proof.envelope
+    receipt = record.proof.receipt
+  }
+}
