@@ -44,7 +44,7 @@ let package: Package = Package(
       "thumblatch",
       [
         "Arguments", "Audit", "BackendWire", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
-        "Bridge", "Exposition", "ThumblatchAPI",
+        "Bridge", "Console", "Exposition", "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),
     program(
@@ -58,6 +58,7 @@ let package: Package = Package(
         "Exposition", "HTTP", "Logind",
         "Posix", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
+    module("Console", ["Audit", "CLinux", "Curses", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
       "Demo",
       [
@@ -98,6 +99,7 @@ let package: Package = Package(
 
     // Row 2
     module("Cryptography", ["CArgon2", "COpenSSL", model]),
+    module("Curses", ["CCurses", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Exposition"),
     module("Posix", ["CLinux", "ThumblatchSystem", model]),
@@ -113,6 +115,7 @@ let package: Package = Package(
     // Row 0
     system("CArgon2", apt: "libargon2-dev"),
     system("CCurl", apt: "libcurl4-openssl-dev"),
+    system("CCurses", apt: "libncurses-dev"),
     system("CFprint", pkgConfig: "libfprint-2", apt: "libfprint-2-dev"),
     system("CGIO", pkgConfig: "gio-2.0", apt: "libglib2.0-dev"),
     system("CGLib", pkgConfig: "glib-2.0", apt: "libglib2.0-dev"),

@@ -24,6 +24,8 @@ public enum Deed: Hashable, Sendable {
   case administer(Change, askOperator: Bool)
   /// An operator's change to their own PIN or fingers.
   case selfService(Change, ProofKind)
+  /// A technician's look at whose finger is on the reader. It proves nothing.
+  case testReader
   case maintain(Maintenance)
   /// Reads the audit log or runs the diagnosis. Both must work when nobody can unlock.
   case inspect
@@ -32,6 +34,7 @@ public enum Deed: Hashable, Sendable {
   /// deed does not show, such as a new PIN, or must not happen twice.
   var isJoinable: Bool {
     switch self {
+    case .testReader: false
     case .unlock, .verify, .use: true
     case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
       .administer,
@@ -42,6 +45,7 @@ public enum Deed: Hashable, Sendable {
 
   public var change: Change? {
     switch self {
+    case .testReader: nil
     case .administer(let change, _), .selfService(let change, _): change
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
       .speakForDevice,
@@ -55,7 +59,7 @@ public enum Deed: Hashable, Sendable {
     case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _, _),
       .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
       key
-    case .obey(.roster): nil
+    case .obey(.roster), .testReader: nil
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
       .selfService,
       .maintain, .inspect:

@@ -58,6 +58,10 @@ extension Gate {
         Demand(proof: proof == .none ? .fingerOrPIN : proof, operator: try requireSession(of: key.owner)))
     case .administer(let change, let askOperator):
       return try rule(onAdministering: change, askOperator: askOperator, by: caller, at: now)
+    case .testReader:
+      let technician: OperatorID = try technician(for: caller)
+      guard session?.authority(at: now) == nil else { return .allow([]) }
+      return .ask(Demand(proof: .fingerOrPIN, operator: technician))
     case .selfService(let change, let proof):
       return .ask(Demand(proof: proof == .pin ? .pin : .fingerOrPIN, operator: try subject(ofOwn: change)))
     case .inspect:
@@ -190,6 +194,7 @@ extension Deed {
 
   fileprivate var isUpkeep: Bool {
     switch self {
+    case .testReader: false
     case .maintain, .inspect, .speakForDevice, .obey: true
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .resolve, .answer,
       .administer,

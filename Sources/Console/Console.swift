@@ -1,0 +1,80 @@
+import Curses
+import ThumblatchAPI
+import ThumblatchModel
+
+/// The technician's console: a full-screen client of the agent's API.
+///
+/// Its screens are plain functions that put a `Page` to the `Desk` and act on the answer. Only `Layout` knows
+/// where anything stands on the terminal.
+public struct Console {
+  public struct Settings {
+    let socket: String
+    let idle: Duration
+    let wantsColour: Bool
+    let advice: (Event) -> String?
+
+    /// `advice` is what the person at the reader should hear about an event.
+    public init(socket: String, idle: Duration, wantsColour: Bool, advice: @escaping (Event) -> String?) {
+      (self.socket, self.idle, self.wantsColour, self.advice) = (socket, idle, wantsColour, advice)
+    }
+  }
+
+  let desk: Desk
+
+  /// Returns or throws with the terminal restored, and the device locked if the console unlocked it.
+  public static func run(_ settings: Settings) throws {
+    let console = Console(desk: try Desk(settings))
+    do {
+      defer {
+        console.desk.release()
+        console.desk.keyboard.finishDropping()
+        Display.giveBack()
+      }
+      try console.serve()
+    } catch Interruption.signal(let number) {
+      Signals.die(of: number)
+    } catch let ended as WatchEnded {
+      throw ended.cause
+    }
+  }
+
+  private func serve() throws {
+    while true {
+      do {
+        try open()
+        try home()
+      } catch Interruption.quit {
+        return
+      } catch Interruption.locked(let reason) {
+        desk.release()
+        desk.notice = .good(reason)
+      } catch Interruption.suspended {
+        desk.release()
+        desk.keyboard.finishDropping()
+        Display.giveBack()
+        Signals.stop()
+      }
+    }
+  }
+
+  private func home() throws {
+    while true {
+      let status: StatusReport = try desk.status()
+      guard status.role == .technician else { throw Interruption.locked("The console is for technicians.") }
+      let unsettled: Int = status.outbox.outcomeUnknown
+      let warnings: [String?] = [status.vault.error?.message, status.vault.warning, status.reader.trouble]
+      try desk.offer(
+        "Main menu",
+        [.text("What would you like to do?")] + warnings.compactMap { $0.map { .text($0, .bad) } },
+        [
+          Choice("Enroll people", action: enrollQueue), Choice("Operators", action: operators),
+          Choice("Test the reader", action: readerTest), Choice("Device health", action: health),
+          Choice("Backends", action: backends),
+          Choice("Payments" + (unsettled > 0 ? " (\(unsettled) to settle)" : ""), action: payments),
+          Choice("Audit log", action: auditLog),
+          Choice("Lock") { throw Interruption.locked("The device is locked.") },
+          Choice("Lock and quit") { throw Interruption.quit },
+        ], canGoBack: false)
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import Audit
+import ThumblatchAPI
+import ThumblatchModel
+
+/// The audit log, newest first.
+extension Console {
+  private static let entriesAtOnce: Int = 300
+
+  func auditLog() throws {
+    let log: AuditSummary = try desk.call(SealAudit())
+    var entries: [AuditEntry] = []
+    var (unread, index): (Int64, Int) = (log.last, 0)
+    while true {
+      while entries.count <= index + (index == 0 ? Self.entriesAtOnce - 1 : 0), unread >= log.first {
+        let page: AuditPage = try desk.call(
+          ReadAudit(after: max(0, unread - AuditEntry.pageSize), last: unread))
+        entries += try page.entries.reversed().map(entry)
+        unread -= AuditEntry.pageSize
+      }
+      let rows: [[String]] = entries.map { entry in
+        let about: [String?] = [
+          log.people(entry["subject"]), entry["item"], entry["purpose"], entry["detail"],
+        ]
+        return [
+          entry["time"]?.dayAndTime ?? "", entry["event"] ?? "", log.people(entry["operator"]) ?? "",
+          about.compactMap { $0 }.joined(separator: "; "),
+        ]
+      }
+      let more: [[String]] = unread >= log.first ? [["", "+ Older entries"]] : []
+      index = try desk.pick(
+        "Audit log",
+        columns: [Column("Time (UTC)", 11), Column("Event", 16), Column("Who", 14), Column("About")],
+        rows: rows + more, search: (rows + more).map { $0.dropFirst().joined(separator: " ") }, first: index)
+      guard index < entries.count else { continue }
+      let entry: AuditEntry = entries[index]
+      let facts: Block = .facts([
+        ("Entry", entry["sequence"]), ("Time", entry["time"]), ("Event", entry["event"]),
+        ("Who", log.people(entry["operator"])), ("Method", entry["method"]),
+        ("Concerning", log.people(entry["subject"])), ("Unix user", entry["user"]), ("Item", entry["item"]),
+        ("Purpose", entry["purpose"]), ("Detail", entry["detail"]),
+      ])
+      try desk.read("Audit entry", [facts])
+    }
+  }
+
+  private func entry(_ line: String) throws -> AuditEntry {
+    do {
+      return try JSON.decode(AuditEntry.self, from: Bytes(line.utf8))
+    } catch {
+      throw ThumblatchError(.internal, "An entry from the agent \(error).")
+    }
+  }
+}
+
+extension AuditSummary {
+  /// Someone who has been removed is only an id.
+  fileprivate func people(_ ids: String?) -> String? {
+    ids?.split(separator: ",").map { names[String($0)] ?? String($0) }.joined(separator: ", ")
+  }
+}

@@ -1,0 +1,129 @@
+import ThumblatchAPI
+import ThumblatchModel
+
+/// Enrolling one person after another.
+extension Console {
+  func enrollQueue() throws {
+    while true {
+      let all: [OperatorInfo] = try people()
+      let waiting: [OperatorInfo] = all.filter(\.needsFinger)
+      let queue: [OperatorInfo] = waiting + all.filter { !$0.needsFinger }
+      let index: Int = try desk.pick(
+        "Enroll people", [.text("Who is next? Without a finger so far: \(waiting.count) of \(all.count).")],
+        columns: OperatorInfo.columns, rows: [["+ A new person"]] + queue.map(\.row),
+        search: [""] + queue.map(\.name))
+      try desk.attempt { try enroll(index == 0 ? addOperator() : queue[index - 1].name) }
+    }
+  }
+
+  func enroll(_ name: String) throws {
+    let title: String = "Enroll \(name)"
+    let status: StatusReport = try desk.status(of: name)
+    if let trouble = status.reader.trouble { throw ThumblatchError(.readerUnavailable, trouble) }
+    let enrolled: [Finger] = status.enrollment?.usableFingers ?? []
+    let stale: [Finger] = status.enrollment?.needsEnrollment?.map(\.finger) ?? []
+    let usual: [Finger] = stale + [.rightIndex, .leftIndex, .rightThumb, .leftThumb] + Hands.fingers
+    var finger: Finger = usual.first { !enrolled.contains($0) } ?? .rightIndex
+    while true {
+      finger = try desk.askFinger(title, "Which finger will \(name) use?", enrolled: enrolled, first: finger)
+      guard enrolled.contains(finger) else { break }
+      desk.notice = .bad("The \(finger.spoken) is enrolled already. Choose another.")
+    }
+    let consent: [Block] = [.text("\(name), please read this.", .strong), .gap, .text(Consent.text)]
+    guard try desk.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
+      desk.notice = .good("No finger was enrolled. \(name) can use the PIN.")
+      return
+    }
+    let approval: Approval = try approve(.fingers, of: name, title, verb: "Start")
+    let request = Enroll(
+      name: name, finger: finger, consent: true, askOperator: approval.askOperator, reset: approval.reset)
+    while try !desk.attempt({ try capture(request, title, enrolled: enrolled) }) {
+      let cause: Block = .text(desk.notice?.text ?? "The enrollment was cancelled.", .bad)
+      desk.notice = nil
+      // The agent may have stored the finger just before the console stopped waiting.
+      if try person(name).usableFingers.contains(finger) { break }
+      let body: [Block] = [
+        cause, .gap, .text("The \(finger.spoken) was not enrolled, and nothing has changed."),
+      ]
+      switch try desk.choose(title, body, from: ["Try again", "Choose another finger", "Give up"]) {
+      case 0: continue
+      case 1: return try enroll(name)
+      default: return
+      }
+    }
+    try finish(name, finger, title)
+  }
+
+  private func capture(_ request: Enroll, _ title: String, enrolled: [Finger]) throws {
+    _ = try desk.converse(title, request) { progress in
+      let (done, total) = progress.stage
+      let instruction: String =
+        total > 0 && done >= total
+        ? "Saving the finger."
+        : !progress.isArmed
+          ? "Wait for the reader."
+          : progress.touchesAsked > 1
+            ? "Lift the finger, and touch the reader again." : "Touch the reader, with the finger flat."
+      return [
+        .text("\(request.name): \(request.finger.spoken)"), .gap,
+        .hands(chosen: request.finger, enrolled: enrolled), .gap, .progress(done: done, total: total), .gap,
+        .text(instruction, .strong),
+      ]
+    }
+  }
+
+  /// The test touch, and what may follow it.
+  private func finish(_ name: String, _ finger: Finger, _ title: String) throws {
+    while true {
+      var test: ReaderTest?
+      try desk.attempt {
+        test = try desk.converse(title, TestReader(name: name)) { progress in
+          [
+            .text("The \(finger.spoken) of \(name) is enrolled.", .good), .gap,
+            .hands(chosen: finger, enrolled: []), .gap,
+            .text(
+              progress.isArmed ? "Touch the reader once more, to test it." : "Wait for the reader.", .strong),
+          ]
+        }
+      }
+      if test?.finger == finger {
+        if try person(name).pinChangeRequired { return try offerOwnPIN(to: name, title) }
+        desk.notice = .good("\(name) is enrolled, and the test touch was recognised.")
+        return
+      }
+      let verdict: String =
+        test.map { $0.finger.map { "that was the \($0.spoken)" } ?? "the test touch was not recognised" }
+        ?? "it has not been tested"
+      let body: [Block] = [.text("The \(finger.spoken) of \(name) is enrolled, but \(verdict).", .bad)]
+      switch try desk.choose(
+        title, body, from: ["Test again", "Keep it as it is", "Remove it and start again"])
+      {
+      case 0: continue
+      case 1:
+        if try person(name).pinChangeRequired { try offerOwnPIN(to: name, title) }
+        return
+      default:
+        try unenroll(finger, of: name)
+        return try enroll(name)
+      }
+    }
+  }
+
+  func removeFinger(of person: OperatorInfo) throws {
+    guard let first = person.fingers.first else {
+      throw ThumblatchError(.notEnrolled, "\(person.name) has no finger enrolled.")
+    }
+    try unenroll(
+      desk.askFinger(
+        "Remove a finger", "Which finger of \(person.name)?", enrolled: person.fingers, first: first),
+      of: person.name)
+  }
+
+  private func unenroll(_ finger: Finger, of name: String) throws {
+    let title: String = "Remove the \(finger.spoken)"
+    let approval: Approval = try approve(.fingers, of: name, title, verb: "Remove it", alwaysAsks: true)
+    _ = try desk.converse(
+      title, Unenroll(name: name, finger: finger, askOperator: approval.askOperator, reset: approval.reset))
+    desk.notice = .good("The \(finger.spoken) of \(name) is removed.")
+  }
+}

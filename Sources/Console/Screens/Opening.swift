@@ -1,0 +1,82 @@
+import ThumblatchAPI
+import ThumblatchModel
+
+/// The first run, and the lock screen.
+extension Console {
+  /// Returns once a technician has unlocked the device here. A session from elsewhere does not count.
+  func open() throws {
+    while desk.holder == nil {
+      let status: StatusReport = try desk.status()
+      if status.state == .unprovisioned {
+        try desk.offer(
+          "Welcome",
+          [
+            .text("This device is not set up yet."), .gap,
+            .text("Setting up creates its vault, with you as its first technician."),
+            .text("You give your name, a PIN and a finger, and can then enroll everyone else."),
+          ], [Choice("Set up this device", action: setUp), Choice("Quit") { throw Interruption.quit }],
+          canGoBack: false)
+      } else if status.vault.device == nil, let error = status.vault.error {
+        try desk.offer(
+          error.title, [.text(error.message, .bad)],
+          [
+            Choice("Device health", action: health), Choice("Try again") {},
+            Choice("Quit") { throw Interruption.quit },
+          ], canGoBack: false)
+      } else {
+        // Only an administrator may read the log, and nobody else could do anything here.
+        _ = try desk.call(ReadAudit(after: 0, last: 0))
+        let name: String = try askTechnician()
+        try desk.attempt { try unlock(name) }
+      }
+    }
+  }
+
+  private func setUp() throws {
+    let name: String = try desk.ask(
+      "Set up, step 1 of 3", [.text("What is your name? You will be the first technician.")], label: "Name",
+      .words
+    ) { _ = try OperatorName($0) }
+    let pin: String = try desk.askNewPIN("Set up, step 2 of 3", "\(name), choose your PIN.")
+    let reply: SetupReply = try desk.converse("Set up", Setup(name: name, newPin: pin))
+    try desk.hold { try desk.call(Unlock(name: reply.name, reason: Self.purpose), pin: pin) }
+    let status: StatusReport = try desk.status()
+    let facts: Block = .facts([
+      ("Technician", reply.name), ("Anchor", status.anchorSummary), ("Note", reply.note),
+      ("Reader", status.reader.summary),
+    ])
+    try desk.offer(
+      "Set up, step 3 of 3", [.text("The device is set up.", .good), .gap, facts],
+      [Choice("Enroll my finger") { try enroll(reply.name) }, Choice("Later: my PIN will do") {}])
+  }
+
+  private static let purpose: String = "Open the technician's console"
+
+  /// Digits choose nothing here, since somebody may well begin with their PIN.
+  private func askTechnician() throws -> String {
+    let names: [String] = try people().filter { $0.role == .technician }.map(\.name)
+    let rows: [[String]] = names.map { ["Open as \($0)"] } + [["Quit"]]
+    var selected: Int = 0
+    desk.turnBack()
+    while true {
+      let page = Page(
+        title: "Locked", body: [.text("The console opens with a technician's finger or PIN.")],
+        controls: [.table([Column("")], rows: rows, selected: selected)],
+        keys: "Up, Down: move   Enter: choose")
+      switch try desk.key(on: page) {
+      case .up: selected = (selected + rows.count - 1) % rows.count
+      case .down: selected = (selected + 1) % rows.count
+      case .enter:
+        guard selected < names.count else { throw Interruption.quit }
+        return names[selected]
+      case .character: desk.notice = .bad("Press Enter first.")
+      default: break
+      }
+    }
+  }
+
+  private func unlock(_ name: String) throws {
+    if try person(name).pinChangeRequired { try replaceTemporaryPIN(of: name) }
+    try desk.hold { try desk.converse("Locked", Unlock(name: name, reason: Self.purpose)) }
+  }
+}

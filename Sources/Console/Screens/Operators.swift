@@ -1,0 +1,178 @@
+import ThumblatchAPI
+import ThumblatchModel
+
+/// The list of operators, and what can be done to one.
+extension Console {
+  func people() throws -> [OperatorInfo] { try desk.call(ListOperators()).operators }
+
+  func person(_ name: String) throws -> OperatorInfo {
+    guard let info = try desk.status(of: name).enrollment else {
+      throw ThumblatchError(.notFound, "There is no operator called \(name.quoted).")
+    }
+    return info
+  }
+
+  func operators() throws {
+    var index: Int = 0
+    while true {
+      let all: [OperatorInfo] = try people()
+      index = try desk.pick(
+        "Operators", columns: OperatorInfo.columns, rows: [["+ A new person"]] + all.map(\.row),
+        search: [""] + all.map(\.name), first: index)
+      try desk.attempt { try manage(index == 0 ? addOperator() : all[index - 1].name) }
+    }
+  }
+
+  /// Returns the name.
+  func addOperator() throws -> String {
+    let title: String = "A new person"
+    let taken: [OperatorName] = try people().compactMap { try? OperatorName($0.name) }
+    let name: String = try desk.ask(title, [.text("What is their name?")], label: "Name", .words) { text in
+      guard try !taken.contains(OperatorName(text)) else {
+        throw ThumblatchError(.alreadyExists, "There is already an operator called \(text.quoted).")
+      }
+    }
+    let role: Role = try askRole(title, of: name, present: .operator)
+    let pin: String = try desk.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
+    let added: OperatorChange = try desk.converse(title, AddOperator(name: name, role: role, newPin: pin))
+    desk.notice = .good("\(added.name) is added, and can unlock by PIN.")
+    return added.name
+  }
+
+  private func manage(_ name: String) throws {
+    var isRemoved: Bool = false
+    while !isRemoved {
+      let person: OperatorInfo = try person(name)
+      try desk.offer(
+        "Operator", [.facts(person.facts)],
+        [
+          Choice("Enroll a finger") { try enroll(name) },
+          Choice("Remove a finger") { try removeFinger(of: person) },
+          Choice("Test their finger") { try testTouch(of: name) },
+          Choice("Change the role") { try changeRole(of: person) },
+          Choice(name == desk.holder ? "Change my PIN" : "Reset the PIN") { try changePIN(of: person) },
+          Choice("Unblock") {
+            _ = try desk.converse("Unblock", UnblockOperator(name: name))
+            desk.notice = .good("\(name) is unblocked.")
+          },
+          Choice("Remove this operator") {
+            try remove(name)
+            isRemoved = true
+          },
+        ])
+    }
+  }
+
+  private func askRole(_ title: String, of name: String, present: Role) throws -> Role {
+    let roles: [Role] = Role.allCases
+    return roles[
+      try desk.choose(
+        title, [.text("What is the role of \(name)?")], from: roles.map(\.explained),
+        first: roles.firstIndex(of: present) ?? 0)]
+  }
+
+  private func changeRole(of person: OperatorInfo) throws {
+    let role: Role = try askRole("Role", of: person.name, present: person.role)
+    guard role != person.role else { return }
+    _ = try desk.converse("Role", SetRole(name: person.name, role: role))
+    if person.name == desk.holder { throw Interruption.locked("\(person.name) is no longer a technician.") }
+    desk.notice = .good("The role of \(person.name) is now \(role.rawValue).")
+  }
+
+  private func remove(_ name: String) throws {
+    let title: String = "Remove \(name)"
+    _ = try approve(
+      .removal, of: name, title, verb: "Remove them, with their PIN and fingers", alwaysAsks: true)
+    _ = try desk.converse(title, RemoveOperator(name: name))
+    desk.notice = .good("\(name) is removed.")
+  }
+
+  private func changePIN(of person: OperatorInfo) throws {
+    let (name, title): (String, String) = (person.name, "PIN of \(person.name)")
+    guard name != desk.holder else {
+      _ = try desk.converse(title, SetPin(name: name, newPin: desk.askNewPIN(title, "Choose your new PIN.")))
+      desk.notice = .good("Your PIN is changed.")
+      return
+    }
+    if person.pinChangeRequired,
+      try desk.choose(
+        title, [.text("\(name) has a temporary PIN.")],
+        from: ["They know it, and choose their own now", "Give them another temporary PIN"]) == 0
+    {
+      return try replaceTemporaryPIN(of: name)
+    }
+    let approval: Approval = try approve(.pin, of: name, title, verb: "Reset the PIN", alwaysAsks: true)
+    let pin: String = try desk.askNewPIN(title, "Choose a temporary PIN for \(name).")
+    _ = try desk.converse(
+      title, SetPin(name: name, newPin: pin, askOperator: approval.askOperator, reset: approval.reset))
+    try offerOwnPIN(to: name, title)
+  }
+
+  func offerOwnPIN(to name: String, _ title: String) throws {
+    let news: String = "\(name) has a temporary PIN, and cannot unlock until they have replaced it."
+    while try desk.choose(title, [.text(news)], from: ["They choose their own PIN now", "Later"]) == 0 {
+      if try desk.attempt({ try replaceTemporaryPIN(of: name) }) { return }
+    }
+  }
+
+  func replaceTemporaryPIN(of name: String) throws {
+    let title: String = "PIN of \(name)"
+    let pin: String = try desk.askNewPIN(
+      title, "\(name), choose a PIN of your own in place of the temporary one.")
+    desk.notice = .good("Now confirm with the temporary PIN.")
+    _ = try desk.converse(title, SetPin(name: name, newPin: pin), usePIN: true)
+    desk.notice = .good("\(name) has a PIN of their own.")
+  }
+}
+
+extension Role {
+  fileprivate var explained: String {
+    switch self {
+    case .operator: "operator    works at the device"
+    case .manager: "manager     also approves what needs a manager"
+    case .technician: "technician  also opens this console"
+    }
+  }
+}
+
+extension OperatorInfo {
+  static var columns: [Column] {
+    [Column("Name"), Column("Role", 10), Column("Fingers", 7), Column("State", 18)]
+  }
+
+  var usableFingers: [Finger] { fingers.filter { !(needsEnrollment ?? []).map(\.finger).contains($0) } }
+  var needsFinger: Bool { usableFingers.isEmpty }
+
+  var row: [String] {
+    let states: [(Bool, String)] = [
+      (pinLockout.exhausted, "PIN blocked"), (fingerLockout.exhausted, "finger blocked"),
+      ((pinLockout.retryAfter ?? fingerLockout.retryAfter) != nil, "locked out"),
+      (needsEnrollment != nil, "enroll again"), (pinChangeRequired, "temporary PIN"),
+    ]
+    return [
+      name, role.rawValue, needsFinger ? "none" : "\(usableFingers.count)", states.first(where: \.0)?.1 ?? "",
+    ]
+  }
+
+  fileprivate var facts: [(String, String?)] {
+    [
+      ("Name", name), ("Role", role.rawValue),
+      ("Fingers", needsFinger ? "none" : usableFingers.map(\.spoken).joined(separator: ", ")),
+      (
+        "Enroll again",
+        needsEnrollment?.map { "\($0.finger.spoken) (\($0.reason.explanation))" }.joined(separator: ", ")
+      ),
+      ("PIN", pinChangeRequired ? "temporary" : "their own"),
+      ("Finger lockout", fingerLockout.spoken(atLimit: "the PIN is required")),
+      ("PIN lockout", pinLockout.spoken(atLimit: "blocked")),
+    ]
+  }
+}
+
+extension LockoutInfo {
+  fileprivate func spoken(atLimit: String) -> String {
+    guard misses > 0 else { return "none" }
+    return "\(misses) missed in a row"
+      + (exhausted ? "; \(atLimit)" : retryAfter.map { "; wait \($0) s" } ?? "")
+  }
+}

@@ -1,0 +1,104 @@
+import ThumblatchAPI
+import ThumblatchModel
+
+/// Payments, and settling those whose outcome is unknown.
+extension Console {
+  func payments() throws {
+    while true {
+      let unknown: PaymentList = try desk.call(ListPayments(unknown: true, limit: 1000))
+      let others: [PaymentInfo] = try desk.call(ListPayments(limit: 200)).payments.filter { !$0.isUnknown }
+      let all: [PaymentInfo] = unknown.payments + others
+      guard !all.isEmpty else {
+        return try desk.read("Payments", [.text("This device has made no payments.")])
+      }
+      let summary: String =
+        unknown.payments.isEmpty
+        ? "No payment needs settling. These are the latest."
+        : "To settle: \(unknown.payments.count). Each may or may not have been made. The latest others follow."
+      let index: Int = try desk.pick(
+        "Payments", [.text(summary)],
+        columns: [
+          Column("Time (UTC)", 11), Column("Amount", 15), Column("Payee"), Column("Id"), Column("Outcome", 9),
+        ],
+        rows: all.map {
+          [
+            $0.time.dayAndTime, "\($0.amount) \($0.currency)", $0.payee, $0.id,
+            $0.isUnknown ? "TO SETTLE" : $0.outcome,
+          ]
+        }, search: all.map { "\($0.payee) \($0.id) \($0.operator) \($0.amount) \($0.outcome)" })
+      try desk.attempt { try show(payment: all[index].id) }
+    }
+  }
+
+  private func show(payment id: String) throws {
+    let title: String = "Payment \(id)"
+    var payment: PaymentInfo = try desk.call(GetPayment(id: id))
+    guard payment.isUnknown else { return try desk.read(title, [.facts(payment.facts)]) }
+    while payment.isUnknown {
+      let shown: PaymentInfo = payment
+      try desk.offer(
+        title,
+        [.text("Look it up in the backend's records, then say what you found."), .gap, .facts(shown.facts)],
+        [
+          Choice("Show purchases like it (needs the account that paid)") { try lookAlikes(of: id, title) },
+          Choice("It was paid") { try resolve(shown, as: .approved, title) },
+          Choice("It was not paid") { try resolve(shown, as: .declined, title) },
+        ])
+      payment = try desk.call(GetPayment(id: id))
+    }
+  }
+
+  private func lookAlikes(of id: String, _ title: String) throws {
+    let found: [Block] = try desk.converse(title, GetLookAlikes(id: id)).purchases.flatMap {
+      purchase -> [Block] in
+      [
+        .facts([
+          ("Transaction", purchase.transactionId), ("Time", purchase.time), ("Status", purchase.status),
+          ("Payee", purchase.payee), ("Known as", purchase.claimedBy),
+        ]), .gap,
+      ]
+    }
+    try desk.read(
+      title, found.isEmpty ? [.text("None of the account's recent purchases is like it.")] : found)
+  }
+
+  private func resolve(_ payment: PaymentInfo, as outcome: PaymentOutcome, _ title: String) throws {
+    var transaction: String = ""
+    if outcome == .approved {
+      transaction = try desk.ask(
+        title, [.text("What does the backend call it? Leave this empty if you do not know.")],
+        label: "Transaction", .code
+      ).trimmed
+    }
+    let verdict: String = outcome == .approved ? "paid" : "not paid"
+    let what: String = "\(payment.amount) \(payment.currency) to \(payment.payee)"
+    try desk.confirm(
+      title,
+      [.text("Record \(what) as \(verdict)?", .strong), .text("This sends nothing, and cannot be undone.")],
+      yes: "Record it as \(verdict)")
+    _ = try desk.converse(
+      title,
+      ResolvePayment(id: payment.id, outcome: outcome, transactionId: transaction.isEmpty ? nil : transaction)
+    )
+    desk.notice = .good("\(what) is recorded as \(verdict).")
+  }
+}
+
+extension PaymentInfo {
+  fileprivate var isUnknown: Bool { outcome == PaymentOutcome.unknown.rawValue }
+
+  fileprivate var facts: [(String, String?)] {
+    let main: [(String, String?)] = [
+      ("Id", id), ("Amount", "\(amount) \(currency)"), ("Payee", payee), ("Time", time),
+      ("Operator", self.operator),
+      ("Outcome", isUnknown ? "unknown" : outcome), ("Backend", backend), ("Key", idempotencyKey),
+      ("Transaction", transactionId), ("Reason", reason), ("Resolved by", resolvedBy),
+    ]
+    return main + fields.sorted { $0.key < $1.key }.map { ("Field", "\($0.key): \($0.value)") }
+  }
+}
+
+extension String {
+  /// "12-25 10:00", of a time in RFC 3339.
+  var dayAndTime: String { "\(dropFirst(5).prefix(5)) \(dropFirst(11).prefix(5))" }
+}
