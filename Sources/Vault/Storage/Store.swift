@@ -88,6 +88,7 @@ final class Store {
     }
 
     func writeTables() throws {
+      try tables.stampFormat()
       if nextHeader.keybag != header.keybag { try tables.write(nextHeader) }
       for (owner, sealed) in bags { try tables.write(bag: sealed, of: owner) }
       for id in draft.rowsDropped(from: catalog) { try tables.delete(row: id) }

@@ -3,8 +3,10 @@ import ThumblatchModel
 
 /// The vault's SQL. Apart from the header, it only ever sees sealed bytes.
 struct Tables {
-  /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them.
-  static let format: Int64 = 1
+  /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them. Format 2 only adds
+  /// members that may be absent, so format 1 is read as it is.
+  static let format: Int64 = 2
+  private static let stamp: StaticString = "PRAGMA user_version = 2"
 
   struct Header {
     let vaultID: String
@@ -30,8 +32,15 @@ struct Tables {
       """)
   }
 
+  private func storedFormat() throws -> Int64 { try database.run("PRAGMA user_version").first?.value(0) ?? 0 }
+
+  /// Belongs in each transaction that seals something, since an older program would drop what it does not know.
+  func stampFormat() throws {
+    if try storedFormat() != Self.format { try database.execute(Self.stamp) }
+  }
+
   private func checkFormat() throws {
-    let found: Int64 = try database.run("PRAGMA user_version").first?.value(0) ?? 0
+    let found: Int64 = try storedFormat()
     guard found <= Self.format else {
       throw ThumblatchError(
         .vaultUnavailable,
@@ -50,8 +59,8 @@ struct Tables {
       CREATE TABLE rows (id TEXT PRIMARY KEY, sealed BLOB NOT NULL);
       CREATE TABLE payments (number INTEGER PRIMARY KEY, lookup TEXT NOT NULL UNIQUE, sealed BLOB NOT NULL);
       CREATE TABLE audit (sequence INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
-      PRAGMA user_version = 1;
       """)
+    try stampFormat()
     try database.run("INSERT INTO vault VALUES (?, ?, x'', x'', 0)", vaultID, anchor.rawValue)
   }
 

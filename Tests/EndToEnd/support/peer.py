@@ -60,6 +60,7 @@ class BasePeer:
     """
 
     base_path = ""
+    address = ("127.0.0.1", 0)
 
     def __init__(self, *, tls=False):
         self.requests = []
@@ -154,7 +155,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, peer, tls):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(peer.address, _Handler)
         self.peer, self.tls, self.connections = peer, tls, set()
 
     def finish_request(self, connection, address):
