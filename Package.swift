@@ -39,7 +39,7 @@ let package: Package = Package(
   ],
   targets: [
     // Row 6
-    program("thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", model]),
+    program("thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Systemd", model]),
     program(
       "thumblatch",
       [
@@ -95,6 +95,7 @@ let package: Package = Package(
     module("HTTP", ["CCurl", "EventLoop", "Posix", model]),
     module("HTTPServer", ["CMicroHTTPD", "Posix", model]),
     module("Logind", ["CGIO", "EventLoop", "Posix", model]),
+    module("Systemd", ["CSystemd", "EventLoop", "Posix", model]),
     module("ThumblatchAPI", [model]),
 
     // Row 2
@@ -125,6 +126,7 @@ let package: Package = Package(
     system("CPostgreSQL", pkgConfig: "libpq", apt: "libpq-dev"),
     system("CQREncode", apt: "libqrencode-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
+    system("CSystemd", apt: "libsystemd-dev"),
     system("CTSS", apt: "libtss2-dev"),
     .target(name: "CKioskFiles", path: "CInterop/CKioskFiles"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),

@@ -13,7 +13,7 @@ import Vault
 /// The running agent: its parts, wired together. Its use cases are in extensions, one file for each area.
 @ServiceActor
 public final class Agent {
-  let settings: Settings
+  private(set) var settings: Settings
   let configurationPath: String
   let vault: Vault
   let audience: Audience
@@ -22,7 +22,7 @@ public final class Agent {
   let integrity: Integrity
   let runner: GateRunner
   let schedule: Schedule
-  let backends: [Backend]
+  private(set) var backends: [Backend]
   let tokens: AccessTokens
   /// The accounts with a sign-in, registration or payment under way.
   var ceremonies: Set<ItemKey> = []
@@ -32,10 +32,11 @@ public final class Agent {
   private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
   private(set) lazy var settlement: Settlement = Settlement(agent: self)
   /// By backend.
-  private(set) lazy var forwarding: [String: Forwarding] = settings.backends
-    .filter { $0.dialect == .webauthn && $0.orders }
-    .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, agent: self) }
+  private(set) lazy var forwarding: [String: Forwarding] = makeForwarding()
+  private let http: HTTPClient = HTTPClient()
   private var server: Server<Caller>?
+  /// The socket's file, unless it is the service manager's.
+  private var ownSocket: String?
 
   /// Keeps secrets out of core dumps and, if it can, out of swap, which it reports. Call it before any thread starts.
   public nonisolated static func prepareProcess() throws -> Bool {
@@ -56,8 +57,7 @@ public final class Agent {
     runner = try GateRunner(
       settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience,
       integrity: integrity)
-    let http = HTTPClient()
-    backends = settings.backends.map { Backend($0, http: http) }
+    backends = settings.backends.map { [http] in Backend($0, http: http) }
     tokens = AccessTokens(vault: vault, runner: runner)
     runner.onSessionEnd = { [unowned self] in
       tokens.forgetAll()
@@ -71,25 +71,48 @@ public final class Agent {
     }
   }
 
-  /// Opens the vault and the reader, and then the socket. Neither of the first two has to work.
-  public func start() async throws {
+  /// Opens the vault and the reader, and then the socket, unless one is given. Neither of the first two has to work.
+  public func start(on given: Descriptor?) async throws {
     await vault.open()
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
     catchUp()
     await scanner.start()
     followSystemBus()
-    try Files.makeDirectory(Files.parent(of: settings.agent.socket), mode: 0o755)
-    // Anyone may connect; the caller's credentials decide what is answered.
-    let listener: Descriptor = try UnixSocket.listen(at: settings.agent.socket, mode: 0o666)
+    let listener: Descriptor = try given ?? listen(at: settings.agent.socket)
     server = try Server(listener: listener, routes: servedRoutes, identify: identify)
-    Log.info("listening on \(settings.agent.socket)")
+    Log.info("listening on \(listener.name)")
+  }
+
+  /// Reads the configuration again. The session and an open prompt go on. It returns the changed keys that wait for a
+  /// restart, and changes nothing if it throws.
+  public func reload() throws -> [String] {
+    var next: Settings = try Settings.load(from: configurationPath)
+    let waiting: [String] = next.keepStartSettings(of: settings)
+    guard next != settings else { return waiting }
+    let backendsChanged: Bool = next.backends != settings.backends
+    if backendsChanged {
+      push.stop()
+      for forwarder in forwarding.values { forwarder.stop() }
+    }
+    settings = next
+    if backendsChanged {
+      backends = next.backends.map { wanted in
+        backends.first { $0.settings == wanted } ?? Backend(wanted, http: http)
+      }
+      (push, forwarding) = (PushService(agent: self), makeForwarding())
+    }
+    runner.log([AuditRecord(.reloaded)])
+    runner.send(.settingsChanged(Gate.Settings(next)))
+    catchUp()
+    settlement.askAgain()
+    return waiting
   }
 
   public func stop() async {
     runner.send(.lock)
     push.stop()
     settlement.stop()
-    try? Files.remove(settings.agent.socket)
+    if let ownSocket { try? Files.remove(ownSocket) }
     await tokens.finishRefreshes()
     await runner.lastWrite?.value
     await scanner.stop()
@@ -110,6 +133,19 @@ public final class Agent {
       catchUp()
     }
     return try vault.catalog()
+  }
+
+  private func makeForwarding() -> [String: Forwarding] {
+    settings.backends.filter { $0.dialect == .webauthn && $0.orders }
+      .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, agent: self) }
+  }
+
+  private func listen(at path: String) throws -> Descriptor {
+    try Files.makeDirectory(Files.parent(of: path), mode: 0o755)
+    // Anyone may connect; the caller's credentials decide what is answered.
+    let listener: Descriptor = try UnixSocket.listen(at: path, mode: 0o666)
+    ownSocket = path
+    return listener
   }
 
   private func identify(_ peer: PeerCredentials) -> Result<Caller, ThumblatchError> {

@@ -15,6 +15,10 @@ struct Line<Action: Sendable> {
 
   var wantsVersion: Bool { words.isEmpty && values.has("version") }
 
+  func companion() throws(ThumblatchError) -> Companion? {
+    words.isEmpty ? try values.keyword("generate") : nil
+  }
+
   mutating func read(_ arguments: [String]) {
     if arguments.contains(where: { $0.unicodeScalars.contains("\u{FFFD}") }) {
       note("An argument is not UTF-8 text.")
@@ -94,10 +98,7 @@ struct Line<Action: Sendable> {
     program.options(after: words) + program.commands(under: words).flatMap(\.options)
   }
 
-  private var nextWords: [String] {
-    program.commands(under: words).compactMap { $0.words.dropFirst(words.count).first }
-      .reduce(into: []) { if !$0.contains($1) { $0.append($1) } }
-  }
+  private var nextWords: [String] { program.words(after: words) }
 
   private func unknownOption(_ typed: String) -> String {
     let hint: String = suggestion(

@@ -1,11 +1,11 @@
 import ThumblatchModel
 
-/// A program's command line. `--help`, `help COMMAND` and `--version` come with it.
+/// A program's command line. `--help`, `help COMMAND`, `--version` and `--generate` come with it.
 public struct Program<Action: Sendable>: Sendable {
   /// What a command line asks for.
   public enum Request {
     case run(Action, Values)
-    /// The help or the version, for standard output. It ends with a newline.
+    /// The help, the version or a generated file, for standard output. It ends with a newline.
     case show(String)
   }
 
@@ -30,17 +30,28 @@ public struct Program<Action: Sendable>: Sendable {
     line.read(arguments)
     if line.wantsHelp, line.isKnownCommand { return .show(help(for: line.words)) }
     if line.wantsVersion { return .show("\(name) \(thumblatchVersion)\n") }
+    if let kind: Companion = try line.companion() { return .show(text(of: kind)) }
     let (action, values) = try line.finish()
     return .run(action, values)
   }
 
   /// The program's options where the line has these words. After a command, `--version` may be its own.
   func options(after words: [String]) -> [Option] {
-    options + (words.isEmpty ? [.flag("version", "Show the version and exit.")] : [])
+    guard words.isEmpty else { return options }
+    return options + [
+      .flag("version", "Show the version and exit."),
+      .value("generate", "man|bash|zsh", "Print the manual page or a shell's completions, and exit."),
+    ]
   }
 
   func commands(under words: [String]) -> [Command<Action>] {
     commands.filter { $0.words.starts(with: words) }
+  }
+
+  /// The words by which a command's name can go on.
+  func words(after typed: [String]) -> [String] {
+    commands(under: typed).compactMap { $0.words.dropFirst(typed.count).first }
+      .reduce(into: []) { if !$0.contains($1) { $0.append($1) } }
   }
 
   func command(named words: [String]) -> Command<Action>? { commands.first { $0.words == words } }

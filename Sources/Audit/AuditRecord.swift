@@ -3,7 +3,7 @@ import ThumblatchModel
 /// Something that happened. People appear only as opaque ids, and there is no place for a secret.
 public struct AuditRecord: Sendable, Equatable {
   public enum Event: String, Keyword {
-    case started, setup, recover, reset, reseal
+    case started, reloaded, setup, recover, reset, reseal
     case proof, recognised, miss, lockout, lock
     case operatorAdded = "operator_added"
     case operatorRemoved = "operator_removed"

@@ -10,11 +10,14 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
   /// SQLite, the anchor and Argon2, which all block.
   public static let vault: Loop = Loop(name: "vault", context: g_main_context_new())
 
+  public static let all: [Loop] = [reader, service, vault]
+
+  public let name: String
   // A GMainContext may be used from any thread.
   private let context: OpaquePointer
 
   private init(name: String, context: OpaquePointer) {
-    self.context = context
+    (self.name, self.context) = (name, context)
     let thread = g_thread_new(
       name,
       { context in
@@ -34,7 +37,7 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
     }
   }
 
-  func post(_ body: @escaping @Sendable () -> Void) {
+  public func post(_ body: @escaping @Sendable () -> Void) {
     let source: UnsafeMutablePointer<GSource> = g_idle_source_new()
     g_source_set_priority(source, G_PRIORITY_DEFAULT)
     let callback: GSourceFunc = { box in

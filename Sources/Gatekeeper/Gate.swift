@@ -17,7 +17,7 @@ public struct Gate {
     public init() {}
   }
 
-  let settings: Settings
+  public private(set) var settings: Settings
   var roster: [OperatorID: Profile] = [:]
   var reader: ReaderAbility = .unavailable("No fingerprint reader was found.")
   var weaknesses: Set<Weakness> = []
@@ -62,6 +62,7 @@ public struct Gate {
       lockout.restore(counters, opening: opening, at: now)
     case .rosterChanged(let roster): update(roster)
     case .readerChanged(let ability): update(ability)
+    case .settingsChanged(let new): settings = new
     case .weaknessesFound(let found): weaknesses = found
     case .revocationChanged(let revoked):
       isRevoked = revoked

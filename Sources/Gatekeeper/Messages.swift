@@ -137,6 +137,7 @@ extension Gate {
     case willSleep
     /// Time passed.
     case tick
+    case settingsChanged(Settings)
   }
 
   public enum Effect: Equatable, Sendable {

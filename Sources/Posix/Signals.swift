@@ -5,15 +5,16 @@ public struct StopSignals {
   private var set: sigset_t = sigset_t()
 
   /// Make this before any thread starts, since threads inherit which signals are blocked.
-  public init() {
+  /// With `reloads`, SIGHUP is taken too.
+  public init(reloads: Bool = false) {
     sigemptyset(&set)
-    for number in [SIGTERM, SIGINT] { sigaddset(&set, number) }
+    for number in [SIGTERM, SIGINT] + (reloads ? [SIGHUP] : []) { sigaddset(&set, number) }
     pthread_sigmask(SIG_BLOCK, &set, nil)
     signal(SIGPIPE, SIG_IGN)
   }
 
-  public func wait() {
+  public func wait(onReload: () -> Void = {}) {
     var (set, number) = (set, Int32(0))
-    sigwait(&set, &number)
+    while sigwait(&set, &number) == 0, number == SIGHUP { onReload() }
   }
 }

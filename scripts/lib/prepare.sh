@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 build_packages=(
   gcc pkg-config libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libmicrohttpd-dev
-  libncurses-dev libpq-dev libqrencode-dev libsqlite3-dev libssl-dev libtss2-dev
+  libncurses-dev libpq-dev libqrencode-dev libsqlite3-dev libssl-dev libsystemd-dev libtss2-dev
 )
 
 fail() {

@@ -25,8 +25,7 @@ final class GateRunner {
   /// PINs are checked one after the other.
   var lastPIN: Task<ThumblatchError?, Never>?
 
-  /// Only the refused ones, since looking for a debugger takes time.
-  private let findWeaknesses: @ServiceActor () -> Set<Weakness>
+  private let integrity: Integrity
   private var lastCall: CallID = 0
   private var alarm: Alarm?
   private var wakeWatch: WakeWatch?
@@ -39,7 +38,7 @@ final class GateRunner {
   init(settings: Gate.Settings, vault: Vault, scanner: Scanner, audience: Audience, integrity: Integrity)
     throws(SystemError)
   {
-    findWeaknesses = { settings.refused.filter { integrity.has($0) } }
+    self.integrity = integrity
     (self.vault, self.scanner, self.audience) = (vault, scanner, audience)
     gate = Gate(settings: settings)
     alarm = try Alarm { [weak self] in self?.send(.tick) }
@@ -76,9 +75,9 @@ final class GateRunner {
   private func news() -> [Gate.Event] {
     let snapshot: Vault.Snapshot = vault.snapshot
     let catalog: Catalog? = try? snapshot.catalog.get()
-    let (sensor, ability, weaknesses, isRevoked) = (
-      scanner.sensor, scanner.ability, findWeaknesses(), catalog?.isRevoked == true
-    )
+    // Only the refused ones, since looking for a debugger takes time.
+    let weaknesses: Set<Weakness> = gate.settings.refused.filter { integrity.has($0) }
+    let (sensor, ability, isRevoked) = (scanner.sensor, scanner.ability, catalog?.isRevoked == true)
     defer { known = (snapshot.opening, snapshot.revision, sensor, ability, weaknesses, isRevoked) }
     func roster() -> [OperatorID: Profile] { catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:] }
     var events: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]

@@ -153,6 +153,7 @@ class Agent:
         self.configure(**settings)
         self.environment = {"DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/bus.sock"}
         self.log = ""
+        self._logged = threading.Condition()
         self.calls = []
         self.process = None
         self._files = itertools.count()
@@ -190,7 +191,13 @@ class Agent:
 
     def _keep_log(self):
         for line in self.process.stderr:
-            self.log += line
+            with self._logged:
+                self.log += line
+                self._logged.notify_all()
+
+    def wait_for_log(self, text, after=0):
+        with self._logged:
+            self._logged.wait_for(lambda: text in self.log[after:])
 
     def stop(self, how=signal.SIGTERM):
         """Unless it is killed, the agent must have lived until now and must end cleanly."""
