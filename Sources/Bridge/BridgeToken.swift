@@ -13,7 +13,7 @@ public struct BridgeToken: Sendable, Equatable {
     guard secret.bytes.count >= Self.shortest, secret.bytes.allSatisfy({ (0x21...0x7E).contains($0) }) else {
       throw ThumblatchError(
         .invalidRequest,
-        "The token in \(path.quoted) must be at least \(Self.shortest) ASCII characters with no space. "
+        "The token in \(path.quoted) must be one line of at least \(Self.shortest) ASCII characters with no space. "
           + "Remove the file to have one made.")
     }
   }

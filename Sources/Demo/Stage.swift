@@ -103,6 +103,13 @@ final class Stage {
       url = \(url)
       rp_id = localhost
       idempotent = yes
+      orders = yes
+      poll = 1s
+      offline = yes
+      offline_amount = 50 \(Cast.currency)
+      offline_total = 500 \(Cast.currency)
+      manager_above = 100 \(Cast.currency)
+      manager_actions = refund
 
       [backend \(Cast.bank)]
       dialect = challenge

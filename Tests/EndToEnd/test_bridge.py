@@ -54,7 +54,9 @@ def test_only_a_configured_origin_with_the_token_and_the_right_host_gets_in(till
     Reply(bridge.send("POST", "/v1/Lock", **allowed)).finish().ok
     assert till.status()["state"] == "locked"
     bridge.stop()
-    assert make_bridge(till).token == bridge.token
+    (bridge.folder / "token").write_text(f"\ufeff{bridge.token} \r\n\r\n")
+    signed = {"Authorization": f"Bearer {bridge.token}"}
+    Reply(make_bridge(till).send("POST", "/v1/Status", **signed)).finish().ok
 
 
 def test_nothing_administrative_passes_even_for_the_agents_owner_in_a_technicians_session(agent, make_bridge):

@@ -146,6 +146,28 @@ def test_an_approval_is_answered_cancelled_and_ends_with_its_page(agent, bridge,
     assert watcher.wait_for("prompt_ended")["outcome"] == "cancelled"
 
 
+def test_a_typed_name_narrows_the_search_and_a_lost_answer_is_never_a_refusal(agent, bridge, browser):
+    agent.hire("mia")
+    browser.script("document.querySelector('thumblatch-gate').setAttribute('type-names', '')")
+    agent.restart(reader={"search_limit": 1})
+    browser.find(GATE + "#note", "Say who you are")
+    browser.type(GATE + "#name", "mia")
+    assert browser.all(GATE + "#names") == []
+    browser.click(GATE + "#use-finger")
+    touch(agent, browser, "mia")
+    browser.gone(GATE + "dialog")
+    assert agent.status()["operator"] == "mia"
+
+    call = "return document.querySelector('thumblatch-gate').client.call(arguments[0]).catch((e) => e.code)"
+    agent.stop()
+    assert browser.script(call, "Approve") == "agent_unreachable"
+    bridge.stop()
+    assert [browser.script(call, name) for name in ("Approve", "Status")] == [
+        "outcome_unknown",
+        "agent_unreachable",
+    ]
+
+
 def test_another_origin_a_wrong_host_and_a_missing_token_are_refused(agent, bridge, browser, site):
     lock = """return fetch(arguments[0] + "/v1/Lock", {method: "POST", ...arguments[1]})
         .then((response) => response.status, () => "blocked")"""

@@ -56,6 +56,7 @@ def test_metrics_count_what_happened_and_name_nobody(shop, peer):
         "reader_state scanning": 1,
         "reader_state ready": 0,
         "outbox_payments outcome_unknown": 1,
+        "outbox_payments queued": 0,
         "tpm_writes_total": shop.status()["vault"]["anchor_writes"],
     }
     assert {name: found.get(name) for name in expected} == expected

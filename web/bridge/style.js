@@ -27,6 +27,7 @@ dialog.locked { background: var(--thumblatch-backdrop, radial-gradient(circle at
 p, h2 { margin: 0; max-width: 100%; overflow-wrap: anywhere; }
 #asked { color: var(--accent); font-size: 0.9rem; font-weight: 700; }
 #heading { margin-top: 0.35rem; font-size: 1.4rem; line-height: 1.3; }
+#details { display: block; margin-top: 0.25rem; color: var(--muted); font-size: 0.9rem; font-weight: 400; }
 #sensor { margin: 1.5rem 0 1.1rem; padding: 1.25rem; border-radius: 50%; background: var(--soft); color: var(--line); }
 svg { display: block; fill: none; stroke: currentColor; stroke-width: 3; stroke-linecap: round; stroke-linejoin: round; }
 #sensor svg { width: 4.5rem; }
@@ -52,6 +53,16 @@ button:disabled { opacity: 0.45; cursor: default; }
 #submit, #wake { background: var(--accent); color: var(--surface); }
 #actions { display: flex; flex-wrap: wrap; gap: 0.5rem; width: 100%; min-height: 2.9rem; margin-top: 0.9rem; }
 #actions button { flex: 1 1 auto; }
+@media (max-height: 48rem) {
+  dialog[open] { gap: 0.6rem; padding: 0.6rem; }
+  #card { padding: 1.1rem 1.25rem; }
+}
+@media (max-height: 40rem) and (min-width: 40rem) {
+  #card:has(form:not([hidden])) { width: 38rem; }
+  form { grid-template: auto 1fr / 1fr 1fr; align-items: start; column-gap: 1.25rem; }
+  #keypad { grid-area: 1 / 2 / 3; }
+  #sensor { margin: 0.6rem 0; padding: 0.8rem; }
+}
 @media (prefers-reduced-motion: no-preference) {
   #sensor.armed { animation: call 1.8s ease-out infinite; }
   @keyframes call {

@@ -53,7 +53,7 @@ export class View {
       "div",
       { tabindex: -1 },
       node("asked", "p"),
-      node("heading", "h2", { dir: "auto" }),
+      node("heading", "h2", { dir: "auto" }, node("title", "span"), node("details", "span")),
       node("sensor", "div", {}, icon(RIDGES)),
       node("instruction", "p", { "aria-live": "polite" }),
       node("note", "p", { role: "status" }),
@@ -110,7 +110,7 @@ export class View {
       if (event.key === "Escape") {
         event.preventDefault();
         if (!this.#state.isLocked) talk()?.cancel();
-      } else if (/^\d$/.test(event.key) && !nodes["use-pin"].hidden) {
+      } else if (/^\d$/.test(event.key) && !nodes["use-pin"].hidden && !event.target.matches("input, textarea")) {
         event.preventDefault();
         talk().usePin();
         pin.value = event.key;
@@ -143,7 +143,11 @@ export class View {
     const isWorking = talk ? !talk.prompt && !talk.isPaused : !note;
 
     nodes.dialog.className = isLocked ? "locked" : "";
-    write(nodes.heading, isLocked ? text("locked") : talk.subject ? text("purpose", talk.subject) : text("forAnyone"));
+    const heading = isLocked ? text("locked") : talk.subject ? text("purpose", talk.subject) : text("forAnyone");
+    // A payment's fields follow it in brackets. They are shown whole, and smaller.
+    const details = heading.match(/ \([^()]+: [^()]+\)$/)?.[0] ?? "";
+    write(nodes.title, heading.slice(0, heading.length - details.length));
+    write(nodes.details, details);
     write(nodes.asked, isLocked || !talk.subject ? "" : this.#whoIsAsked(talk.subject, text));
     nodes.sensor.hidden = nodes.instruction.hidden = isTyping;
     nodes.sensor.className = [talk?.isArmed && "armed", note?.isBad && "bad"].filter(Boolean).join(" ");

@@ -112,7 +112,7 @@ async function drawPayments() {
     const row = copy("#payment");
     const isRefund = payment.action === "refund";
     const time = new Date(payment.time).toLocaleTimeString([], { timeStyle: "short" });
-    const proof = `${payment.operator}, by ${payment.method === "pin" ? "PIN" : payment.method}`;
+    const proof = `${payment.approver ?? payment.operator}, by ${payment.method === "pin" ? "PIN" : payment.method}`;
     $(".name", row).textContent = isRefund ? `Refund to ${payment.payee}` : payment.payee;
     $("small", row).textContent = [time, proof, payment.reason].filter(Boolean).join(" · ");
     $(".badge", row).textContent = OUTCOMES[payment.outcome] ?? payment.outcome;

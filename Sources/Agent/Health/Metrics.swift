@@ -18,7 +18,10 @@ extension Agent {
     if report.anchor != nil {
       page.gauge(
         "outbox_payments", "Payments that wait to be settled.",
-        [["state": "outcome_unknown"]: report.outbox.outcomeUnknown])
+        [
+          ["state": "queued"]: report.outbox.queued ?? 0,
+          ["state": "outcome_unknown"]: report.outbox.outcomeUnknown,
+        ])
     }
     if report.anchor == "tpm", let writes = report.vault.anchorWrites {
       page.counter(

@@ -45,5 +45,7 @@ private func token(in path: String) throws -> BridgeToken {
     throw ThumblatchError(
       .invalidRequest, "The token file \(path.quoted) is open to every user. Close it with chmod o-rw.")
   }
-  return try BridgeToken(Input.secret(from: path, as: "token"), from: path)
+  var lines: Bytes = []
+  try Input.forEachLine(of: path, as: "token") { line, _ in lines += line + [0x0A] }
+  return try BridgeToken(Secret(lines), from: path)
 }
