@@ -21,6 +21,7 @@ struct Story {
     try keepToken()
     try pay()
     try confirm()
+    try refund(payOffline())
     try lockByItself()
     try unlockByPIN()
     try addFinger()
@@ -53,9 +54,12 @@ struct Story {
     let change: OperatorChange = try kiosk.call(
       Enroll(name: ana.name, finger: .rightIndex, consent: true), finger: Cast.firstFinger)
     try check(change.fingers == [.rightIndex], "one enrolled finger")
+    let touches: UInt64 = kiosk.touches - before
+    try hireManager()
     try tell(
       "enrolled",
-      "She adds the cashier \(ana.name), and enrolls her right index finger in \(kiosk.touches - before) touches."
+      "She adds the cashier \(ana.name), and enrolls her right index finger in \(touches) touches. "
+        + "She does the same for the manager \(Cast.manager.name)."
     )
   }
 
@@ -172,11 +176,11 @@ struct Story {
     try check(proof.operator == person.name && proof.method == .pin, "the PIN of \(person.name) to unlock")
   }
 
-  private func check(_ happened: Bool, _ expectation: String) throws {
+  func check(_ happened: Bool, _ expectation: String) throws {
     guard happened else { throw Surprise("it expected \(expectation)") }
   }
 
-  private func expect(_ code: ErrorCode, from body: () throws -> Void) throws {
+  func expect(_ code: ErrorCode, from body: () throws -> Void) throws {
     do {
       try body()
     } catch let error as ThumblatchError where error.code == code {

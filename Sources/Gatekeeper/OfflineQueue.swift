@@ -91,14 +91,16 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     guard (Self.totals(of: waiting)[currency]?.minorUnits ?? 0) + money.minorUnits <= total.minorUnits else {
       throw refusal("The waiting payments can add up to at most \(total).")
     }
-    for entry in waiting where !entry.isHeld {
-      guard let age = new.made.time(since: entry.made) else {
+    // From payment to payment, so that the calendar measures only the steps that span a reboot.
+    let moments: [Moment] = waiting.filter { !$0.isHeld }.map(\.made) + [new.made]
+    var age: Duration = .zero
+    for (earlier, later) in zip(moments, moments.dropFirst()) {
+      guard let step = later.time(since: earlier) else {
         throw refusal("The device has restarted, and its clock cannot tell how long payments have waited.")
       }
-      guard age <= limits.age else {
-        throw refusal("A payment has waited longer than \(limits.age.spelled).")
-      }
+      age += step
     }
+    guard age <= limits.age else { throw refusal("A payment has waited longer than \(limits.age.spelled).") }
   }
 
   public mutating func add(_ new: Entry, within limits: OfflineLimits) throws(ThumblatchError) {

@@ -24,7 +24,7 @@ final class Forwarding {
   init(to settings: BackendSettings, agent: Agent) {
     (self.settings, self.agent) = (settings, agent)
     errand = Errand("sending offline payments to \(settings.name)")
-    errand.work = { [unowned self] in try await forwardAll() }
+    errand.work = { [weak self] in try await self?.forwardAll() }
   }
 
   /// For when there is a new payment, or a sign that the backend can be reached.

@@ -15,6 +15,6 @@ int open(const char *path, int flags, ...) {
   return openat(AT_FDCWD, path, flags, mode);
 }
 
-int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+int open64(const char *path, int flags, ...) __attribute__((alias("open"), nonnull(1)));
 
 int ntp_adjtime(struct timex *state) { return getenv("CLOCK_SYNCHRONIZED") ? TIME_OK : TIME_ERROR; }

@@ -13,6 +13,7 @@ RECEIPTS = "/device/v1/receipts"
 OFFLINE = {
     "orders": "yes",
     "idempotent": "yes",
+    "timeout": "5m",  # A request that a test holds must not end by itself.
     "offline": "yes",
     "offline_amount": "500 NGN",
     "offline_total": "1000000 NGN",

@@ -1,0 +1,276 @@
+"""Payments that are approved without the backend, and settled later."""
+
+import hashlib
+import json
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from support.accounts import ANA, PASSWORD, PAYEE, TOPUP, VERIFY, pay, pay_untouched, sign_in
+from support.backend import Backend
+from support.clock import set_calendar
+from support.offline import OFFLINE, RECEIPTS, binary, drain, envelope, outbox, queue, reboot
+from support.relay import Relay
+from support.tpm import both_anchors
+
+pytest_plugins = ["support.accounts"]
+
+
+@pytest.fixture
+def relay(own_backend):
+    with Relay(own_backend) as relay:
+        yield relay
+
+
+@pytest.fixture
+def stall(connect, relay):
+    agent = connect(relay, **OFFLINE)
+    sign_in(agent).ok
+    return agent
+
+
+def refusal(agent, **values):
+    """The message of a limit, which costs no touch."""
+    call = pay_untouched(agent, "--offline", **values)
+    assert call.code == "offline_limit", call
+    return call.error["message"]
+
+
+def ledger(backend):
+    return [(entry["envelope"]["reference"], entry["status"]) for entry in backend.payments()]
+
+
+def test_the_queue_outlives_everything_and_drains_in_order_while_locked(stall, own_backend, relay):
+    own_backend.stop()
+    card = "--field", "card=5399-8383-1234", "--field", "note=open"
+    first = queue(stall, *card, "--sensitive", "card", id="a", amount="10")
+    assert first.events[0]["purpose"] == f"Pay 10.00 NGN to {PAYEE} (card: [hidden], note: open)"
+    results = [first.ok, queue(stall, id="b", amount="0.01").ok, queue(stall, id="c", amount="30").ok]
+    assert {result["outcome"] for result in results} == {"queued"}
+    receipts = [result["receipt"] for result in results]
+    signed = [binary(json.loads(receipt)["client"]) for receipt in receipts]
+    assert [envelope(receipt)["offline"]["previous"] for receipt in receipts] == [
+        "",
+        *(hashlib.sha256(text).hexdigest() for text in signed[:2]),
+    ]
+    counters = [int(envelope(receipt)["counter"]) for receipt in receipts]
+    assert counters == sorted(set(counters))
+
+    # A repeat is recognised, also by the value that the device no longer has.
+    assert pay_untouched(stall, *card, id="a", amount="10").ok == first.ok
+    other = "--field", "card=5399-8383-9999", *card[2:]
+    assert pay_untouched(stall, "--offline", *other, id="a", amount="10").code == "already_exists"
+    shown = stall.run("payment", "show", "a").ok
+    assert (shown["outcome"], shown["fields"]) == ("queued", {"card": "[hidden]", "note": "open"})
+    assert stall.run("payment", "receipt", "a").data.decode() == shown["receipt"] == receipts[0]
+    assert "8383" not in f"{signed[0]} {stall.run('audit', 'show').ok} {stall.log}"
+    assert stall.run("payment", "resolve", "a", "--outcome", "declined").code == "invalid_request"
+    assert [entry["id"] for entry in stall.run("payment", "list", "--queued").ok["payments"]] == list("cba")
+
+    stall.unlock("tess")
+    stall.enroll("ana", "left-index", "ana-left").ok
+    stall.run("operator", "remove", "ana").ok
+    report = stall.restart(signal.SIGKILL).status()["outbox"]
+    assert (report["queued"], report["queued_totals"]) == (3, {"NGN": "40.01"})
+    watcher = stall.watch()
+    own_backend.restart()
+    events = [watcher.wait_for("payment_settled") for _ in receipts]
+    assert [(event["payment"], event["outcome"]) for event in events] == [(id, "approved") for id in "abc"]
+    assert (stall.status()["state"], own_backend.balance(ANA)) == ("locked", "59.99")
+    assert ledger(own_backend) == [(id, "completed") for id in "abc"]
+    assert relay.requests_to(TOPUP) == []
+
+
+def test_each_limit_holds_and_currencies_are_kept_apart(connect, relay, own_backend):
+    agent = connect(relay, orders="yes")
+    sign_in(agent).ok
+    assert pay_untouched(agent, "--offline").code == "not_permitted"
+    limits = {"offline_amount": "20 NGN, JPY 2000", "offline_total": "30 NGN, 5000 JPY", "offline_count": 4}
+    relay.fail(RECEIPTS, hold=True)
+    agent.restart(backend=OFFLINE | limits).unlock("ana")
+    assert "at most 20.00 NGN" in refusal(agent, amount="20.01")
+    assert "for EUR" in refusal(agent, amount="1", currency="EUR")
+    queue(agent, id="1", amount="20").ok
+    queue(agent, id="2", amount="2000", currency="JPY").ok
+    assert "at most 30.00 NGN" in refusal(agent, amount="10.01")
+    queue(agent, id="3", amount="10").ok
+    queue(agent, id="4", amount="1", currency="JPY").ok
+    assert "limit of 4" in refusal(agent, amount="1", currency="JPY")
+    assert agent.status()["outbox"]["queued_totals"] == {"NGN": "30.00", "JPY": "2001"}
+    for flags in [("--sensitive", "absent"), ("--action", "refund"), ("--server-pin-file", "-")]:
+        call = agent.run(
+            "approve",
+            "--id=x",
+            "--amount=1",
+            "--currency=NGN",
+            "--payee=p",
+            "--offline",
+            *flags,
+            stdin="123456",
+        )
+        assert call.code == "invalid_request", call
+
+    # Switching it off strands nothing, and neither the backend's refusals nor the limits burn another id.
+    drain(agent.restart(backend={"offline": "no"}))
+    agent.unlock("ana")
+    assert [entry["outcome"] for entry in outbox(agent).values()] == ["approved", "declined"] * 2
+    assert (pay(agent).ok["balance"], own_backend.balance(ANA)) == ("57.50", "57.50")
+
+
+def test_the_age_limit_holds_whatever_the_calendar_says(stall, own_backend):
+    own_backend.stop()
+    unset = -365 * 50
+    queue(reboot(stall, days=unset, offline_age="1h"), id="1", amount="1").ok
+    set_calendar(stall, 0)
+    queue(stall, id="2", amount="1").ok
+    stall.restart(backend={"offline_age": "100ms"}).unlock("ana")
+    set_calendar(stall, unset)
+    time.sleep(0.1)
+    assert "waited longer" in refusal(stall)
+    # The calendar was not believed when they were made, so nothing can date them now.
+    assert "cannot tell" in refusal(reboot(stall, synchronized=True, offline_age="36h"))
+    own_backend.restart()
+    drain(stall)
+
+    own_backend.stop()
+    queue(stall, id="3", amount="1").ok
+    assert "cannot tell" in refusal(reboot(stall, days=1))
+    reboot(stall, clock_battery="yes")
+    for days, cause in [(2, "waited longer than 36h"), (-1, "cannot tell"), (unset, "cannot tell")]:
+        set_calendar(stall, days)
+        assert cause in refusal(stall)
+    set_calendar(stall, 1)
+    queue(stall, id="4", amount="1").ok
+    # Once a payment has seen that day pass, turning the calendar back does not undo it.
+    set_calendar(stall, 0)
+    stall.restart(backend={"offline_age": "23h"}).unlock("ana")
+    assert "waited longer" in refusal(stall)
+
+
+def test_a_later_refusal_is_told_until_its_app_has_looked(stall, relay, app_user):
+    held = relay.fail(RECEIPTS, hold=True)
+    queue(stall, id="big", amount="100.01").ok
+    queue(stall, id="small", amount="1").ok
+    live = stall.watch()
+    held.release()
+    event = live.wait_for("payment_settled")
+    assert (event["payment"], event["outcome"], "nsufficient" in event["message"]) == (
+        "big",
+        "declined",
+        True,
+    )
+    assert live.wait_for("payment_settled")["outcome"] == "approved"
+
+    stall.restart(signal.SIGKILL)
+    assert (stall.watch().next_event(), stall.status()["outbox"]["refused"]) == (event, 1)
+    stranger = stall.begin("watch", user=app_user)
+    stranger.wait_for("watching")
+    stall.unlock("ana")
+    assert pay_untouched(stall, "--offline", id="big", amount="100.01").code == "declined"
+    assert pay_untouched(stall, "--offline", id="small", amount="1").ok["balance"] == "99.00"
+    late = stall.watch()
+    stall.run("lock").ok
+    for watcher in (stranger, late):
+        watcher.wait_for("locked")
+        assert "payment_settled" not in watcher.kinds
+    assert stall.status()["outbox"]["refused"] == 0
+
+
+def test_only_a_payment_that_never_left_can_be_taken_offline(stall, relay, own_backend):
+    relay.fail(VERIFY, status=503)
+    assert pay(stall, id="unsent").code == "server_error"
+    key = stall.run("payment", "show", "unsent").ok["idempotency_key"]
+    assert envelope(queue(stall, id="unsent").ok["receipt"])["id"] == key
+    drain(stall)
+    relay.fail(TOPUP, drop=True, after=True)
+    relay.fail("/device/v1/payments/", hold=True)
+    assert pay(stall, id="lost").code == "outcome_unknown"
+    assert pay_untouched(stall, "--offline", id="lost").ok["outcome"] == "approved"
+    assert (own_backend.balance(ANA), stall.status()["outbox"]["queued"]) == ("75.00", 0)
+
+    # Ids that differ only in their Unicode spelling are two payments, also while one is under way.
+    running = stall.begin(
+        "approve", "--id=caf\u00e9", "--amount=1", "--currency=NGN", "--payee=p", "--offline"
+    )
+    running.wait_for("touch")
+    assert pay_untouched(stall, "--offline", id="cafe\u0301", amount="1", payee="p").code == "busy"
+
+
+def test_receipts_follow_their_backend_and_a_reset_saves_the_rest(stall, relay, own_backend, folder):
+    relay.stop_listening()
+    own_backend.stop()
+    queue(stall, id="moved").ok
+    with Backend(folder / "other") as other, Relay(other) as elsewhere:
+        other.add_account(ANA, PASSWORD, "NGN", "100.00")
+        stall.restart(backend={"url": elsewhere.url}).unlock("ana")
+        assert pay_untouched(stall, "--offline", id="x").code == "sign_in_required"
+        sign_in(stall).ok
+        assert (elsewhere.requests_to(RECEIPTS), stall.status()["outbox"]["queued"]) == ([], 1)
+    own_backend.restart()
+    stall.restart(backend={"url": own_backend.url}).unlock("ana")
+    sign_in(stall).ok
+    drain(stall)
+    assert ledger(own_backend) == [("moved", "completed")]
+
+    own_backend.stop()
+    receipts = [queue(stall, id=id).ok["receipt"] for id in "zyx"]
+    saved = Path(stall.run("reset", "--confirm").ok["payments_file"]).read_text().splitlines()
+    assert [(line["state"], line["receipt"]) for line in map(json.loads, saved)] == [
+        ("queued", receipt) for receipt in receipts
+    ]
+
+
+def test_a_held_receipt_stays_queued_and_holds_up_no_other(stall, relay):
+    relay.fail(RECEIPTS, body={"success": True, "data": {"status": "pending"}})
+    again = relay.fail(RECEIPTS, hold=True)
+    queue(stall, id="held").ok
+    queue(stall, id="next").ok
+    again.reached.wait()
+    assert (stall.status()["outbox"]["held"], outbox(stall)["held"]["outcome"]) == (1, "queued")
+    again.release()
+    drain(stall)
+    assert [entry["outcome"] for entry in outbox(stall).values()] == ["approved"] * 2
+
+
+@both_anchors
+def test_a_restored_database_cannot_make_the_backend_accept_a_counter_twice(stall, own_backend, anchor):
+    def spend(id):
+        counter = envelope(queue(stall, id=id, amount="1").ok["receipt"])["counter"]
+        drain(stall)
+        return counter
+
+    def start_from(copy):
+        stall.stop()
+        shutil.copy(copy, stall.database)
+        stall.start()
+
+    counters = [spend("1")]
+    old = shutil.copy(stall.database, stall.folder / "old.db")
+    counters.append(spend("2"))
+    start_from(old)
+    stall.run("unlock", "ana", fingers="ana").ok
+    counters.append(spend("3"))
+    stall.stop()
+    current = shutil.copy(stall.database, stall.folder / "current.db")
+    start_from(old)
+    assert stall.status()["vault"]["error"]["code"] == "vault_stale"
+    start_from(current)
+
+    if anchor == "file":
+        # This anchor can be put back too. The device then repeats a counter, and only the backend can tell.
+        stall.stop()
+        whole = shutil.copytree(stall.state, stall.folder / "whole")
+        stall.start().run("unlock", "ana", fingers="ana").ok
+        counters.append(spend("4"))
+        stall.stop()
+        shutil.copytree(whole, stall.state, dirs_exist_ok=True)
+        stall.start().run("unlock", "ana", fingers="ana").ok
+        assert (spend("5"), outbox(stall)["5"]["outcome"]) == (counters[-1], "declined")
+    paid = [
+        entry["envelope"]["counter"] for entry in own_backend.payments() if entry["status"] == "completed"
+    ]
+    assert paid == counters and len(set(counters)) == len(counters)
+    assert own_backend.balance(ANA) == f"{100 - len(counters)}.00"
