@@ -1,4 +1,4 @@
-"""Join codes, the roster and devices' reports at thumblatch-backend, with devices that share no code with it."""
+"""Join codes, the roster and devices' reports at thumblatch-backend, with independent devices."""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -149,12 +149,14 @@ def test_the_roster_and_its_leavers(server):
     for answer in (login(server, "ana@example.com"), key.finish_login(key.start_login().data)):
         assert answer.refusal == (403, "ACCOUNT_DISABLED")
     assert login(server, "ana@example.com", "wrong").status == 401
-    assert [(order["type"], order["account"]) for order in unjoined.orders()] == [("sign_out", "ana@example.com")]
+    assert [(order["type"], order["account"]) for order in unjoined.orders()] == [
+        ("sign_out", "ana@example.com")
+    ]
     assert "left at" in server.failure("roster", "leave", "ana")["message"]
     bo.call("GET", "/user/purchases").data
 
     # With no account named, it is the one of their name, and a namesake does not inherit it.
-    assert "Disabled the account \"bo\", and ended 1 login." in shown(server, "roster", "leave", "bo")
+    assert 'Disabled the account "bo", and ended 1 login.' in shown(server, "roster", "leave", "bo")
     server.command("roster", "add", "bo")
     assert login(server, "bo").refusal == (403, "ACCOUNT_DISABLED")
     back = server.command("roster", "add", "Ana", "--account", "ana@example.com")["person"]
@@ -174,9 +176,18 @@ def test_health_and_audit_logs(server):
         result = server.command("device", "audit", till.id, "--last", "1000")
         return result["entries"], [(each["fault"], each["entry"]) for each in result["breaks"]]
 
-    events = [("miss", "finger"), ("miss", "pin"), ("proof", "finger"), ("release", "finger"), ("proof", "finger")]
+    events = [
+        ("miss", "finger"),
+        ("miss", "pin"),
+        ("proof", "finger"),
+        ("release", "finger"),
+        ("proof", "finger"),
+    ]
     records = [{"event": "rostered", "subject": "op1", "detail": person["person"]["id"]}]
-    records += [{"event": event, "method": method, "operator": "op1", "purpose": "\0\x1b[2J"} for event, method in events]
+    records += [
+        {"event": event, "method": method, "operator": "op1", "purpose": "\0\x1b[2J"}
+        for event, method in events
+    ]
     # It had turned over before the device joined.
     entries = chained(records, after={"sequence": 10, "hash": "gone"})
     with ThreadPoolExecutor(4) as pool:

@@ -7,18 +7,21 @@ import time
 import pytest
 from cryptography.hazmat.primitives.serialization import load_der_private_key
 
-from support.accounts import ANA, PASSWORD, pay, sign_in
+from support.accounts import ANA, PASSWORD, pay, payment, sign_in
 from support.agent import PINS
 from support.backend import Backend
 from support.backend_client import sql
 from support.backend_fleet import join_code, signed_roster
 from support.backend_keys import new_key, point
 from support.backend_stores import only_sqlite
+from support.faketime import Clock
 from support.relay import Relay
+from support.tpm import both_anchors
 from support.vault_files import sql as vault_sql
 
 pytest_plugins = ["support.backend_stores"]
 
+RECEIPTS = "/device/v1/receipts"
 JOIN, ROSTER, HEALTH, AUDIT = (f"/device/v1/{call}" for call in ("join", "roster", "health", "audit"))
 
 
@@ -36,7 +39,7 @@ def relay(server):
 
 @pytest.fixture
 def device(make_agent, server, relay):
-    """Not set up yet. It never polls, so what reaches it was pushed, or fetched at its start or a reconnect."""
+    """Not set up yet. It never polls, so news comes by push, at its start or with a reconnect."""
     settings = {"dialect": "webauthn", "url": relay.url, "rp_id": "localhost", "orders": "yes"}
     settings |= {"push_url": server.url + "/push", "poll": "never", "report_interval": "1s"}
     return make_agent(backend=settings)
@@ -83,7 +86,9 @@ def test_a_join_that_fails_loses_nothing(device, server, relay):
     server.command("roster", "add", "ana")
 
     def set_up(text, *flags, name="tess"):
-        return device.run("setup", name, "--join-file", device.scratch_file(text), *flags, new_pin=PINS["tess"])
+        return device.run(
+            "setup", name, "--join-file", device.scratch_file(text), *flags, new_pin=PINS["tess"]
+        )
 
     for text, words in (
         ("", "empty"),
@@ -149,7 +154,9 @@ def test_people_come_change_and_leave(device, server):
     assert (newcomer["rostered"], newcomer["pin_missing"]) == (True, True)
     for call in (device.run("unlock", "mia"), device.run("unlock", "mia", pin="anything")):
         assert (call.code, call.error["action"]) == ("not_enrolled", "call_technician")
-    assert device.run("operator", "set-pin", "mia", pin="anything", new_pin=PINS["mia"]).code == "not_enrolled"
+    assert (
+        device.run("operator", "set-pin", "mia", pin="anything", new_pin=PINS["mia"]).code == "not_enrolled"
+    )
     assert "has none" in device.run("verify", "--reason", "Void", "--role", "manager").error["message"]
     device.unlock("tess")
     assert "last technician" in device.run("operator", "remove", "tess").error["message"]
@@ -213,6 +220,52 @@ def test_people_come_change_and_leave(device, server):
     assert not any("operator" in entry for entry in removals)
 
 
+def test_a_leavers_queued_payments_are_paid(device, server, relay):
+    server.add_account(ANA, PASSWORD, "NGN", "100.00")
+    device.restart(backend={"offline": "yes", "offline_amount": "50 NGN", "offline_total": "50 NGN"}).set_up()
+    device.hire("ana")
+    device.hire("mia", "manager")
+    server.command("roster", "add", "ana", "--account", ANA)
+    server.command("roster", "add", "mia", "--role", "manager")
+    join(device, join_code(server)).ok
+    device.unlock("ana")
+    sign_in(device).ok
+
+    def with_manager(id, *flags):
+        return device.run(*payment(id), "--role", "manager", *flags, fingers=["ana", "mia"]).ok
+
+    with_manager("order-2")
+    revise(device, server, "set", "mia", "--name", "Mia Ito")
+    assert with_manager("order-3")["outcome"] == "approved"
+
+    held = relay.fail(RECEIPTS, hold=True, drop=True)
+    assert with_manager("order-4", "--offline")["outcome"] == "queued"
+    eventually(lambda: health(server)["health"]["queued"] == 1)
+    server.command("roster", "leave", "Mia Ito")
+    revise(device, server, "leave", "ana")
+    assert (staff(device), server.balance(ANA)) == ({"tess": "technician"}, "75.00")
+    device.restart()
+    held.release()
+    eventually(lambda: health(server)["health"]["queued"] == 0)
+    assert server.balance(ANA) == "62.50"
+
+
+@only_sqlite
+@both_anchors
+def test_the_last_technician_with_a_pin_is_never_blocked(device, server):
+    server.command("roster", "add", "max", "--role", "technician")
+    join(device.set_up(), join_code(server)).ok
+    eventually(lambda: health(server)["lastEntry"] and health(server)["hasRoster"])
+    # The faked clock hangs HTTP's timers.
+    del device.settings["backend main"]
+    device.configure()
+    clock = Clock(device)
+    for _ in range(10):
+        assert device.run("unlock", "tess", pin="wrong-pin").code == "wrong_pin"
+        clock.skip(900)
+    device.unlock("tess")
+
+
 @only_sqlite
 def test_a_roster_must_be_the_fleets_and_the_newest(device, server, relay):
     device.set_up()
@@ -250,7 +303,8 @@ def test_a_roster_must_be_the_fleets_and_the_newest(device, server, relay):
     sql(
         server,
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999) "
-        "INSERT INTO people (id, name, role, added) SELECT 'p' || i, printf('%0100d', i), 'operator', 1e13 FROM n",
+        "INSERT INTO people (id, name, role, added) "
+        "SELECT 'p' || i, printf('%0100d', i), 'operator', 1e13 FROM n",
     )
     assert server.failure("roster", "add", "one more")["code"] == "too_large"
     device.start()
@@ -283,7 +337,9 @@ def test_reports(device, server, relay):
     }
     export = device.scratch_file(device.run("audit", "export").data)
     public_key = device.scratch_file(server.command("device", "list")["devices"][0]["publicKey"])
-    device.run("audit", "verify", export, "--public-key", public_key, "--against", device.scratch_file(copy["seal"])).ok
+    device.run(
+        "audit", "verify", export, "--public-key", public_key, "--against", device.scratch_file(copy["seal"])
+    ).ok
 
     # Idle, it says nothing. Busy, it reports once in an interval.
     eventually(lambda: health(server)["lastEntry"] == len(own))

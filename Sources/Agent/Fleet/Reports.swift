@@ -75,7 +75,8 @@ final class Reports {
     let reader: ReaderState = agent.scanner.status?.state ?? .absent
     let health = DeviceAPI.Health(
       version: thumblatchVersion, anchor: catalog.anchor.rawValue,
-      reader: (reader == .scanning ? .ready : reader).rawValue, queued: 0,
+      reader: (reader == .scanning ? .ready : reader).rawValue,
+      queued: Int64(catalog.outbox.queue.entries.count),
       outcomeUnknown: Int64(catalog.outbox.unknownCount),
       roster: catalog.link(to: channel.name).fleet?.roster,
       technicians: Int64(catalog.operators.values.count(where: \.isWorkingTechnician)))

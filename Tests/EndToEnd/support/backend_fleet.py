@@ -76,7 +76,13 @@ class Member(Terminal):
     def hand_in(self, entries, first=1, key=None, sealed=None):
         """The seal ends at the entry `sealed`, by default the last."""
         last = sealed or entries[-1]
-        seal = {"device": self.id, "first": first, "last": last["sequence"], "hash": last["hash"], "time": "now"}
+        seal = {
+            "device": self.id,
+            "first": first,
+            "last": last["sequence"],
+            "hash": last["hash"],
+            "time": "now",
+        }
         signature = sign(key or self.key, framed("thumblatch/v1/audit-seal", *map(str, seal.values())))
         seal |= {"seal": 1, "signature": base64.b64encode(signature).decode()}
         return self.call("POST", "/audit", {"entries": [*map(json.dumps, entries)], "seal": json.dumps(seal)})
