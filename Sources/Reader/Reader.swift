@@ -18,6 +18,7 @@ public final class Reader {
   public nonisolated init(
     allowVirtual: Bool, device: String? = nil, onChange: @escaping @Sendable (ReaderStatus) -> Void
   ) {
+    LibraryLog.limit
     keeper = Keeper(choice: ReaderChoice(allowVirtual: allowVirtual, wanted: device), onChange: onChange)
   }
 
@@ -71,7 +72,7 @@ public final class Reader {
 
   /// Returns a print for each touch on an image reader, and the one handle on a match-on-chip reader.
   public func enroll(
-    _ finger: Finger, progress: @escaping @Sendable (ScanProgress) -> Void
+    _ finger: Finger?, progress: @escaping @Sendable (ScanProgress) -> Void
   ) async throws(ReaderError) -> [Secret] {
     let call = Call<[Secret]>(keeper, progress: progress)
     return try await scan(for: call, isEnrollment: true) { device, scan throws(DeviceError) in

@@ -1,3 +1,4 @@
+import EventLoop
 import Foundation
 import Testing
 import ThumblatchModel
@@ -26,6 +27,19 @@ extension Readers {
         #expect(status.detail?.contains(cause) == true)
         #expect(await bench.enrollment().cause == status.detail)
         #expect(!FileManager.default.fileExists(atPath: bench.socket))
+      }
+    }
+
+    @Test func findsAReaderThatComesLate() async throws {
+      try await Bench.with(nil) { bench in
+        try await bench.expectStates(.absent)
+        // On the loop that reads the environment.
+        await ReaderActor.spawn { [socket = bench.socket] in
+          setenv(Bench.Driver.storage.variable, socket, 1)
+          setenv("FP_DRIVERS_WHITELIST", Bench.Driver.storage.rawValue, 1)
+        }.value
+        try await bench.expectStates(.ready)
+        #expect(try await bench.enroll("ana").count == 1)
       }
     }
 

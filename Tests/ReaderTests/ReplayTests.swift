@@ -1,9 +1,10 @@
 import EventLoop
 import Foundation
-import Reader
 import TestSupport
 import Testing
 import ThumblatchModel
+
+@testable import Reader
 
 extension Readers {
   /// libfprint's real drivers, talking to recordings of real readers.
@@ -24,25 +25,61 @@ extension Readers {
       }
     }
 
-    @Test func chipReaderOpens() async throws {
-      try await Replay.run("goodixmoc") { _, statuses in
-        let status = try #require(await statuses.next())
-        #expect(status.state == .ready && status.identity?.matchesOnChip == true)
-        #expect(status.identity?.canIdentify == true)
+    @Test func chipReaderEnrollsListsMatchesAndDeletes() async throws {
+      try await Replay.run("goodixmoc", logging: "Device reported close completion") { reader, statuses in
+        let identity = try #require(await statuses.next()?.identity)
+        #expect(identity.matchesOnChip && identity.hasStorage && identity.canIdentify)
+        #expect(try await reader.clear())
+
+        // What the chip is sent says which finger it is, and the recording's says none.
+        let call = Pending<[Secret]> { progress throws(ReaderError) in
+          try await reader.enroll(nil, progress: progress)
+        }
+        let stages = identity.enrollStages
+        #expect(await call.progress.rest().last == .stage(done: stages, total: stages))
+        let prints = try await call.result.get()
+        let records = try #require(try await reader.records())
+        #expect(prints.count == 1 && records.count == 1)
+        #expect(await reader.prints(prints, notAmong: records).isEmpty)
+
+        // The recorded touches come at once, so `match` would take them for a finger that was never lifted.
+        #expect(try await verdict(of: reader, on: prints) == 0)
+        #expect(try await verdict(of: reader, on: prints + prints) == 0)
+        #expect(try await reader.forget(prints).isEmpty)
+        await reader.stop()
       }
     }
 
-    @Test func cancelDuringActivationDisarmsTheReader() async throws {
+    @Test func cancelDuringActivationDisarmsAPressReader() async throws {
+      try await cancelDuringActivation(of: "uru4000-4500")
+    }
+
+    @Test func cancelDuringActivationDisarmsASwipeReader() async throws {
+      try await cancelDuringActivation(of: "upektc_img")
+    }
+
+    private func cancelDuringActivation(of recording: String, test: String = #function) async throws {
       // Had the cancel been lost, the reader would have gone on to capture the recorded touch.
       let disarming = "AWAIT_FINGER_ON to FPI_IMAGE_DEVICE_STATE_DEACTIVATING"
-      try await Replay.run("uru4000-4500", logging: disarming) { reader, _ in
+      try await Replay.run(recording, logging: disarming, test: test) { reader, _ in
         let call = Pending.enrollment(on: reader)
-        // Enough trips around the loop to start the activation, which takes dozens of USB transfers.
+        // Enough trips around the loop to start the activation, which takes many USB transfers.
         for _ in 1...4 { await ReaderActor.spawn {}.value }
         call.cancel()
         #expect(await call.result == .failure(.cancelled))
+        #expect(await call.progress.rest() == [])
         await reader.stop()
       }
+    }
+
+    @ReaderActor
+    private func verdict(of reader: Reader, on prints: [Secret]) async throws -> Int? {
+      let device = try reader.keeper.openDevice()
+      var position: Int?
+      try await device.match(prints.compactMap(device.load), Cancellation()) { verdict in
+        if case .decided(let decided) = verdict { position = decided }
+      }
+      return position
     }
   }
 }

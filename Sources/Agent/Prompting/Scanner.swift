@@ -10,6 +10,9 @@ import Vault
 /// The reader as the service loop sees it: it brings the vault's templates and the reader together.
 @ServiceActor
 final class Scanner {
+  /// A chip that fails at every deletion must not be kept failing.
+  private static let erasureTries: Int = 3
+
   private(set) var status: ReaderStatus?
   /// The last reader that was present, so that a passing fault does not make its fingers look foreign.
   private(set) var identity: ReaderIdentity?
@@ -28,7 +31,6 @@ final class Scanner {
   private var lastSwitch: Task<Void, Never>?
   /// It has been ready since it was last absent.
   private var hasArrived: Bool = false
-  /// A chip that fails at every deletion must not be kept failing.
   private var erasureTriesLeft: Int = 0
   private lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual, device: settings.device) {
     [weak self] status in
@@ -139,7 +141,14 @@ final class Scanner {
 
   /// Takes prints that the vault has dropped off their reader's chip. Returns how many wait for that reader.
   @discardableResult
-  func forget(_ prints: [Secret]) async -> Int { await chip.forget(prints) }
+  func forget(_ prints: [Secret]) async -> Int {
+    let waiting: Int = await chip.forget(prints)
+    guard waiting > 0 else { return 0 }
+    // The reader may have come back before they were noted.
+    erasureTriesLeft = Self.erasureTries
+    if case .ready = ability { retryErasures() }
+    return waiting
+  }
 
   /// Nil for a miss, and without a touch where there is nothing to compare with.
   func match(
@@ -231,12 +240,16 @@ final class Scanner {
 
   private func careForReader(after old: ReaderState?, now new: ReaderState) {
     if old == nil || new == .absent {
-      (hasArrived, erasureTriesLeft) = (false, 3)
+      (hasArrived, erasureTriesLeft) = (false, Self.erasureTries)
       chip.readerLeft()
     }
     guard new == .ready, old == nil || old == .absent || old == .failed else { return }
     if !hasArrived { surveySoon() }
     hasArrived = true
+    retryErasures()
+  }
+
+  private func retryErasures() {
     guard chip.pendingErasures > 0, erasureTriesLeft > 0 else { return }
     erasureTriesLeft -= 1
     ServiceActor.spawn { [chip] in await chip.catchUp() }

@@ -69,7 +69,8 @@ extension Agent {
     if pending > 0 {
       return .warning(
         "chip", "Prints that were removed from the vault are still on a reader's chip: \(pending).",
-        "Plug that reader in, or destroy it.")
+        "Plug that reader in. If it has been destroyed, remove chip-erasures.json from the state folder, and restart the agent."
+      )
     }
     guard let foreign else { return nil }
     return foreign == 0

@@ -80,8 +80,9 @@ final class Device {
   }
 
   /// An empty print to enroll into. It names nobody: libfprint draws a random id for a chip's record.
-  func makeTemplate(for finger: Finger) -> Print {
+  func makeTemplate(for finger: Finger?) -> Print {
     let template = Print(retaining: fp_print_new(pointer))
+    guard let finger else { return template }
     let position: Int = Finger.allCases.prefix { $0 != finger }.count
     fp_print_set_finger(template.pointer, FpFinger(FP_FINGER_LEFT_THUMB.rawValue + UInt32(position)))
     return template

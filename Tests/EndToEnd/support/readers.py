@@ -18,6 +18,12 @@ class Reader:
     def power_on(self):
         pass
 
+    @property
+    def is_open(self):
+        """The driver listens only while the device is open."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            return connection.connect_ex(str(self.path)) == 0
+
 
 class NoReader(Reader):
     environment = {"FP_DRIVERS_WHITELIST": "virtual_image"}
@@ -47,6 +53,12 @@ class ChipReader(Reader):
 
     def touch(self, finger):
         self.command(f"SCAN {finger}")
+
+    def fault(self, code):
+        self.command(f"ERROR {code}")
+
+    def unplug(self):
+        self.command("UNPLUG")
 
 
 class VerifyOnlyReader(ChipReader):
@@ -93,3 +105,16 @@ class ImageReader(Reader):
 
     def unplug(self):
         self.send(struct.pack("=ii", -5, 0))
+
+
+class ShutReader(ChipReader):
+    """It cannot be opened until `let_open`, since its socket has no folder."""
+
+    def __init__(self, folder):
+        super().__init__(folder / "later")
+
+    def let_open(self):
+        self.path.parent.mkdir()
+
+    def power_on(self):
+        pass
