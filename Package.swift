@@ -68,7 +68,7 @@ let package: Package = Package(
     module(
       "Fleet",
       [
-        "Audit",
+        "Audit", "CAdminPage",
         "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
         "Exposition", model,
       ]),
@@ -128,6 +128,7 @@ let package: Package = Package(
     system("CSQLite", apt: "libsqlite3-dev"),
     system("CSystemd", apt: "libsystemd-dev"),
     system("CTSS", apt: "libtss2-dev"),
+    .target(name: "CAdminPage", path: "CInterop/CAdminPage"),
     .target(name: "CKioskFiles", path: "CInterop/CKioskFiles"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
 

@@ -60,6 +60,7 @@ struct Line<Action: Sendable> {
     }
     var all: Values = values
     for (positional, value) in zip(command.positionals, positionals) { all.given[positional.name] = [value] }
+    (all.command, all.firstPositional) = (words.joined(separator: " "), command.positionals.first?.name)
     return (command.action, all)
   }
 

@@ -3,6 +3,10 @@ import ThumblatchModel
 /// What was given, by an option's name without dashes ("timeout") or a positional's name ("NAME").
 public struct Values: Sendable {
   var given: [String: [String]] = [:]
+  /// The command's words, such as "operator add".
+  public internal(set) var command: String = ""
+  /// The name of its first positional.
+  public internal(set) var firstPositional: String?
 
   public func has(_ name: String) -> Bool { given[name] != nil }
 

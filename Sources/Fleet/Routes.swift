@@ -22,7 +22,7 @@ struct Routes {
       try monitoring() + webAuthn(logins) + challenge(logins, issuer) + devices() + topics()
       + Receipts(books: books, settings: settings).routes(under: [Self.base, Self.challengeBase])
     let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
-    return routes + [
+    return try routes + AdminPage(books: books).routes() + [
       Route("GET", "\(Self.base)/openapi.json", { _ in description }, Operation("This description."))
     ]
   }

@@ -147,7 +147,7 @@ let program: Program<Action> = Program(
         .value("user", "USER", "The account."), .value("device", "DEVICE", "The device's id."),
         .value("type", "TYPE", "A word for apps to go by. The default is \(defaultAlertType)."),
       ], action: sendAlert),
-  ] + fleetCommands + receiptCommands)
+  ] + fleetCommands + receiptCommands + adminCommands)
 
 /// Any other complaint about it would quote it, with its password.
 func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {

@@ -12,7 +12,7 @@ do {
   try refuseStrayDatabaseURL(in: arguments)
   switch try program.parse(arguments) {
   case .show(let text): try output.write(text)
-  case .run(let action, let values): try action(values, output)
+  case .run(let action, let values): try recording(values) { try action(values, output) }
   }
 } catch {
   exit(output.report(error))

@@ -48,13 +48,13 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
     }
   }
 
-  /// Both `?` and `?1` become `$1`.
+  /// Both `?` and `?1` become `$1`. `CAST((blob) AS TEXT)` reads it as UTF-8, as it does in SQLite.
   private func translated(_ sql: String) -> String {
     if let known = translations[sql] { return known }
     let text: String = sql.split(separator: "?", omittingEmptySubsequences: false).enumerated().map {
       index, part in
       index == 0 ? String(part) : part.first?.isNumber == true ? "$\(part)" : "$\(index)\(part)"
-    }.joined()
+    }.joined().replacing("CAST((", with: "convert_from((").replacing(") AS TEXT)", with: "), 'UTF8')")
     translations[sql] = text
     return text
   }

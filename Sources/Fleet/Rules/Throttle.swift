@@ -21,6 +21,11 @@ struct Throttle {
     failures = "wrong PINs"
   }
 
+  init(administrator name: String) {
+    subject = Secret([0xfe] + Account.folded(name).utf8).hashed
+    failures = "failed sign-ins"
+  }
+
   /// An attempt counts as a failure until it succeeds, so guesses that are sent together gain nothing.
   func countAttempt(in store: any Store, at now: Moment) throws {
     let earlier: LoginFailures? = try store.loginFailures(for: subject, at: now)

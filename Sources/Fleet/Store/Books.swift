@@ -16,7 +16,12 @@ public final class Books: Sendable {
 
   /// `body` may run more than once, so it must change nothing but the store.
   func transaction<Value: Sendable>(_ body: @Sendable (any Store) throws -> Value) throws -> Value {
-    try engine.transaction { try body(SQLStore(database: $0)) }
+    try engine.transaction { [action = AdminAction.current] database in
+      let store = SQLStore(database: database)
+      let value: Value = try body(store)
+      try action.map(store.record)
+      return value
+    }
   }
 
   /// A transaction that may leave pushes, of which the servers hear once they are on disk.

@@ -4,7 +4,7 @@ import ThumblatchModel
 /// What a database must do. The rules live above it, so that every database follows the same ones.
 ///
 /// Lookups pass over whatever has expired by `now`.
-protocol Store: KeyStore, DeviceStore, PushStore, FleetStore, ReceiptStore {
+protocol Store: KeyStore, DeviceStore, PushStore, FleetStore, ReceiptStore, AdminStore {
   func removeExpired(at now: Moment) throws
 
   func add(_ account: Account) throws

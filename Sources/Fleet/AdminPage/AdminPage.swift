@@ -1,0 +1,102 @@
+import BackendWire
+import CAdminPage
+import HTTPServer
+import ThumblatchModel
+
+/// The administrator's web page: the files of web/admin, and what they call.
+///
+/// It lies outside the API's base, so that a reverse proxy which passes on only that keeps it private. Its calls
+/// are the page's own, and no part of the OpenAPI description.
+struct AdminPage: Sendable {
+  private static let base: String = "/admin"
+  private static let mediaTypes: [Substring: String] = [
+    "html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml",
+  ]
+  private static let headers: [String: String] = [
+    "Content-Security-Policy":
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+      + "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+      + "require-trusted-types-for 'script'; trusted-types 'none'",
+    "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
+  ]
+
+  private let books: Books
+  private let sessions: AdminSessions
+
+  init(books: Books) throws {
+    self.books = books
+    sessions = try AdminSessions(books: books)
+  }
+
+  func routes() -> [Route] {
+    let (api, own): (String, Operation) = ("\(Self.base)/api", Operation("The page's own."))
+    let (devices, approvals, lists) = (
+      DeviceViews(books: books), ApprovalViews(books: books), ListViews(books: books)
+    )
+    let views: [(path: String, show: @Sendable (Call) throws -> Response)] = [
+      ("summary", devices.summary), ("devices", devices.list), ("devices/*", devices.one),
+      ("payments", approvals.payments), ("receipts", approvals.receipts), ("approvals/*", approvals.one),
+      ("approvals/*/receipt", approvals.download), ("people", lists.people), ("join-codes", lists.joinCodes),
+      ("activity", lists.activity),
+    ]
+    var routes: [Route] = [
+      Route("GET", Self.base, { try file("index.html", for: $0) }, own),
+      Route("GET", "\(Self.base)/*", { try file($0.parameter, for: $0) }, own),
+      Route("POST", "\(api)/session", sessions.signIn, Operation(own.summary, cost: RateLimit.passwordCost)),
+      Route("GET", "\(api)/session", sessions.show, own),
+      Route("DELETE", "\(api)/session", sessions.signOut, own),
+    ]
+    for view in views {
+      routes.append(Route("GET", "\(api)/\(view.path)", guarded { call, _ in try view.show(call) }, own))
+    }
+    for action in PageAction.all {
+      let handle = guarded { [books] in try action.perform($0, by: $1, in: books) }
+      routes.append(Route("POST", "\(api)/\(action.command.replacing(" ", with: "/"))", handle, own))
+    }
+    return routes
+  }
+
+  private func file(_ name: String, for call: Call) throws -> Response {
+    try sessions.requireAnAdministrator()
+    guard let type = name.split(separator: ".").last.flatMap({ Self.mediaTypes[$0] }),
+      let text = admin_page_file(name)
+    else { throw Refusal(.notFound, "There is nothing at \(call.request.path.quoted).") }
+    return Response(
+      status: 200, headers: Self.headers.merging(["Content-Type": "\(type); charset=utf-8"]) { $1 },
+      body: Bytes(String(cString: text).utf8))
+  }
+
+  /// An administrator may read what a command would have said.
+  private func guarded(_ handle: @escaping @Sendable (Call, Administrator) throws -> Response)
+    -> @Sendable (Call) throws -> Response
+  {
+    { call in
+      do {
+        return try handle(call, sessions.administrator(of: call))
+      } catch let error as ThumblatchError {
+        switch error.code {
+        case .invalidRequest, .tooLarge: throw Refusal(.invalidRequest, error.message)
+        case .notFound: throw Refusal(.notFound, error.message)
+        case .alreadyExists, .deviceRevoked: throw Refusal(.conflict, error.message)
+        default: throw error
+        }
+      }
+    }
+  }
+}
+
+extension Search {
+  init(_ call: Call, filters: [String] = []) throws(ThumblatchError) {
+    let query: [String: String] = call.request.query
+    self.init(
+      text: query["search"]?.trimmed ?? "", filter: query["filter"] ?? "", device: query["device"] ?? "",
+      after: query["after"] ?? "")
+    guard text.utf8.count <= Limits.nameCharacters * 4 else {
+      throw ThumblatchError(.tooLarge, "The search is longer than any name.")
+    }
+    guard filter.isEmpty || filters.contains(filter) else {
+      throw ThumblatchError(.invalidRequest, "This list has no filter \(filter.quoted).")
+    }
+  }
+}

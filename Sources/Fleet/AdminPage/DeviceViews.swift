@@ -1,0 +1,114 @@
+import Audit
+import BackendWire
+import HTTPServer
+import ThumblatchModel
+
+/// What the page shows of devices.
+struct DeviceViews: Sendable {
+  private struct Entry: Encodable {
+    let id: String
+    let name: String?
+    let registered: Moment
+    let joined: Moment?
+    let heard: Moment
+    let revoked: Moment?
+    let health: DeviceAPI.Health?
+    let hasRoster: Bool
+    let touches: Int
+    let misses: Int
+    let concerns: [String]
+
+    init(_ found: DeviceConcerns, in store: any Store) throws {
+      let device: DeviceRecord = try Books.device(found.id, in: store)
+      let report = try store.health(of: device)
+      let recent: Bytes = try store.auditLog(of: device).touches
+      (id, name, registered, revoked) = (device.id, device.name, device.registered, device.revoked)
+      joined = try store.joined(device: device.id)
+      heard = max(device.lastSeen, report?.reported ?? device.lastSeen)
+      health = report?.health
+      hasRoster = try report?.health.roster == store.rosterVersion()
+      (touches, misses, concerns) = (recent.count, recent.count { $0 == 1 }, found.concerns)
+    }
+  }
+
+  private struct Details: Encodable {
+    let device: Entry
+    let keys: [[String: String?]]
+    let orders: [[String: String?]]
+    let log: [[String: String?]]
+    let breaks: [[String: String]]
+  }
+
+  /// Of a device's orders, and of its audit entries.
+  private static let shown: Int = 20
+
+  let books: Books
+
+  func summary(_ call: Call) throws -> Response {
+    let counts: [String: Int64] = try books.snapshot { store in
+      func count(_ filter: String) throws -> Int64 {
+        try store.deviceConcerns(matching: Search(filter: filter, limit: 1), at: call.now).total ?? 0
+      }
+      let totals: (queued: Int64, held: Int64) = try store.fleetTotals()
+      return [
+        "active": try count("active"), "attention": try count("attention"), "queued": totals.queued,
+        "held": totals.held,
+      ]
+    }
+    return try .ok("The fleet.", counts)
+  }
+
+  func list(_ call: Call) throws -> Response {
+    let search = try Search(call, filters: ["attention", "active", "revoked"])
+    let page: Page<Entry> = try books.snapshot { store in
+      try store.deviceConcerns(matching: search, at: call.now).map { try Entry($0, in: store) }
+    }
+    return try .ok("Devices.", page)
+  }
+
+  func one(_ call: Call) throws -> Response {
+    let details: Details = try books.snapshot { store in
+      guard
+        let found = try store.deviceConcerns(matching: Search(device: call.parameter), at: call.now).items
+          .first
+      else { throw Refusal(.notFound, "There is no device with the id \(call.parameter.quoted).") }
+      let device: DeviceRecord = try Books.device(found.id, in: store)
+      let names: [String: String] = try store.operatorNames(on: device)
+      return try Details(
+        device: Entry(found, in: store), keys: store.keys(on: device).map(Self.members(of:)),
+        orders: store.orders(of: device).suffix(Self.shown).reversed().map(Self.members(of:)),
+        log: store.auditEntries(of: device, limit: Self.shown).reversed().map {
+          Self.members(of: $0, names: names)
+        },
+        breaks: store.auditBreaks(of: device).suffix(Self.shown).map {
+          ["fault": $0.fault.rawValue, "entry": String($0.entry), "found": $0.found.timestamp]
+        })
+    }
+    return try .ok("The device.", details)
+  }
+
+  private static func members(of key: KeyRecord) -> [String: String?] {
+    [
+      "id": key.id, "user": key.accountName, "dialect": key.dialect.rawValue,
+      "created": key.created.timestamp, "revoked": key.revoked?.timestamp,
+    ]
+  }
+
+  private static func members(of order: OrderRecord) -> [String: String?] {
+    [
+      "type": order.order.type, "user": order.order.account, "issued": order.issued.timestamp,
+      "state": order.state.rawValue,
+    ]
+  }
+
+  /// The device wrote these, and nothing has checked that they can be shown.
+  private static func members(of entry: AuditEntry, names: [String: String]) -> [String: String?] {
+    let people: [String]? = entry["operator"]?.split(separator: ",").map { names[String($0)] ?? String($0) }
+    let details: [String] = ["method", "item", "purpose", "detail"].compactMap { entry[$0] }
+    let members: [String: String?] = [
+      "sequence": entry["sequence"], "time": entry["time"], "event": entry["event"],
+      "by": people?.joined(separator: ", "), "details": details.joined(separator: "; "),
+    ]
+    return members.mapValues { $0?.printable }
+  }
+}

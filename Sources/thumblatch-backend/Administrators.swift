@@ -1,0 +1,97 @@
+import Arguments
+import Fleet
+import Glibc
+import ThumblatchModel
+
+private let name: Positional = .required("NAME", "The administrator's name.")
+private let passwordFile: Option = .value(
+  "password-file", "FILE",
+  "A file with a password of at least \(Administrator.shortestPassword) characters, or - for standard input.",
+  required: true)
+private let usualActions: Int = 100
+
+let adminCommands: [Command<Action>] = [
+  Command(
+    "admin add", "Let someone sign in to the web page at /admin, which is off until then.",
+    example: "thumblatch-backend admin add rita --password-file pw --database fleet.db", positionals: [name],
+    options: [passwordFile], action: addAdministrator),
+  Command(
+    "admin set-password", "Change an administrator's password, and end their sessions.",
+    example: "thumblatch-backend admin set-password rita --password-file pw --database fleet.db",
+    positionals: [name], options: [passwordFile], action: setPassword),
+  Command(
+    "admin remove", "Remove an administrator, and end their sessions.",
+    example: "thumblatch-backend admin remove rita --database fleet.db", positionals: [name],
+    action: removeAdministrator),
+  Command(
+    "admin list", "List the administrators.", example: "thumblatch-backend admin list --database fleet.db",
+    action: listAdministrators),
+  Command(
+    "admin log", "Show who changed what, on the page or by a command, oldest first.",
+    example: "thumblatch-backend admin log revoke --last 20 --database fleet.db",
+    positionals: [.optional("TEXT", "Only the entries that hold this.")],
+    options: [.value("last", "COUNT", "How many entries. The default is \(usualActions).")], action: showLog),
+]
+
+/// Runs a command so that any change that it makes is recorded with it.
+func recording(_ values: Values, _ run: () throws -> Void) rethrows {
+  guard values.command != "serve" else { return try run() }
+  let subject: String? = values.firstPositional
+  let details: [(String, String)] = values.names
+    .filter { $0 != subject && $0 != "database" && $0 != "json" && !$0.hasSuffix("-file") }
+    .map { ($0.lowercased(), values.all($0).joined(separator: " ")) }
+  let action = AdminAction(
+    values.command, on: subject.flatMap { values[$0] } ?? "", details: details, by: unixUser(), via: .command)
+  try AdminAction.$current.withValue(action, operation: run)
+}
+
+private func unixUser() -> String {
+  let user: String = getpwuid(geteuid()).map { String(cString: $0.pointee.pw_name) } ?? String(geteuid())
+  return getenv("SUDO_USER").map { "\(user) (sudo: \(String(cString: $0).printable))" } ?? user
+}
+
+private func password(_ values: Values) throws -> Secret {
+  try Input.secret(from: values.required("password-file"), as: "password")
+}
+
+private func addAdministrator(_ values: Values, _ output: Output) throws {
+  let administrator = try Administrator(name: values.required("NAME"), password: password(values))
+  try Books(at: values.required("database"), create: true).add(administrator)
+  try output.result(
+    AdministratorEntry(administrator), text: "\(administrator.name.quoted) can now sign in at /admin.")
+}
+
+private func setPassword(_ values: Values, _ output: Output) throws {
+  let administrator: Administrator = try values.books().setPassword(
+    password(values), ofAdministrator: values.required("NAME"))
+  try output.result(
+    AdministratorEntry(administrator),
+    text: "\(administrator.name.quoted) has a new password, and is signed out everywhere.")
+}
+
+private func removeAdministrator(_ values: Values, _ output: Output) throws {
+  let administrator: Administrator = try values.books().removeAdministrator(values.required("NAME"))
+  try output.result(AdministratorEntry(administrator), text: "Removed \(administrator.name.quoted).")
+}
+
+private func listAdministrators(_ values: Values, _ output: Output) throws {
+  try output.list(
+    values.books().administrators().map(AdministratorEntry.init), of: "administrators",
+    headings: ["NAME", "ADDED"]
+  ) { [$0.name, $0.added] }
+}
+
+private func showLog(_ values: Values, _ output: Output) throws {
+  let actions: [AdminAction] = try values.books().adminActions(
+    holding: values["TEXT"] ?? "", limit: values.count("last") ?? usualActions)
+  try output.list(actions, of: "actions", headings: ["TIME", "WHO", "VIA", "ACTION", "SUBJECT", "DETAILS"]) {
+    [$0.time.timestamp, $0.actor, $0.via.rawValue, $0.action, $0.subject, $0.details]
+  }
+}
+
+private struct AdministratorEntry: Encodable {
+  let name: String
+  let added: String
+
+  init(_ administrator: Administrator) { (name, added) = (administrator.name, administrator.added.timestamp) }
+}

@@ -1,0 +1,95 @@
+// Signs in, and shows the view that the address names: #/SECTION?QUERY or #/SECTION/ID.
+import { activity } from "./activity.js";
+import { session, signIn, signOut } from "./api.js";
+import { approval, payments, receipts } from "./approvals.js";
+import { device, devices } from "./devices.js";
+import { el, heading, toast } from "./dom.js";
+import { joinCodes, people } from "./people.js";
+
+const LISTS = new Map(Object.entries({ devices, approvals: payments, receipts, people, "join-codes": joinCodes, activity }));
+const DETAILS = new Map(Object.entries({ devices: device, approvals: approval }));
+
+const form = document.querySelector("#sign-in");
+const error = form.querySelector(".error");
+const shell = document.querySelector("#shell");
+const main = document.querySelector("main");
+let newest;
+
+async function show() {
+  if (shell.hidden) return;
+  const mine = (newest = Symbol());
+  const [path, query] = location.hash.split("?");
+  const [, named, id] = path.split("/");
+  const section = LISTS.has(named) ? named : "devices";
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  let content;
+  try {
+    content = await (id && DETAILS.has(section)
+      ? DETAILS.get(section)(decodeURIComponent(id))
+      : LISTS.get(section)(Object.fromEntries(new URLSearchParams(query))));
+  } catch (failure) {
+    content = [heading("This cannot be shown"), el("p.notice", { role: "alert" }, failure.message)];
+  }
+  if (mine !== newest) return;
+  main.replaceChildren(el("div.view", {}, content));
+  const title = main.querySelector("h1");
+  document.title = `${title.textContent} · thumblatch`;
+  title.focus();
+}
+
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+function enter(name) {
+  document.querySelector("#who").textContent = name;
+  form.reset();
+  form.hidden = true;
+  shell.hidden = false;
+  show();
+}
+
+/** Nothing of the fleet stays in the document. */
+function leave(why) {
+  newest = null;
+  closeDialogs();
+  main.replaceChildren();
+  toast("");
+  document.title = "Sign in · thumblatch";
+  shell.hidden = true;
+  form.hidden = false;
+  error.textContent = why;
+  form.elements.name.focus();
+}
+
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  error.textContent = "";
+  try {
+    enter(await signIn(Object.fromEntries(new FormData(form))));
+  } catch (failure) {
+    form.elements.password.value = "";
+    error.textContent = failure.message;
+  }
+};
+
+document.querySelector("#sign-out").onclick = () =>
+  signOut().then(
+    () => leave(""),
+    (failure) => shell.hidden || toast(failure.message),
+  );
+session.addEventListener("ended", () => shell.hidden || leave("The session has ended. Sign in again."));
+addEventListener("refresh", show);
+addEventListener("hashchange", () => {
+  closeDialogs();
+  show();
+});
+// A click on the section that is open shows it afresh.
+document.querySelector("nav").addEventListener("click", ({ target }) => target.hash === location.hash && show());
+
+if (isSecureContext) {
+  signIn().then(enter, (failure) => leave(failure.status === 401 ? "" : failure.message));
+} else {
+  leave("This page needs HTTPS, or the password would cross the network readably.");
+  for (const control of form.elements) control.disabled = true;
+}
