@@ -47,7 +47,7 @@ public struct Console {
         return
       } catch Interruption.locked(let reason) {
         desk.release()
-        desk.notice = .good(reason)
+        desk.notice = .plain(reason)
       } catch Interruption.suspended {
         desk.release()
         desk.keyboard.finishDropping()
@@ -62,7 +62,9 @@ public struct Console {
       let status: StatusReport = try desk.status()
       guard status.role == .technician else { throw Interruption.locked("The console is for technicians.") }
       let unsettled: Int = status.outbox.outcomeUnknown
-      let warnings: [String?] = [status.vault.error?.message, status.vault.warning, status.reader.trouble]
+      let warnings: [String?] = [
+        status.vault.error?.message, status.vault.warning, status.reader.trouble, status.fleet?.problem,
+      ]
       try desk.offer(
         "Main menu",
         [.text("What would you like to do?")] + warnings.compactMap { $0.map { .text($0, .bad) } },

@@ -36,7 +36,7 @@ final class Desk {
   private var watch: AgentConnection
   private var reader: String = ""
   private var leaf: Int = 0
-  private var isHandingOver: Bool = false
+  private var successor: String?
   private var lastActivity: Instant = .now
   private var lastReported: Instant = .now
 
@@ -123,9 +123,9 @@ final class Desk {
   }
 
   /// Lets another operator take the session over, which the console would otherwise take for a lock.
-  func handOver(_ unlock: () throws -> Proved) throws {
-    isHandingOver = true
-    defer { isHandingOver = false }
+  func handOver(to name: String, _ unlock: () throws -> Proved) throws {
+    successor = name
+    defer { successor = nil }
     try hold(unlock)
   }
 
@@ -192,7 +192,7 @@ final class Desk {
     let reason: String
     switch event.kind {
     case .locked: reason = "The device was locked (\(event.reason ?? "request"))."
-    case .unlocked where !isHandingOver && event.operator != holder,
+    case .unlocked where ![holder, successor].contains(event.operator),
       .watching where event.operator != holder:
       reason = event.operator.map { "\($0) has unlocked the device." } ?? "The device was locked."
     default: return

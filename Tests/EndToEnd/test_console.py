@@ -4,6 +4,7 @@ import re
 
 from support.accounts import ANA, PASSWORD, TOPUP, pay, standing
 from support.agent import PINS
+from support.backend_fleet import join_code
 from support.console import KEYPAD, codes
 from support.programs import ROOT
 from support.readers import ImageReader, NoReader
@@ -45,7 +46,7 @@ def test_from_first_run_to_an_unlock_by_finger_with_only_a_keypad(make_agent, ma
     console.choose("Enroll people").see("> + A new person").press("Enter")
     console.see("What is their name?").write(codes("Ana Limx")).press("BSpace").type(codes("a"))
     console.choose("operator").new_pin("246802").see("Which finger will Ana Lima use?").press("Enter")
-    console.see("encrypted template of your fingerprint").choose("I agree").choose("Start")
+    console.see("encrypted template").choose("I agree").choose("Start")
     # The first touch shows that the finger is new.
     for _ in range(3):
         watcher.wait_for("touch")
@@ -188,6 +189,20 @@ def test_a_lost_finger_is_enrolled_again_and_foreign_prints_go_on_request(agent,
     console.press("Escape").choose("Test the reader").see("1 on the chip").choose("Remove the prints")
     console.choose("Remove them").see("type your PIN").type(PINS["tess"]).see("holds only the operators'")
     assert agent.reader.command("LIST").split() == ["ana"]
+
+
+def test_joining_a_fleet_and_enrolling_its_newcomer(make_agent, own_backend, make_console):
+    backend = {"dialect": "webauthn", "url": own_backend.url, "rp_id": "localhost", "orders": "yes"}
+    agent = make_agent(backend=backend).set_up()
+    own_backend.command("roster", "add", "mia", "--role", "manager")
+    console = make_console(agent).open()
+    watcher = agent.watch()
+    console.choose("Backends").choose("Join").see("Code:").type("123").see("not a join code")
+    console.choose("Join").see("Code:").type(join_code(own_backend)).see("has joined", "Roster version")
+    console.press("0").choose("Enroll people").see("mia manager none no PIN").type("642").new_pin(PINS["mia"])
+    console.see("mia can unlock by PIN", "Which finger").press("Enter").choose("I agree").choose("Start")
+    console.touch(watcher, "mia").see("once more").touch(watcher, "mia").see("mia is enrolled")
+    assert agent.run("unlock", fingers="mia").ok["operator"] == "mia" and agent.unlock("mia")
 
 
 def test_signing_someone_in_and_settling_a_payment(connect, peer, make_console):

@@ -54,7 +54,7 @@ struct Layout {
     var texts: [String] = glyphs(notice.text).wrapped(to: width - 3)
     if texts.count > 4 { texts[3...] = [glyphs(texts[3] + " " + texts[4]).fitted(to: width - 3)] }
     return texts.enumerated().map { row, text in
-      [Span((row > 0 ? "   " : notice.isGood ? "OK " : "!! ") + text, notice.isGood ? .good : .bad)]
+      [Span((row > 0 ? "   " : notice.mark) + text, notice.style)]
     }
   }
 

@@ -36,8 +36,11 @@ struct Column {
 /// The outcome of the last step. It stays until the next key.
 struct Notice {
   let text: String
-  let isGood: Bool
+  /// It says without colour what `style` says with it.
+  let mark: String
+  let style: Span.Style
 
-  static func good(_ text: String) -> Notice { Notice(text: text, isGood: true) }
-  static func bad(_ text: String) -> Notice { Notice(text: text, isGood: false) }
+  static func good(_ text: String) -> Notice { Notice(text: text, mark: "OK ", style: .good) }
+  static func plain(_ text: String) -> Notice { Notice(text: text, mark: "-- ", style: .strong) }
+  static func bad(_ text: String) -> Notice { Notice(text: text, mark: "!! ", style: .bad) }
 }

@@ -20,9 +20,13 @@ extension Console {
 
   private func manage(backend name: String) throws {
     let title: String = "Backend \(name)"
-    while let backend = try desk.status().backends.first(where: { $0.name == name }) {
+    while true {
+      let status: StatusReport = try desk.status()
+      guard let backend = status.backends.first(where: { $0.name == name }) else { return }
+      let fleet: FleetInfo? = status.fleet?.backend == name ? status.fleet : nil
       let facts: Block = .facts([
         ("Address", backend.url), ("Dialect", backend.dialect), ("Push", backend.push),
+        ("Fleet", fleet?.id), ("Roster", fleet?.problem ?? fleet?.roster.map { "version \($0)" }),
         ("Your login", backend.signedIn == true ? "signed in" : "not signed in"),
         ("Your key", backend.registered.map { $0 ? "registered" : "not registered" }),
       ])
@@ -40,6 +44,12 @@ extension Console {
             let warning: String? = try desk.converse(title, Logout(backend: name)).warning
             desk.notice = warning.map { .bad("Signed out. \($0)") } ?? .good("Signed out.")
           },
+          Choice("Join its fleet with a code") {
+            let code: String = try desk.ask(
+              title, [.text("Paste or type the join code.")], label: "Code", .code)
+            _ = try desk.converse(title, Join(joinCode: code, backend: name))
+            desk.notice = .good("The device has joined the fleet.")
+          },
         ])
     }
   }
@@ -52,7 +62,9 @@ extension Console {
         title, [.text("Who signs in? They unlock the device for it, and the console locks afterwards.")],
         columns: OperatorInfo.columns, rows: others.map(\.row), search: others.map(\.name))
     ].name
-    try desk.handOver { try desk.converse(title, Unlock(name: name, reason: "Sign in to \(backend.name)")) }
+    try desk.handOver(to: name) {
+      try desk.converse(title, Unlock(name: name, reason: "Sign in to \(backend.name)"))
+    }
     var news: String = "\(name) was not signed in."
     while try !desk.attempt({ news = try signIn(to: backend, title) }), desk.notice != nil {
       let again: () throws -> Void = {

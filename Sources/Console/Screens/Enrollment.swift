@@ -19,6 +19,7 @@ extension Console {
   func enroll(_ name: String) throws {
     let title: String = "Enroll \(name)"
     let status: StatusReport = try desk.status(of: name)
+    if status.enrollment?.isNewcomer == true { try giveFirstPIN(to: name) }
     if let trouble = status.reader.trouble { throw ThumblatchError(.readerUnavailable, trouble) }
     let enrolled: [Finger] = status.enrollment?.usableFingers ?? []
     let stale: [Finger] = status.enrollment?.needsEnrollment?.map(\.finger) ?? []
@@ -31,12 +32,13 @@ extension Console {
     }
     let consent: [Block] = [.text("\(name), please read this.", .strong), .gap, .text(Consent.text)]
     guard try desk.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
-      desk.notice = .good("No finger was enrolled. \(name) can use the PIN.")
+      desk.notice = .plain("No finger was enrolled. \(name) can use the PIN.")
       return
     }
     let approval: Approval = try approve(.fingers, of: name, title, verb: "Start")
     let request = Enroll(
-      name: name, finger: finger, consent: true, askOperator: approval.askOperator, reset: approval.reset)
+      name: name, finger: finger, consent: true,
+      askOperator: approval.askOperator, reset: approval.reset)
     while try !desk.attempt({ try capture(request, title, enrolled: enrolled) }) {
       let cause: Block = .text(desk.notice?.text ?? "The enrollment was cancelled.", .bad)
       desk.notice = nil
@@ -87,8 +89,11 @@ extension Console {
         }
       }
       if test?.finger == finger {
-        if try person(name).pinChangeRequired { return try offerOwnPIN(to: name, title) }
-        desk.notice = .good("\(name) is enrolled, and the test touch was recognised.")
+        let person: OperatorInfo = try person(name)
+        desk.notice = .good(
+          "\(name) is enrolled, and the test touch was recognised."
+            + (person.fingerUnlock == false ? " Their finger unlock is still switched off." : ""))
+        if person.pinChangeRequired { try offerOwnPIN(to: name, title) }
         return
       }
       let verdict: String =

@@ -54,7 +54,7 @@ extension Console {
 
   /// Digits choose nothing here, since somebody may well begin with their PIN.
   private func askTechnician() throws -> String {
-    let names: [String] = try people().filter { $0.role == .technician }.map(\.name)
+    let names: [String] = try people().filter { $0.role == .technician && !$0.isNewcomer }.map(\.name)
     let rows: [[String]] = names.map { ["Open as \($0)"] } + [["Quit"]]
     var selected: Int = 0
     desk.turnBack()

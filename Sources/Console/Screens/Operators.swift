@@ -50,7 +50,10 @@ extension Console {
           Choice("Remove a finger") { try removeFinger(of: person) },
           Choice("Test their finger") { try testTouch(of: name) },
           Choice("Change the role") { try changeRole(of: person) },
-          Choice(name == desk.holder ? "Change my PIN" : "Reset the PIN") { try changePIN(of: person) },
+          Choice(
+            name == desk.holder
+              ? "Change my PIN" : person.pinMissing == true ? "Give them a PIN" : "Reset the PIN"
+          ) { try changePIN(of: person) },
           Choice("Unblock") {
             _ = try desk.converse("Unblock", UnblockOperator(name: name))
             desk.notice = .good("\(name) is unblocked.")
@@ -94,6 +97,7 @@ extension Console {
       desk.notice = .good("Your PIN is changed.")
       return
     }
+    guard !person.isNewcomer else { return try giveFirstPIN(to: name) }
     if person.pinChangeRequired,
       try desk.choose(
         title, [.text("\(name) has a temporary PIN.")],
@@ -106,6 +110,16 @@ extension Console {
     _ = try desk.converse(
       title, SetPin(name: name, newPin: pin, askOperator: approval.askOperator, reset: approval.reset))
     try offerOwnPIN(to: name, title)
+  }
+
+  /// The agent lets a technician give only a temporary PIN, so one that nobody sees is replaced at once.
+  func giveFirstPIN(to name: String) throws {
+    let title: String = "PIN of \(name)"
+    let pin: String = try desk.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
+    let temporary = String(UInt64.random(in: (1 << 63)...UInt64.max))
+    _ = try desk.converse(title, SetPin(name: name, newPin: temporary))
+    _ = try desk.call(SetPin(name: name, newPin: pin), pin: temporary)
+    desk.notice = .good("\(name) can unlock by PIN.")
   }
 
   func offerOwnPIN(to name: String, _ title: String) throws {
@@ -141,6 +155,8 @@ extension OperatorInfo {
   }
 
   var usableFingers: [Finger] { fingers.filter { !(needsEnrollment ?? []).map(\.finger).contains($0) } }
+  /// A fleet's roster added them, and they have no way in yet.
+  var isNewcomer: Bool { pinMissing == true && fingers.isEmpty }
   var needsFinger: Bool { usableFingers.isEmpty }
 
   var row: [String] {
@@ -148,6 +164,7 @@ extension OperatorInfo {
       (pinLockout.exhausted, "PIN blocked"), (fingerLockout.exhausted, "finger blocked"),
       ((pinLockout.retryAfter ?? fingerLockout.retryAfter) != nil, "locked out"),
       (needsEnrollment != nil, "enroll again"), (pinChangeRequired, "temporary PIN"),
+      (pinMissing == true, "no PIN"), (fingerUnlock == false, "finger unlock off"),
     ]
     return [
       name, role.rawValue, needsFinger ? "none" : "\(usableFingers.count)", states.first(where: \.0)?.1 ?? "",
@@ -156,13 +173,14 @@ extension OperatorInfo {
 
   fileprivate var facts: [(String, String?)] {
     [
-      ("Name", name), ("Role", role.rawValue),
+      ("Name", name), ("Role", role.rawValue + (rostered == true ? ", by the fleet's roster" : "")),
       ("Fingers", needsFinger ? "none" : usableFingers.map(\.spoken).joined(separator: ", ")),
       (
         "Enroll again",
         needsEnrollment?.map { "\($0.finger.spoken) (\($0.reason.explanation))" }.joined(separator: ", ")
       ),
-      ("PIN", pinChangeRequired ? "temporary" : "their own"),
+      ("Finger unlock", fingerUnlock == false ? "switched off" : nil),
+      ("PIN", pinMissing == true ? "none" : pinChangeRequired ? "temporary" : "their own"),
       ("Finger lockout", fingerLockout.spoken(atLimit: "the PIN is required")),
       ("PIN lockout", pinLockout.spoken(atLimit: "blocked")),
     ]

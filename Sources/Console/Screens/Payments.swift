@@ -6,8 +6,11 @@ extension Console {
   func payments() throws {
     while true {
       let unknown: PaymentList = try desk.call(ListPayments(unknown: true, limit: 1000))
-      let others: [PaymentInfo] = try desk.call(ListPayments(limit: 200)).payments.filter { !$0.isUnknown }
-      let all: [PaymentInfo] = unknown.payments + others
+      let open: [PaymentInfo] =
+        try unknown.payments + desk.call(ListPayments(limit: 1000, queued: true)).payments
+      let ids: Set<String> = Set(open.map(\.id))
+      let all: [PaymentInfo] =
+        try open + desk.call(ListPayments(limit: 200)).payments.filter { !ids.contains($0.id) }
       guard !all.isEmpty else {
         return try desk.read("Payments", [.text("This device has made no payments.")])
       }
@@ -16,9 +19,10 @@ extension Console {
         ? "No payment needs settling. These are the latest."
         : "To settle: \(unknown.payments.count). Each may or may not have been made. The latest others follow."
       let index: Int = try desk.pick(
-        "Payments", [.text(summary)],
+        "Payments", [.text(summary), .facts(desk.status().outbox.facts)],
         columns: [
-          Column("Time (UTC)", 11), Column("Amount", 15), Column("Payee"), Column("Id"), Column("Outcome", 9),
+          Column("Time (UTC)", 11), Column("Amount", 14), Column("Payee"), Column("Id"),
+          Column("Outcome", 11),
         ],
         rows: all.map {
           [
@@ -84,6 +88,17 @@ extension Console {
   }
 }
 
+extension OutboxInfo {
+  fileprivate var facts: [(String, String?)] {
+    let sums: String = (queuedTotals ?? [:]).sorted { $0.key < $1.key }.map { ", \($0.value) \($0.key)" }
+      .joined()
+    let counts: [(String, Int?, String)] = [
+      ("Queued offline", queued, sums), ("Held by the backend", held, ""), ("Declined since", refused, ""),
+    ]
+    return counts.map { label, count, more in (label, count.flatMap { $0 > 0 ? "\($0)\(more)" : nil }) }
+  }
+}
+
 extension PaymentInfo {
   fileprivate var isUnknown: Bool { outcome == PaymentOutcome.unknown.rawValue }
 
@@ -91,7 +106,8 @@ extension PaymentInfo {
     let main: [(String, String?)] = [
       ("Id", id), ("Amount", "\(amount) \(currency)"), ("Payee", payee), ("Time", time),
       ("Operator", self.operator),
-      ("Outcome", isUnknown ? "unknown" : outcome), ("Backend", backend), ("Key", idempotencyKey),
+      ("Outcome", isUnknown ? "unknown" : outcome), ("Action", action?.rawValue), ("Manager", approver),
+      ("Backend", backend), ("Key", idempotencyKey),
       ("Transaction", transactionId), ("Reason", reason), ("Resolved by", resolvedBy),
     ]
     return main + fields.sorted { $0.key < $1.key }.map { ("Field", "\($0.key): \($0.value)") }
