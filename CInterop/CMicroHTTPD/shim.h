@@ -13,13 +13,14 @@ static const uint64_t mhd_size_unknown = MHD_SIZE_UNKNOWN;
 static const ssize_t mhd_end_of_stream = MHD_CONTENT_READER_END_OF_STREAM;
 
 // MHD_start_daemon is variadic, so Swift cannot call it. The daemon takes over the listening socket.
-static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, unsigned idle_seconds,
+static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, unsigned threads, unsigned idle_seconds,
                                            MHD_AccessHandlerCallback on_request,
                                            MHD_RequestCompletedCallback on_completed, void *context) {
   return MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
                           on_request, context,
                           MHD_OPTION_LISTEN_SOCKET, listener,
                           MHD_OPTION_CONNECTION_LIMIT, connections,
+                          MHD_OPTION_THREAD_POOL_SIZE, threads,
                           MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
                           MHD_OPTION_NOTIFY_COMPLETED, on_completed, context,
                           MHD_OPTION_END);

@@ -1,7 +1,7 @@
 import COpenSSL
 import ThumblatchModel
 
-/// A point on P-256. Every initializer checks that it lies on the curve.
+/// A point on P-256. One that comes from outside is checked to lie on the curve.
 public struct PublicKey: Sendable, Hashable, Codable {
   /// `04 ‖ x ‖ y`.
   public let x963: Bytes
@@ -16,6 +16,12 @@ public struct PublicKey: Sendable, Hashable, Codable {
     guard x963.count == 65, x963.first == 4 else { return nil }
     self.x963 = x963
     guard (try? KeyHandle(self)) != nil else { return nil }
+  }
+
+  /// For a point that was checked before it was stored. Checking is slow, and each use does it again.
+  public init?(stored x963: Bytes) {
+    guard x963.count == 65, x963.first == 4 else { return nil }
+    self.x963 = x963
   }
 
   public init?(x: Bytes, y: Bytes) {

@@ -24,7 +24,9 @@ public final class FleetServer {
     courier = Courier(books: books, hub: hub, destinations: destinations, token: settings.push.token)
     janitor = Janitor(books: books)
     // Each worker may be hashing a password, which takes 19 MiB.
-    let options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
+    var options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
+    // Each idle stream slows the requests of its network thread.
+    options.networkThreads = UInt32(max(1, room / 1536))
     do {
       server = try Server(
         on: settings.address, options: options,

@@ -18,7 +18,7 @@ private final class Outcome: Sendable {
   let response: Mutex<Response?> = Mutex(nil)
 }
 
-/// Takes each exchange through its steps. Everything but `drain` runs on the network thread.
+/// Takes each exchange through its steps. Everything but `drain` runs on its connection's network thread.
 final class Exchanges: Sendable {
   private let service: any Service
   private let bodyLimit: Int

@@ -3,7 +3,7 @@ import Glibc
 import Posix
 import ThumblatchModel
 
-/// Plain HTTP/1.1 on libmicrohttpd: one network thread on epoll, and workers for the service.
+/// Plain HTTP/1.1 on libmicrohttpd: network threads on epoll, and workers for the service.
 public final class Server {
   public struct Options: Sendable {
     public let bodyBytes: Int
@@ -12,6 +12,8 @@ public final class Server {
     public let workers: Int
     /// Further connections wait until one closes.
     public var connections: UInt32 = .max
+    /// They share the connections. To resume one, a thread walks through all of its own that are suspended.
+    public var networkThreads: UInt32 = 1
 
     public init(bodyBytes: Int, idleTimeout: Duration, workers: Int) {
       self.bodyBytes = bodyBytes
@@ -35,7 +37,7 @@ public final class Server {
     exchanges = try Exchanges(service: service, options: options)
     daemon = mhd_start(
       try systemCall("listen on \(address)") { fcntl(listener.number, F_DUPFD_CLOEXEC, 0) },
-      min(options.connections, try Self.makeRoomForConnections()),
+      min(options.connections, try Self.makeRoomForConnections()), options.networkThreads,
       UInt32(clamping: options.idleTimeout.secondsRoundedUp), onRequest,
       onCompleted, Unmanaged.passUnretained(exchanges).toOpaque())
     guard daemon != nil else { throw SystemError(code: errno, doing: "start libmicrohttpd") }

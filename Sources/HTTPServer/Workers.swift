@@ -3,25 +3,28 @@ import Synchronization
 
 /// Runs blocking jobs in the order of their arrival, a bounded number at a time.
 final class Workers: Sendable {
-  private let arrivals: DispatchQueue = DispatchQueue(label: "arrivals")
-  private let freeSeats: DispatchSemaphore
-  private let unfinished: DispatchGroup = DispatchGroup()
-  private let isOpen: Mutex<Bool> = Mutex(true)
+  private struct State {
+    var waiting: [@Sendable () -> Void] = []
+    var freeSeats: Int
+    var isOpen: Bool = true
+  }
 
-  init(count: Int) { freeSeats = DispatchSemaphore(value: count) }
+  private let state: Mutex<State>
+  private let unfinished: DispatchGroup = DispatchGroup()
+
+  init(count: Int) { state = Mutex(State(freeSeats: count)) }
 
   /// Calls `prepare` and queues `job`. Once closed it does neither, and returns false.
   func submit(after prepare: () -> Void, _ job: @escaping @Sendable () -> Void) -> Bool {
-    isOpen.withLock { isOpen in
-      guard isOpen else { return false }
+    state.withLock { state in
+      guard state.isOpen else { return false }
       prepare()
-      arrivals.async(group: unfinished) { [self] in
-        freeSeats.wait()
-        // A queue of its own gets a thread of its own, however few cores there are.
-        DispatchQueue(label: "worker").async(group: unfinished) { [self] in
-          job()
-          freeSeats.signal()
-        }
+      state.waiting.append(job)
+      guard state.freeSeats > 0 else { return true }
+      state.freeSeats -= 1
+      // A queue of its own gets a thread of its own, however few cores there are.
+      DispatchQueue(label: "worker").async(group: unfinished) { [self] in
+        while let job = next() { job() }
       }
       return true
     }
@@ -29,7 +32,16 @@ final class Workers: Sendable {
 
   /// Takes no more jobs, and waits for those that were taken.
   func close() {
-    isOpen.withLock { $0 = false }
+    state.withLock { $0.isOpen = false }
     unfinished.wait()
+  }
+
+  /// With nil, the worker has given up its seat.
+  private func next() -> (@Sendable () -> Void)? {
+    state.withLock { state in
+      guard state.waiting.isEmpty else { return state.waiting.removeFirst() }
+      state.freeSeats += 1
+      return nil
+    }
   }
 }

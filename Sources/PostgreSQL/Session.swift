@@ -22,9 +22,18 @@ public final class Session {
   private struct Statement: Hashable {
     let sql: String
     let types: [Oid]
+
+    /// Hashing all of a long text would cost more than the few comparisons that this leaves.
+    func hash(into hasher: inout Hasher) { hasher.combine(sql.utf8.count) }
+  }
+
+  private struct Queued {
+    let statement: Statement
+    let values: [Bytes?]
   }
 
   private let handle: OpaquePointer
+  private var queued: [Queued] = []
   private var names: [Statement: String] = [:]
 
   /// `defaults` are libpq's parameters, which the address overrides.
@@ -46,25 +55,29 @@ public final class Session {
   deinit { PQfinish(handle) }
 
   /// Connected, and in no transaction.
-  public var isIdle: Bool { PQtransactionStatus(handle) == PQTRANS_IDLE }
+  public var isIdle: Bool { PQtransactionStatus(handle) == PQTRANS_IDLE && PQpipelineStatus(handle) == PQ_PIPELINE_OFF }
   /// Readable when `takeNotifications` has something to do.
   public var socket: Int32 { PQsocket(handle) }
 
   /// Runs several statements that take no values, in one round trip.
   public func execute(_ script: String) throws(PostgreSQLError) {
+    try flush()
     PQclear(try checked(PQexec(handle, script)))
   }
 
+  /// Keeps a statement to travel with the next one. If it fails, that one throws and is not run.
+  public func queue(_ sql: String, _ values: [Field] = []) {
+    let encoded: [(type: Oid, bytes: Bytes?)] = values.map(\.encoded)
+    queued.append(Queued(statement: Statement(sql: sql, types: encoded.map(\.type)), values: encoded.map(\.bytes)))
+  }
+
+  public func flush() throws(PostgreSQLError) { PQclear(try sendQueued()) }
+  public func dropQueued() { queued = [] }
+
   /// Runs one statement with a value for each of `$1`, `$2`…, and returns its rows.
   public func run(_ sql: String, _ values: [Field]) throws(PostgreSQLError) -> [[Field]] {
-    let encoded: [(type: Oid, bytes: Bytes?)] = values.map(\.encoded)
-    let name: String = try prepare(Statement(sql: sql, types: encoded.map(\.type)))
-    let lengths: [Int32] = encoded.map { Int32(clamping: $0.bytes?.count ?? 0) }
-    let binary: [Int32] = values.map { _ in 1 }
-    let result: OpaquePointer? = try checked(
-      withPointers(to: encoded.map(\.bytes)) {
-        PQexecPrepared(handle, name, Int32(values.count), $0, lengths, binary, 1)
-      })
+    queue(sql, values)
+    let result: OpaquePointer? = try sendQueued()
     defer { PQclear(result) }
     var rows: [[Field]] = []
     for row in 0..<PQntuples(result) {
@@ -86,6 +99,44 @@ public final class Session {
     return hasAny
   }
 
+  /// Runs them in one round trip. The caller owns the last one's result.
+  private func sendQueued() throws(PostgreSQLError) -> OpaquePointer? {
+    guard !queued.isEmpty else { return nil }
+    // Checking a kept plan can take the transaction's snapshot, which BEGIN and LOCK must not.
+    var prepared: [String?] = []
+    for each in queued { prepared.append(each.values.isEmpty ? nil : try prepare(each.statement)) }
+    let batch: [Queued] = queued
+    queued = []
+    guard PQenterPipelineMode(handle) == 1, zip(batch, prepared).allSatisfy(send), PQpipelineSync(handle) == 1
+    else { throw Self.failure(of: handle, nil) }
+    var kept: OpaquePointer?
+    var hasFailed: Bool = false
+    for _ in batch {
+      let result: OpaquePointer? = PQgetResult(handle)
+      PQclear(hasFailed ? result : kept)
+      if !hasFailed { (kept, hasFailed) = (result, !Self.isSuccess(result)) }
+      // A null follows each statement's result.
+      PQclear(PQgetResult(handle))
+    }
+    // The answer to the sync. Without it the session stays in the pipeline, and is never idle again.
+    PQclear(PQgetResult(handle))
+    PQexitPipelineMode(handle)
+    return try checked(kept)
+  }
+
+  private func send(_ each: Queued, as name: String?) -> Bool {
+    guard let name else { return PQsendQueryParams(handle, each.statement.sql, 0, nil, nil, nil, nil, 1) == 1 }
+    let lengths: [Int32] = each.values.map { Int32(clamping: $0?.count ?? 0) }
+    let binary: [Int32] = lengths.map { _ in 1 }
+    return withPointers(to: each.values) {
+      PQsendQueryPrepared(handle, name, Int32(lengths.count), $0, lengths, binary, 1) == 1
+    }
+  }
+
+  private static func isSuccess(_ result: OpaquePointer?) -> Bool {
+    [PGRES_COMMAND_OK, PGRES_TUPLES_OK].contains(PQresultStatus(result))
+  }
+
   private func prepare(_ statement: Statement) throws(PostgreSQLError) -> String {
     if let name = names[statement] { return name }
     let name: String = "s\(names.count)"
@@ -96,7 +147,7 @@ public final class Session {
   }
 
   private func checked(_ result: OpaquePointer?) throws(PostgreSQLError) -> OpaquePointer? {
-    if [PGRES_COMMAND_OK, PGRES_TUPLES_OK].contains(PQresultStatus(result)) { return result }
+    if Self.isSuccess(result) { return result }
     defer { PQclear(result) }
     throw Self.failure(of: handle, result)
   }

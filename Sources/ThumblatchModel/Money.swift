@@ -6,18 +6,19 @@ public struct Currency: Hashable, Codable, Sendable, CustomStringConvertible {
 
   public init(_ text: String) throws(ThumblatchError) {
     let code: String = text.trimmed.uppercased()
-    guard
-      let row = Self.codes.first(where: { $0.value.split(whereSeparator: \.isWhitespace).contains(code[...]) }
-      )
-    else {
+    guard let decimals = Self.decimalsByCode[code] else {
       throw ThumblatchError(
         .invalidRequest, "\(text.quoted) is not an ISO 4217 currency code, such as EUR or NGN.")
     }
     self.code = code
-    self.decimals = row.key
+    self.decimals = decimals
   }
 
   public var description: String { code }
+
+  private static let decimalsByCode: [String: Int] = codes.reduce(into: [:]) { table, row in
+    for code in row.value.split(whereSeparator: \.isWhitespace) { table[String(code)] = row.key }
+  }
 
   private static let codes: [Int: String] = [
     0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF",

@@ -179,6 +179,18 @@ def test_revoking_a_key_spares_earlier_receipts_and_a_revoked_device_moves_no_mo
     assert (server.balance("ana"), flags(server)) == ("970.00", {})
 
 
+def test_a_leaver_and_a_device_outside_the_fleet_cannot_pay_offline(server):
+    till = Till(server)
+    server.command("roster", "add", "ana")
+    server.command("roster", "leave", "ana")
+    before = till.receipt(time="2020-01-01T00:00:00Z")
+    assert till.outcome(before) == "completed"
+    assert till.outcome(till.receipt(time="2999-01-01T00:00:00Z")).endswith("the account's owner left.")
+    server.restart("--joined-only")
+    assert till.outcome(till.receipt(time="2020-01-01T00:00:00Z")).endswith("has not joined the fleet.")
+    assert (till.outcome(before), server.balance("ana")) == ("completed", "990.00")
+
+
 def test_a_managers_co_signature_is_checked_and_can_be_required(server):
     server.restart("--manager-above", "50 NGN", "--manager-for", "refund", "--manager-not-self")
     till, maya, stranger = Till(server), new_key(), new_key()

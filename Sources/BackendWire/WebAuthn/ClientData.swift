@@ -30,12 +30,15 @@ public struct ClientData: Sendable {
   }
 
   public init(parsing bytes: Bytes) throws(WebAuthnError) {
-    // The version is read first, because a newer envelope may have any other shape.
-    if let version = try Self.decode(Versioned.self, from: bytes).thumblatch?.v, version != Envelope.version {
+    let usual: Members? = try? Self.decode(Members.self, from: bytes)
+    // The version is judged first, because a newer envelope may have any other shape.
+    let version: Int? =
+      if let usual { usual.thumblatch?.v } else { try Self.decode(Versioned.self, from: bytes).thumblatch?.v }
+    if let version, version != Envelope.version {
       throw version > Envelope.version
         ? .newerEnvelope(version: version) : .malformed("envelope", problem: "has an invalid version")
     }
-    let members: Members = try Self.decode(Members.self, from: bytes)
+    let members: Members = if let usual { usual } else { try Self.decode(Members.self, from: bytes) }
     self.bytes = bytes
     type = members.type
     challenge = members.challenge.bytes

@@ -23,8 +23,15 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
     (" TEXT", " TEXT COLLATE \"C\""), (") STRICT", ")"),
   ]
 
+  private struct Translation {
+    let sql: String
+    /// It gives no rows, so nothing has to wait for it.
+    let onlyWrites: Bool
+  }
+
   let session: Session
-  private var translations: [String: String] = [:]
+  /// By the address of the literal.
+  private var translations: [UnsafePointer<UInt8>: Translation] = [:]
 
   init(to address: Address) throws(PostgreSQLError) {
     session = try Session(to: address, defaults: Self.defaults)
@@ -32,9 +39,12 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
   }
 
   func run(_ sql: StaticString, values: [any SQLValue]) throws -> [Row] {
-    try session.run(translated(sql.description), values.map { Field($0.cell) }).map {
-      Row(cells: $0.map(Cell.init))
+    let (statement, fields): (Translation, [Field]) = (translated(sql), values.map { Field($0.cell) })
+    guard statement.onlyWrites else {
+      return try session.run(statement.sql, fields).map { Row(cells: $0.map(Cell.init)) }
     }
+    session.queue(statement.sql, fields)
+    return []
   }
 
   func define(_ script: StaticString) throws {
@@ -49,14 +59,17 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
   }
 
   /// Both `?` and `?1` become `$1`. `CAST((blob) AS TEXT)` reads it as UTF-8, as it does in SQLite.
-  private func translated(_ sql: String) -> String {
-    if let known = translations[sql] { return known }
+  private func translated(_ literal: StaticString) -> Translation {
+    if let known = translations[literal.utf8Start] { return known }
+    let sql: String = literal.description
     let text: String = sql.split(separator: "?", omittingEmptySubsequences: false).enumerated().map {
       index, part in
       index == 0 ? String(part) : part.first?.isNumber == true ? "$\(part)" : "$\(index)\(part)"
     }.joined().replacing("CAST((", with: "convert_from((").replacing(") AS TEXT)", with: "), 'UTF8')")
-    translations[sql] = text
-    return text
+    let translation = Translation(
+      sql: text, onlyWrites: ["INSERT", "UPDATE", "DELETE"].contains(where: sql.hasPrefix) && !sql.contains("RETURNING"))
+    translations[literal.utf8Start] = translation
+    return translation
   }
 }
 

@@ -10,14 +10,17 @@ final class PostgreSQLEngine: Engine {
   /// runs alone, so that it cannot lose again.
   private static let sharedAttempts: Int = 4
   // LOCK comes before the transaction's snapshot is taken, which an advisory lock would not.
-  private static let beginShared: String =
-    "BEGIN ISOLATION LEVEL SERIALIZABLE; LOCK thumblatch_schema IN ROW SHARE MODE"
-  private static let beginAlone: String =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; LOCK thumblatch_schema IN EXCLUSIVE MODE"
-  private static let beginReading: String = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+  private static let beginShared: [String] = [
+    "BEGIN ISOLATION LEVEL SERIALIZABLE", "LOCK thumblatch_schema IN ROW SHARE MODE",
+  ]
+  private static let beginAlone: [String] = [
+    "BEGIN ISOLATION LEVEL READ COMMITTED", "LOCK thumblatch_schema IN EXCLUSIVE MODE",
+  ]
+  private static let beginReading: [String] = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"]
   /// There may be no table to lock yet. The number is "TLBK".
-  private static let beginMigration: String =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(1414283851)"
+  private static let beginMigration: [String] = [
+    "BEGIN ISOLATION LEVEL READ COMMITTED", "SET LOCAL lock_timeout = 0", "SELECT pg_advisory_xact_lock(1414283851)",
+  ]
 
   private let address: Address
   private let idle: Mutex<[PostgreSQLConnection]> = Mutex([])
@@ -54,7 +57,7 @@ final class PostgreSQLEngine: Engine {
     try attempt(Self.beginReading, body)
   }
 
-  func ring() { try? attempt("BEGIN; NOTIFY \(PostgreSQLListener.channel)") { _ in } }
+  func ring() { try? attempt(["BEGIN", "NOTIFY \(PostgreSQLListener.channel)"]) { _ in } }
 
   func listen(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) -> () -> Void {
     let listener = PostgreSQLListener(address: address, queue: queue, handler: handler)
@@ -62,13 +65,12 @@ final class PostgreSQLEngine: Engine {
     return { listener.stop() }
   }
 
-  private func attempt<Value>(_ opening: String, _ body: (any SQLConnection) throws -> Value) throws -> Value
+  private func attempt<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws -> Value
   {
     do {
-      let connection: PostgreSQLConnection = try begin(opening)
+      let (connection, value): (PostgreSQLConnection, Value) = try work(opening, body)
       defer { giveBack(connection) }
-      let value: Value = try body(connection)
-      try connection.session.execute("COMMIT")
+      _ = try connection.session.run("COMMIT", [])
       return value
     } catch let error as PostgreSQLError where error.isOutage {
       // After a failover the others may lead to a server that only reads.
@@ -77,23 +79,34 @@ final class PostgreSQLEngine: Engine {
     }
   }
 
-  /// A connection may have died while it lay idle. Nothing has been done on it then, so a new one takes over.
-  private func begin(_ opening: String) throws(PostgreSQLError) -> PostgreSQLConnection {
+  /// All but the commit. A connection may have died while it lay idle, and then a new one starts over.
+  private func work<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws -> (
+    PostgreSQLConnection, Value
+  ) {
+    func work(on connection: PostgreSQLConnection) throws -> (PostgreSQLConnection, Value) {
+      do {
+        for statement in opening { connection.session.queue(statement) }
+        let value: Value = try body(connection)
+        // The commit must not be the first to find the connection dead: nobody could say what became of it.
+        if connection.session.isIdle { try connection.session.flush() }
+        return (connection, value)
+      } catch {
+        giveBack(connection)
+        throw error
+      }
+    }
     if let connection = idle.withLock({ $0.popLast() }) {
       do {
-        try connection.session.execute(opening)
-        return connection
-      } catch {
-        guard error.isDisconnection else { throw error }
+        return try work(on: connection)
+      } catch let error as PostgreSQLError where error.isDisconnection {
         idle.withLock { $0 = [] }
       }
     }
-    let connection = try PostgreSQLConnection(to: address)
-    try connection.session.execute(opening)
-    return connection
+    return try work(on: PostgreSQLConnection(to: address))
   }
 
   private func giveBack(_ connection: PostgreSQLConnection) {
+    connection.session.dropQueued()
     if !connection.session.isIdle { try? connection.session.execute("ROLLBACK") }
     if connection.session.isIdle { idle.withLock { $0.append(connection) } }
   }

@@ -14,6 +14,7 @@ struct Receipts: Sendable {
   private let books: Books
   private let party: RelyingParty
   private let managers: ManagerRule
+  private let isJoinedOnly: Bool
   private let privateKey: Secret
   private let publicKey: PublicKey
   private let keyName: String
@@ -23,6 +24,7 @@ struct Receipts: Sendable {
     self.books = books
     party = settings.party
     managers = settings.managers
+    isJoinedOnly = settings.isJoinedOnly
     privateKey = try books.transaction { try $0.secret("receipt key", or: fresh) }
     publicKey = try PrivateKey(der: privateKey).publicKey()
     keyName = publicKey.receiptKeyName
@@ -140,7 +142,9 @@ struct Receipts: Sendable {
       enrollment.credential.publicKey == receipt.proof.publicKey,
       (enrollment.device ?? device.id) == device.id
     else { throw Self.invalid("The key that signed the receipt is not registered on this device.") }
-    let hold: String? = Self.reasonToHold(envelope, signedBy: enrollment, on: device)
+    let hold: String? = try reasonToHold(envelope, signedBy: enrollment, on: device, in: store).map {
+      "It is held for the administrator: \($0)."
+    }
     guard try hold == nil || store.countHeldReceipts(on: device.id) < Self.mostHeld else {
       throw Self.tooMany("\(Self.mostHeld) receipts held for the administrator")
     }
@@ -157,17 +161,18 @@ struct Receipts: Sendable {
   }
 
   /// The time in an envelope is the device's word, which counts only until the device is revoked.
-  private static func reasonToHold(_ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord)
-    -> String?
-  {
-    guard device.revoked == nil else { return "It is held for the administrator: the device was revoked." }
-    guard let revoked = key.revoked else { return nil }
-    guard key.device != nil else {
-      return "It is held for the administrator: its key was revoked, and is not known to be this device's."
+  private func reasonToHold(
+    _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: any Store
+  ) throws -> String? {
+    func isAfter(_ end: Moment?) -> Bool {
+      guard let end, envelope.clockTrusted else { return false }
+      return WallClock.unixSeconds(parsing: envelope.time).map { $0 > end.unixSeconds } ?? true
     }
-    let isLate: Bool = WallClock.unixSeconds(parsing: envelope.time).map { $0 > revoked.unixSeconds } ?? true
-    return envelope.clockTrusted && isLate
-      ? "It is held for the administrator: it was signed after its key was revoked." : nil
+    if device.revoked != nil { return "the device was revoked" }
+    if try isJoinedOnly && store.joined(device: device.id) == nil { return "the device has not joined the fleet" }
+    if key.revoked != nil, key.device == nil { return "its key was revoked, and is not known to be this device's" }
+    if isAfter(key.revoked) { return "it was signed after its key was revoked" }
+    return try isAfter(store.disabling(ofAccount: key.account)) ? "it was signed after the account's owner left" : nil
   }
 
   private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }

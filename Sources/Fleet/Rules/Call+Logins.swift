@@ -20,16 +20,13 @@ extension Call {
 
   /// The login whose access token came with the request.
   func login(in store: any Store) throws -> Login {
-    guard let accessToken, let token = try store.token(accessToken.hashed, kind: .access),
-      let family = try store.family(id: token.family, at: now),
-      let account = try store.account(id: family.account)
-    else {
+    guard let accessToken, let (login, expires) = try store.login(withToken: accessToken.hashed, at: now) else {
       throw Refusal(.tokenInvalid, "The access token is missing, unknown or revoked. Refresh it or sign in.")
     }
-    guard now < token.expires else {
+    guard now < expires else {
       throw Refusal(.tokenExpired, "The access token has expired. Refresh it.")
     }
-    return Login(account: account, family: family)
+    return login
   }
 
   func account(in store: any Store) throws -> Account { try login(in: store).account }

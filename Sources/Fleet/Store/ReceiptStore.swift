@@ -22,6 +22,9 @@ protocol ReceiptStore: AnyObject {
   /// Finds a revoked one too.
   func anyEnrollment(credentialID: Bytes) throws -> Enrollment?
 
+  /// When its owner left, if they have.
+  func disabling(ofAccount id: String) throws -> Moment?
+
   func add(_ manager: ManagerRecord) throws
   func hasManager(named name: String, key: PublicKey, on device: String) throws -> Bool
   func countManagers(on device: String, since start: Moment) throws -> Int64

@@ -147,7 +147,7 @@ extension SQLStore {
 
 extension Enrollment {
   fileprivate init(_ row: Row) throws {
-    guard let key = PublicKey(x963: try row.value(3)),
+    guard let key = PublicKey(stored: try row.value(3)),
       let counter = UInt32(exactly: try row.value(4, as: Int64.self))
     else { throw damage(to: "credential") }
     let credential = try CredentialRecord(
@@ -162,7 +162,7 @@ extension Proof {
   /// From a row that begins with the credential, its public key and the assertion's three parts.
   init(_ row: Row) throws {
     let clientData: Bytes = try row.value(2)
-    guard let key = PublicKey(x963: try row.value(1)),
+    guard let key = PublicKey(stored: try row.value(1)),
       let envelope = (try? ClientData(parsing: clientData))?.envelope
     else { throw damage(to: "proof") }
     try self.init(

@@ -97,6 +97,10 @@ extension SQLStore {
     return (try row.value(0), try row.value(1, as: Int64.self) != 0)
   }
 
+  func disabling(ofAccount id: String) throws -> Moment? {
+    try database.run("SELECT disabled FROM disabled_accounts WHERE account = ?", id).first?.value(0, as: Moment.self)
+  }
+
   func add(_ manager: ManagerRecord) throws {
     try database.run(
       "INSERT INTO manager_keys (device, public_key, name, registered) VALUES (?, ?, ?, ?)", manager.device,

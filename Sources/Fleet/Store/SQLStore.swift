@@ -111,6 +111,22 @@ final class SQLStore: Store {
     }
   }
 
+  func login(withToken hash: TokenHash, at now: Moment) throws -> (Call.Login, expires: Moment)? {
+    try database.run(
+      """
+      SELECT accounts.id, name, password, currency, balance, pin,
+        family, last_used, families.expires, remembered, key, device, tokens.expires
+      FROM tokens JOIN families ON families.id = family JOIN accounts ON accounts.id = account
+      WHERE hash = ? AND kind = 'access' AND families.expires > ?
+      """, hash, now
+    ).first.map { row in
+      let family = try Family(
+        id: row.value(6), account: row.value(0), lastUsed: row.value(7), expires: row.value(8),
+        isRemembered: row.value(9, as: Int64.self) != 0, key: row.value(10), device: row.value(11))
+      return (Call.Login(account: try Account(row), family: family), try row.value(12))
+    }
+  }
+
   func removeFamilies(of account: Account, on device: String?, at now: Moment) throws -> Int {
     try database.run(
       "DELETE FROM families WHERE account = ?1 AND (device = ?2 OR ?2 IS NULL) AND expires > ?3 RETURNING 1",
@@ -125,7 +141,7 @@ func damage(to part: String) -> ThumblatchError {
 
 extension Row {
   func publicKey(_ index: Int) throws -> PublicKey {
-    guard let key = PublicKey(x963: try value(index)) else { throw damage(to: "key") }
+    guard let key = PublicKey(stored: try value(index)) else { throw damage(to: "key") }
     return key
   }
 

@@ -25,6 +25,8 @@ protocol Store: KeyStore, DeviceStore, PushStore, FleetStore, ReceiptStore, Admi
   func family(id: String, at now: Moment) throws -> Family?
   /// Finds an expired one too, for a day.
   func token(_ hash: TokenHash, kind: Token.Kind) throws -> Token?
+  /// The login of an access token, and when the token expires. Finds an expired one too.
+  func login(withToken hash: TokenHash, at now: Moment) throws -> (Call.Login, expires: Moment)?
   /// Ends the account's logins, on one device or everywhere. Returns how many there were.
   func removeFamilies(of account: Account, on device: String?, at now: Moment) throws -> Int
 
