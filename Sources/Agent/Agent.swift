@@ -29,6 +29,7 @@ public final class Agent {
   var runningPayments: ByPaymentID<RunningPayment> = ByPaymentID()
   let browserSignIns: BrowserSignIns = BrowserSignIns()
   private(set) lazy var push: PushService = PushService(agent: self)
+  private(set) lazy var retention: Retention = Retention(agent: self)
   private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
   private(set) lazy var settlement: Settlement = Settlement(agent: self)
   /// By backend.
@@ -121,6 +122,7 @@ public final class Agent {
   /// Lets the work that nobody waits for follow a change in the session or the vault.
   func catchUp() {
     schedule.update()
+    retention.update()
     push.update()
     settlement.update()
   }

@@ -25,7 +25,7 @@ extension Agent {
       withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
       withVault(authorize), withVault(listPayments), withVault(getPayment), withVault(lookAlikes),
       withVault(resolvePayment), withVault(listDevices), withVault(removeDevice),
-    ] + checkRoutes + confirmationRoutes + oidcRoutes + supabaseRoutes
+    ] + checkRoutes + confirmationRoutes + oidcRoutes + supabaseRoutes + privacyRoutes
   }
 
   /// A method that answers with the vault's error while there is no open vault.

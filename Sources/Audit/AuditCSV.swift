@@ -36,7 +36,7 @@ public struct AuditCSV: Sendable {
   }
 
   /// An apostrophe keeps text as text. It works on scalars, as a combining mark must not hide a quote.
-  private static func cell(_ text: String) -> String {
+  public static func cell(_ text: String) -> String {
     let scalars: [Unicode.Scalar] = Array(text.printable.unicodeScalars)
     guard let first = scalars.first else { return "" }
     let isWord: Bool = text.lowercased().split { !$0.isLetter }.contains { !isPartOfValue($0) }

@@ -31,7 +31,7 @@ public struct AuditEntry: Codable, Sendable, Equatable {
   /// How many the agent gives at a time: few enough for one message, and for a proof not to wait long behind them.
   public static let pageSize: Int64 = 100
 
-  public private(set) var members: [String: Value]
+  public internal(set) var members: [String: Value]
 
   /// The entry that follows `previous`.
   public init(_ record: AuditRecord, time: String, after previous: AuditHead) {

@@ -12,6 +12,10 @@ public struct AuditRecord: Sendable, Equatable {
     case pinReset = "pin_reset"
     case joined, roster, rostered, renamed
     case unblocked, enrolled, unenrolled
+    case consent, erased
+    case consentWithdrawn = "consent_withdrawn"
+    case fingerUnlock = "finger_unlock"
+    case fingerRetired = "finger_retired"
     case created, release, sign, decrypt, attest, rotated, renewed, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe

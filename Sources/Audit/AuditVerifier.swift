@@ -23,7 +23,7 @@ public struct AuditVerifier {
 
   /// Takes the next line that is not blank.
   public mutating func read(_ bytes: Bytes, line: Int) throws(ThumblatchError) {
-    switch try ExportLine(bytes) {
+    switch try ExportLine(bytes, key: key) {
     case .seal(let value) where seal == nil:
       seal = (value, line)
     case .entry(let head, let previous, isIntact: true):

@@ -9,7 +9,7 @@ enum ExportLine {
   case unreadable
 
   /// Throws for a seal of a later format.
-  init(_ bytes: Bytes) throws(ThumblatchError) {
+  init(_ bytes: Bytes, key: PublicKey) throws(ThumblatchError) {
     self = .unreadable
     guard let entry = try? JSON.decode(AuditEntry.self, from: bytes) else { return }
     // JSON parsers disagree on which of two members of one name counts, so another reader could be shown
@@ -22,18 +22,18 @@ enum ExportLine {
           "The export has format \(format), and this thumblatch reads up to \(AuditSeal.version). Install a newer version."
         )
       }
-      guard format == AuditSeal.version, isUnambiguous, Set(entry.members.keys) == AuditSeal.members,
+      guard format >= 1, isUnambiguous, Set(entry.members.keys) == AuditSeal.members,
         let seal = try? JSON.decode(AuditSeal.self, from: bytes)
       else { return }
       self = .seal(seal)
     } else if let head = entry.head, (1..<Int64.max).contains(head.sequence), let previous = entry["previous"]
     {
-      self = .entry(head, previous: previous, isIntact: isUnambiguous && head.hash == entry.computedHash)
+      self = .entry(head, previous: previous, isIntact: isUnambiguous && entry.isIntact(onDeviceWith: key))
     }
   }
 
   /// Of a valid, flat JSON object: the colons outside its strings.
-  private static func memberCount(in bytes: Bytes) -> Int {
+  static func memberCount(in bytes: Bytes) -> Int {
     var (count, inString, escaped): (Int, Bool, Bool) = (0, false, false)
     for byte in bytes {
       if byte == UInt8(ascii: "\""), !escaped { inString.toggle() }
@@ -51,7 +51,7 @@ extension AuditSeal {
 
   /// Reads the last line of an earlier export, which `key` must have signed.
   public init(endingEarlierExport line: Bytes, key: PublicKey) throws {
-    guard case .seal(let seal) = try ExportLine(line) else {
+    guard case .seal(let seal) = try ExportLine(line, key: key) else {
       throw ThumblatchError(.invalidRequest, "The earlier export does not end in a seal.")
     }
     guard seal.isSigned(by: key) else {

@@ -22,7 +22,7 @@ enum Keys {
   static var general: [(section: String, keys: [Key<Settings>])] {
     [
       ("agent", agent), ("vault", vault), ("reader", reader), ("lock", lock), ("integrity", integrity),
-      ("audit", audit),
+      ("audit", audit), ("privacy", privacy),
     ]
   }
 
@@ -56,6 +56,17 @@ enum Keys {
 
   private static var audit: [Key<Settings>] {
     [Key("max_entries", \.auditEntries) { try $0.count(in: 100...10_000_000) }]
+  }
+
+  private static var privacy: [Key<Settings>] {
+    [
+      Key("retention", \.retention) { value in
+        guard let span = try value.timer(allowsZero: false) else { return nil }
+        // "6m" is minutes, and must not destroy everyone's fingers.
+        guard span >= .seconds(30 * 86_400) else { throw value.refusal("must be at least 30d, or never.") }
+        return span
+      }
+    ]
   }
 
   private static var reader: [Key<Settings>] {

@@ -11,6 +11,8 @@ public struct Settings: Sendable, Equatable {
   public var refusedWeaknesses: Set<Weakness> = []
   /// How many entries the audit log keeps.
   public var auditEntries: Int = 50_000
+  /// How long a template may go unused. Nil keeps it for ever.
+  public var retention: Duration? = .seconds(1095 * 86_400)
   /// In the order of their sections.
   public var backends: [BackendSettings] = []
 

@@ -87,10 +87,14 @@ public enum Change: Hashable, Sendable {
   case enroll(OperatorID, Finger)
   /// All fingers, if nil.
   case unenroll(OperatorID, Finger?)
+  case setFingerUnlock(OperatorID, Bool)
+  /// Adds these people, or gives them fingers that were enrolled elsewhere.
+  case importAll([OperatorName])
 
   public var target: OperatorID? {
     switch self {
-    case .add: nil
+    case .add, .importAll: nil
+    case .setFingerUnlock(let id, _): id
     case .remove(let id), .setRole(let id, _), .unblock(let id), .setPIN(let id), .enroll(let id, _),
       .unenroll(let id, _):
       id
@@ -113,4 +117,6 @@ public enum Maintenance: Hashable, Sendable {
   case setup, recover, reset, join
   /// Seals the anchor to the present boot measurements, or frees it from them.
   case reseal
+  /// Erases the items of this Unix user.
+  case eraseApp(UInt32)
 }

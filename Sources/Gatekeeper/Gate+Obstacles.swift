@@ -56,6 +56,10 @@ extension Gate {
     if case .faulted(let fault) = prompt.scan { return fault }
     let fingers: Int = candidates(for: demand).reduce(0) { $0 + (roster[$1]?.fingers ?? 0) }
     guard fingers > 0 else {
+      if demand.operator.flatMap({ roster[$0] })?.fingerUnlock == false {
+        return ThumblatchError(
+          .notEnrolled, "Finger unlock is switched off for this operator.", action: way ?? ErrorAction.none)
+      }
       return ThumblatchError(
         .notEnrolled, "No finger is enrolled for this on the present reader. Enroll one first.")
     }
@@ -116,8 +120,9 @@ extension Gate {
   /// The people whose fingers the reader compares.
   func candidates(for demand: Demand) -> [OperatorID] {
     if let id = demand.operator {
-      return roster[id].map { $0.fingers > 0 && demand.admits(id, $0) } == true ? [id] : []
+      return roster[id].map { $0.fingers > 0 && $0.fingerUnlock && demand.admits(id, $0) } == true ? [id] : []
     }
-    return roster.filter { $0.value.fingers > 0 && demand.admits($0.key, $0.value) }.keys.sorted()
+    return roster.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
+      .keys.sorted()
   }
 }

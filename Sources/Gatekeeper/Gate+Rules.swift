@@ -163,11 +163,11 @@ extension Gate {
     case .setPIN(let id):
       // In anyone's session or none, since a temporary PIN must be replaced before its owner can unlock.
       return id
-    case .unenroll(let id, _):
+    case .unenroll(let id, _), .setFingerUnlock(let id, _):
       return try requireSession(of: .operator(id))
     case .enroll(let id, _) where settings.selfEnroll:
       return try requireSession(of: .operator(id))
-    case .enroll, .add, .remove, .setRole, .unblock:
+    case .enroll, .add, .remove, .setRole, .unblock, .importAll:
       throw ThumblatchError(
         .notPermitted,
         "On this device only a technician may do that, as root or a member of thumblatch-admin.",

@@ -46,8 +46,14 @@ public struct Profile: Equatable, Sendable {
   public var setEpoch: Int
   public var mustChangePIN: Bool
   public var hasPIN: Bool
+  /// Off, their fingers are compared with no touch.
+  public var fingerUnlock: Bool
 
-  public init(role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool, hasPIN: Bool = true) {
+  public init(
+    role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool, hasPIN: Bool = true,
+    fingerUnlock: Bool = true
+  ) {
+    self.fingerUnlock = fingerUnlock
     self.hasPIN = hasPIN
     self.role = role
     self.fingers = fingers

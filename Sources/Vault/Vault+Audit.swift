@@ -16,7 +16,8 @@ extension Vault {
       let key: any LoadedKey = try store.deviceKey()
       return try AuditSeal(
         device: store.catalog.deviceID, first: store.audit.dropped + 1, head: store.audit.head,
-        time: WallClock.timestamp(WallClock.unixSeconds), sign: key.sign)
+        time: WallClock.timestamp(WallClock.unixSeconds),
+        hasBlanks: store.catalog.device.blankedUpTo ?? 0 > store.audit.dropped, sign: key.sign)
     }
   }
 

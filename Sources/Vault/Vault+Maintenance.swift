@@ -170,7 +170,7 @@ extension Draft {
   ) throws {
     let (id, anchor) = (OperatorID.random(), catalog.anchor.rawValue)
     self[id] = OperatorBag(
-      name: name, role: .technician, pin: try PasswordHash(of: pin), mustChangePIN: false)
+      name: name, role: .technician, pin: try PasswordHash(pin: pin), mustChangePIN: false)
     revokes = true
     note(event, under: terms) { ($0.subject, $0.detail) = (id.rawValue, "\(anchor) anchor") }
   }

@@ -9,6 +9,8 @@ public enum ChangeDetail: Sendable {
   case none
   case pin(Secret, isTemporary: Bool)
   case prints([Secret], Sensor)
+  /// The fingers go because their owner no longer agrees.
+  case withdrawal
 }
 
 public struct ChangeReport: Sendable {
@@ -52,17 +54,18 @@ extension OperatorID {
 struct OperatorEditor {
   var draft: Draft
   let id: OperatorID
-  let terms: Terms
+  /// Nil for what the vault does by itself.
+  let terms: Terms?
   private(set) var itemsDestroyed: Int = 0
   private(set) var fingersChanged: Bool = false
 
-  init(draft: Draft, id: OperatorID, terms: Terms) { (self.draft, self.id, self.terms) = (draft, id, terms) }
+  init(draft: Draft, id: OperatorID, terms: Terms?) { (self.draft, self.id, self.terms) = (draft, id, terms) }
 
   /// The operator gave their own proof for this very change.
   private var isApproved: Bool {
-    switch terms.deed {
+    switch terms?.deed {
     case .selfService, .administer(_, askOperator: true):
-      terms.proofs.contains { $0.operator == id && $0.isFresh }
+      terms?.proofs.contains { $0.operator == id && $0.isFresh } == true
     default: false
     }
   }
@@ -71,10 +74,7 @@ struct OperatorEditor {
     draft.revokes = true
     switch (change, detail) {
     case (.add(let name, let role), .pin(let pin, let isTemporary)):
-      draft[id] = OperatorBag(
-        name: name, role: role, pin: try PasswordHash(of: pin), mustChangePIN: isTemporary)
-      draft.isDispensable = true
-      note(.operatorAdded, role.rawValue)
+      add(name, role, try PasswordHash(pin: pin), isTemporary: isTemporary)
     case (.remove, .none):
       note(.operatorRemoved)
       destroy(of: .operator(id)) { _ in true }
@@ -90,23 +90,45 @@ struct OperatorEditor {
     case (.setPIN, .pin(let pin, _)):
       try setPIN(pin)
     case (.enroll(_, let finger), .prints(let prints, let sensor)):
-      try enroll(finger, prints, sensor)
+      try enroll(finger, prints, sensor, source: .enrollment)
     case (.unenroll(_, let finger), .none):
       draft[id]?.templates.removeAll { finger == nil || $0.finger == finger }
       note(.unenrolled, finger?.rawValue ?? "all")
       changeFingers()
+    case (.unenroll(_, nil), .withdrawal):
+      draft[id]?.consentWithdrawn = WallClock.unixSeconds
+      note(.consentWithdrawn)
+      try apply(change, .none)
+    case (.setFingerUnlock(_, let isOn), .none):
+      guard isApproved || !isOn else { throw ThumblatchError.wrongGrant }
+      draft[id]?.fingersOff = isOn ? nil : true
+      note(.fingerUnlock, isOn ? "on" : "off")
     default:
       throw ThumblatchError.wrongGrant
     }
   }
 
+  mutating func add(_ name: OperatorName, _ role: Role, _ pin: PasswordHash, isTemporary: Bool) {
+    draft[id] = OperatorBag(name: name, role: role, pin: pin, mustChangePIN: isTemporary)
+    draft.isDispensable = true
+    note(.operatorAdded, role.rawValue)
+  }
+
+  /// Destroys fingers that went unused. Nobody gains a way in by that, so `any-set` items stay.
+  mutating func retire(_ fingers: [Finger]) {
+    draft.revokes = true
+    draft[id]?.templates.removeAll { fingers.contains($0.finger) }
+    for finger in fingers { note(.fingerRetired, finger.rawValue) }
+    changeFingers(keepingAnySet: true)
+  }
+
   /// A PIN that someone else chose is a reset: it is temporary, and voids the operator's earlier proofs.
   mutating func setPIN(_ pin: Secret) throws {
-    let isOwn: Bool = if case .selfService = terms.deed { isApproved } else { false }
-    if isOwn, let bag = draft[id], bag.mustChangePIN, try bag.pin.matches(pin) {
+    let isOwn: Bool = if case .selfService = terms?.deed { isApproved } else { false }
+    if isOwn, let bag = draft[id], bag.mustChangePIN, try bag.pin.matches(pin: pin) {
       throw ThumblatchError(.invalidRequest, "The new PIN must differ from the temporary one.")
     }
-    draft[id]?.pin = try PasswordHash(of: pin)
+    draft[id]?.pin = try PasswordHash(pin: pin)
     draft[id]?.mustChangePIN = !isOwn
     note(isOwn ? .pinChanged : .pinReset)
     guard !isOwn else { return }
@@ -117,24 +139,31 @@ struct OperatorEditor {
     destroy(of: .operator(id)) { !isApproved || ![.secret, .key].contains($0.kind) }
   }
 
-  private mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor) throws {
+  mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor, source: Template.Source) throws
+  {
     let now: Int64 = WallClock.unixSeconds
+    if draft.device.retention == nil { draft.device.retention = RetentionClock(seen: now) }
     let template = Template(
       finger: finger, sensor: sensor, enrolled: now,
-      consent: Template.ConsentRecord(textVersion: Consent.version, witness: terms.sessionOperator),
-      lastUsed: now,
+      consent: Template.ConsentRecord(
+        textVersion: Consent.version, witness: terms?.sessionOperator, source: source),
+      lastUsed: now, countedAtUse: draft.device.retention?.counted,
       row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
     draft[id]?.templates.removeAll { $0.finger == finger }
     draft[id]?.templates.append(template)
+    draft[id]?.consentWithdrawn = nil
     draft.isDispensable = true
+    note(.consent, "text \(Consent.version), \(source.rawValue)")
     note(.enrolled, finger.rawValue)
     changeFingers()
   }
 
   /// The device's set is everyone's fingers, so it changes with any operator's.
-  private mutating func changeFingers() {
-    let isApproved: Bool = isApproved
+  private mutating func changeFingers(keepingAnySet: Bool = false) {
+    let isApproved: Bool = isApproved || keepingAnySet
     fingersChanged = true
+    // The switch goes with the last finger, so that the next one works.
+    if draft[id]?.templates.isEmpty == true { draft[id]?.fingersOff = nil }
     draft[id]?.setEpoch += 1
     destroy(of: .operator(id)) { !isApproved || $0.policy.bind == .currentSet }
     destroy(of: .device) { $0.policy.bind == .currentSet }
@@ -145,12 +174,19 @@ struct OperatorEditor {
       let key: ItemKey = item.key(of: owner)
       draft[key]?.destroy()
       itemsDestroyed += 1
-      draft.note(.wipe, under: terms) { $0.item = key.label }
+      record(.wipe) { $0.item = key.label }
     }
   }
 
   private mutating func note(_ event: AuditRecord.Event, _ detail: String? = nil) {
     let subject: String = id.rawValue
-    draft.note(event, under: terms) { ($0.subject, $0.detail) = (subject, detail) }
+    record(event) { ($0.subject, $0.detail) = (subject, detail) }
+  }
+
+  private mutating func record(_ event: AuditRecord.Event, _ fill: (inout AuditRecord) -> Void) {
+    var record: AuditRecord = terms.map { AuditRecord(event, under: $0) } ?? AuditRecord(event)
+    record.subject = id.rawValue
+    fill(&record)
+    draft.log.append(record)
   }
 }

@@ -27,11 +27,17 @@ extension Vault {
 
   /// Notes that a finger matched. It writes at most once a day for each.
   public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
-    let now: Int64 = WallClock.unixSeconds
+    let (now, counted): (Int64, Int64) = (WallClock.unixSeconds, try catalog().device.retention?.counted ?? 0)
     guard let templates = try catalog().operators[id]?.templates,
-      let index = templates.firstIndex(where: { $0.finger == finger && now - $0.lastUsed >= 86_400 })
+      let index = templates.firstIndex(where: { $0.finger == finger }),
+      // The date may have been wrong then, or be wrong now.
+      abs(now - templates[index].lastUsed) >= 86_400
+        || counted - (templates[index].countedAtUse ?? 0) > 2 * 86_400
     else { return }
-    try commit { draft, _ in draft[id]?.templates[index].lastUsed = now }
+    try commit { draft, _ in
+      draft[id]?.templates[index].lastUsed = now
+      draft[id]?.templates[index].countedAtUse = counted
+    }
   }
 }
 

@@ -8,7 +8,7 @@ typealias Subcommand = Command<Action>
 private let groups: [[Subcommand]] = [
   statusCommands, maintenanceCommands, operatorCommands, fingerCommands, sessionCommands, secretCommands,
   keyCommands, keyUseCommands, keyBackupCommands, attestationCommands, backendCommands, auditCommands,
-  fleetCommands, consoleCommands,
+  fleetCommands, consoleCommands, privacyCommands,
   readerCommands, bridgeCommands, metricsCommands, demoCommands,
 ]
 

@@ -170,7 +170,7 @@ def test_the_seal_holds_only_as_signed_and_for_its_key(auditor):
     assert auditor.fault(as_text(log)[:-20]) == ("truncated", len(entries) + 1)
 
     for export, cause in [
-        ([*entries, seal | {"seal": 2}], "newer version"),
+        ([*entries, seal | {"seal": 3}], "newer version"),
         (b"", "not an audit export"),
         (auditor.agent.run("audit", "export", "--format", "csv").data, "JSON Lines"),
         (as_text(log).encode("utf-16"), "UTF-16"),

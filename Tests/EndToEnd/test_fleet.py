@@ -377,3 +377,12 @@ def test_reports(device, server, relay):
         ("rolled_back", fork["sequence"]),
         ("dropped", len(own) + 3),
     ]
+
+
+@only_sqlite
+def test_a_log_that_an_erasure_blanked_is_uploaded_whole(device, server):
+    device.set_up().hire("ana")
+    device.run("erase", "operator", "ana").ok
+    join(device, join_code(server)).ok
+    copy, own = uploaded(device, server)
+    assert any("blanked" in entry for entry in own) and copy["entries"][: len(own)] == own

@@ -101,7 +101,6 @@ final class Membership {
     if try !agent.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
       Log.warning("the roster leaves no technician who can get in; root can add one with thumblatch recover")
     }
-    await agent.scanner.forget(
-      report.droppedPrints.filter { $0.sensor == agent.scanner.sensor }.flatMap(\.prints))
+    await agent.scanner.forget(report.droppedPrints.flatMap(\.prints))
   }
 }

@@ -191,6 +191,6 @@ extension OperatorBag {
   fileprivate func profile(on sensor: Sensor?) -> Profile {
     Profile(
       role: role, fingers: templates.count { sensor == nil || $0.sensor == sensor }, setEpoch: setEpoch,
-      mustChangePIN: mustChangePIN, hasPIN: hasPIN)
+      mustChangePIN: mustChangePIN, hasPIN: hasPIN, fingerUnlock: fingerUnlock)
   }
 }

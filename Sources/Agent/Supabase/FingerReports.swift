@@ -21,11 +21,7 @@ final class FingerReports {
   /// A change of fingers destroys the operator's logins, so the access tokens for the reports are fetched
   /// before it, which works only in their own session. One that comes too late still serves its report.
   func prepare(forChangeOf id: OperatorID) async {
-    guard agent.runner.current.sessionOperator == id else { return }
-    let accounts: [BackendAccount] = agent.backends.filter { $0.settings.dialect == .supabase }.map {
-      BackendAccount(
-        backend: $0, login: ItemKey(owner: .operator(id), kind: .login, user: nil, name: $0.settings.name))
-    }
+    let accounts: [BackendAccount] = accounts(of: id)
     let done = Promise<Void>()
     guard !accounts.isEmpty, let alarm = try? Alarm({ done.resolve(()) }) else { return }
     alarm.set(.now + Self.longestWait)
@@ -38,6 +34,16 @@ final class FingerReports {
       done.resolve(())
     }
     await done.value()
+  }
+
+  /// The switch leaves the logins as they are, so it is reported with their tokens, in the background.
+  func switched(by id: OperatorID) {
+    for account in accounts(of: id) {
+      ServiceActor.spawn { [self] in
+        guard let (token, _) = try? await agent.tokens.token(for: account, .own) else { return }
+        reportInBackground(account, access: token.value)
+      }
+    }
   }
 
   /// Called with the access token of a login that a change in the vault has just ended.
@@ -71,12 +77,21 @@ final class FingerReports {
   /// Waits for the reports that are on their way.
   func settle(_ account: BackendAccount) async { _ = await latest[account.login]?.value }
 
+  /// Their logins can be used only in their own session.
+  private func accounts(of id: OperatorID) -> [BackendAccount] {
+    guard agent.runner.current.sessionOperator == id else { return [] }
+    return agent.backends.filter { $0.settings.dialect == .supabase }.map {
+      BackendAccount(
+        backend: $0, login: ItemKey(owner: .operator(id), kind: .login, user: nil, name: $0.settings.name))
+    }
+  }
+
   private func standing(of owner: Owner) throws -> FingerReport {
     let catalog: Catalog = try agent.vault.catalog()
-    let hasFingers: Bool =
-      if case .operator(let id) = owner { catalog.operators[id]?.templates.isEmpty == false } else { false }
+    let bag: OperatorBag? = if case .operator(let id) = owner { catalog.operators[id] } else { nil }
     return FingerReport(
-      isEnabled: hasFingers, deviceID: catalog.deviceID, deviceName: try agent.deviceName,
+      isEnabled: bag?.templates.isEmpty == false && bag?.fingerUnlock == true, deviceID: catalog.deviceID,
+      deviceName: try agent.deviceName,
       deviceKey: catalog.devicePublicKey)
   }
 }

@@ -13,6 +13,10 @@ extension Agent {
       throw ThumblatchError(
         .invalidRequest, "Enrolling needs the operator's consent. Show them the text, then give --consent.")
     }
+    guard request.consentVersion ?? Consent.version == Consent.version else {
+      throw ThumblatchError(
+        .invalidRequest, "The consent text is now version \(Consent.version). Show the operator that one.")
+    }
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     if runner.current.sessionOperator != id { _ = try runner.current.technician(for: call.caller) }
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
@@ -37,10 +41,8 @@ extension Agent {
       await fingerReports.prepare(forChangeOf: id)
       return try await apply(grant, .prints(prints.resolved ?? [], sensor))
     } catch {
-      let isStored: Bool =
-        (try? vault.catalog().bag(of: id))?.templates.contains { $0.finger == finger && $0.sensor == sensor }
-        == true
-      if !isStored { await scanner.forget(prints.resolved ?? []) }
+      // This spares a print that did reach the vault.
+      await scanner.forget(prints.resolved ?? [])
       throw error
     }
   }
@@ -61,8 +63,7 @@ extension Agent {
     guard let sensor = scanner.sensor else {
       throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.")
     }
-    let enrolled: [Finger] = try vault.catalog().bag(of: id).templates.filter { $0.sensor == sensor }.map(
-      \.finger)
+    let enrolled: [Finger] = try vault.catalog().bag(of: id).templates.filter(scanner.canCheck).map(\.finger)
     guard !enrolled.contains(finger) else {
       throw ThumblatchError(
         .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")
@@ -76,7 +77,7 @@ extension Agent {
   }
 
   /// In their own session, an operator who cannot administer is asked for a fresh proof instead.
-  private func authorize(
+  func authorize(
     fingerChange change: Change, _ approval: ChangeApproval, purpose: String, for call: Call
   ) async throws -> Grant {
     let gate: Gate = runner.current

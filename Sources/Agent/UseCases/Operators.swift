@@ -63,7 +63,7 @@ extension Agent {
     return (id, try vault.catalog().bag(of: id).name)
   }
 
-  private func administer(
+  func administer(
     _ change: Change, _ detail: ChangeDetail = .none, purpose: String, for call: Call
   ) async throws -> OperatorChange {
     _ = try runner.current.technician(for: call.caller)
@@ -103,17 +103,23 @@ extension Agent {
   func apply(_ grant: consuming Grant, _ detail: ChangeDetail) async throws -> OperatorChange {
     let prover: Proved = try proved(grant.terms)
     let report: ChangeReport = try await vault.apply(grant, detail)
-    runner.send(.tick)
-    tokens.forgetEnded()
     let bag: OperatorBag = report.bag
-    if report.fingersChanged {
-      audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = bag.name.description })
-    }
-    await scanner.forget(report.droppedPrints.filter { $0.sensor == scanner.sensor }.flatMap(\.prints))
+    await followUp(onFingersOf: report.fingersChanged ? [bag.name] : [], dropped: report.droppedPrints)
     return OperatorChange(
       name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
       pinChangeRequired: bag.mustChangePIN, itemsDestroyed: report.itemsDestroyed, operator: prover.operator,
-      method: prover.method)
+      method: prover.method, fingerUnlock: bag.fingerUnlock)
+  }
+
+  /// What follows every commit that changes operators. Returns how many prints an absent chip still holds.
+  @discardableResult
+  func followUp(onFingersOf changed: [OperatorName], dropped: [EnrolledFinger]) async -> Int {
+    runner.send(.tick)
+    tokens.forgetEnded()
+    for name in changed {
+      audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
+    }
+    return await scanner.forget(dropped.flatMap(\.prints))
   }
 }
 

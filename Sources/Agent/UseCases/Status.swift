@@ -97,7 +97,8 @@ extension Gate {
     OperatorInfo(
       name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
       pinChangeRequired: bag.mustChangePIN, fingerLockout: info(of: .finger(id)),
-      pinLockout: info(of: .pin(id)), rostered: bag.person == nil ? nil : true,
+      pinLockout: info(of: .pin(id)), fingerUnlock: bag.fingerUnlock,
+      rostered: bag.person == nil ? nil : true,
       pinMissing: bag.hasPIN ? nil : true)
   }
 }

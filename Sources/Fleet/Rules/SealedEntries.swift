@@ -37,7 +37,9 @@ struct SealedEntries: Sendable {
       guard let entry = try? JSON.decode(AuditEntry.self, from: Bytes(line.utf8)), let head = entry.head,
         (1..<Int64.max).contains(head.sequence)
       else { throw Refusal(.invalidRequest, "\"entries\" holds something that is not an entry.") }
-      guard head.hash == entry.computedHash, links.last.map({ entry.follows($0.head) }) != false else {
+      guard entry.isIntact(onDeviceWith: device.publicKey),
+        links.last.map({ entry.follows($0.head) }) != false
+      else {
         throw Flaw(
           fault: .edited, entry: head.sequence,
           message: "Entry \(head.sequence) does not give its hash, or does not follow the one before.")

@@ -20,19 +20,19 @@ public struct ImportPrints: PromptingMethod {
   public typealias Reply = ImportReport
   public static let summary: String =
     "Takes over prints that fprintd enrolled, and adds those of their owners who are not operators yet."
-  public var prints: [PrintFile]
+  public var prints: [FprintdFile]
   /// Each owner agreed to the consent text. It must be true, except in a dry run.
   public var consent: Bool?
   /// Also give fingers to operators who have `any-set` items, which destroys those.
   public var reset: Bool?
   public var dryRun: Bool?
 
-  public init(prints: [PrintFile], consent: Bool? = nil, reset: Bool? = nil, dryRun: Bool? = nil) {
+  public init(prints: [FprintdFile], consent: Bool? = nil, reset: Bool? = nil, dryRun: Bool? = nil) {
     (self.prints, self.consent, self.reset, self.dryRun) = (prints, consent, reset, dryRun)
   }
 }
 
-public struct PrintFile: Codable, Sendable {
+public struct FprintdFile: Codable, Sendable {
   /// The operator whose finger it is.
   public var name: String
   public var finger: Finger

@@ -44,6 +44,9 @@ struct DeviceBag: Codable, Sendable {
   /// By backend.
   var links: [String: BackendLink] = [:]
   var isRevoked: Bool = false
+  var retention: RetentionClock?
+  /// An erasure may have blanked the log's entries up to this one.
+  var blankedUpTo: Int64?
 }
 
 /// What the device itself, as opposed to an operator, keeps for one backend.
@@ -71,6 +74,11 @@ public struct OperatorBag: Codable, Sendable {
   public internal(set) var items: [Item] = []
   var fingerTally: Tally = Tally()
   var pinTally: Tally = Tally()
+  var fingersOff: Bool?
+  /// When, unless a finger has been enrolled since.
+  public internal(set) var consentWithdrawn: Int64?
+
+  public var fingerUnlock: Bool { fingersOff != true }
 }
 
 /// Names a row and holds its key. Dropping it from a bag destroys the row's content.
@@ -92,17 +100,24 @@ public struct Sensor: Codable, Sendable, Equatable {
 
 /// An enrolled finger. Its row holds the list of prints. Times are Unix seconds.
 public struct Template: Codable, Sendable {
-  struct ConsentRecord: Codable, Sendable {
-    let textVersion: Int
+  public enum Source: String, Codable, Sendable {
+    case enrollment, fprintd
+  }
+
+  public struct ConsentRecord: Codable, Sendable {
+    public let textVersion: Int
     /// Whose session the enrollment ran in.
-    let witness: OperatorID?
+    public let witness: OperatorID?
+    public let source: Source?
   }
 
   public let finger: Finger
   public let sensor: Sensor
-  let enrolled: Int64
-  let consent: ConsentRecord
+  public let enrolled: Int64
+  public let consent: ConsentRecord
   /// Kept to the day, so that unlocking seldom rewrites the bag.
   public internal(set) var lastUsed: Int64
+  /// What the `RetentionClock` had counted by then. Nil from before there was one.
+  var countedAtUse: Int64?
   let row: RowKey
 }

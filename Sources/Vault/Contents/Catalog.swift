@@ -72,6 +72,10 @@ public struct Catalog: Sendable {
         try bag(of: id).role != .technician
           || operators.contains(where: { $0.key != id && $0.value.isWorkingTechnician })
       else { throw ThumblatchError(.notPermitted, "This is the last technician. Add another one first.") }
+    case .importAll: break
+    case .setFingerUnlock(let id, false) where operators[id]?.hasPIN == false:
+      throw ThumblatchError(.notPermitted, "This operator has no PIN to unlock with instead. Set one first.")
+    case .setFingerUnlock(let id, _): try check(.unenroll(id, nil))
     case .unenroll(let id, let finger):
       guard try bag(of: id).templates.contains(where: { finger == nil || $0.finger == finger }) else {
         throw ThumblatchError(

@@ -9,6 +9,8 @@ struct Draft {
   private(set) var newRows: [String: Bytes] = [:]
   private(set) var payment: (lookup: String, sealed: Bytes)?
   var log: [AuditRecord] = []
+  /// Changes rows that are too many to hold here, inside the transaction.
+  var rewrite: ((Tables) throws -> Void)?
   /// Replaces the vault key, so that no earlier database opens again.
   var revokes: Bool = false
   /// It can wait for room on the disk, and so must leave the reserve alone.

@@ -94,6 +94,7 @@ final class Store {
       for id in draft.rowsDropped(from: catalog) { try tables.delete(row: id) }
       for (id, sealed) in draft.newRows { try tables.insert(row: sealed, id: id) }
       if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
+      try draft.rewrite?(tables)
       try next.append(entries, to: tables)
     }
     try reserve.drawn(keeping: draft.reserveKept) { try write(writeTables) }

@@ -15,12 +15,17 @@ let fingerCommands: [Subcommand] = [
   ) { run in
     let name: String = try run.values.required("NAME")
     let finger = try Finger(parsing: run.values.required("FINGER"), as: "finger")
-    try run.requireConsent(of: name)
+    guard try run.hasConsent(of: name) else {
+      throw ThumblatchError(.cancelled, "No consent was given, so nothing was enrolled. The PIN still works.")
+    }
     try run.change(
       Enroll(
         name: name, finger: finger, consent: true, askOperator: run.flag("ask-operator"),
         reset: run.flag("reset"))
-    ) { "Enrolled. The fingers of \($0.name): \($0.fingers.listed)." }
+    ) {
+      "Enrolled. The fingers of \($0.name): \($0.fingers.listed)."
+        + ($0.fingerUnlock == false ? " They are switched off: see finger-unlock on." : "")
+    }
   },
   Subcommand(
     "unenroll", "Remove one of an operator's fingers, or all.",
@@ -38,18 +43,15 @@ let fingerCommands: [Subcommand] = [
 ]
 
 extension Invocation {
-  fileprivate func requireConsent(of name: String) throws {
-    if values.has("consent") { return }
+  /// Takes --consent for an answer, and otherwise shows the text and asks.
+  func hasConsent(of name: String) throws -> Bool {
+    if values.has("consent") { return true }
     guard let terminal else {
       throw ThumblatchError(
         .invalidRequest,
         "Storing a fingerprint needs its owner's consent. Add --consent once \(name.quoted) has agreed.")
     }
-    for line in Consent.text.split(separator: "\n", omittingEmptySubsequences: false) {
-      output.say(String(line))
-    }
-    guard ["y", "yes"].contains(try terminal.ask("Does \(name) agree? [y/N] ").trimmed.lowercased()) else {
-      throw ThumblatchError(.cancelled, "No consent was given, so nothing was enrolled. The PIN still works.")
-    }
+    try call(GetConsentText()).lines.forEach(output.say)
+    return ["y", "yes"].contains(try terminal.ask("Does \(name) agree? [y/N] ").trimmed.lowercased())
   }
 }

@@ -17,7 +17,9 @@ extension [Option] {
   ]
 }
 
-let operatorCommands: [Subcommand] = [
+let operatorCommands: [Subcommand] = singleCommands + importCommands
+
+private let singleCommands: [Subcommand] = [
   Subcommand(
     "operator add", "Add an operator.", example: "thumblatch operator add ana --role manager",
     positionals: [who],
@@ -37,7 +39,7 @@ let operatorCommands: [Subcommand] = [
     let list: OperatorList = try run.call(ListOperators())
     let rows: [[String]] = list.operators.map {
       [
-        $0.name, $0.role.rawValue, $0.fingers.listed,
+        $0.name, $0.role.rawValue, $0.fingers.listed + ($0.fingerUnlock == false ? " (off)" : ""),
         $0.pinMissing == true ? "none" : $0.pinChangeRequired ? "temporary" : "set",
         $0.fingerLockout.summary, $0.pinLockout.summary,
       ]

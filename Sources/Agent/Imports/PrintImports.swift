@@ -1,0 +1,78 @@
+import EventLoop
+import FoundationEssentials
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Taking over the prints that fprintd enrolled.
+extension Agent {
+  func importPrints(_ request: ImportPrints, _ call: Call) async throws -> ImportReport {
+    _ = try runner.current.technician(for: call.caller)
+    guard request.consent == true || request.dryRun == true else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "Taking over prints needs each owner's consent. Show them the text, then give --consent.")
+    }
+    guard let sensor = scanner.sensor else {
+      throw ThumblatchError(.readerUnavailable, "Plug in the reader that the prints were enrolled on.")
+    }
+    var parsed: [Result<ParsedPrint, any Error>] = []
+    for file in request.prints {
+      guard !Task.isCancelled else { throw ThumblatchError.callerLeft }
+      parsed.append(await offLoop { Result { try ParsedPrint(inChild: Bytes(file.data)) } })
+    }
+
+    let catalog: Catalog = try vault.catalog()
+    var report = ImportReport(dryRun: request.dryRun == true, operators: [], skipped: [])
+    var arrivals: [OperatorName: Arrival] = [:]
+    for (file, outcome) in zip(request.prints, parsed) {
+      do {
+        let (name, print) = (try OperatorName(file.name), try outcome.get())
+        let bag: OperatorBag? = catalog.id(of: name).flatMap { catalog.operators[$0] }
+        var arrival: Arrival =
+          arrivals[name] ?? Arrival(name: bag?.name ?? name, role: bag?.role ?? .operator)
+        guard Sensor(driver: print.driver, device: print.deviceID) == sensor else {
+          throw ThumblatchError(.invalidRequest, "It was enrolled on another reader, \(print.driver.quoted).")
+        }
+        try checkRoom(
+          for: file.finger, beside: Array(arrival.prints.keys), in: bag, reset: request.reset == true)
+        arrival.prints[file.finger] = print.print
+        arrivals[name] = arrival
+      } catch let error as ThumblatchError {
+        report.skipped.append(ImportRemark(file: file.file, message: error.message))
+      }
+    }
+    if !arrivals.isEmpty {
+      let own: [Item] = catalog.operators.values.filter { arrivals[$0.name] != nil }.flatMap(\.items)
+      let shared: [Item] = catalog.items(of: .device).filter { $0.policy.bind == .currentSet }
+      report.itemsDestroyed = (own + shared).count { !$0.isDestroyed }
+    }
+    return try await admit(
+      arrivals.values.sorted { $0.name < $1.name }, besides: Set(catalog.operators.values.map(\.name)),
+      printsFrom: sensor, report, for: call)
+  }
+
+  private func checkRoom(for finger: Finger, beside coming: [Finger], in bag: OperatorBag?, reset: Bool)
+    throws
+  {
+    let taken: [Finger] = (bag?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
+    guard !taken.contains(finger) else {
+      throw ThumblatchError(.alreadyExists, "This operator's \(finger.rawValue) is already enrolled.")
+    }
+    guard taken.isEmpty || scanner.identity?.canIdentify == true else {
+      throw ThumblatchError(.readerFull, "This reader can check only one finger for each operator.")
+    }
+    // An old file must not undo that.
+    guard bag?.consentWithdrawn == nil else {
+      throw ThumblatchError(
+        .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
+    }
+    guard reset || bag?.items.contains(where: { !$0.isDestroyed && $0.policy.bind == .anySet }) != true else {
+      throw ThumblatchError(
+        .notPermitted,
+        "It would destroy this operator's any-set items. Use --reset for that, or enroll with --ask-operator."
+      )
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import Gatekeeper
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+import VarlinkServer
+import Vault
+
+/// What operators agreed to, and their ways of going back on it.
+extension Agent {
+  var privacyRoutes: [Route<Caller>] {
+    [
+      Route(consentText), withVault(listConsents), withVault(withdrawConsent), withVault(setFingerUnlock),
+      withVault(eraseOperator), withVault(eraseApp), withVault(importOperators), withVault(importPrints),
+    ]
+  }
+
+  func consentText(_ request: GetConsentText, _ call: Call) async throws -> ConsentText {
+    ConsentText(
+      version: Consent.version, text: Consent.text,
+      retentionDays: settings.retention.map { Self.days(Int64($0.secondsRoundedUp)) })
+  }
+
+  func listConsents(_ request: ListConsents, _ call: Call) async throws -> ConsentList {
+    let (id, name) = try target(request.name)
+    guard call.caller.isAdministrator || runner.current.sessionOperator == id else {
+      throw ThumblatchError(
+        .notPermitted, "Only an administrator, or the operator in their own session, may see their consent.")
+    }
+    let (catalog, now): (Catalog, Int64) = (try vault.catalog(), WallClock.unixSeconds)
+    let bag: OperatorBag = try catalog.bag(of: id)
+    let consents: [ConsentInfo] = bag.templates.map { template in
+      ConsentInfo(
+        finger: template.finger, textVersion: template.consent.textVersion,
+        given: WallClock.timestamp(template.enrolled), witness: runner.name(of: template.consent.witness),
+        source: (template.consent.source ?? .enrollment).rawValue,
+        lastUsed: WallClock.timestamp(template.lastUsed),
+        daysLeft: settings.retention.map {
+          Self.days(Int64($0.secondsRoundedUp) - catalog.disuse(of: template, at: now))
+        })
+    }
+    return ConsentList(
+      name: name.description, fingerUnlock: bag.fingerUnlock, consents: consents,
+      withdrawn: bag.consentWithdrawn.map(WallClock.timestamp),
+      retentionRunning: settings.retention != nil && WallClock.isKeptRight)
+  }
+
+  func withdrawConsent(_ request: WithdrawConsent, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try target(request.name)
+    let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    let grant: Grant = try await authorize(
+      fingerChange: .unenroll(id, nil), approval,
+      purpose: "Withdraw the consent of \(name), and remove all fingers",
+      for: call)
+    await fingerReports.prepare(forChangeOf: id)
+    return try await apply(grant, .withdrawal)
+  }
+
+  func setFingerUnlock(_ request: SetFingerUnlock, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try target(request.name)
+    let change: Change = .setFingerUnlock(id, request.enabled)
+    let purpose: String = "Switch finger unlock \(request.enabled ? "on" : "off") for \(name)"
+    let reply: OperatorChange
+    if runner.current.sessionOperator == id {
+      try vault.catalog().check(change)
+      reply = try await apply(
+        runner.authorize(.selfService(change, .fingerOrPIN), purpose: purpose, for: call), .none)
+    } else if request.enabled {
+      reply = try await apply(authorize(change, .askOperator, purpose: purpose, for: call), .none)
+    } else {
+      reply = try await administer(change, purpose: purpose, for: call)
+    }
+    fingerReports.switched(by: id)
+    return reply
+  }
+
+  private static func days(_ seconds: Int64) -> Int { Int(max(0, seconds + 86_399) / 86_400) }
+}

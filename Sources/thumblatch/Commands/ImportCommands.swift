@@ -1,0 +1,153 @@
+import Arguments
+import Audit
+import FoundationEssentials
+import Glibc
+import Posix
+import ThumblatchAPI
+import ThumblatchModel
+
+let importCommands: [Subcommand] = [
+  Subcommand(
+    "operator import", "Add everyone on a roster, or take over fprintd's prints.",
+    details: "It imports all or nothing, and prints the new operators' temporary PINs this once.",
+    example: "thumblatch operator import staff.csv --output pins.csv",
+    positionals: [.optional("FILE", "The roster, with the columns name and role; - is standard input.")],
+    options: [
+      .flag("dry-run", "Say what would happen, and change nothing."),
+      .value("output", "FILE", "Write the PINs to this new file, as CSV that only you can read."),
+      .flag("skip-existing", "Pass over those on the roster who are operators already."),
+      .flag("fprintd", "Take over fprintd's prints. Each Unix user becomes the operator of that name."),
+      .value("fprintd-dir", "FOLDER", "Where they are. Default: \(FprintdFolder.defaultPath)."),
+      .repeated("user", "USER[=NAME]", "Take only this Unix user's prints, for the operator NAME."),
+      .flag("consent", "The prints' owners have all agreed. Without it, each is asked at the terminal."),
+      .flag("reset", "Also give prints to operators who have any-set items, and destroy those."),
+    ] + .prompt
+  ) { run in
+    let isFprintd: Bool = run.values.has("fprintd")
+    let unfit: [String] = isFprintd ? ["skip-existing"] : ["fprintd-dir", "user", "consent", "reset"]
+    guard isFprintd != run.values.has("FILE") else {
+      throw ThumblatchError(.invalidRequest, "Name the roster's file, or give --fprintd, but not both.")
+    }
+    if let option = unfit.first(where: run.values.has) {
+      throw ThumblatchError(
+        .invalidRequest, "--\(option) \(isFprintd ? "does not go with" : "needs") --fprintd.")
+    }
+    try isFprintd ? run.importPrints() : run.importRoster()
+  }
+]
+
+extension Invocation {
+  fileprivate func importRoster() throws {
+    let path: String = try values.required("FILE")
+    try checkStandardInput(alsoFor: path == "-" ? "roster" : nil)
+    let roster = Data(try Input.bytes(from: path, as: "roster", limit: Limits.dataBytes))
+    let plan: ImportReport = try call(
+      ImportOperators(roster: roster, skipExisting: flag("skip-existing"), dryRun: true))
+    if plan.encoding == Charset.windows1252.rawValue {
+      output.say("The roster is read as Windows-1252. If names look wrong, save it as UTF-8.")
+    }
+    try carryOut(plan) { try prompt(ImportOperators(roster: roster, skipExisting: flag("skip-existing"))) }
+  }
+
+  fileprivate func importPrints() throws {
+    let folder = try FprintdFolder(
+      values["fprintd-dir"] ?? FprintdFolder.defaultPath, users: values.all("user"))
+    var (prints, skipped): ([FprintdFile], [ImportRemark]) = (folder.prints, folder.skipped)
+    var plan: ImportReport = try call(ImportPrints(prints: prints, reset: flag("reset"), dryRun: true))
+    if !values.has("dry-run") {
+      for person in plan.operators where try !hasConsent(of: person.name) {
+        let name = try OperatorName(person.name)
+        skipped += prints.filter { (try? OperatorName($0.name)) == name }.map {
+          ImportRemark(file: $0.file, message: "No consent was given.")
+        }
+        prints.removeAll { (try? OperatorName($0.name)) == name }
+      }
+    }
+    plan.skipped += skipped
+    try carryOut(plan) {
+      var report: ImportReport = try prompt(ImportPrints(prints: prints, consent: true, reset: flag("reset")))
+      report.skipped += skipped
+      return report
+    }
+    if !values.has("dry-run") {
+      output.say("fprintd's own files are as they were. Delete them when all is well.")
+    }
+  }
+
+  private func carryOut(_ plan: ImportReport, by send: () throws -> ImportReport) throws {
+    guard plan.faults.isEmpty else {
+      // A script gets them all in the message, and a person one on each line.
+      for fault in plan.faults { output.say(fault.sentence) }
+      let details: [String] = output.isJSON ? plan.faults.map(\.sentence) : []
+      let summary: String = "The import has \(counted(plan.faults.count, "fault")), so nobody was added."
+      throw ThumblatchError(.invalidRequest, ([summary] + details).joined(separator: " "))
+    }
+    guard !values.has("dry-run") else { return try show(plan, savedTo: nil) }
+    guard let path = values["output"] else { return try show(send(), savedTo: nil) }
+    // The file comes first, since the PINs are given out only once.
+    let file: Descriptor
+    do {
+      file = try Descriptor(opening: path, flags: O_WRONLY | O_CREAT | O_EXCL)
+    } catch {
+      throw ThumblatchError(.invalidRequest, "--output needs a new file: \(error.description.printable).")
+    }
+    let report: ImportReport
+    do {
+      report = try send()
+    } catch {
+      try? Files.remove(path)
+      throw error
+    }
+    do {
+      try file.write(Bytes(report.csv.utf8))
+      try file.sync()
+    } catch {
+      try show(report, savedTo: nil)
+      throw ThumblatchError(
+        .storageFailed, "The import is done, but the PINs were printed instead: \(error).")
+    }
+    try show(report, savedTo: path)
+  }
+
+  private func show(_ whole: ImportReport, savedTo path: String?) throws {
+    var report: ImportReport = whole
+    if path != nil { for index in report.operators.indices { report.operators[index].temporaryPin = nil } }
+    for remark in report.skipped { output.say("Skipped: \(remark.sentence)") }
+    if report.dryRun || path != nil || StandardStreams.outputIsTerminal {
+      try output.result(report, lines: table(report.rows.map { report.hasPINs ? $0 : Array($0.dropLast()) }))
+    } else {
+      try output.result(report, data: Bytes(report.csv.utf8))
+    }
+    let (people, fingers) = (
+      report.operators.count(where: \.isNew), report.operators.flatMap(\.fingers).count
+    )
+    let added: String =
+      counted(people, "operator") + (fingers > 0 ? " and \(counted(fingers, "finger"))" : "")
+    output.say(report.dryRun ? "This would add \(added). Nothing was changed." : "Added \(added).")
+    if report.itemsDestroyed > 0 {
+      output.say(
+        "The new fingers \(report.dryRun ? "would end" : "ended") \(counted(report.itemsDestroyed, "item")).")
+    }
+    if whole.hasPINs {
+      output.say(
+        (path.map { "The temporary PINs are in \($0). " } ?? "")
+          + "Each must replace their PIN before unlocking: thumblatch operator set-pin NAME")
+    }
+  }
+}
+
+extension ImportReport {
+  fileprivate var hasPINs: Bool { operators.contains { $0.temporaryPin != nil } }
+
+  /// With the heading.
+  fileprivate var rows: [[String]] {
+    [["name", "role", "new", "fingers", "temporary_pin"]]
+      + operators.map {
+        [$0.name, $0.role.rawValue, $0.isNew ? "yes" : "no", $0.fingers.listed, $0.temporaryPin ?? ""]
+      }
+  }
+
+  fileprivate var csv: String {
+    "\u{FEFF}" + rows.map { $0.map(AuditCSV.cell).joined(separator: ",") + "\r\n" }.joined()
+  }
+}

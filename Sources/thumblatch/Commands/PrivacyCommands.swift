@@ -1,0 +1,115 @@
+import Arguments
+import Audit
+import ThumblatchAPI
+import ThumblatchModel
+
+private let who: Positional = .required("NAME", "The operator.")
+
+let privacyCommands: [Subcommand] = [
+  Subcommand(
+    "consent text", "Print what a person agrees to before enrolling.", example: "thumblatch consent text"
+  ) {
+    run in
+    let text: ConsentText = try run.call(GetConsentText())
+    try run.output.result(text, lines: text.lines)
+  },
+  Subcommand(
+    "consent show", "Show an operator's consent to each finger.", example: "thumblatch consent show ana",
+    positionals: [who], action: showConsent),
+  Subcommand(
+    "consent withdraw", "Withdraw an operator's consent, and destroy all their fingers.",
+    details: "This destroys the operator's current-set secrets, keys and logins. Their PIN keeps working.",
+    example: "thumblatch consent withdraw ana", positionals: [who], options: .approval + .prompt
+  ) { run in
+    try run.change(
+      WithdrawConsent(
+        name: run.values.required("NAME"), askOperator: run.flag("ask-operator"), reset: run.flag("reset"))
+    ) { "The consent of \($0.name) is withdrawn, and their fingers are destroyed." }
+  },
+  switching("off", "Switch an operator's fingers off. Their fingers, keys and logins are kept."),
+  switching("on", "Switch an operator's fingers on again, with their own PIN."),
+  Subcommand(
+    "erase operator", "Erase an operator, also from the log, and print a signed receipt.",
+    details: "Their payments are kept, and their opaque id in the log.",
+    example: "thumblatch erase operator ana > ana.receipt", positionals: [who], options: .prompt
+  ) { run in
+    try run.hand(run.prompt(EraseOperator(name: run.values.required("NAME"))))
+  },
+  Subcommand(
+    "erase app", "Erase one Unix user's keys and secrets, and print a signed receipt.",
+    details: "It is for root, when an app is uninstalled, and works while the device is locked.",
+    example: "thumblatch erase app till > till.receipt",
+    positionals: [.required("USER", "The app's Unix user, by name or number.")]
+  ) { run in
+    try run.hand(run.call(EraseApp(user: run.values.required("USER"))))
+  },
+  Subcommand(
+    "erase verify", "Check an erasure's receipt. It needs no agent.",
+    example: "thumblatch erase verify ana.receipt --public-key till-7.pem",
+    positionals: [.required("FILE", "The receipt; - is standard input.")],
+    options: [.value("public-key", "FILE", "The device's key, from audit key.", required: true)]
+  ) { run in
+    let path: String = try run.values.required("FILE")
+    try run.checkStandardInput(alsoFor: path == "-" ? "receipt" : nil)
+    guard let key = try run.publicKey("public-key") else { return }
+    let receipt = try ErasureReceipt(
+      verifying: Input.bytes(from: path, as: "receipt", limit: 1 << 16), key: key)
+    try run.output.result(
+      receipt,
+      saying:
+        "The device \(receipt.device) erased the \(receipt.kind.rawValue) \(receipt.name.quoted) at \(receipt.time)\(receipt.clockTrusted ? "" : ", by a clock that no time service kept")."
+    )
+    run.warn(ofFingersLeft: receipt.fingersLeftOnReader)
+  },
+]
+
+private func switching(_ state: String, _ summary: String) -> Subcommand {
+  Subcommand(
+    "finger-unlock \(state)", summary, example: "thumblatch finger-unlock \(state) ana", positionals: [who],
+    options: .prompt
+  ) { run in
+    try run.change(SetFingerUnlock(name: run.values.required("NAME"), enabled: state == "on")) {
+      "Finger unlock is \(state) for \($0.name)."
+    }
+  }
+}
+
+private func showConsent(_ run: Invocation) throws {
+  let list: ConsentList = try run.call(ListConsents(name: run.values.required("NAME")))
+  let heading: [String] = ["FINGER", "TEXT", "GIVEN", "WITNESS", "SOURCE", "LAST USED", "DAYS LEFT"]
+  let rows: [[String]] = list.consents.map {
+    [
+      $0.finger.rawValue, String($0.textVersion), $0.given, $0.witness ?? "-", $0.source,
+      String($0.lastUsed.prefix(10)), $0.daysLeft.map(String.init) ?? "-",
+    ]
+  }
+  try run.output.result(list, lines: rows.isEmpty ? [] : table([heading] + rows))
+  if rows.isEmpty { run.output.say("No finger of \(list.name) is stored.") }
+  if let withdrawn = list.withdrawn { run.output.say("Consent was withdrawn at \(withdrawn).") }
+  if !list.fingerUnlock { run.output.say("Finger unlock is switched off.") }
+  if !list.retentionRunning, list.consents.contains(where: { $0.daysLeft != nil }) {
+    run.output.say("The days are not being counted, because no time service keeps this device's clock.")
+  }
+}
+
+extension ConsentText {
+  var lines: [String] {
+    text.split(separator: "\n").map(String.init)
+      + (retentionDays.map { ["A template that goes unused for \(counted($0, "day")) is destroyed."] } ?? [])
+  }
+}
+
+extension Invocation {
+  fileprivate func hand(_ erasure: Erasure) throws {
+    try output.result(erasure, data: Bytes("\(erasure.receipt)\n".utf8))
+    output.say(
+      "Erased, with \(counted(erasure.fingersDestroyed, "finger")) and \(counted(erasure.itemsDestroyed, "item")). Keep the receipt: the device has no copy."
+    )
+    warn(ofFingersLeft: erasure.fingersLeftOnReader)
+  }
+
+  fileprivate func warn(ofFingersLeft count: Int) {
+    guard count > 0 else { return }
+    output.say("The reader's chip still held \(counted(count, "finger")), to be deleted when it is back.")
+  }
+}
