@@ -46,7 +46,9 @@ def test_from_first_run_to_an_unlock_by_finger_with_only_a_keypad(make_agent, ma
     console.choose("Enroll people").see("> + A new person").press("Enter")
     console.see("What is their name?").write(codes("Ana Limx")).press("BSpace").type(codes("a"))
     console.choose("operator").new_pin("246802").see("Which finger will Ana Lima use?").press("Enter")
-    console.see("encrypted template").choose("I agree").choose("Start")
+    console.see(" ".join(agent.ask("GetConsentText").ok["text"].split()), "days is destroyed").choose(
+        "I agree"
+    ).choose("Start")
     # The first touch shows that the finger is new.
     for _ in range(3):
         watcher.wait_for("touch")
@@ -98,6 +100,11 @@ def test_an_enrollment_says_what_it_ends_and_changes_nothing_unless_it_succeeds(
     console.choose("Test again").touch(watcher, "ana-left").see("ana is enrolled")
     assert (agent.misses("ana"), agent.status()["operator"], at_stake(agent)) == (0, "tess", ["sturdy"])
 
+    console.write("ana").see("> ana operator 2").press("Escape").choose("Operators").see("State").type("ana")
+    console.choose("Withdraw").choose("Destroy all fingers: they").see("type your PIN").type(PINS["ana"])
+    console.see("is withdrawn", "Fingers none")
+    assert agent.ask("ListConsents", name="ana").ok["withdrawn"] and at_stake(agent) == ["sturdy"]
+
 
 def test_advice_after_a_poor_scan(make_agent, make_console):
     agent = make_agent(hardware=ImageReader).set_up()
@@ -144,6 +151,10 @@ def test_operators(agent, make_console):
     )
     console.type("111111").see("ana has a PIN of their own")
     assert at_stake(agent) == ["fragile", "sturdy"]
+
+    console.choose("Switch finger unlock off").see("Finger unlock switched off")
+    assert people(agent)["ana"]["finger_unlock"] is False
+    console.choose("Switch finger unlock on").see("ana: type your PIN").type("222222").see("is on for ana")
 
     console.choose("Remove a finger").see("Which finger").press("Enter").choose("Remove it without them")
     console.see("Fingers none")

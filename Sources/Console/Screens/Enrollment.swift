@@ -30,14 +30,19 @@ extension Console {
       guard enrolled.contains(finger) else { break }
       desk.notice = .bad("The \(finger.spoken) is enrolled already. Choose another.")
     }
-    let consent: [Block] = [.text("\(name), please read this.", .strong), .gap, .text(Consent.text)]
+    let terms: ConsentText = try desk.call(GetConsentText())
+    let consent: [Block] =
+      [.text("\(name), please read this.", .strong), .gap, .text(terms.text)]
+      + (terms.retentionDays.map {
+        [.gap, .text("A template that goes unused for \($0) days is destroyed.")]
+      } ?? [])
     guard try desk.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
       desk.notice = .plain("No finger was enrolled. \(name) can use the PIN.")
       return
     }
     let approval: Approval = try approve(.fingers, of: name, title, verb: "Start")
     let request = Enroll(
-      name: name, finger: finger, consent: true,
+      name: name, finger: finger, consent: true, consentVersion: terms.version,
       askOperator: approval.askOperator, reset: approval.reset)
     while try !desk.attempt({ try capture(request, title, enrolled: enrolled) }) {
       let cause: Block = .text(desk.notice?.text ?? "The enrollment was cancelled.", .bad)
@@ -122,6 +127,15 @@ extension Console {
       desk.askFinger(
         "Remove a finger", "Which finger of \(person.name)?", enrolled: person.fingers, first: first),
       of: person.name)
+  }
+
+  func withdrawConsent(of name: String) throws {
+    let title: String = "Withdraw consent"
+    let approval: Approval = try approve(
+      .fingers, of: name, title, verb: "Destroy all fingers", alwaysAsks: true)
+    _ = try desk.converse(
+      title, WithdrawConsent(name: name, askOperator: approval.askOperator, reset: approval.reset))
+    desk.notice = .good("The consent of \(name) is withdrawn, and their fingers are destroyed.")
   }
 
   private func unenroll(_ finger: Finger, of name: String) throws {

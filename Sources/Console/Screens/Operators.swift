@@ -43,6 +43,7 @@ extension Console {
     var isRemoved: Bool = false
     while !isRemoved {
       let person: OperatorInfo = try person(name)
+      let isOff: Bool = person.fingerUnlock == false
       try desk.offer(
         "Operator", [.facts(person.facts)],
         [
@@ -58,6 +59,11 @@ extension Console {
             _ = try desk.converse("Unblock", UnblockOperator(name: name))
             desk.notice = .good("\(name) is unblocked.")
           },
+          Choice("Switch finger unlock \(isOff ? "on" : "off")") {
+            _ = try desk.converse("Finger unlock", SetFingerUnlock(name: name, enabled: isOff))
+            desk.notice = .good("Finger unlock is \(isOff ? "on" : "off") for \(name).")
+          },
+          Choice("Withdraw their consent") { try withdrawConsent(of: name) },
           Choice("Remove this operator") {
             try remove(name)
             isRemoved = true
