@@ -55,7 +55,9 @@ public final class Session {
   deinit { PQfinish(handle) }
 
   /// Connected, and in no transaction.
-  public var isIdle: Bool { PQtransactionStatus(handle) == PQTRANS_IDLE && PQpipelineStatus(handle) == PQ_PIPELINE_OFF }
+  public var isIdle: Bool {
+    PQtransactionStatus(handle) == PQTRANS_IDLE && PQpipelineStatus(handle) == PQ_PIPELINE_OFF
+  }
   /// Readable when `takeNotifications` has something to do.
   public var socket: Int32 { PQsocket(handle) }
 
@@ -68,7 +70,8 @@ public final class Session {
   /// Keeps a statement to travel with the next one. If it fails, that one throws and is not run.
   public func queue(_ sql: String, _ values: [Field] = []) {
     let encoded: [(type: Oid, bytes: Bytes?)] = values.map(\.encoded)
-    queued.append(Queued(statement: Statement(sql: sql, types: encoded.map(\.type)), values: encoded.map(\.bytes)))
+    queued.append(
+      Queued(statement: Statement(sql: sql, types: encoded.map(\.type)), values: encoded.map(\.bytes)))
   }
 
   public func flush() throws(PostgreSQLError) { PQclear(try sendQueued()) }
@@ -125,7 +128,9 @@ public final class Session {
   }
 
   private func send(_ each: Queued, as name: String?) -> Bool {
-    guard let name else { return PQsendQueryParams(handle, each.statement.sql, 0, nil, nil, nil, nil, 1) == 1 }
+    guard let name else {
+      return PQsendQueryParams(handle, each.statement.sql, 0, nil, nil, nil, nil, 1) == 1
+    }
     let lengths: [Int32] = each.values.map { Int32(clamping: $0?.count ?? 0) }
     let binary: [Int32] = lengths.map { _ in 1 }
     return withPointers(to: each.values) {

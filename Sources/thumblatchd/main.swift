@@ -1,3 +1,4 @@
+import Agent
 import Arguments
 import Configuration
 import Posix

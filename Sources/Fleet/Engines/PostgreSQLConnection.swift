@@ -67,7 +67,8 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
       index == 0 ? String(part) : part.first?.isNumber == true ? "$\(part)" : "$\(index)\(part)"
     }.joined().replacing("CAST((", with: "convert_from((").replacing(") AS TEXT)", with: "), 'UTF8')")
     let translation = Translation(
-      sql: text, onlyWrites: ["INSERT", "UPDATE", "DELETE"].contains(where: sql.hasPrefix) && !sql.contains("RETURNING"))
+      sql: text,
+      onlyWrites: ["INSERT", "UPDATE", "DELETE"].contains(where: sql.hasPrefix) && !sql.contains("RETURNING"))
     translations[literal.utf8Start] = translation
     return translation
   }

@@ -19,7 +19,8 @@ final class PostgreSQLEngine: Engine {
   private static let beginReading: [String] = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"]
   /// There may be no table to lock yet. The number is "TLBK".
   private static let beginMigration: [String] = [
-    "BEGIN ISOLATION LEVEL READ COMMITTED", "SET LOCAL lock_timeout = 0", "SELECT pg_advisory_xact_lock(1414283851)",
+    "BEGIN ISOLATION LEVEL READ COMMITTED", "SET LOCAL lock_timeout = 0",
+    "SELECT pg_advisory_xact_lock(1414283851)",
   ]
 
   private let address: Address
@@ -65,7 +66,8 @@ final class PostgreSQLEngine: Engine {
     return { listener.stop() }
   }
 
-  private func attempt<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws -> Value
+  private func attempt<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws
+    -> Value
   {
     do {
       let (connection, value): (PostgreSQLConnection, Value) = try work(opening, body)

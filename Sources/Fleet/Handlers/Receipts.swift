@@ -169,10 +169,15 @@ struct Receipts: Sendable {
       return WallClock.unixSeconds(parsing: envelope.time).map { $0 > end.unixSeconds } ?? true
     }
     if device.revoked != nil { return "the device was revoked" }
-    if try isJoinedOnly && store.joined(device: device.id) == nil { return "the device has not joined the fleet" }
-    if key.revoked != nil, key.device == nil { return "its key was revoked, and is not known to be this device's" }
+    if try isJoinedOnly && store.joined(device: device.id) == nil {
+      return "the device has not joined the fleet"
+    }
+    if key.revoked != nil, key.device == nil {
+      return "its key was revoked, and is not known to be this device's"
+    }
     if isAfter(key.revoked) { return "it was signed after its key was revoked" }
-    return try isAfter(store.disabling(ofAccount: key.account)) ? "it was signed after the account's owner left" : nil
+    return try isAfter(store.disabling(ofAccount: key.account))
+      ? "it was signed after the account's owner left" : nil
   }
 
   private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }

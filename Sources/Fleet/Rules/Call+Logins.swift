@@ -20,7 +20,8 @@ extension Call {
 
   /// The login whose access token came with the request.
   func login(in store: any Store) throws -> Login {
-    guard let accessToken, let (login, expires) = try store.login(withToken: accessToken.hashed, at: now) else {
+    guard let accessToken, let (login, expires) = try store.login(withToken: accessToken.hashed, at: now)
+    else {
       throw Refusal(.tokenInvalid, "The access token is missing, unknown or revoked. Refresh it or sign in.")
     }
     guard now < expires else {

@@ -98,7 +98,8 @@ extension SQLStore {
   }
 
   func disabling(ofAccount id: String) throws -> Moment? {
-    try database.run("SELECT disabled FROM disabled_accounts WHERE account = ?", id).first?.value(0, as: Moment.self)
+    try database.run("SELECT disabled FROM disabled_accounts WHERE account = ?", id).first?.value(
+      0, as: Moment.self)
   }
 
   func add(_ manager: ManagerRecord) throws {
