@@ -125,6 +125,7 @@ public final class Agent {
     retention.update()
     push.update()
     settlement.update()
+    fingerReports.update()
   }
 
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
@@ -167,6 +168,7 @@ extension Vault.Settings {
       folder: settings.agent.stateDirectory, anchor: AnchorKind(rawValue: settings.vault.anchor.rawValue),
       tcti: settings.vault.tcti)
     (rekeysOnPIN, auditLimit, pcrs) = (settings.vault.rekeyOnPIN, settings.auditEntries, settings.vault.pcrs)
+    paymentLimit = settings.vault.maxPayments ?? .max
   }
 }
 

@@ -12,6 +12,9 @@ extension Keys {
       Key("offline_total", \.offline.total) { try $0.amounts(allowsZero: false) },
       Key("offline_count", \.offline.count) { try $0.count(in: 1...1000) },
       Key("offline_age", \.offline.age) { try $0.wait(atMost: .seconds(90 * 86_400)) },
+      Key("offline_reboot", \.offline.rebootAge) {
+        $0.text.lowercased() == "none" ? nil : try $0.wait(atMost: .seconds(90 * 86_400))
+      },
       Key("clock_battery", \.offline.hasClockBattery) { try $0.flag() },
     ]
   }

@@ -42,6 +42,9 @@ enum Keys {
       Key("pcrs", \.vault.pcrs) { try Set($0.list { try $0.count(in: 0...23) }).sorted() },
       Key("rekey_on_pin", \.vault.rekeyOnPIN) { try $0.flag() },
       Key("write_budget", \.vault.writeBudget) { try $0.count(in: 1...1_000_000_000) },
+      Key("max_payments", \.vault.maxPayments) {
+        $0.text.lowercased() == "none" ? nil : try $0.count(in: 10...10_000_000)
+      },
       Key("notice", \.vault.notice) { try $0.wait(atMost: .seconds(365 * 86_400)) },
       Key("recovery_key", \.vault.recoveryKey) { try $0.keyFile(PublicKey.init(parsing:)) },
       Key("attestation_certificate", \.vault.attestationCertificates) {

@@ -12,6 +12,7 @@ extension Settings {
     keep("tcti", \.vault.tcti)
     keep("pcrs", \.vault.pcrs)
     keep("rekey_on_pin", \.vault.rekeyOnPIN)
+    keep("max_payments", \.vault.maxPayments)
     keep("notice", \.vault.notice)
     keep("max_entries", \.auditEntries)
     keep("search_limit", \.reader.searchLimit)

@@ -39,6 +39,8 @@ public struct VaultSettings: Sendable, Equatable {
   public var rekeyOnPIN: Bool = true
   /// The writes to the TPM past which `status` warns.
   public var writeBudget: Int = 100_000
+  /// After how many newer payments one that has its outcome is forgotten. Nil keeps all.
+  public var maxPayments: Int?
   /// How long before an expiry or a rotation watchers are told.
   public var notice: Duration = .seconds(7 * 86_400)
   /// The only key that backups may be encrypted to.

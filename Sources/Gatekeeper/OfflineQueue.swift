@@ -14,12 +14,15 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
       (self.boot, millisecondsSinceBoot, self.calendar) = (boot, sinceBoot.wholeMilliseconds, calendar)
     }
 
-    /// Nil if nobody can know, since only a calendar runs while the device is off.
-    func time(since earlier: Moment) -> Duration? {
+    /// Only a calendar runs while the device is off. Without one, `rebootAge` stands for all the time from
+    /// the earlier moment to this one's boot.
+    func time(since earlier: Moment, rebootAge: Duration?) -> Duration? {
       guard boot != earlier.boot else {
         return .milliseconds(millisecondsSinceBoot - earlier.millisecondsSinceBoot)
       }
-      guard let now = calendar, let then = earlier.calendar, now >= then else { return nil }
+      guard let now = calendar, let then = earlier.calendar, now >= then else {
+        return rebootAge.map { $0 + .milliseconds(millisecondsSinceBoot) }
+      }
       return .seconds(now - then)
     }
   }
@@ -31,7 +34,7 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     public let backend: String
     public let money: Money
     let made: Moment
-    /// The backend has seen it, and has not decided.
+    /// The backend has seen it and has not decided, or its record is damaged.
     public fileprivate(set) var isHeld: Bool = false
 
     public init(payment: String, backend: String, money: Money, made: Moment) {
@@ -95,7 +98,7 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     let moments: [Moment] = waiting.filter { !$0.isHeld }.map(\.made) + [new.made]
     var age: Duration = .zero
     for (earlier, later) in zip(moments, moments.dropFirst()) {
-      guard let step = later.time(since: earlier) else {
+      guard let step = later.time(since: earlier, rebootAge: limits.rebootAge) else {
         throw refusal("The device has restarted, and its clock cannot tell how long payments have waited.")
       }
       age += step

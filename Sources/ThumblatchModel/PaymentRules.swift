@@ -23,6 +23,8 @@ public struct OfflineLimits: Sendable, Equatable {
   public var count: Int = 100
   /// Nothing more is queued once a payment has waited this long.
   public var age: Duration = .seconds(24 * 3600)
+  /// What a reboot that no clock can measure adds to that wait. With nil, it ends the queueing.
+  public var rebootAge: Duration?
   /// The calendar keeps running while the device is off, so it can be believed without a time service.
   public var hasClockBattery: Bool = false
 

@@ -77,6 +77,7 @@ extension Vault {
         draft.device.outbox.offline.heads[backend] = signed.receipt.hash
       }
       try draft.put(record)
+      try draft.forgetPayments(past: settings.paymentLimit, in: store)
       return record
     }
   }

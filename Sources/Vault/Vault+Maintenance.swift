@@ -126,7 +126,7 @@ extension Vault {
     let lookups: [String] =
       store.catalog.outbox.queue.entries.map(\.payment)
       + store.catalog.outbox.unsettled.filter { $0.value != .queued }.keys.sorted()
-    let entries: [OutboxEntry] = lookups.compactMap { try? store.entry(store.tables.payment($0), lookup: $0) }
+    let entries: [OutboxEntry] = lookups.compactMap(store.intactEntry)
     if entries.count < lookups.count {
       outcome.notes.append("\(lookups.count - entries.count) payments were damaged and could not be saved.")
     }

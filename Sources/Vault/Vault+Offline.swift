@@ -17,8 +17,9 @@ extension Vault {
     }
   }
 
-  public func record(of entry: OfflineQueue.Entry) throws(ThumblatchError) -> PaymentRecord {
-    try withStore { try $0.record(entry.payment) }
+  /// Nil if it is damaged.
+  public func record(of entry: OfflineQueue.Entry) throws(ThumblatchError) -> PaymentRecord? {
+    try withStore { $0.intactEntry(entry.payment)?.record }
   }
 
   /// Takes a backend's word on a queued payment: its outcome, or nil if it has not decided.
@@ -37,7 +38,7 @@ extension Vault {
     try commit { draft, store in
       draft.device.outbox.offline.queue = queue
       guard consequence == .settle, let outcome else { return }
-      let record: PaymentRecord = try store.record(entry.payment)
+      let record: PaymentRecord = try store.entry(entry.payment).record
       try draft.settle(record, as: outcome, AuditRecord(.settled) { $0.user = record.user })
     }
     return consequence
@@ -45,9 +46,7 @@ extension Vault {
 
   /// The queued payments that were declined and whose app has not learned so, oldest first.
   public func unheardRefusals() throws(ThumblatchError) -> [OutboxEntry] {
-    try withStore { store in
-      try store.catalog.outbox.queue.unheard.map { try store.entry(store.tables.payment($0), lookup: $0) }
-    }
+    try withStore { $0.catalog.outbox.queue.unheard.compactMap($0.intactEntry) }
   }
 
   public func noteAppLearned(of id: String) throws(ThumblatchError) {

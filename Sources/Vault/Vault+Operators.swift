@@ -44,10 +44,27 @@ extension Vault {
         droppedPrints: dropped)
     }
   }
+
+  /// Notes that the operator's backends know finger unlock to be as `isOn` says.
+  public func noteReported(fingerUnlock isOn: Bool, of id: OperatorID) throws(ThumblatchError) {
+    guard let bag = try catalog().operators[id], bag.switchUnreported == true, bag.fingerUnlock == isOn
+    else { return }
+    try commit { draft, _ in draft[id]?.switchUnreported = nil }
+  }
 }
 
 extension OperatorID {
-  static func random() -> OperatorID { OperatorID(rawValue: randomBytes(12).hex) }
+  private static let byteCount: Int = 12
+
+  static func random() -> OperatorID { OperatorID(rawValue: randomBytes(byteCount).hex) }
+
+  /// Nil unless the text is an id as the log shows it.
+  public init?(logged text: String) {
+    guard text.utf8.count == 2 * Self.byteCount, text.allSatisfy("0123456789abcdef".contains) else {
+      return nil
+    }
+    self.init(rawValue: text)
+  }
 }
 
 /// Makes one change to one operator, and destroys the items that it ends.
@@ -102,6 +119,7 @@ struct OperatorEditor {
     case (.setFingerUnlock(_, let isOn), .none):
       guard isApproved || !isOn else { throw ThumblatchError.wrongGrant }
       draft[id]?.fingersOff = isOn ? nil : true
+      draft[id]?.switchUnreported = true
       note(.fingerUnlock, isOn ? "on" : "off")
     default:
       throw ThumblatchError.wrongGrant

@@ -24,6 +24,7 @@ extension Vault {
       let record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: url, by: .serverPIN, under: terms, in: store)
       try draft.put(record)
+      try draft.forgetPayments(past: settings.paymentLimit, in: store)
       return record
     }
   }
@@ -60,21 +61,34 @@ extension Vault {
     }
   }
 
-  /// The payments that may or may not have gone through, oldest first.
+  /// The payments that may or may not have gone through, oldest first, without those that are damaged.
   public func unknownPayments() throws(ThumblatchError) -> [PaymentRecord] {
     try withStore { store in
-      try store.catalog.outbox.unsettled.filter { $0.value == .sent }.keys
-        .map(store.record).sorted { $0.payer.time < $1.payer.time }
+      store.catalog.outbox.lookups(in: [.unknown]).compactMap { store.intactEntry($0)?.record }
+        .sorted { $0.payer.time < $1.payer.time }
     }
   }
 
-  /// Some of the payments that were entered before number `end`, newest first. They are few, so that a proof
-  /// does not wait long behind them.
-  public func payments(before end: Int64) throws(ThumblatchError) -> [(number: Int64, entry: OutboxEntry)] {
+  /// How many of the payments that wait for an outcome cannot be read.
+  public func countDamagedPayments() throws(ThumblatchError) -> Int {
     try withStore { store in
-      try store.tables.payments(before: end, limit: 50).map {
-        ($0.number, try store.entry($0.sealed, lookup: $0.lookup))
-      }
+      store.catalog.outbox.lookups(in: [.unknown, .queued]).count { store.intactEntry($0) == nil }
+    }
+  }
+
+  /// Some of the payments that were entered before number `end`, newest first, with nil for a damaged one.
+  /// They are few, so that a proof does not wait long behind them. `states` is empty for all, or has open ones.
+  public func payments(before end: Int64, only states: [PaymentState]) throws(ThumblatchError) -> [(
+    number: Int64, entry: OutboxEntry?
+  )] {
+    try withStore { store in
+      let size: Int = 50
+      let rows: [Tables.PaymentRow] =
+        states.isEmpty
+        ? try store.tables.payments(before: end, limit: size)
+        : try store.catalog.outbox.lookups(in: states).compactMap(store.tables.paymentRow)
+          .filter { $0.number < end }.sorted { $0.number > $1.number }
+      return rows.prefix(size).map { ($0.number, store.intactEntry($0.lookup)) }
     }
   }
 }
@@ -85,20 +99,16 @@ extension Store {
     return try tables.payment(lookup).map { try entry($0, lookup: lookup) }
   }
 
-  func record(_ lookup: String) throws -> PaymentRecord {
-    try entry(tables.payment(lookup), lookup: lookup).record
-  }
+  func entry(_ lookup: String) throws -> OutboxEntry { try entry(tables.payment(lookup), lookup: lookup) }
 
-  func entry(_ sealed: Bytes?, lookup: String) throws -> OutboxEntry {
+  /// For going through many, where one that is damaged must not hide the others.
+  func intactEntry(_ lookup: String) -> OutboxEntry? { try? entry(lookup) }
+
+  private func entry(_ sealed: Bytes?, lookup: String) throws -> OutboxEntry {
     let record: PaymentRecord = try JSON.decode(
       from: Label.payment.open(
         sealed, with: catalog.outbox.secret, about: [catalog.deviceID, lookup], called: "A payment"))
-    let open: PaymentState =
-      switch catalog.outbox.unsettled[lookup] {
-      case .signed: .unsent
-      case .queued: .queued
-      case .sent, nil: .unknown
-      }
+    let open: PaymentState = catalog.outbox.unsettled[lookup]?.state ?? .unknown
     return OutboxEntry(record: record, state: record.outcome.map(PaymentState.settled) ?? open)
   }
 }
@@ -134,6 +144,23 @@ extension Draft {
     return PaymentRecord(
       payment: payment, backend: key.name, user: terms.caller.user, idempotencyKey: randomBytes(16).hex,
       approvals: [], payer: payer)
+  }
+
+  /// Drops a few of the payments that have not changed while `limit` new ones were entered. One that waits for
+  /// an outcome, or whose refusal its app has not seen, stays.
+  mutating func forgetPayments(past limit: Int, in store: Store) throws {
+    let outbox: OutboxState = catalog.outbox
+    guard outbox.count > limit else { return }
+    let kept = Set(outbox.lookups(in: [.unknown, .queued]) + outbox.queue.unheard + [payment?.lookup ?? ""])
+    var old: [String] = []
+    for row in try store.tables.oldestPayments(limit: kept.count + 32)
+    where old.count < min(8, outbox.count - limit) && !kept.contains(row.lookup) {
+      // Anyone with the disk can reorder the rows, so only the sealed record can say that it is old.
+      guard let record = store.intactEntry(row.lookup)?.record else { continue }
+      if outbox.entered - (record.enteredAtChange ?? 0) >= limit { old.append(row.lookup) }
+    }
+    device.outbox.forget(old)
+    rewrite = { [old] tables in try old.forEach(tables.delete(payment:)) }
   }
 
   mutating func settle(

@@ -17,6 +17,8 @@ public actor Vault {
     /// Whether each PIN attempt replaces the vault key.
     public var rekeysOnPIN: Bool = true
     public var auditLimit: Int = 50_000
+    /// After how many newer payments one that has its outcome is forgotten.
+    public var paymentLimit: Int = .max
     /// The boot measurements that a TPM anchor is sealed to.
     public var pcrs: [Int] = []
 

@@ -2,7 +2,7 @@
 
 import json
 
-from support.accounts import ANA, PAYEE, pay, pay_untouched, payment, sign_in
+from support.accounts import ANA, PAYEE, TOPUP, pay, pay_untouched, payment, sign_in
 from support.agent import PINS
 from support.offline import OFFLINE, binary, drain, envelope, queue
 from support.tpm import both_anchors
@@ -89,13 +89,22 @@ def test_no_way_of_paying_gets_round_the_rules(connect, peer):
 
     # What the cashier approved alone never passes for a manager's word.
     pay(agent, id="alone").ok
-    assert pay_untouched(agent, "--role", "manager", id="alone").code == "already_exists"
+    refused = pay_untouched(agent, "--role", "manager", id="alone")
+    assert refused.code == "already_exists" and "Do not pay it under a new id" in refused.error["message"]
+    peer.fail(TOPUP, drop=True, after=True)
+    assert pay(agent, id="lost").code == "outcome_unknown"
+    assert pay_untouched(agent, "--role", "manager", id="lost").code == "outcome_unknown"
+    running = agent.begin(*payment(id="open"))
+    prompt = running.wait_for("prompt")
+    assert "Do not pay it" in pay_untouched(agent, "--role", "manager", id="open").error["message"]
+    agent.run("prompt", "cancel", prompt["id"]).ok
+    assert running.ignore_touches().code == "cancelled"
     # A stock server takes the co-signed assertion as any other, and a refund is never posted as a charge.
     assert people(by(agent, "mia", "--role", "manager", id="asked").ok) == ("mia", "manager", "ana")
     receipt = json.loads(agent.run("payment", "receipt", "asked").data)
     assert b"thumblatchCoSignature" in binary(receipt["client"])
     assert pay(agent, "--action", "refund", id="back").code == "declined"
-    assert len(peer.requests_to("/user/topup")) == 2
+    assert len(peer.requests_to(TOPUP)) == 3
 
     agent.unlock("mia")
     sign_in(agent, finger="mia").ok

@@ -15,6 +15,7 @@ from support.clock import set_calendar
 from support.offline import OFFLINE, RECEIPTS, binary, drain, envelope, outbox, queue, reboot
 from support.relay import Relay
 from support.tpm import both_anchors
+from support.vault_files import sql
 
 pytest_plugins = ["support.accounts"]
 
@@ -37,6 +38,21 @@ def refusal(agent, **values):
     call = pay_untouched(agent, "--offline", **values)
     assert call.code == "offline_limit", call
     return call.error["message"]
+
+
+def warnings(agent):
+    """What doctor says of payments."""
+    call = agent.run("doctor")
+    return {c["name"]: c["detail"] for c in call.result["checks"] if c["name"] in ("payments", "queue")}
+
+
+def reload(agent, **settings):
+    """Returns what the agent logged."""
+    start = len(agent.log)
+    agent.configure(**settings)
+    agent.process.send_signal(signal.SIGHUP)
+    agent.wait_for_log("reloaded the configuration", after=start)
+    return agent.log[start:]
 
 
 def ledger(backend):
@@ -148,6 +164,116 @@ def test_the_age_limit_holds_whatever_the_calendar_says(stall, own_backend):
     set_calendar(stall, 0)
     stall.restart(backend={"offline_age": "23h"}).unlock("ana")
     assert "waited longer" in refusal(stall)
+
+
+def test_a_reboot_can_be_given_an_age_where_no_clock_measures_it(stall, own_backend):
+    own_backend.stop()
+    queue(stall, id="1", amount="1").ok
+    # These reboots leave the boot clock running, and the time since a boot counts as well.
+    uptime = int(time.clock_gettime(time.CLOCK_BOOTTIME))
+    reboot(stall, offline_reboot="2h", offline_age=f"{uptime + 7199}s")
+    assert "waited longer" in refusal(stall)
+    reload(stall, backend={"offline_age": f"{uptime + 3 * 3600}s"})
+    queue(stall, id="2", amount="1").ok
+    assert "waited longer" in refusal(reboot(stall))
+
+
+def test_limits_and_rules_follow_a_reload_and_the_queue_goes_on(stall, relay, own_backend):
+    under_way = relay.fail(RECEIPTS, hold=True)
+    queue(stall, id="1", amount="5").ok
+    under_way.reached.wait()
+    reload(stall, backend={"offline": "no", "orders": "no"})
+    assert pay_untouched(stall, "--offline").code == "not_permitted"
+    assert warnings(stall)["queue"].endswith("does not know this device: 1.")
+
+    again = relay.fail(RECEIPTS, hold=True)
+    reload(stall, backend=OFFLINE | {"offline_count": 1})
+    again.reached.wait()
+    assert ("limit of 1" in refusal(stall), warnings(stall)) == (True, {})
+    reload(stall, backend={"offline_count": 9, "manager_above": "5 NGN"})
+    drain(stall)
+    assert pay_untouched(stall, "--offline", amount="5.01").code == "not_permitted"
+    assert "needs a restart: max_payments" in reload(
+        stall, backend={"manager_above": "none"}, vault={"max_payments": 10}
+    )
+    queue(stall, id="2", amount="5.01").ok
+    under_way.release()
+    again.release()
+    drain(stall)
+    assert ledger(own_backend) == [("1", "completed"), ("2", "completed")]
+
+
+def test_a_damaged_record_holds_up_no_other(stall, relay, own_backend):
+    def damage(*numbers):
+        for number in numbers:
+            sql(stall.database, "UPDATE payments SET sealed = x'00' WHERE number = ?", number)
+
+    def listed(*flags):
+        page = stall.run("payment", "list", *flags).ok
+        return [entry["id"] for entry in page["payments"]], page.get("damaged")
+
+    for id in ("refused-1", "refused-2"):
+        queue(stall, id=id, amount="101").ok
+    drain(stall)
+    reload(stall, backend={"orders": "no", "offline": "no", "idempotent": "no"})
+    for id in ("lost-3", "lost-4"):
+        relay.fail(TOPUP, drop=True, after=True)
+        assert pay(stall, id=id, amount="1").code == "outcome_unknown"
+    own_backend.stop()
+    reload(stall, backend=OFFLINE)
+    for id in ("queued-5", "queued-6"):
+        queue(stall, id=id, amount="2").ok
+    stall.stop()
+    ((intact,),) = sql(stall.database, "SELECT sealed FROM payments WHERE number = 5")
+    damage(1, 3, 5)
+
+    watcher = stall.start().watch()
+    stall.unlock("ana")
+    assert listed() == (["queued-6", "lost-4", "refused-2"], 3)
+    assert (listed("--queued"), listed("--unknown")) == ((["queued-6"], 1), (["lost-4"], 1))
+    own_backend.restart()
+    events = [watcher.wait_for("payment_settled") for _ in range(3)]
+    assert sorted(event["payment"] for event in events) == ["lost-4", "queued-6", "refused-2"]
+    report = stall.status()["outbox"]
+    assert (report["queued"], report["held"], own_backend.balance(ANA)) == (1, 1, "96.00")
+    assert warnings(stall) == {"payments": "Damaged in vault.db, so they cannot get an outcome: 2."}
+    assert pay_untouched(stall, "--offline", id="queued-5", amount="2").code == "vault_unavailable"
+
+    stall.stop()
+    sql(stall.database, "UPDATE payments SET sealed = ? WHERE number = 5", intact)
+    drain(stall.start())
+    assert own_backend.balance(ANA) == "94.00"
+
+
+def test_old_payments_make_way_unless_they_are_still_open(stall, relay, own_backend):
+    def spend(*numbers):
+        for number in numbers:
+            pay(stall, id=str(number), amount="1").ok
+
+    queue(stall, id="refused", amount="101").ok
+    drain(stall)
+    stall.restart(vault={"max_payments": 10}, backend={"orders": "no", "offline": "no", "idempotent": "no"})
+    stall.run("unlock", "ana", fingers="ana").ok
+    for id in ("lost-1", "lost-2"):
+        relay.fail(TOPUP, drop=True)
+        assert pay(stall, id=id).code == "outcome_unknown"
+    first = stall.run("payment", "list", "--unknown", "--limit", 1).ok
+    rest = stall.run("payment", "list", "--unknown", "--before", first["next"]).ok
+    assert [entry["id"] for entry in first["payments"] + rest["payments"]] == ["lost-2", "lost-1"]
+    relay.fail(VERIFY, status=503)
+    assert pay(stall, id="unsent").code == "server_error"
+    spend(*range(11))
+    assert list(outbox(stall)) == ["refused", "lost-1", "lost-2", *map(str, range(1, 11))]
+
+    # An outcome that comes late is kept like a new one, and moving a row to the front does not age it.
+    stall.run("payment", "resolve", "lost-1", "--outcome", "declined", fingers=["ana"]).ok
+    assert stall.run("payment", "show", "refused").ok["outcome"] == "declined"
+    stall.stop()
+    sql(stall.database, "UPDATE payments SET number = 0 WHERE number = (SELECT max(number) FROM payments)")
+    stall.start().run("unlock", "ana", fingers="ana").ok
+    spend(11)
+    assert list(outbox(stall)) == ["10", "lost-1", "lost-2", *map(str, range(2, 10)), "11"]
+    assert stall.status()["outbox"]["payments"] == 12
 
 
 def test_a_later_refusal_is_told_until_its_app_has_looked(stall, relay, app_user):

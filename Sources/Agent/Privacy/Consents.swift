@@ -59,18 +59,13 @@ extension Agent {
     let (id, name) = try target(request.name)
     let change: Change = .setFingerUnlock(id, request.enabled)
     let purpose: String = "Switch finger unlock \(request.enabled ? "on" : "off") for \(name)"
-    let reply: OperatorChange
     if runner.current.sessionOperator == id {
       try vault.catalog().check(change)
-      reply = try await apply(
+      return try await apply(
         runner.authorize(.selfService(change, .fingerOrPIN), purpose: purpose, for: call), .none)
-    } else if request.enabled {
-      reply = try await apply(authorize(change, .askOperator, purpose: purpose, for: call), .none)
-    } else {
-      reply = try await administer(change, purpose: purpose, for: call)
     }
-    fingerReports.switched(by: id)
-    return reply
+    guard request.enabled else { return try await administer(change, purpose: purpose, for: call) }
+    return try await apply(authorize(change, .askOperator, purpose: purpose, for: call), .none)
   }
 
   private static func days(_ seconds: Int64) -> Int { Int(max(0, seconds + 86_399) / 86_400) }

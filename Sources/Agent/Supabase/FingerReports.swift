@@ -13,6 +13,7 @@ final class FingerReports {
 
   private unowned let agent: Agent
   private var latest: [ItemKey: Sending] = [:]
+  private var lastAttempt: (session: UInt64, isOn: Bool)?
 
   private static let longestWait: Duration = .seconds(3)
 
@@ -36,13 +37,32 @@ final class FingerReports {
     await done.value()
   }
 
-  /// The switch leaves the logins as they are, so it is reported with their tokens, in the background.
-  func switched(by id: OperatorID) {
-    for account in accounts(of: id) {
-      ServiceActor.spawn { [self] in
-        guard let (token, _) = try? await agent.tokens.token(for: account, .own) else { return }
-        reportInBackground(account, access: token.value)
+  /// The switch leaves the logins as they are, so no sign-in follows that would report it. It is reported with
+  /// their tokens, once in each of their owner's sessions until that works.
+  func update() {
+    let gate: Gate = agent.runner.current
+    guard let id = gate.sessionOperator, let bag = try? agent.vault.catalog().operators[id],
+      bag.switchUnreported == true
+    else { return }
+    let attempt: (UInt64, Bool) = (gate.sessionEpoch, bag.fingerUnlock)
+    let accounts: [BackendAccount] = accounts(of: id).filter(agent.tokens.isSignedIn)
+    guard !accounts.isEmpty, lastAttempt.map({ $0 != attempt }) ?? true else { return }
+    lastAttempt = attempt
+    ServiceActor.spawn { [self] in
+      var isKnown: Bool = true
+      for account in accounts {
+        guard case .supabase(let backend) = account.backend else { continue }
+        do {
+          _ = try await agent.tokens.request(account, .own) {
+            try await report(account, to: backend, access: $0).value.get()
+          }
+        } catch {
+          Self.warn(of: error, at: account)
+          isKnown = false
+        }
       }
+      // If this fails, the next session reports it again.
+      if isKnown { try? await agent.vault.noteReported(fingerUnlock: bag.fingerUnlock, of: id) }
     }
   }
 
@@ -53,9 +73,7 @@ final class FingerReports {
     guard case .supabase(let backend) = account.backend else { return }
     let sending: Sending = report(account, to: backend, access: access)
     ServiceActor.spawn {
-      guard case .failure(let error) = await sending.value else { return }
-      let cause: String = (error as? ThumblatchError)?.message ?? "It refused the access token."
-      Log.warning("the backend \(account.login.name) was not told of finger unlock: \(cause)")
+      if case .failure(let error) = await sending.value { Self.warn(of: error, at: account) }
     }
   }
 
@@ -76,6 +94,11 @@ final class FingerReports {
 
   /// Waits for the reports that are on their way.
   func settle(_ account: BackendAccount) async { _ = await latest[account.login]?.value }
+
+  private static func warn(of error: any Error, at account: BackendAccount) {
+    let cause: String = (error as? ThumblatchError)?.message ?? "It refused the access token."
+    Log.warning("the backend \(account.login.name) was not told of finger unlock: \(cause)")
+  }
 
   /// Their logins can be used only in their own session.
   private func accounts(of id: OperatorID) -> [BackendAccount] {

@@ -54,9 +54,14 @@ final class Forwarding {
     else { return }
     var round = OfflineQueue.Round(to: key.receiptKeyName)
     while let entry = try agent.vault.catalog().outbox.queue.next(in: &round) {
-      let record: PaymentRecord = try await agent.vault.record(of: entry)
-      guard let receipt = record.approvals.last?.receipt else {
-        throw ThumblatchError(.internal, "A queued payment has no signature.")
+      guard let record = try await agent.vault.record(of: entry), let receipt = record.approvals.last?.receipt
+      else {
+        // It keeps its place, since the next reading of the disk may be luckier.
+        if try await agent.vault.hear(nil, about: entry) == .hold {
+          Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
+        }
+        errand.interval = Self.pause
+        continue
       }
       let outcome = PaymentRecord.Outcome(try await client.upload(receipt))
       switch try await agent.vault.hear(outcome, about: entry) {

@@ -14,20 +14,17 @@ extension Agent {
     }
     _ = try runner.current.requireSession()
     var list = PaymentList(payments: [], next: request.before ?? .max)
-    if request.unknown == true || request.queued == true {
-      var open: [(record: PaymentRecord, state: PaymentState)] = []
-      if request.unknown == true { open += try await vault.unknownPayments().map { ($0, .unknown) } }
-      for entry in try vault.catalog().outbox.queue.entries where request.queued == true {
-        open.append((try await vault.record(of: entry), .queued))
-      }
-      open.removeAll { !call.caller.sees($0.record) }
-      list = PaymentList(payments: open.reversed().prefix(limit).map { info(of: $0.record, $0.state) })
-    }
+    let states: [PaymentState] =
+      (request.unknown == true ? [.unknown] : []) + (request.queued == true ? [.queued] : [])
     while let end = list.next, list.payments.count < limit, !Task.isCancelled {
-      let page: [(number: Int64, entry: OutboxEntry)] = try await vault.payments(before: end)
+      let page: [(number: Int64, entry: OutboxEntry?)] = try await vault.payments(before: end, only: states)
       if page.isEmpty { list.next = nil }
       for (number, entry) in page where list.payments.count < limit {
         list.next = number
+        guard let entry else {
+          list.damaged = (list.damaged ?? 0) + 1
+          continue
+        }
         if call.caller.sees(entry.record) { list.payments.append(info(of: entry.record, entry.state)) }
       }
     }

@@ -96,8 +96,9 @@ extension Agent {
 
   private func join(_ running: RunningPayment, _ order: PaymentOrder, _ call: Call) async throws -> Approval {
     guard running.payment == order.payment, running.backend == order.account.login.name,
-      running.user == call.caller.user, running.asksManager || order.approver == .operator
+      running.user == call.caller.user
     else { throw order.payment.idIsTaken }
+    guard running.asksManager || order.approver == .operator else { throw order.payment.lacksManager }
     guard order.serverPIN == nil else {
       throw ThumblatchError(.busy, "This payment is under way. Wait for it, or cancel its prompt.")
     }
@@ -128,8 +129,10 @@ extension Agent {
       // The app must not take what an operator approved alone for a manager's word.
       let lacksManager: Bool = order.approver != .operator && earlier.record.payer.manager == nil
       switch earlier.state {
-      case .queued where lacksManager, .settled(.approved) where lacksManager, .unknown where lacksManager:
-        throw order.payment.idIsTaken
+      case .queued where lacksManager, .settled(.approved) where lacksManager:
+        throw order.payment.lacksManager
+      case .unknown where lacksManager:
+        throw earlier.record.unknown("No manager approved it. Repeat the request without asking for one.")
       case .queued: return earlier.record.approval(as: .queued)
       case .settled(let outcome):
         await noteLearned(earlier, by: call.caller)
@@ -215,6 +218,16 @@ extension PaymentRecord {
   fileprivate var alreadyUsed: ThumblatchError {
     ThumblatchError(
       .alreadyExists, "The payment \(payment.id.quoted) has already been sent, or handed to an app to send.")
+  }
+}
+
+extension Payment {
+  /// It is the same payment, so a new id would pay it twice.
+  fileprivate var lacksManager: ThumblatchError {
+    ThumblatchError(
+      .alreadyExists,
+      "The payment \(id.quoted) was already asked for without a manager. Do not pay it under a new id: "
+        + "repeat the request without a manager to learn its outcome.")
   }
 }
 

@@ -25,6 +25,8 @@ public struct PaymentList: Codable, Sendable {
   public var payments: [PaymentInfo]
   /// There may be more.
   public var next: Int64?
+  /// How many were left out because they cannot be read. Absent for none.
+  public var damaged: Int?
 
   public init(payments: [PaymentInfo], next: Int64? = nil) {
     self.payments = payments

@@ -75,6 +75,8 @@ public struct OperatorBag: Codable, Sendable {
   var fingerTally: Tally = Tally()
   var pinTally: Tally = Tally()
   var fingersOff: Bool?
+  /// They were switched off or on, and no backend has been told yet.
+  public internal(set) var switchUnreported: Bool?
   /// When, unless a finger has been enrolled since.
   public internal(set) var consentWithdrawn: Int64?
 

@@ -8,10 +8,20 @@ public struct OutboxState: Codable, Sendable {
   /// How far a payment without an outcome got.
   enum Progress: String, Codable {
     case signed, sent, queued
+
+    var state: PaymentState {
+      switch self {
+      case .signed: .unsent
+      case .sent: .unknown
+      case .queued: .queued
+      }
+    }
   }
 
   var secret: Secret = .random()
   public private(set) var count: Int = 0
+  /// How many have made way for newer ones. Nil for none.
+  private var forgotten: Int?
   /// The XOR of a keyed hash of every payment's lookup value, so that none can be dropped or renamed.
   private(set) var roll: Data = Data(count: 32)
   /// The last approval's counter, and the hash of what it signed.
@@ -36,9 +46,26 @@ public struct OutboxState: Codable, Sendable {
     hmacSHA256(key: Label.paymentLookup.derive(from: secret), Array(id.utf8)).hex
   }
 
+  /// How many payments the device has ever had.
+  var entered: Int { count + (forgotten ?? 0) }
+
+  func lookups(in states: [PaymentState]) -> [String] {
+    unsettled.filter { states.contains($0.value.state) }.map(\.key)
+  }
+
   mutating func add(_ lookups: [String]) {
-    let key: Secret = Label.paymentRoll.derive(from: secret)
     count += lookups.count
+    toggleInRoll(lookups)
+  }
+
+  mutating func forget(_ lookups: [String]) {
+    (count, forgotten) = (count - lookups.count, (forgotten ?? 0) + lookups.count)
+    toggleInRoll(lookups)
+    for lookup in lookups { unsettled[lookup] = nil }
+  }
+
+  private mutating func toggleInRoll(_ lookups: [String]) {
+    let key: Secret = Label.paymentRoll.derive(from: secret)
     roll = Data(lookups.reduce(Bytes(roll)) { zip($0, hmacSHA256(key: key, Array($1.utf8))).map(^) })
   }
 }
@@ -86,6 +113,8 @@ public struct PaymentRecord: Codable, Sendable {
   public internal(set) var resolvedBy: OperatorID?
   public internal(set) var wasOffline: Bool?
   var hidden: Hidden?
+  /// The outbox's `entered` when this was last written. Nil in a record of format 1.
+  var enteredAtChange: Int?
 }
 
 public enum PaymentState: Sendable, Equatable {

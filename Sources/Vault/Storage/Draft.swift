@@ -66,6 +66,8 @@ struct Draft {
   }
 
   mutating func put(_ record: PaymentRecord) throws {
+    var record: PaymentRecord = record
+    record.enteredAtChange = device.outbox.entered
     let lookup: String = device.outbox.lookup(record.payment.id)
     let sealed: Bytes = try Label.payment.seal(
       JSON.encode(record), with: device.outbox.secret, about: [catalog.deviceID, lookup])

@@ -25,6 +25,7 @@ let outboxCommands: [Subcommand] = [
       list,
       lines: rows.isEmpty
         ? ["There are none."] : table([["ID", "TIME", "AMOUNT", "PAYEE", "OPERATOR", "OUTCOME"]] + rows))
+    if let damaged = list.damaged { run.output.say("Left out: \(counted(damaged, "damaged payment")).") }
     if let next = list.next { run.output.say("For older ones, add --before \(next).") }
   },
   Subcommand(
@@ -70,7 +71,7 @@ extension OutboxInfo {
     let sums: String = (queuedTotals ?? [:]).sorted { $0.key < $1.key }.map { "\($0.value) \($0.key)" }
       .joined(separator: ", ")
     let counts: [(Int?, String)] = [
-      (outcomeUnknown, "with unknown outcome"), (queued, "queued (\(sums))"), (held, "held by the backend"),
+      (outcomeUnknown, "with unknown outcome"), (queued, "queued (\(sums))"), (held, "held"),
       (refused, "declined since and not yet seen"),
     ]
     let parts: [String] = counts.compactMap { count, text in count.flatMap { $0 > 0 ? "\($0) \(text)" : nil }

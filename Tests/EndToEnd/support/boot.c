@@ -1,10 +1,8 @@
-// Preloaded into an agent, it gives that process the boot id in the file BOOT_ID_FILE, and a kernel that
-// counts the clock as synchronised only if CLOCK_SYNCHRONIZED is set.
+// Preloaded into an agent, it gives that process the boot id in the file BOOT_ID_FILE.
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/timex.h>
 
 int open(const char *path, int flags, ...) {
   va_list rest;
@@ -16,5 +14,3 @@ int open(const char *path, int flags, ...) {
 }
 
 int open64(const char *path, int flags, ...) __attribute__((alias("open"), nonnull(1)));
-
-int ntp_adjtime(struct timex *state) { return getenv("CLOCK_SYNCHRONIZED") ? TIME_OK : TIME_ERROR; }

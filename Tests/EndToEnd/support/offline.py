@@ -60,6 +60,6 @@ def reboot(agent, days=0, synchronized=False, **settings):
         "LD_PRELOAD": str(library),
         "SHIFT_LINK": str(agent.folder / "shift"),
         "BOOT_ID_FILE": str(agent.scratch_file(f"{uuid.uuid4()}\n")),
-    } | ({"CLOCK_SYNCHRONIZED": "1"} if synchronized else {})
+    } | ({"SYNCED_FILE": str(library)} if synchronized else {})
     agent.start().run("unlock", "ana", fingers="ana").ok
     return agent
