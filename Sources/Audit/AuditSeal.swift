@@ -21,7 +21,7 @@ public struct AuditSeal: Codable, Sendable, Equatable {
 
   /// `sign` takes a SHA-256 digest.
   public init(
-    device: String, first: Int64, head: AuditHead, time: String, hasBlanks: Bool = false,
+    device: String, first: Int64, head: AuditHead, time: String, hasBlanks: Bool,
     sign: (Bytes) throws -> Bytes
   )
     rethrows

@@ -23,6 +23,9 @@ extension OwnProcess {
     return status == 0 ? output : nil
   }
 
+  /// Not every library opens its files with `O_CLOEXEC`: tpm2-tss would hand a child the TPM.
+  public static func closeInheritedFiles() { closefrom(STDERR_FILENO + 1) }
+
   /// The kernel ends this process after that long, whatever it is doing.
   public static func end(afterSeconds seconds: UInt32) { alarm(seconds) }
 

@@ -44,7 +44,7 @@ public final class TPM {
       do {
         return try attempt(body, on: connection)
       } catch {
-        guard error.mayPassOnNewConnection else { throw error }
+        guard error.mayPassOnNewConnection(to: tcti) else { throw error }
         disconnect()
       }
     }

@@ -51,10 +51,12 @@ public enum TPMError: Error, Equatable, CustomStringConvertible {
   }
 
   /// Whether a lost session or handle, or a full object table, could be the real cause. A stale session
-  /// looks like a wrong password.
-  var mayPassOnNewConnection: Bool {
+  /// looks like a wrong password. Linux's resource manager answers with an I/O error once it cannot load a
+  /// session or key again, as after hibernation.
+  func mayPassOnNewConnection(to tcti: TCTI) -> Bool {
     switch self {
     case .failed, .wrongPassword, .ownerPasswordSet, .endorsementPasswordSet, .rootUnsuitable: true
+    case .unreachable: tcti.hasResourceManager
     default: false
     }
   }

@@ -12,12 +12,8 @@ extension Vault {
   /// The device key's signature of where the log begins and ends now. It writes nothing.
   public func sealAudit(_ grant: consuming Grant) throws(ThumblatchError) -> AuditSeal {
     guard try accept(grant).deed == .inspect else { throw .wrongGrant }
-    return try withStore { store in
-      let key: any LoadedKey = try store.deviceKey()
-      return try AuditSeal(
-        device: store.catalog.deviceID, first: store.audit.dropped + 1, head: store.audit.head,
-        time: WallClock.timestamp(WallClock.unixSeconds),
-        hasBlanks: store.catalog.device.blankedUpTo ?? 0 > store.audit.dropped, sign: key.sign)
+    return try withStore {
+      try $0.seal(upTo: $0.audit.head, time: WallClock.timestamp(WallClock.unixSeconds))
     }
   }
 
@@ -32,6 +28,14 @@ extension Vault {
       }
       return (rows.compactMap { store.catalog.openAuditRow($0)?.entry }, rows.last?.sequence ?? sequence)
     }
+  }
+}
+
+extension Store {
+  func seal(upTo head: AuditHead, time: String) throws -> AuditSeal {
+    try AuditSeal(
+      device: catalog.deviceID, first: audit.dropped + 1, head: head, time: time,
+      hasBlanks: catalog.device.blankedUpTo ?? 0 > audit.dropped, sign: deviceKey().sign)
   }
 }
 

@@ -8,33 +8,50 @@ import ThumblatchModel
 /// An erasure that has been committed. Only the vault can make one, so it signs for no other.
 public struct Erased: Sendable {
   fileprivate let receipt: ErasureReceipt
-  public let droppedPrints: [EnrolledFinger]
   public let keys: [ItemKey]
+  public fileprivate(set) var droppedPrints: [EnrolledFinger] = []
+  /// The reader of each template that did not open, so that no chip can be told to forget it.
+  public fileprivate(set) var damaged: [Sensor] = []
+  public fileprivate(set) var isOnRoster: Bool = false
 }
 
 extension Vault {
-  /// Removes an operator, and all of theirs from the log but their opaque id.
+  /// Removes an operator, unless that was done before, and all of theirs from the log but their opaque id.
   public func eraseOperator(_ grant: consuming Grant) throws(ThumblatchError) -> Erased {
     let terms: Terms = try accept(grant)
     guard case .remove(let id) = terms.deed.change else { throw .wrongGrant }
-    let bag: OperatorBag = try catalog().bag(of: id)
-    let prints: [EnrolledFinger] = try commit { draft, store in
-      try draft.catalog.check(.remove(id))
-      var editor = OperatorEditor(draft: draft, id: id, terms: terms)
-      try editor.apply(.remove(id), .none)
-      draft = editor.draft
-      draft.log.removeAll { $0.event == .wipe }
+    let bag: OperatorBag? = try catalog().operators[id]
+    let templates: [Template] = bag?.templates ?? []
+    var items: Int = bag?.items.count { !$0.isDestroyed } ?? 0
+    var (prints, damaged): ([EnrolledFinger], [Sensor]) = ([], [])
+    try commit { draft, store in
+      if bag != nil {
+        try draft.catalog.check(.remove(id))
+        // So the log names only the device's items that end with their fingers.
+        draft[id]?.items = []
+        var editor = OperatorEditor(draft: draft, id: id, terms: terms)
+        try editor.apply(.remove(id), .none)
+        draft = editor.draft
+        items += editor.itemsDestroyed
+      }
+      for template in templates {
+        switch try store.read(template, of: id) {
+        case .success(let finger): prints.append(finger)
+        case .failure: damaged.append(template.sensor)
+        }
+      }
       draft.note(.erased, under: terms) { $0.detail = ErasureReceipt.Kind.operator.rawValue }
-      try draft.blankLog(in: store) { entry in
+      let unknown = ThumblatchError(
+        .notFound, "No operator is called \(id.rawValue.quoted), and the log has nobody with that id.")
+      try draft.blankLog(in: store, ifNone: bag == nil ? unknown : nil) { entry in
         entry["subject"] == id.rawValue || entry["operator"]?.contains(id.rawValue) == true
       }
-      return bag.templates.compactMap { try? store.finger($0, of: id) }
     }
     return Erased(
       receipt: try receipt(
-        .operator, id.rawValue, bag.name.description, fingers: bag.templates.count,
-        items: bag.items.count { !$0.isDestroyed }),
-      droppedPrints: prints, keys: bag.items.map { $0.key(of: .operator(id)) })
+        .operator, id.rawValue, bag?.name.description ?? id.rawValue, fingers: templates.count, items: items),
+      keys: bag?.items.map { $0.key(of: .operator(id)) } ?? [], droppedPrints: prints, damaged: damaged,
+      isOnRoster: bag?.person != nil)
   }
 
   /// Removes the keys and secrets that a Unix user made, whoever owns them, and what the log says of them.
@@ -61,7 +78,7 @@ extension Vault {
     }
     let items: Int = keys.count { before.item($0)?.isDestroyed == false }
     return Erased(
-      receipt: try receipt(.app, String(user), name, fingers: 0, items: items), droppedPrints: [], keys: keys)
+      receipt: try receipt(.app, String(user), name, fingers: 0, items: items), keys: keys)
   }
 
   public func signReceipt(for erased: Erased, fingersLeftOnReader: Int) throws(ThumblatchError)
@@ -89,11 +106,14 @@ extension Vault {
 }
 
 extension Draft {
-  /// Takes the free text out of the entries that `concerns` picks, which sees them oldest first.
+  /// Takes the free text out of the entries that `concerns` picks, which sees them oldest first. If it picks
+  /// none, the commit fails with `ifNone`.
   ///
   /// The whole log is sealed under a new secret. So no present key opens the copies of its rows that stay in
   /// the journal, in a page's slack, in flash or in an older vault.db.
-  fileprivate mutating func blankLog(in store: Store, where concerns: @escaping (AuditEntry) -> Bool) throws {
+  fileprivate mutating func blankLog(
+    in store: Store, ifNone: ThumblatchError? = nil, where concerns: @escaping (AuditEntry) -> Bool
+  ) throws {
     let blanker = try AuditBlanker(sign: store.deviceKey().sign)
     let before: Catalog = catalog
     device.auditSecret = .random()
@@ -101,16 +121,16 @@ extension Draft {
     revokes = true
     let (after, last): (Catalog, Int64) = (catalog, store.audit.head.sequence)
     rewrite = { tables in
-      var reached: Int64 = 0
+      var (reached, failure): (Int64, ThumblatchError?) = (0, ifNone)
       while true {
         let page = try tables.auditEntries(after: reached, limit: Int(AuditEntry.pageSize))
         // The number also ends the walk through a table that is damaged into a circle.
-        guard let end = page.last?.sequence, end > reached, reached < last else { return }
+        guard let end = page.last?.sequence, end > reached, reached < last else { break }
         reached = end
         for stored in page {
           guard let row = before.openAuditRow(stored) else { continue }
-          let entry: AuditEntry =
-            concerns(row.entry) ? try blanker.entry(row.entry, without: row.entry.freeText) : row.entry
+          var entry: AuditEntry = row.entry
+          if concerns(entry) { (entry, failure) = (try blanker.entry(entry, without: entry.freeText), nil) }
           try tables.write(
             auditEntry: Label.audit.seal(
               JSON.encode(AuditRow(entry: entry, dropped: row.dropped)), with: after.device.auditSecret,
@@ -118,6 +138,7 @@ extension Draft {
             sequence: stored.sequence)
         }
       }
+      if let failure { throw failure }
     }
   }
 }
@@ -131,7 +152,9 @@ extension AuditEntry {
   fileprivate var freeText: Set<String> {
     switch self["event"].flatMap(AuditRecord.Event.init(rawValue:)) {
     case .approval, .settled: []
-    case .sign, .decrypt, .exported, .enrolled, .unenrolled, .fingerRetired: ["item", "purpose", "detail"]
+    // The roster, which every device of a fleet can read, has the name for the id in a `rostered` entry.
+    case .sign, .decrypt, .exported, .enrolled, .unenrolled, .fingerRetired, .rostered:
+      ["item", "purpose", "detail"]
     default: ["item", "purpose"]
     }
   }

@@ -48,10 +48,7 @@ extension Vault {
         last = (head, entry["time"] ?? "")
       }
       guard let last else { return AuditStretch(lines: nil, reached: firstRow.sequence) }
-      let key: any LoadedKey = try store.deviceKey()
-      let seal = try AuditSeal(
-        device: store.catalog.deviceID, first: store.audit.dropped + 1, head: last.head, time: last.time,
-        sign: key.sign)
+      let seal: AuditSeal = try store.seal(upTo: last.head, time: last.time)
       return AuditStretch(
         lines: (lines, String(decoding: try JSON.encode(seal), as: UTF8.self)), reached: last.head.sequence)
     }

@@ -22,6 +22,7 @@ public struct ParsedPrint: Codable, Sendable {
   /// The child's whole work.
   public static func answer() throws {
     try OwnProcess.forbidDumps()
+    OwnProcess.closeInheritedFiles()
     OwnProcess.end(afterSeconds: 30)
     let file: Bytes = try Descriptor.standardInput.readAll(limit: mostBytes) ?? []
     let answer: Answer

@@ -73,12 +73,33 @@ struct StaffList: Sendable {
     .invalidRequest, "A quote is not closed, or text follows it. Write a quote inside a cell as two.")
 
   private static func name(_ text: String) throws(ThumblatchError) -> OperatorName {
-    guard !["#N/A", "#REF!", "#VALUE!", "#NAME?"].contains(text), !text.unicodeScalars.contains("\u{FFFD}")
-    else {
-      throw ThumblatchError(
-        .invalidRequest, "The name \(text.quoted) was lost or damaged in the spreadsheet.")
-    }
-    return try OperatorName(text)
+    let remedy: String? =
+      if isFormulaError(text) {
+        "Mend its formula."
+      } else if text.contains("?") || text.unicodeScalars.contains("\u{FFFD}") {
+        // That is what a spreadsheet writes for a letter that the encoding lacks.
+        "Save the workbook again as CSV in UTF-8."
+      } else if isRoundedNumber(text) {
+        "Format the column as text, and enter it again."
+      } else {
+        nil
+      }
+    guard let remedy else { return try OperatorName(text) }
+    throw ThumblatchError(
+      .invalidRequest, "The name \(text.quoted) was lost or damaged in the spreadsheet. \(remedy)")
+  }
+
+  /// Such as #REF!, #DIV/0!, #BEZUG! or Err:502, and #N/A in several languages.
+  private static func isFormulaError(_ text: String) -> Bool {
+    if text.hasPrefix("Err:") { return Int(text.dropFirst(4)) != nil }
+    guard text.hasPrefix("#"), text == text.uppercased() else { return false }
+    return text.hasSuffix("!") || text.hasSuffix("?") || text.hasPrefix("#N/") || text == "#NV"
+  }
+
+  /// A long staff number that has become 1.23457E+11.
+  private static func isRoundedNumber(_ text: String) -> Bool {
+    text.contains("+") && text.first?.isNumber == true
+      && Double(String(text.map { $0 == "," ? "." : $0 })) != nil
   }
 
   /// It has no default, or a total or a note under the list would become an operator.

@@ -8,15 +8,27 @@ import Vault
 /// Erasing an operator or an app, with a receipt.
 extension Agent {
   func eraseOperator(_ request: EraseOperator, _ call: Call) async throws -> Erasure {
-    let (id, name) = try target(request.name)
     _ = try runner.current.technician(for: call.caller)
-    try vault.catalog().check(.remove(id))
+    let catalog: Catalog = try vault.catalog()
+    // Of someone who was removed, only the id is known.
+    let id: OperatorID =
+      try catalog.id(of: OperatorName(request.name)) ?? OperatorID(logged: request.name.trimmed)
+      ?? operatorID(request.name)
+    let name: OperatorName? = catalog.operators[id]?.name
+    if name != nil { try catalog.check(.remove(id)) }
     let grant: Grant = try await runner.authorize(
-      .administer(.remove(id), askOperator: false), purpose: "Erase \(name)", for: call)
+      .administer(.remove(id), askOperator: false), purpose: "Erase \(name?.description ?? id.rawValue)",
+      for: call)
     // An entry that is still on its way would arrive with its text.
     await runner.lastWrite?.value
     let erased: Erased = try await vault.eraseOperator(grant)
-    return try await finish(erased, ofFingersOf: erased.droppedPrints.isEmpty ? [] : [name])
+    let hadFingers: Bool = !erased.droppedPrints.isEmpty || !erased.damaged.isEmpty
+    await followUp(on: erased, ofFingersOf: name.map { hadFingers ? [$0] : [] } ?? [])
+    // A handle that waits does not say whose it is, and may be of a finger that they gave up earlier.
+    let damaged: Int = erased.damaged.count {
+      $0 != scanner.sensor || scanner.identity?.matchesOnChip == true
+    }
+    return try await reply(for: erased, fingersLeft: scanner.chip.pendingErasures + damaged)
   }
 
   func eraseApp(_ request: EraseApp, _ call: Call) async throws -> Erasure {
@@ -27,16 +39,21 @@ extension Agent {
     }
     let grant: Grant = try await runner.authorize(.maintain(.eraseApp(user)), for: call)
     await runner.lastWrite?.value
-    return try await finish(vault.eraseApp(grant, called: name), ofFingersOf: [])
+    let erased: Erased = try await vault.eraseApp(grant, called: name)
+    await followUp(on: erased, ofFingersOf: [])
+    return try await reply(for: erased, fingersLeft: 0)
   }
 
-  private func finish(_ erased: Erased, ofFingersOf names: [OperatorName]) async throws -> Erasure {
+  private func followUp(on erased: Erased, ofFingersOf names: [OperatorName]) async {
     for key in erased.keys { runner.send(.itemDeleted(key)) }
-    let left: Int = await followUp(onFingersOf: names, dropped: erased.droppedPrints)
+    await followUp(onFingersOf: names, dropped: erased.droppedPrints)
+  }
+
+  private func reply(for erased: Erased, fingersLeft left: Int) async throws -> Erasure {
     let receipt: ErasureReceipt = try await vault.signReceipt(for: erased, fingersLeftOnReader: left)
     return Erasure(
       receipt: String(decoding: try JSON.encode(receipt, keys: .snakeCase), as: UTF8.self),
       fingersDestroyed: receipt.fingersDestroyed, itemsDestroyed: receipt.itemsDestroyed,
-      fingersLeftOnReader: left)
+      fingersLeftOnReader: left, onRoster: erased.isOnRoster)
   }
 }

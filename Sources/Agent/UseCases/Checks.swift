@@ -11,8 +11,10 @@ extension Agent {
 
   func testReader(_ request: TestReader, _ call: Call) async throws -> ReaderTest {
     _ = try runner.current.technician(for: call.caller)
+    // Whoever switched their fingers off is not picked out of a crowd.
     let people: [OperatorID] =
-      try request.name.map { [try operatorID($0)] } ?? vault.catalog().operators.keys.sorted()
+      try request.name.map { [try operatorID($0)] }
+      ?? vault.catalog().operators.filter(\.value.fingerUnlock).keys.sorted()
     try checkTestable(people, isSearch: request.name == nil)
     let purpose: String = "Test the reader"
     let allowed: Grant = try await runner.authorize(.testReader, purpose: purpose, for: call)

@@ -95,6 +95,7 @@ public struct SetFingerUnlock: PromptingMethod {
 public struct EraseOperator: PromptingMethod {
   public typealias Reply = Erasure
   public static let summary: String = "Removes an operator with all that is theirs, and signs a receipt."
+  /// Or their id in the audit log, which also finds someone who was removed.
   public var name: String
 
   public init(name: String) { self.name = name }
@@ -115,10 +116,15 @@ public struct Erasure: Codable, Sendable {
   public var receipt: String
   public var fingersDestroyed: Int
   public var itemsDestroyed: Int
-  /// Fingers that a match-on-chip reader still holds, because it is absent or refused.
+  /// At most this many of their fingers are still on a match-on-chip reader, which may be absent.
   public var fingersLeftOnReader: Int
+  /// They are on the fleet's roster, whose next change brings their name back.
+  public var onRoster: Bool
 
-  public init(receipt: String, fingersDestroyed: Int, itemsDestroyed: Int, fingersLeftOnReader: Int) {
+  public init(
+    receipt: String, fingersDestroyed: Int, itemsDestroyed: Int, fingersLeftOnReader: Int, onRoster: Bool
+  ) {
+    self.onRoster = onRoster
     (self.receipt, self.fingersDestroyed) = (receipt, fingersDestroyed)
     (self.itemsDestroyed, self.fingersLeftOnReader) = (itemsDestroyed, fingersLeftOnReader)
   }

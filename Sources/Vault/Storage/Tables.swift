@@ -21,6 +21,8 @@ struct Tables {
   init(path: String, create: Bool) throws {
     self.path = path
     database = try Database(path: path, create: create)
+    // Before the first read, which may meet another program's lock too.
+    try database.execute("PRAGMA busy_timeout = 2000")
     if !create { try checkFormat() }
     // With a rollback journal vault.db alone is the whole database. Keeping the journal's file means
     // that counting a miss needs no new blocks on a full disk.
@@ -28,7 +30,7 @@ struct Tables {
       """
       PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL;
       PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;
-      PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 2000;
+      PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;
       """)
   }
 

@@ -52,9 +52,12 @@ extension Invocation {
   fileprivate func importPrints() throws {
     let folder = try FprintdFolder(
       values["fprintd-dir"] ?? FprintdFolder.defaultPath, users: values.all("user"))
-    var (prints, skipped): ([FprintdFile], [ImportRemark]) = (folder.prints, folder.skipped)
-    var plan: ImportReport = try call(ImportPrints(prints: prints, reset: flag("reset"), dryRun: true))
-    if !values.has("dry-run") {
+    var plan: ImportReport = try call(ImportPrints(prints: folder.prints, reset: flag("reset"), dryRun: true))
+    // Nobody is asked about a file that the plan leaves out, so it must not be tried again.
+    let unusable = Set(plan.skipped.map(\.file))
+    var prints: [FprintdFile] = folder.prints.filter { !unusable.contains($0.file) }
+    var skipped: [ImportRemark] = plan.skipped + folder.skipped
+    if !values.has("dry-run"), plan.faults.isEmpty {
       for person in plan.operators where try !hasConsent(of: person.name) {
         let name = try OperatorName(person.name)
         skipped += prints.filter { (try? OperatorName($0.name)) == name }.map {
@@ -63,7 +66,7 @@ extension Invocation {
         prints.removeAll { (try? OperatorName($0.name)) == name }
       }
     }
-    plan.skipped += skipped
+    plan.skipped = skipped
     try carryOut(plan) {
       var report: ImportReport = try prompt(ImportPrints(prints: prints, consent: true, reset: flag("reset")))
       report.skipped += skipped

@@ -31,7 +31,9 @@ let privacyCommands: [Subcommand] = [
   Subcommand(
     "erase operator", "Erase an operator, also from the log, and print a signed receipt.",
     details: "Their payments are kept, and their opaque id in the log.",
-    example: "thumblatch erase operator ana > ana.receipt", positionals: [who], options: .prompt
+    example: "thumblatch erase operator ana > ana.receipt",
+    positionals: [.required("NAME", "The operator or, if they were removed, their id in the audit log.")],
+    options: .prompt
   ) { run in
     try run.hand(run.prompt(EraseOperator(name: run.values.required("NAME"))))
   },
@@ -106,10 +108,15 @@ extension Invocation {
       "Erased, with \(counted(erasure.fingersDestroyed, "finger")) and \(counted(erasure.itemsDestroyed, "item")). Keep the receipt: the device has no copy."
     )
     warn(ofFingersLeft: erasure.fingersLeftOnReader)
+    if erasure.onRoster {
+      output.say("Take them off the fleet's roster, or its next change brings them back.")
+    }
   }
 
   fileprivate func warn(ofFingersLeft count: Int) {
     guard count > 0 else { return }
-    output.say("The reader's chip still held \(counted(count, "finger")), to be deleted when it is back.")
+    output.say(
+      "A reader's chip may still have held \(counted(count, "finger")). With it plugged in, run: thumblatch doctor"
+    )
   }
 }
