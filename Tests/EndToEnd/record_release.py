@@ -1,4 +1,5 @@
-"""Records the programs' interfaces and a sample of all that they store, for test_releases.py.
+"""Records the programs' interfaces and a sample of all that they store, for test_releases.py
+and test_client_api.py.
 
 Run it once for each release, and commit released/VERSION:  pytest record_release.py
 """
@@ -11,7 +12,7 @@ import time
 
 import pytest
 
-from support import crypto, releases
+from support import client_api, crypto, releases
 from support.accounts import ANA, BO, PASSWORD, TOPUP, pay, payment, sign_in
 from support.programs import BIN, ROOT
 
@@ -30,6 +31,12 @@ def test_record_the_interfaces(release, make_agent, own_backend):
     (release / "routes.txt").write_text("\n".join(releases.http_routes(own_backend)) + "\n")
     releases.save_lines(release / "commands.json", releases.command_lines())
     shutil.copy(ROOT / "config" / "thumblatch.conf", release)
+
+
+def test_record_the_swift_client():
+    now = client_api.declarations()
+    assert client_api.breaking_changes(json.loads(client_api.SNAPSHOT.read_text()), now) == []
+    releases.save_lines(client_api.SNAPSHOT, now)
 
 
 def stock(agent, sample):

@@ -82,7 +82,7 @@ def test_unlock_sell_refund_and_go_offline(demo, browser):
     browser.find("#operator", "ana")
 
     browser.click("#network")
-    browser.find("#charge", "offline")
+    browser.find("#network[aria-checked=false]")
     browser.type("#payee", "+1 555 0199")
     sell("Bus, one day")
     browser.click(GATE + "#use-pin")

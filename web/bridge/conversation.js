@@ -3,7 +3,7 @@
 import { cancelled } from "./client.js";
 
 /** The parameter with which a method says who is to answer. */
-const WHO = { Unlock: "name", Verify: "name", Approve: "manager" };
+const WHO = { Unlock: "name", Verify: "name", Approve: "manager", Authorize: "manager" };
 /** A prompt that times out this soon after a key is opened again. */
 const TYPING_MS = 10_000;
 /** After this, a temporary PIN must be given again: its owner may have walked away. */

@@ -15,7 +15,14 @@ const PRODUCTS = [
   { name: "Electricity", cents: 2500, icon: "M13 3 5 14h6l-1 7 9-11h-6z" },
   { name: "Water", cents: 1250, icon: "M12 3c4 5 6 8 6 12a6 6 0 0 1-12 0c0-4 2-7 6-12z" },
 ];
-const OUTCOMES = { approved: "Approved", queued: "Queued", declined: "Declined", outcome_unknown: "Unknown", unsent: "Not sent" };
+const OUTCOMES = {
+  approved: "Approved",
+  refunded: "Refunded",
+  queued: "Queued",
+  declined: "Declined",
+  outcome_unknown: "Unknown",
+  unsent: "Not sent",
+};
 
 const $ = (selector, within = document) => within.querySelector(selector);
 const copy = (template) => $(template).content.firstElementChild.cloneNode(true);
@@ -27,7 +34,8 @@ const token = takeToken();
 const latch = new Thumblatch({ token });
 const gate = $("thumblatch-gate");
 const basket = new Map();
-let isOnline = true;
+/** The ids of waiting payments that were declined, until a cashier has been told. */
+const refusals = new Set();
 let isPaying = false;
 /** A sale keeps its id until its outcome is known, so that charging again can never charge twice. */
 let saleId = newId();
@@ -60,8 +68,17 @@ function drawBasket() {
   });
   $("#basket").replaceChildren(...lines);
   $("#total").textContent = money(decimal(total()));
-  $("#charge").textContent = isOnline ? "Charge" : "Charge offline";
   $("#charge").disabled = basket.size === 0;
+}
+
+/** Queues it if the backend cannot be reached. The id stays the same, so that cannot pay twice. */
+async function approve(payment) {
+  try {
+    return await gate.ask("Approve", payment);
+  } catch (error) {
+    if (error.code !== "network_error") throw error;
+    return gate.ask("Approve", { ...payment, offline: true });
+  }
 }
 
 /** Returns the outcome, or the code of the error. */
@@ -70,7 +87,7 @@ async function pay(payment) {
   isPaying = true;
   tell("");
   try {
-    const { outcome, amount, operator } = await gate.ask("Approve", { currency: CURRENCY, offline: !isOnline, ...payment });
+    const { outcome, amount, operator } = await approve({ currency: CURRENCY, ...payment });
     const what = payment.action === "refund" ? `Refund of ${money(amount)}` : money(amount);
     tell(outcome === "queued" ? `${what} queued until the network is back.` : `${what} approved by ${operator}.`);
     return outcome;
@@ -94,12 +111,20 @@ function endSale(outcome) {
   drawBasket();
 }
 
-// A refund's id follows from its sale's, so no sale is refunded twice.
-const refundId = (sale) => `refund-${sale.id}`;
-
-function refund(sale) {
+/** Its id follows from the sale's, and changes only after a refusal, so no sale is refunded twice. */
+function refund(sale, earlier) {
   const { amount, payee, transaction_id } = sale;
-  pay({ id: refundId(sale), action: "refund", role: "manager", amount, payee, fields: { refundOf: transaction_id } });
+  const id = `refund-${sale.id}-${earlier.filter(({ outcome }) => outcome === "declined").length}`;
+  pay({ id, action: "refund", role: "manager", amount, payee, fields: { refundOf: transaction_id } });
+}
+
+/** The agent tells each new watch of a refusal until its payment has been looked up. */
+async function showRefusals() {
+  if (gate.state !== "unlocked" || refusals.size === 0) return;
+  const found = await Promise.all([...refusals].map((id) => latch.call("GetPayment", { id }).catch(() => null)));
+  const told = found.filter(Boolean);
+  for (const { id } of told) refusals.delete(id);
+  tell(told.map(({ amount, payee, reason }) => `${money(amount)} to ${payee} was declined. ${reason ?? ""}`).join(" "), true);
 }
 
 async function drawPayments() {
@@ -115,15 +140,17 @@ async function drawPayments() {
     const proof = `${payment.approver ?? payment.operator}, by ${payment.method === "pin" ? "PIN" : payment.method}`;
     $(".name", row).textContent = isRefund ? `Refund to ${payment.payee}` : payment.payee;
     $("small", row).textContent = [time, proof, payment.reason].filter(Boolean).join(" · ");
-    $(".badge", row).textContent = OUTCOMES[payment.outcome] ?? payment.outcome;
-    $(".badge", row).classList.add(payment.outcome);
+    const refunds = list.payments.filter(({ fields }) => fields.refundOf && fields.refundOf === payment.transaction_id);
+    const state = refunds.some(({ outcome }) => outcome === "approved") ? "refunded" : payment.outcome;
+    $(".badge", row).textContent = OUTCOMES[state] ?? state;
+    $(".badge", row).classList.add(state);
     $(".amount", row).textContent = (isRefund ? "−" : "") + money(payment.amount);
-    const isRefunded = list.payments.some(({ id, outcome }) => id === refundId(payment) && outcome !== "unsent");
+    const isRefunded = refunds.some(({ outcome }) => !["unsent", "declined"].includes(outcome));
     const button = $("button", row);
     button.textContent = "Refund";
     button.ariaLabel = `Refund ${money(payment.amount)} to ${payment.payee}`;
     button.disabled = isRefund || isRefunded || payment.outcome !== "approved";
-    button.onclick = () => refund(payment);
+    button.onclick = () => refund(payment, refunds);
     return row;
   });
   $("#payments").replaceChildren(...rows);
@@ -149,15 +176,16 @@ gate.addEventListener("statechange", () => {
   document.body.classList.toggle("unlocked", isUnlocked);
   $("#operator").textContent = gate.operator;
   tell("");
-  if (isUnlocked) drawPayments();
+  if (isUnlocked) drawPayments().then(showRefusals);
 });
 
 gate.addEventListener("agentevent", ({ detail }) => {
   if (detail.event === "payment_settled") {
-    const isApproved = detail.outcome === "approved";
-    tell(isApproved ? "A waiting payment has gone through." : detail.message ?? "A waiting payment was declined.", !isApproved);
+    if (detail.outcome !== "approved") refusals.add(detail.payment);
+    // Good news does not take the place of bad news.
+    else if (!$("#message.bad") || detail.payment === saleId) tell("A waiting payment has gone through.");
     if (detail.payment === saleId) endSale(detail.outcome);
-    drawPayments();
+    drawPayments().then(showRefusals);
   }
   if (detail.event === "touch") armFingers(true);
   if (["prompt_ended", "disconnected"].includes(detail.event)) armFingers(false);
@@ -169,9 +197,7 @@ async function simulate(what) {
   const response = await fetch(`/simulate/${what}`, { method: "POST", headers: { Authorization: `Bearer ${token}` } });
   const answer = await response.json();
   if (!response.ok) return tell(answer.parameters.message, true);
-  isOnline = answer.online;
-  $("#network").ariaChecked = String(isOnline);
-  drawBasket();
+  $("#network").ariaChecked = String(answer.online);
 }
 
 function armFingers(isArmed) {
@@ -181,7 +207,7 @@ function armFingers(isArmed) {
 for (const button of document.querySelectorAll("#fingers button")) {
   button.onclick = () => (armFingers(false), simulate(button.value));
 }
-$("#network").onclick = () => simulate(isOnline ? "offline" : "online");
+$("#network").onclick = () => simulate($("#network").ariaChecked === "true" ? "offline" : "online");
 
 armFingers(false);
 drawBasket();
