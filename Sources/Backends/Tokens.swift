@@ -34,14 +34,6 @@ public struct Tokens: Sendable {
   }
 }
 
-/// How an access token is presented.
-public enum TokenType: String, Sendable {
-  case bearer = "Bearer"
-  case dpop = "DPoP"
-  /// As the cookie `accessToken`.
-  case cookie = "Cookie"
-}
-
 /// A refresh that gave no usable access token, but did replace the refresh token, which must be kept.
 public struct SpoiledRefresh: Error {
   public let refresh: Secret

@@ -5,9 +5,9 @@ extension Gate {
   /// Refuses a prompt that nobody could answer, or that asks for a finger during a lockout.
   func checkAnswerable(_ prompt: Prompt, at now: Instant) throws(ThumblatchError) {
     guard let demand = prompt.demand else { return }
-    let people: Int = roster.count {
-      demand.admits($0.key, $0.value) && (demand.operator != nil || $0.value.canProve)
-    }
+    let people: Int =
+      demand.operator.map { id in roster[id].map { demand.admits(id, $0) } == true ? 1 : 0 }
+      ?? roster.count { demand.admits($0.key, $0.value) && $0.value.canProve }
     guard people >= demand.people else {
       guard let role = demand.role else { throw ThumblatchError(.notFound, "There is no such operator.") }
       throw ThumblatchError(
@@ -117,12 +117,15 @@ extension Gate {
       }
   }
 
-  /// The people whose fingers the reader compares.
+  /// The people whose fingers the reader compares. It stops at the first match, so those who are on shift come first.
   func candidates(for demand: Demand) -> [OperatorID] {
     if let id = demand.operator {
       return roster[id].map { $0.fingers > 0 && $0.fingerUnlock && demand.admits(id, $0) } == true ? [id] : []
     }
-    return roster.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
+    let people: [OperatorID] =
+      roster.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
       .keys.sorted()
+    let seen: [(id: OperatorID, at: Instant)] = people.compactMap { id in lastSeen[id].map { (id, $0) } }
+    return seen.sorted { $0.at > $1.at }.map(\.id) + people.filter { lastSeen[$0] == nil }
   }
 }

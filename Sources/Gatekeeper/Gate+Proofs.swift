@@ -124,6 +124,7 @@ extension Gate {
   @discardableResult
   private mutating func accept(_ factor: Factor, from id: OperatorID, at now: Instant) -> ThumblatchError? {
     guard var open = prompt, let profile = roster[id] else { return .noSuchPrompt }
+    lastSeen[id] = now
     lockout.clear(.finger(id))
     lockout.clear(.role(profile.role))
     guard !profile.mustChangePIN || open.request.deed.acceptsTemporaryPIN else {

@@ -29,6 +29,8 @@ public struct Gate {
   var tickets: [Ticket: Terms] = [:]
   var recentUses: [ItemKey: [Instant]] = [:]
   var lastScan: ScanID = 0
+  /// When each operator last proved themselves.
+  var lastSeen: [OperatorID: Instant] = [:]
   /// Misses are announced once they are on disk.
   var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
   /// The revision of the tallies that was last handed out to be written.
@@ -146,6 +148,7 @@ public struct Gate {
     for id in changed where newRoster[id] == nil {
       lockout.clear(.finger(id))
       lockout.clear(.pin(id))
+      lastSeen[id] = nil
     }
     // Misses at a PIN that has been reset say nothing about the new one.
     for id in changed where newRoster[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }

@@ -5,47 +5,41 @@ import Posix
 import ThumblatchModel
 import Vault
 
-/// Access tokens, which exist only here, and the refreshes that replace them: one at a time for each login.
+/// Access tokens, which exist only here. It takes the steps that `TokenKeeper` names.
 @ServiceActor
 final class AccessTokens {
-  struct Token: Sendable {
-    let value: Secret
-    let type: TokenType
-    let expires: Instant?
-    fileprivate let staleAt: Instant
-
-    init(_ tokens: Tokens, askedAt start: Instant) {
-      (value, type) = (tokens.access, tokens.type)
-      expires = tokens.lifetime.map { start + $0 }
-      staleAt = start + tokens.freshFor
-    }
-  }
+  private typealias Outcome = Result<AccessToken, any Error>
 
   /// Gets the access token of a login that a change in the vault has ended, before it is dropped.
   var onLoginEnded: @ServiceActor (ItemKey, Secret) -> Void = { _, _ in }
 
   private let vault: Vault
   private let runner: GateRunner
-  private var held: [ItemKey: Token] = [:]
-  private var refreshes: [ItemKey: Promise<Result<Token, any Error>>] = [:]
+  private var keeper: TokenKeeper = TokenKeeper()
+  private var outcomes: [RefreshID: Promise<Outcome>] = [:]
 
   init(vault: Vault, runner: GateRunner) { (self.vault, self.runner) = (vault, runner) }
 
-  subscript(login: ItemKey) -> Token? { held[login] }
+  subscript(login: ItemKey) -> AccessToken? { keeper.held[login] }
 
-  /// Holds the first token of the login that `store` saves. Nobody joins the earlier login's refresh after that.
-  func replace(_ login: ItemKey, by store: @ServiceActor () async throws -> Token) async rethrows {
-    let earlier: Promise<Result<Token, any Error>>? = refreshes[login]
-    held[login] = try await store()
-    if refreshes[login] === earlier { refreshes[login] = nil }
+  /// Holds the first token of the login that `store` saves. It throws unless the terms still hold then.
+  func replace(
+    _ login: ItemKey, with token: AccessToken, under terms: Terms,
+    by store: @ServiceActor () async throws -> Void
+  ) async throws {
+    let signIn: TokenKeeper.SignIn = keeper.beginSignIn(to: login)
+    try await store()
+    let termsHold: Bool = holds(terms)
+    keeper.signedIn(signIn, with: token, termsHold: termsHold)
+    try runner.confirm(terms)
   }
 
-  func forgetAll() { held = [:] }
+  func forgetAll() { keeper.sessionEnded() }
 
   /// Drops the tokens whose logins a change in the vault has ended.
   func forgetEnded() {
-    for (login, token) in held where !isSignedIn(login) {
-      held[login] = nil
+    for (login, token) in keeper.held where !isSignedIn(login) {
+      keeper.loginEnded(login)
       // A logout or a refusal removes the item. A change of fingers leaves it, destroyed.
       if (try? vault.catalog().item(login)) != nil { onLoginEnded(login, token.value) }
     }
@@ -53,7 +47,7 @@ final class AccessTokens {
 
   /// Waits until the refreshes under way have their tokens on disk.
   func finishRefreshes() async {
-    for refresh in refreshes.values { _ = await refresh.value() }
+    for outcome in outcomes.values { _ = await outcome.value() }
   }
 
   func isSignedIn(_ login: ItemKey) -> Bool { (try? vault.catalog().item(login))?.isDestroyed == false }
@@ -65,17 +59,20 @@ final class AccessTokens {
 
   /// A valid token that is not `refused`, and the terms on which it may be used.
   func token(for account: BackendAccount, replacing refused: Secret? = nil, _ call: Call) async throws -> (
-    Token, Terms
+    AccessToken, Terms
   ) {
     let login: ItemKey = account.login
     guard isSignedIn(account) else { throw login.signInRequired }
     let grant: Grant = try await runner.authorize(
       .use(login, .login, .release), purpose: "Use the login to \(login.name)", for: call)
     let terms: Terms = grant.terms
-    if let token = held[login], token.value != refused, .now < token.staleAt {
-      return (token, terms)
+    let outcome: Outcome
+    switch keeper.source(for: login, replacing: refused, at: .now) {
+    case .held(let token): return (token, terms)
+    case .join(let id): outcome = await promise(of: id).value()
+    case .start(let refresh): outcome = await run(refresh, of: account, under: grant)
     }
-    let token: Token = try await refresh(account, under: grant)
+    let token: AccessToken = try outcome.get()
     try runner.confirm(terms)
     guard isSignedIn(account) else { throw login.signInRequired }
     return (token, terms)
@@ -99,56 +96,69 @@ final class AccessTokens {
     }
   }
 
-  /// Joins the refresh that is under way, or starts one.
-  private func refresh(_ account: BackendAccount, under grant: consuming Grant) async throws -> Token {
-    if let running = refreshes[account.login] { return try await running.value().get() }
-    let outcome = Promise<Result<Token, any Error>>()
-    refreshes[account.login] = outcome
-    defer { if refreshes[account.login] === outcome { refreshes[account.login] = nil } }
-    let terms: Terms = grant.terms
+  private func holds(_ terms: Terms) -> Bool { (try? runner.confirm(terms)) != nil }
+
+  private func promise(of id: RefreshID) -> Promise<Outcome> {
+    let promise: Promise<Outcome> = outcomes[id] ?? Promise()
+    outcomes[id] = promise
+    return promise
+  }
+
+  private func run(_ refresh: TokenKeeper.Refresh, of account: BackendAccount, under grant: consuming Grant)
+    async -> Outcome
+  {
+    let (promise, terms): (Promise<Outcome>, Terms) = (promise(of: refresh.id), grant.terms)
+    let outcome: Outcome
     do {
       let old: RefreshToken = try await vault.releaseRefreshToken(grant)
       // Once the old token is spent, the new one must reach the disk whoever leaves.
-      let token: Token = try await ServiceActor.uncancelled { [self] in
-        try await refresh(account, spending: old)
+      outcome = try await ServiceActor.uncancelled { [self] in
+        await finish(refresh, of: account, spending: old, under: terms)
       }
-      guard refreshes[account.login] === outcome else { throw ThumblatchError.loginChanged }
-      if (try? runner.confirm(terms)) != nil { held[account.login] = token }
-      outcome.resolve(.success(token))
     } catch {
-      outcome.resolve(.failure(error))
+      outcome = keeper.end(refresh, with: error)
     }
-    return try await outcome.value().get()
+    outcomes[refresh.id] = nil
+    promise.resolve(outcome)
+    return outcome
   }
 
-  private func refresh(_ account: BackendAccount, spending old: RefreshToken) async throws -> Token {
-    let start: Instant = .now
-    let tokens: Tokens
+  private func finish(
+    _ refresh: TokenKeeper.Refresh, of account: BackendAccount, spending old: RefreshToken, under terms: Terms
+  ) async -> Outcome {
+    let reply: TokenKeeper.Reply = await exchange(old, at: account)
     do {
-      let signer: ProofSigner? = old.boundKey.map { key in
-        ProofSigner(publicKey: key) { [vault] in try await vault.sign($0, toRefresh: old).rawSignature() }
-      }
-      tokens = try await account.backend.client.refresh(
-        KeptLogin(refresh: old.value, notes: old.notes, signer: signer))
-    } catch let spoiled as SpoiledRefresh {
-      try await store(spoiled.refresh, access: nil, after: old, of: account)
-      throw spoiled.error
-    } catch let error as ThumblatchError where error.code == .signInRequired {
-      try await vault.replace(old, with: nil)
-      forgetEnded()
-      throw error
+      let successor: Secret? = try reply.successor()
+      let isCurrent: Bool = try await vault.replace(old, with: successor)
+      if let successor, !isCurrent { try discard(successor, access: reply.access, after: old, of: account) }
+      if successor == nil { forgetEnded() }
+      let termsHold: Bool = holds(terms)
+      return keeper.end(refresh, after: reply, wasStored: isCurrent, termsHold: termsHold)
+    } catch {
+      return keeper.end(refresh, with: error)
     }
-    try await store(tokens.refresh, access: tokens.access, after: old, of: account)
-    return Token(tokens, askedAt: start)
   }
 
-  /// If the login has ended meanwhile, the new tokens go the way that the old ones went.
-  private func store(
+  private func exchange(_ old: RefreshToken, at account: BackendAccount) async -> TokenKeeper.Reply {
+    let start: Instant = .now
+    let signer: ProofSigner? = old.boundKey.map { key in
+      ProofSigner(publicKey: key) { [vault] in try await vault.sign($0, toRefresh: old).rawSignature() }
+    }
+    do {
+      let tokens: Tokens = try await account.backend.client.refresh(
+        KeptLogin(refresh: old.value, notes: old.notes, signer: signer))
+      return .issued(AccessToken(tokens, askedAt: start), successor: tokens.refresh)
+    } catch let spoiled as SpoiledRefresh {
+      return .spoiled(spoiled.error, successor: spoiled.refresh)
+    } catch {
+      return .failed(error)
+    }
+  }
+
+  /// The login has ended meanwhile, so the new tokens go the way that the old ones went.
+  private func discard(
     _ successor: Secret, access: Secret?, after old: RefreshToken, of account: BackendAccount
-  )
-    async throws
-  {
-    if try await vault.replace(old, with: successor) { return }
+  ) throws {
     let catalog: Catalog = try vault.catalog()
     if catalog.item(account.login)?.isDestroyed == true {
       if let access { onLoginEnded(account.login, access) }
@@ -157,11 +167,13 @@ final class AccessTokens {
         await account.revoke(KeptLogin(refresh: successor, notes: old.notes), access: access)
       }
     }
-    throw ThumblatchError.loginChanged
   }
 }
 
-extension ThumblatchError {
-  fileprivate static let loginChanged: ThumblatchError = ThumblatchError(
-    .signInRequired, "The login was ended or replaced during the refresh.")
+extension AccessToken {
+  init(_ tokens: Tokens, askedAt start: Instant) {
+    self.init(
+      tokens.access, type: tokens.type, expires: tokens.lifetime.map { start + $0 },
+      staleAt: start + tokens.freshFor)
+  }
 }

@@ -93,7 +93,7 @@ extension Agent {
     }
     await push.finishOrders(from: account.login.name)
     let terms: Terms = try await prove()
-    try await tokens.replace(account.login) {
+    try await tokens.replace(account.login, with: AccessToken(new.tokens, askedAt: new.start), under: terms) {
       let access: Secret? = tokens[account.login]?.value
       let grant: Grant = try await runner.authorize(.manage(account.login, .login), for: call)
       try runner.confirm(terms)
@@ -102,8 +102,6 @@ extension Agent {
       unwanted = earlier.flatMap {
         $0.value == new.tokens.refresh ? nil : (KeptLogin(refresh: $0.value, notes: $0.notes), access)
       }
-      try runner.confirm(terms)
-      return AccessTokens.Token(new.tokens, askedAt: new.start)
     }
     return terms
   }

@@ -1,28 +1,27 @@
 import Gatekeeper
 import TestSupport
-import Testing
 import ThumblatchModel
 
 /// Plays random days at a gate, with a disk and PIN checks that answer late, and keeps its own record of who
 /// really showed what.
-private struct Simulation {
-  struct Violation: Error { let rule: String }
-
+struct GateSimulation: Simulation {
   private struct Showing: Hashable {
     let prompt: String
     let person: OperatorID
     let method: ProofMethod
   }
 
-  private(set) var granted: Set<String> = []
+  private typealias Offer = (showing: Showing, missesBefore: Int, setEpoch: Int?)
+
+  private(set) var seen: Set<String> = []
   private var chance: SeededGenerator
   private var gate = Gate(settings: Gate.Settings())
   private var now = Instant(sinceBoot: .seconds(1))
   private var roster = staff
   private var lastCall: CallID = 0
   private var waiting: [CallID: Request] = [:]
-  private var offers: [CallID: (showing: Showing, missesBefore: Int)] = [:]
-  private var late: [Gate.Event] = []
+  private var offers: [CallID: Offer] = [:]
+  private var late: [(event: Gate.Event, written: Tallies?)] = []
   private var prompt: String?
   private var scan: ScanID?
   private var shown: Set<Showing> = []
@@ -30,20 +29,46 @@ private struct Simulation {
   /// When the session's operator last showed a finger and a PIN.
   private var recent: [ProofMethod: Instant] = [:]
   private let people = staff.keys.sorted()
+  /// On other days PINs are often wrong.
+  private let isLucky: Bool
+  private var disk: Tallies?
+  /// The last grant, and whether a lock or a change of fingers has come since.
+  private var lastGrant: (terms: Terms, isVoid: Bool)?
+  /// The misses and waits that people were told of, and that no right finger or PIN has lifted.
+  private var told: [Counter: (misses: Int, until: Instant)] = [:]
+  private var lifted: [Counter: CallID] = [:]
 
-  init(seed: UInt64) { chance = SeededGenerator(seed: seed) }
+  init(seed: UInt64) throws {
+    (chance, isLucky) = (SeededGenerator(seed: seed), seed.isMultiple(of: 2))
+    try restart()
+  }
 
-  mutating func run(steps: Int) throws {
+  /// A power cut. What was not yet on disk is lost, and the boot clock starts again.
+  private mutating func restart() throws {
+    let start = Instant(sinceBoot: .seconds(1))
+    told = told.mapValues { ($0.misses, start + ($0.until - now)) }
+    if told.values.contains(where: { $0.until > start }) { seen.insert("a wait through a restart") }
+    (gate, now, waiting, offers, late) = (Gate(settings: Gate.Settings()), start, [:], [:], [])
+    (prompt, scan, session, recent, lastGrant) = (nil, nil, nil, [:], nil)
+    let counters = disk?.counters ?? [:]
+    try send(.vaultOpened(1, roster, counters))
+    disk = gate.tallies
     try send(.readerChanged(.ready(searchLimit: 50)))
-    try send(.vaultOpened(1, roster, [:]))
-    for _ in 0..<steps { try step() }
-    while !late.isEmpty { try send(late.removeFirst()) }
+  }
+
+  private mutating func deliver(_ answer: (event: Gate.Event, written: Tallies?)) throws {
+    if let written = answer.written, written.revision >= disk?.revision ?? 0 { disk = written }
+    try send(answer.event)
+  }
+
+  mutating func finish() throws {
+    while !late.isEmpty { try deliver(late.removeFirst()) }
     now = now + .seconds(120)
     try send(.tick)
     try check(waiting.isEmpty && offers.isEmpty, "every call is answered")
   }
 
-  private mutating func step() throws {
+  mutating func step() throws {
     let person = chance.pick(people)
     lastCall += 1
     switch Int.random(in: 0..<100, using: &chance) {
@@ -61,13 +86,16 @@ private struct Simulation {
     case 42..<57:
       let showing = Showing(
         prompt: prompt ?? "", person: chance.pick([session ?? person, person]), method: .pin)
-      offers[lastCall] = (showing, gate.standing(of: .pin(showing.person), at: now).misses)
+      offers[lastCall] = (
+        showing, gate.standing(of: .pin(showing.person), at: now).misses, roster[showing.person]?.setEpoch
+      )
       try send(.pinOffered(lastCall, prompt: showing.prompt, showing.person))
     case 57..<84:
-      if !late.isEmpty { try send(late.remove(at: chance.pick(Array(late.indices)))) }
+      if !late.isEmpty { try deliver(late.remove(at: chance.pick(Array(late.indices)))) }
     case 84..<90:
       let span: Duration = .seconds(chance.pick([1, 1, 5, 5, 20, 40, 400]))
       now = now + span
+      if chance.pick([true] + Array(repeating: false, count: 9)) { now.asleep += span }
       try send(chance.pick([.tick, .activity, .background, .foreground]))
     case 90..<93:
       try send(.withdraw(chance.pick(waiting.keys.sorted() + [0]), ThumblatchError(.cancelled, "Gone.")))
@@ -76,8 +104,12 @@ private struct Simulation {
       roster[person]?.setEpoch += 1
       shown = shown.filter { $0.person != person }
       if person == session { recent = [:] }
+      if lastGrant?.terms.proofs.contains(where: { $0.operator == person }) == true {
+        lastGrant?.isVoid = true
+      }
       try send(.rosterChanged(roster))
     case 95: try send(.readerChanged(.unavailable("Unplugged.")))
+    case 96 where lastCall.isMultiple(of: 3): try restart()
     default:
       try send(.readerChanged(.ready(searchLimit: 50)))
       try send(.saved(revision: 0, nil))
@@ -95,29 +127,57 @@ private struct Simulation {
   }
 
   private mutating func send(_ event: Gate.Event) throws {
-    var isFingerMiss = false
-    var pinFault: (showing: Showing, missesBefore: Int)?
+    var mayAddMisses = false
+    var pinFault: Offer?
     switch event {
     case .scanned(let id, let verdict) where id == scan:
       scan = nil
       guard case .success(let person) = verdict else { break }
-      isFingerMiss = true
-      if let person, let prompt { shown.insert(Showing(prompt: prompt, person: person, method: .finger)) }
-    case .pinChecked(let call, .success(true)): shown.insert(offers[call]!.showing)
+      mayAddMisses = true
+      if let person, let prompt {
+        shown.insert(Showing(prompt: prompt, person: person, method: .finger))
+        if told[.finger(person)].map({ now < $0.until }) != true { lift(for: person) }
+      }
+    case .pinChecked(let call, .success(true)):
+      let offer = offers[call]!
+      if offer.setEpoch == roster[offer.showing.person]?.setEpoch { shown.insert(offer.showing) }
+      lift(for: offer.showing.person, [.pin(offer.showing.person)])
     case .pinChecked(let call, .failure): pinFault = offers[call]
+    case .vaultOpened: mayAddMisses = true
     default: break
     }
     let before = fingerMisses
     for effect in gate.handle(event, at: now) { try follow(effect) }
+    try checkWhatMustLast()
 
-    try check(isFingerMiss || fingerMisses <= before, "only a verdict of the armed reader is a miss")
-    if let (showing, missesBefore) = pinFault {
+    try check(mayAddMisses || fingerMisses <= before, "only a verdict of the armed reader is a miss")
+    if let (showing, missesBefore, _) = pinFault {
       try check(gate.standing(of: .pin(showing.person), at: now).misses == missesBefore, "a fault is no miss")
     }
     try check(scan == nil || prompt != nil, "the reader is armed only during a prompt")
     try check(
       Set(gate.openPrompt(at: now)?.calls ?? []) == Set(waiting.keys), "calls wait only in the prompt")
     try check(gate.sessionOperator == session, "only a granted unlock opens a session")
+  }
+
+  private mutating func lift(for person: OperatorID, _ others: [Counter] = []) {
+    lift(others + [.finger(person), .role(roster[person]!.role)])
+  }
+
+  private mutating func lift(_ counters: [Counter]) {
+    for counter in counters { (told[counter], lifted[counter]) = (nil, lastCall) }
+  }
+
+  private mutating func checkWhatMustLast() throws {
+    for (counter, owed) in told {
+      let (misses, wait, _) = gate.standing(of: counter, at: now)
+      try check(misses >= owed.misses, "no count of misses shrinks")
+      try check(now + (wait ?? .zero) >= owed.until, "no wait shrinks")
+    }
+    guard let (terms, isVoid) = lastGrant, isVoid else { return }
+    try check((try? gate.confirm(terms)) == nil, "no grant outlives its session or its prover's fingers")
+    seen.insert("a void grant")
+    lastGrant = nil
   }
 
   private mutating func follow(_ effect: Gate.Effect) throws {
@@ -129,6 +189,15 @@ private struct Simulation {
       guard case .success(let ticket) = result else { return }
       let grant = try gate.redeem(ticket)
       try audit(grant.terms, of: request)
+      lastGrant = (grant.terms, false)
+    case .missed(let miss) where gate.storageFailure == nil || miss.method == .pin:
+      // A miss that is announced late may be from before its counter was lifted.
+      guard CallID(miss.prompt)! > lifted[miss.counter] ?? 0 else { return }
+      let wait = miss.tally.isWaiting ? gate.standing(of: miss.counter, at: now).wait : nil
+      told[miss.counter] = (miss.tally.misses, now + (wait ?? .zero))
+    case .unlocked:
+      lift([.device])
+      lastGrant?.isVoid = true
     case .reply(let call, _): try check(offers.removeValue(forKey: call) != nil, "one reply a PIN")
     case .opened(let view):
       try check(prompt == nil, "one prompt at a time")
@@ -139,13 +208,17 @@ private struct Simulation {
       prompt = nil
     case .arm(let id, _, _): scan = id
     case .disarm: scan = nil
-    case .locked: (session, recent) = (nil, [:])
+    case .locked:
+      (session, recent) = (nil, [:])
+      lastGrant?.isVoid = true
     case .save(let tallies, _):
-      late.append(
-        .saved(revision: tallies.revision, chance.pick([fullDisk] + Array(repeating: nil, count: 30))))
-    case .checkPIN(let call, _, _):
+      let error = chance.pick([fullDisk] + Array(repeating: nil, count: 30))
+      late.append((.saved(revision: tallies.revision, error), error == nil ? tallies : nil))
+    case .checkPIN(let call, let person, let tallies):
+      try check(told[.pin(person)].map { now >= $0.until } ?? true, "no PIN is looked at during its wait")
       let verdicts: [Result<Bool, ThumblatchError>] = [.success(false), .failure(fullDisk)]
-      late.append(.pinChecked(call, chance.pick(verdicts + Array(repeating: .success(true), count: 5))))
+      let verdict = chance.pick(verdicts + Array(repeating: .success(true), count: isLucky ? 5 : 1))
+      late.append((.pinChecked(call, verdict), (try? verdict.get()) == nil ? nil : tallies))
     default: break
     }
   }
@@ -175,6 +248,9 @@ private struct Simulation {
       for method in methods where proof.isFresh {
         try check(
           shown.contains { ($0.person, $0.method) == (proof.operator, method) }, "the proof was shown")
+        try check(
+          method == .pin || told[.finger(proof.operator)].map { now >= $0.until } ?? true,
+          "no finger counts during its wait")
         if proof.operator == session { recent[method] = now }
       }
       for method in methods where !proof.isFresh {
@@ -183,27 +259,11 @@ private struct Simulation {
         }
         if case .within(let span) = reuse { try check(now - given <= span, "a reused proof is recent") }
       }
-      granted.insert("\(count) by \(proof.method.rawValue)\(proof.isFresh ? "" : ", reused")")
+      seen.insert("\(count) by \(proof.method.rawValue)\(proof.isFresh ? "" : ", reused")")
     }
   }
 
   private var fingerMisses: Int {
     gate.tallies.counters.reduce(0) { if case .pin = $1.key { $0 } else { $0 + $1.value.misses } }
   }
-
-  private func check(_ holds: Bool, _ rule: String) throws {
-    guard holds else { throw Violation(rule: "\(rule) (step \(lastCall))") }
-  }
-}
-
-@Test func nothingIsGrantedWithoutAFittingProof() {
-  var granted: Set<String> = []
-  for seed: UInt64 in 1...60 {
-    var simulation = Simulation(seed: seed)
-    #expect(throws: Never.self, "seed \(seed)") { try simulation.run(steps: 1500) }
-    granted.formUnion(simulation.granted)
-  }
-  // A simulation in which nothing is granted would show nothing.
-  let kinds = ["finger", "pin", "finger-and-pin"].flatMap { ["1 by \($0)", "1 by \($0), reused"] }
-  #expect(granted.isSuperset(of: kinds + ["2 by finger", "2 by pin"]))
 }
