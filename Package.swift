@@ -29,6 +29,12 @@ func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
 
 let model: Target.Dependency = "ThumblatchModel"
 
+let fuzzed: [Target.Dependency] = [
+  "Agent", "Audit", "Backends", "BackendWire", "Bridge", "Configuration", "Cryptography", "EventLoop",
+  "Gatekeeper", "HTTP", "HTTPServer", "Posix", "TestSupport", "ThumblatchAPI", "VarlinkServer", "Vault",
+  model,
+]
+
 let package: Package = Package(
   name: "thumblatch",
   products: [
@@ -143,9 +149,18 @@ let package: Package = Package(
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),
     tests("TPM", ["Cryptography", "Posix", model]),
-
+    .testTarget(name: "FuzzTests", dependencies: fuzzed, swiftSettings: settings),
   ]
 )
+
+// scripts/fuzz makes a program of the fuzz targets.
+if Context.environment["THUMBLATCH_FUZZ"] != nil {
+  package.targets.removeAll { $0.name == "FuzzTests" }
+  package.targets.append(
+    .executableTarget(
+      name: "fuzz", dependencies: fuzzed, path: "Tests/FuzzTests", exclude: ["FuzzTests.swift"],
+      swiftSettings: settings + [.define("FUZZER")]))
+}
 
 // SwiftPM wants a target's name to be unique among all packages, used or not. So where it has fetched this one for an
 // app, there is only the library, and the app may have its own SQLite or HTTP.

@@ -48,7 +48,7 @@ final class Relay: Sendable {
     return nil
   }
 
-  private static func message(_ name: String, parameters: Bytes) throws(Refusal) -> Bytes {
+  static func message(_ name: String, parameters: Bytes) throws(Refusal) -> Bytes {
     guard let method = Offer.methods.first(where: { $0.methodName == name }) else {
       throw Refusal(403, .notPermitted, "The bridge offers no method \(name.quoted).")
     }
