@@ -136,7 +136,7 @@ def test_filters(till):
     everything = shown(till)
     assert events("--item", "a") == events("--last", 2) == ["created", "release"]
     assert events("--event", "setup", "--event", "enrolled") == ["setup", "enrolled"]
-    assert events("--operator", "ANA")[:3] == ["operator_added", "enrolled", "proof"]
+    assert events("--operator", "ANA")[:4] == ["operator_added", "consent", "enrolled", "proof"]
     assert (
         shown(till, "--since", "1h")
         == shown(till, "--since", "2020-01-01", "--until", "2999-01-01")

@@ -96,7 +96,7 @@ def test_a_proof_works_once_on_one_server_for_one_job(tmp_path, server):
         body = (int.from_bytes(old[:8], "big") + seconds * 1000).to_bytes(8, "big") + old[8:24]
         return b64u(body + hmac.digest(secret, body, "sha256"))
 
-    ((secret,),) = sql(server, "SELECT value FROM secrets")
+    ((secret,),) = sql(server, "SELECT value FROM secrets WHERE name LIKE '%nonce%'")
     assert till.session(till.proof(nonce=redated(-100, secret))).status == 200
     with Backend(tmp_path / "other") as other:
         foreign = Terminal(other).nonce()

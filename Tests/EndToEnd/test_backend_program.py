@@ -119,6 +119,7 @@ def test_a_listing_cannot_steer_the_terminal(run, ana):
         "08012345678",
         r"\u{1b}[2J\u{a}forged",
         "order-1",
+        "topup",
     ]
 
 

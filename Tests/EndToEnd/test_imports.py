@@ -85,7 +85,7 @@ def test_rosters_are_read_as_spreadsheets_save_them(agent):
 def test_every_fault_is_named_with_its_row_and_nobody_is_added(agent):
     roster = (
         'sep=,\n"Staff\nlist"\nrole,name\noperator,Straße\n\nboss,bo\noperator,STRASSE\nmanager,\n'
-        'operator,ANA\noperator,Smith, John\n,Total: 7\nnone,\x1b[2J\n'
+        "operator,ANA\noperator,Smith, John\n,Total: 7\nnone,\x1b[2J\n"
         'operator,#REF!\noperator,"open\nmanager,mia\n'
     )
     expected = [

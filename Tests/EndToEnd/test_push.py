@@ -225,6 +225,10 @@ def test_an_idle_agent_keeps_no_timer_or_connection(teller, make_bank, make_ntfy
     bank = make_bank(publish=ntfy.publish)
     agent = teller(bank.url, sections={"lock": {"idle": "never", "max_session": "never"}})
     sign_in(agent).ok
+    # It counts the days for which fingers go unused.
+    settle(["timer"])
+    agent.restart(privacy={"retention": "never"}).unlock("ana")
+    token(agent)
     settle([])
     assert bank.requests_to(PENDING) == []
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.accounts import pay, payment, sign_in
 from support.images import Image, files_in
-from support.stock import THOROUGH, put_database, read_lasting, show_thumb, stock, unlock, uses, vault_error
+from support.stock import THOROUGH, put_database, read_lasting, stock, unlock, uses, vault_error
 from support.tpm import both_anchors, tpm_anchor
 from support.vault_files import sql
 
@@ -26,6 +26,19 @@ def stocked(agent):
     return agent
 
 
+def try_thumb(agent):
+    """A damaged finger is left out, and so is a miss while its owner has another. It must be reported."""
+    call = agent.begin("verify", "--reason", "Test", "--proof", "finger")
+    while (event := call.next_event()) and event["event"] != "miss":
+        if event["event"] == "touch":
+            agent.reader.touch("ana-thumb")
+    if not event:
+        return [call]
+    call.kill()
+    assert [each["reason"] for each in agent.status("ana")["enrollment"]["needs_enrollment"]] == ["damaged"]
+    return []
+
+
 def try_out(agent, content):
     """The codes that using everything gives. What is handed out must be right."""
     put_database(agent, content)
@@ -33,7 +46,7 @@ def try_out(agent, content):
         return {error["code"]}
     answers = [read_lasting(agent), unlock(agent, "ana")]
     if not answers[-1].code:
-        answers += [*uses(agent), show_thumb(agent), agent.ask("ReadAudit", after=0)]
+        answers += [*uses(agent), *try_thumb(agent), agent.ask("ReadAudit", after=0)]
     for answer, value in zip(answers, [b"lasting", None, b"shared", b"token"], strict=False):
         assert answer.code or not value or answer.data == value
     return {answer.code for answer in answers}
