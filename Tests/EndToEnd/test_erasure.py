@@ -196,3 +196,18 @@ def test_no_image_is_stored(make_agent):
     # Each touch was 256 by 320 bytes. What is kept is three lists of numbers, for at most 200 minutiae.
     assert len(prints) == 5
     assert all(b"(a(aiaiai))" in one and len(one) < 200 * 12 + 200 for one in prints)
+
+
+def test_someone_who_was_removed_is_erased_by_their_id(till):
+    till.run("secret", "put", "clinic-card", stdin="diagnosis").ok
+    till.unlock("tess")
+    till.run("operator", "remove", "ana").ok
+    entries = map(json.loads, till.run("audit", "export").data.splitlines())
+    (id,) = (entry["subject"] for entry in entries if entry.get("event") == "operator_removed")
+    remains = Remains(till)
+    assert "audit" in remains.places("clinic")["clinic"]
+
+    assert [till.run("erase", "operator", who).code for who in ("ana", "0" * 24)] == ["not_found"] * 2
+    erased = till.run("erase", "operator", id).ok
+    assert (json.loads(erased["receipt"])["subject"], erased["on_roster"]) == (id, False)
+    assert remains.places("clinic") == {"clinic": set()}

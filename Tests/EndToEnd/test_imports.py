@@ -105,6 +105,14 @@ def test_every_fault_is_named_with_its_row_and_nobody_is_added(agent):
     assert names(agent) == ["ana", "tess"] and not pins.exists()
 
 
+def test_a_name_that_the_spreadsheet_spoilt_is_refused(agent):
+    spoilt = {"#DIV/0!": "formula", "Err:502": "formula", "?ukasz": "UTF-8", "1,23457E+11": "as text"}
+    roster = "name;role\n" + "".join(f"{name};operator\n" for name in [*spoilt, "#7", "1E5", "C+"])
+    faults = agent.ask("ImportOperators", roster=roster.encode(), dry_run=True).ok["faults"]
+    for fault, remedy in zip(faults, spoilt.values(), strict=True):
+        assert remedy in fault["message"]
+
+
 def test_an_import_hands_out_temporary_pins_that_stay_text(agent):
     people = [*PEOPLE, ("=1+1", "operator")]
     roster, pins = agent.scratch_file(saved([("name", "role"), *people])), agent.folder / "pins.csv"

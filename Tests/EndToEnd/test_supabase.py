@@ -206,3 +206,12 @@ def test_a_missing_or_hanging_function_holds_nothing_up(attach, server):
     assert server.setups == {}
     slow.release()
     server.wait_until(lambda: server.setups.get(ANA, {}).get("enabled") is False)
+
+
+def test_the_switch_is_reported_in_each_session_until_that_works(clerk, server):
+    server.fail(SETUP, status=503)
+    clerk.run("finger-unlock", "off", "ana", fingers="ana").ok
+    clerk.wait_for_log("was not told of finger unlock")
+    assert server.setups[ANA]["enabled"]
+    clerk.restart().unlock("ana")
+    server.wait_until(lambda: not server.setups[ANA]["enabled"])
