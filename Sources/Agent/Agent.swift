@@ -109,6 +109,13 @@ public final class Agent {
     return waiting
   }
 
+  /// Whether only a restart brings the reader back, and nobody would lose anything by one.
+  public var wantsRestart: Bool {
+    let gate: Gate = runner.current
+    return scanner.status?.isStuck == true && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
+      && ceremonies.isEmpty
+  }
+
   public func stop() async {
     runner.send(.lock)
     push.stop()
@@ -116,7 +123,7 @@ public final class Agent {
     if let ownSocket { try? Files.remove(ownSocket) }
     await tokens.finishRefreshes()
     await runner.lastWrite?.value
-    await scanner.stop()
+    if scanner.status?.isStuck != true { await scanner.stop() }
   }
 
   /// Lets the work that nobody waits for follow a change in the session or the vault.
@@ -126,6 +133,7 @@ public final class Agent {
     push.update()
     settlement.update()
     fingerReports.update()
+    scanner.forgetDropped()
   }
 
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.

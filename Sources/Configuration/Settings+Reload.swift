@@ -21,8 +21,9 @@ extension Settings {
     return keys
   }
 
-  /// A configuration that only says where the vault is, and how its TPM is reached.
+  /// A configuration that only says where the vault is, how its TPM is reached, and which reader has its prints.
   public var vaultLocation: String {
     "[agent]\nstate_dir = \"\(agent.stateDirectory)\"\n[vault]\ntcti = \"\(vault.tcti)\"\n"
+      + (reader.device.map { "[reader]\ndevice = \"\($0)\"\n" } ?? "")
   }
 }

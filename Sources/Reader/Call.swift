@@ -39,7 +39,9 @@ final class Call<Value: Sendable> {
     try await withTaskCancellationHandler {
       await withCheckedContinuation { waiter in
         self.waiter = waiter
-        keeper.takeTurn {
+        keeper.takeTurn(for: self) {
+          self.end(.failure($0))
+        } _: {
           do throws(ReaderError) { try await work() } catch { self.end(.failure(error)) }
         }
       }

@@ -19,6 +19,10 @@ final class Keeper {
   /// libfprint's model of heat takes this long from its cut-off to where it scans again.
   private static let usualCooling: Duration = .seconds(206)
 
+  /// How long a turn may go on while no touch is awaited.
+  private static let patience: Duration = .seconds(30)
+  private static let silent: String = "The fingerprint reader's driver has stopped answering."
+
   private let choice: ReaderChoice
   private let onChange: @Sendable (ReaderStatus) -> Void
   /// Why the reader is to stay closed, or nil while it runs.
@@ -35,7 +39,17 @@ final class Keeper {
   private var heat: (since: Instant, isModelled: Bool)?
   private var reported: ReaderStatus?
 
-  var isScanning: Bool = false { didSet { report() } }
+  private var turnLimit: Timeout?
+  private var isStuck: Bool = false
+  /// The callers who wait for a turn, or for the end of theirs.
+  private var waiting: [ObjectIdentifier: (ReaderError) -> Void] = [:]
+
+  var isScanning: Bool = false {
+    didSet {
+      if turnLimit != nil { limitTurn() }
+      report()
+    }
+  }
   var fprintdIsRunning: Bool = false {
     didSet {
       guard case .failed(_, _, isShut: true) = link else { return }
@@ -54,12 +68,44 @@ final class Keeper {
   @discardableResult
   func takeTurn(_ body: @escaping @ReaderActor () async -> Void) -> Task<Void, Never> {
     let previous: Task<Void, Never>? = lastTurn
-    let turn: Task<Void, Never> = ReaderActor.spawn {
+    let turn: Task<Void, Never> = ReaderActor.spawn { [self] in
       await previous?.value
+      limitTurn()
       await body()
+      turnLimit = nil
+      guard isStuck else { return }
+      isStuck = false
+      report()
     }
     lastTurn = turn
     return turn
+  }
+
+  /// A turn for `caller`, who gets `giveUp` if the driver stops answering before its end.
+  func takeTurn(
+    for caller: AnyObject, giveUp: @escaping (ReaderError) -> Void,
+    _ body: @escaping @ReaderActor () async -> Void
+  ) {
+    guard !isStuck else { return giveUp(.unavailable(Self.silent)) }
+    let id = ObjectIdentifier(caller)
+    waiting[id] = giveUp
+    takeTurn { [self] in
+      if waiting[id] != nil { await body() }
+      waiting[id] = nil
+    }
+  }
+
+  /// Gives the next operation its time. libfprint cannot be made to end one, so after that it is only reported.
+  func limitTurn() {
+    turnLimit = Timeout(after: Self.patience) { [self] in
+      guard !isScanning else { return }
+      Log.warning(Self.silent)
+      isStuck = true
+      report()
+      let callers: [(ReaderError) -> Void] = Array(waiting.values)
+      waiting = [:]
+      for giveUp in callers { giveUp(.unavailable(Self.silent)) }
+    }
   }
 
   func start() async {
@@ -234,6 +280,10 @@ final class Keeper {
         detail: heat.map { _ in Self.tooHot })
       status.coolsUntil = heat.map { $0.since + ($0.isModelled ? Self.usualCooling : Self.shortestCooling) }
       status.others = choice.allowed(bus?.devices ?? []).filter { !$0.isSame(as: device) }.map { $0.label }
+    }
+    if isStuck {
+      status = ReaderStatus(state: .failed, identity: status.identity, detail: Self.silent)
+      status.isStuck = true
     }
     guard status != reported else { return }
     reported = status

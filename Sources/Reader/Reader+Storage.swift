@@ -23,6 +23,7 @@ extension Reader {
           left.append(serialized)
           continue
         }
+        self.keeper.limitTurn()
         do throws(DeviceError) { try await device.delete(print) } catch .notFound { continue }
       }
       return left

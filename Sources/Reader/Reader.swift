@@ -112,6 +112,7 @@ public final class Reader {
         let nextArming: Instant = .now + Self.rearmInterval
         let scan = Scan(on: device, for: call, isEnrollment: isEnrollment, fingerMayRest: fingerMayRest)
         keeper.interrupt = scan.interrupt
+        keeper.limitTurn()
         var failure: DeviceError?
         do throws(DeviceError) { try await operation(device, scan) } catch { failure = error }
         let wasDropped: Bool = scan.isDropped

@@ -47,6 +47,8 @@ public struct ReaderStatus: Sendable, Equatable {
   public let detail: String?
   /// When a reader that is cooling should scan again.
   public internal(set) var coolsUntil: Instant?
+  /// Its driver has not ended an operation. If it never does, only a new process can use the reader.
+  public internal(set) var isStuck: Bool = false
   /// The other readers that could be used, each as `DRIVER/ID`.
   public internal(set) var others: [String] = []
 

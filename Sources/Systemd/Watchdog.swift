@@ -2,22 +2,25 @@ import EventLoop
 import Posix
 import ThumblatchModel
 
-/// Tells the service manager that the process is alive for as long as every loop answers.
+/// Tells the service manager that the process is alive for as long as every loop answers, and it wants no restart.
 @ServiceActor
 public final class Watchdog {
   private let interval: Duration
+  private let wantsRestart: @ServiceActor () -> Bool
   private var unanswered: Set<String> = []
   private var hasWarned: Bool = false
   private var alarm: Alarm?
 
   /// Nil where the manager has no watchdog, so that nothing wakes an idle process.
-  public static func start() throws(SystemError) -> Watchdog? {
+  public static func start(unless wantsRestart: @escaping @ServiceActor () -> Bool) throws(SystemError)
+    -> Watchdog?
+  {
     guard let timeout = ServiceManager.watchdogTimeout else { return nil }
-    return try Watchdog(interval: timeout / 3)
+    return try Watchdog(interval: timeout / 3, wantsRestart: wantsRestart)
   }
 
-  private init(interval: Duration) throws(SystemError) {
-    self.interval = interval
+  private init(interval: Duration, wantsRestart: @escaping @ServiceActor () -> Bool) throws(SystemError) {
+    (self.interval, self.wantsRestart) = (interval, wantsRestart)
     alarm = try Alarm { [weak self] in self?.askLoops() }
     askLoops()
   }
@@ -38,6 +41,6 @@ public final class Watchdog {
 
   private func answered(_ name: String) {
     unanswered.remove(name)
-    if unanswered.isEmpty { ServiceManager.tell(.alive) }
+    if unanswered.isEmpty, !wantsRestart() { ServiceManager.tell(.alive) }
   }
 }

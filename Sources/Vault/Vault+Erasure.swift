@@ -9,10 +9,11 @@ import ThumblatchModel
 public struct Erased: Sendable {
   fileprivate let receipt: ErasureReceipt
   public let keys: [ItemKey]
-  public fileprivate(set) var droppedPrints: [EnrolledFinger] = []
   /// The reader of each template that did not open, so that no chip can be told to forget it.
   public fileprivate(set) var damaged: [Sensor] = []
   public fileprivate(set) var isOnRoster: Bool = false
+
+  public var hadFingers: Bool { receipt.fingersDestroyed > 0 }
 }
 
 extension Vault {
@@ -23,7 +24,7 @@ extension Vault {
     let bag: OperatorBag? = try catalog().operators[id]
     let templates: [Template] = bag?.templates ?? []
     var items: Int = bag?.items.count { !$0.isDestroyed } ?? 0
-    var (prints, damaged): ([EnrolledFinger], [Sensor]) = ([], [])
+    var damaged: [Sensor] = []
     try commit { draft, store in
       if bag != nil {
         try draft.catalog.check(.remove(id))
@@ -35,10 +36,7 @@ extension Vault {
         items += editor.itemsDestroyed
       }
       for template in templates {
-        switch try store.read(template, of: id) {
-        case .success(let finger): prints.append(finger)
-        case .failure: damaged.append(template.sensor)
-        }
+        if case .failure = try store.read(template, of: id) { damaged.append(template.sensor) }
       }
       draft.note(.erased, under: terms) { $0.detail = ErasureReceipt.Kind.operator.rawValue }
       let unknown = ThumblatchError(
@@ -50,7 +48,7 @@ extension Vault {
     return Erased(
       receipt: try receipt(
         .operator, id.rawValue, bag?.name.description ?? id.rawValue, fingers: templates.count, items: items),
-      keys: bag?.items.map { $0.key(of: .operator(id)) } ?? [], droppedPrints: prints, damaged: damaged,
+      keys: bag?.items.map { $0.key(of: .operator(id)) } ?? [], damaged: damaged,
       isOnRoster: bag?.person != nil)
   }
 

@@ -18,8 +18,6 @@ public struct ChangeReport: Sendable {
   public let bag: OperatorBag
   public let itemsDestroyed: Int
   public let fingersChanged: Bool
-  /// Prints that a match-on-chip reader should now forget.
-  public let droppedPrints: [EnrolledFinger]
 }
 
 extension Vault {
@@ -27,7 +25,7 @@ extension Vault {
   {
     let terms: Terms = try accept(grant)
     guard let change = terms.deed.change else { throw .wrongGrant }
-    return try commit { draft, store in
+    return try commit { draft, _ in
       try draft.catalog.check(change)
       let id: OperatorID = change.target ?? .random()
       let before: OperatorBag? = draft[id]
@@ -35,13 +33,8 @@ extension Vault {
       try editor.apply(change, detail)
       draft = editor.draft
       guard let bag = draft[id] ?? before else { throw ThumblatchError.wrongGrant }
-      let kept = Set(draft[id]?.templates.map(\.row.id) ?? [])
-      // A damaged template must not stand in the way of its own removal.
-      let dropped: [EnrolledFinger] = (before?.templates ?? []).filter { !kept.contains($0.row.id) }
-        .compactMap { try? store.finger($0, of: id) }
       return ChangeReport(
-        bag: bag, itemsDestroyed: editor.itemsDestroyed, fingersChanged: editor.fingersChanged,
-        droppedPrints: dropped)
+        bag: bag, itemsDestroyed: editor.itemsDestroyed, fingersChanged: editor.fingersChanged)
     }
   }
 

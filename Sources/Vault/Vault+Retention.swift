@@ -18,12 +18,6 @@ struct RetentionClock: Codable, Sendable {
   }
 }
 
-/// The fingers of one operator that were destroyed for want of use.
-public struct Retirement: Sendable {
-  public let name: OperatorName
-  public let droppedPrints: [EnrolledFinger]
-}
-
 extension WallClock {
   /// Whether the date may be acted on where that cannot be undone.
   public static var isKeptRight: Bool { isSet && isSynchronized }
@@ -45,25 +39,24 @@ extension Catalog {
 
 extension Vault {
   /// Advances the count, at most once a day, and destroys the templates that went unused for `retention`
-  /// seconds. Only that replaces the vault key.
-  public func keepRetention(of retention: Int64) throws(ThumblatchError) -> [Retirement] {
+  /// seconds. Only that replaces the vault key. Returns whose they were.
+  public func keepRetention(of retention: Int64) throws(ThumblatchError) -> [OperatorName] {
     let now: Int64 = WallClock.unixSeconds
     guard WallClock.isKeptRight, try catalog().retentionDue(at: now) == 0 else { return [] }
-    return try commit { draft, store in
+    return try commit { draft, _ in
       draft.device.retention =
         draft.device.retention?.advanced(to: now, retention: retention) ?? RetentionClock(seen: now)
       let before: Catalog = draft.catalog
-      var retirements: [Retirement] = []
+      var owners: [OperatorName] = []
       for (id, bag) in before.operators {
         let unused: [Template] = bag.templates.filter { before.disuse(of: $0, at: now) >= retention }
         guard !unused.isEmpty else { continue }
         var editor = OperatorEditor(draft: draft, id: id, terms: nil)
         editor.retire(unused.map(\.finger))
         draft = editor.draft
-        retirements.append(
-          Retirement(name: bag.name, droppedPrints: unused.compactMap { try? store.finger($0, of: id) }))
+        owners.append(bag.name)
       }
-      return retirements
+      return owners
     }
   }
 }

@@ -8,8 +8,6 @@ import ThumblatchModel
 public struct RosterReport: Sendable {
   /// The leavers who had fingers.
   public fileprivate(set) var unenrolled: [OperatorName] = []
-  /// Prints that a match-on-chip reader should now forget.
-  public fileprivate(set) var droppedPrints: [EnrolledFinger] = []
 }
 
 /// Joining a fleet, and following its roster.
@@ -50,7 +48,7 @@ extension Vault {
       var follower = RosterFollower(draft: draft, terms: terms)
       follower.draft.log.append(
         AuditRecord(.roster) { $0.detail = "version \(staffing.version) of \(staffing.backend)" })
-      let report: RosterReport = try follower.removeLeavers(of: staffing, after: fleet.roster, in: store)
+      let report: RosterReport = try follower.removeLeavers(of: staffing, after: fleet.roster)
       try follower.follow(staffing.people.filter { $0.left == nil })
       draft = follower.draft
       draft.device.links[staffing.backend]?.fleet?.roster = staffing.version
@@ -64,7 +62,7 @@ private struct RosterFollower {
   var draft: Draft
   let terms: Terms
 
-  mutating func removeLeavers(of staffing: Staffing, after applied: Int64?, in store: Store) throws
+  mutating func removeLeavers(of staffing: Staffing, after applied: Int64?) throws
     -> RosterReport
   {
     let leavers: [Staffing.Person] = staffing.people.filter { $0.left != nil }
@@ -79,8 +77,6 @@ private struct RosterFollower {
       // Someone whom this roster has never heard of is a local operator from now on.
       if person != bag.person { draft[id]?.person = nil }
       guard person.map(gone.contains) ?? names.contains(bag.name) else { continue }
-      // A damaged template must not stand in the way of its own removal.
-      report.droppedPrints += bag.templates.compactMap { try? store.finger($0, of: id) }
       if !bag.templates.isEmpty { report.unenrolled.append(bag.name) }
       try edit(id, .remove(id))
     }

@@ -1,5 +1,6 @@
 import Cryptography
 import Posix
+import TPM
 import ThumblatchModel
 
 /// One step of the anchor's self-test.
@@ -15,6 +16,7 @@ public struct TPMHealth: Sendable {
   /// Nothing was measured into these, so sealing to them binds nothing.
   public let emptyPCRs: [Int]
   public let attestationKey: PublicKey
+  public let isInLockout: Bool
 }
 
 extension Vault {
@@ -88,9 +90,11 @@ extension Vault {
     try withStore { store in
       guard let anchor = store.anchor as? TPMAnchor else { return nil }
       let pcrs: [Int] = try anchor.sealedPCRs
+      let chip: TPM.Information = try anchor.tpm.information()
       return try TPMHealth(
         sealedPCRs: pcrs, emptyPCRs: pcrs.filter { try anchor.tpm.value(ofPCR: $0).allSatisfy { $0 == 0 } },
-        attestationKey: PublicKey(fromTPM: anchor.attestationKey().key.point))
+        attestationKey: PublicKey(fromTPM: anchor.attestationKey().key.point),
+        isInLockout: chip.lockoutCounter >= max(chip.lockoutLimit, 1))
     }
   }
 }

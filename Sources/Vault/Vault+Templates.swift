@@ -42,6 +42,14 @@ extension Vault {
 }
 
 extension Store {
+  /// A damaged template is left out, so that it does not stand in the way of its own removal.
+  func prints(of owners: Set<Owner>, inRows rows: Set<String>) -> [Secret] {
+    owners.flatMap { owner -> [Secret] in
+      guard case .operator(let id) = owner, let bag = catalog.operators[id] else { return [] }
+      return bag.templates.filter { rows.contains($0.id) }.flatMap { (try? finger($0, of: id).prints) ?? [] }
+    }
+  }
+
   func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
     let name: String = try catalog.bag(of: id).name.description.quoted
     let plain: Bytes = try row(

@@ -44,6 +44,7 @@ public actor Vault {
   let folder: StateFolder
   private var store: Store?
   private let published: Mutex<Snapshot> = Mutex(Snapshot())
+  private let droppedPrints: Mutex<[Secret]> = Mutex([])
   private let sessionEpoch: Atomic<UInt64> = Atomic(0)
 
   /// The revision of the gate's tallies that is on disk.
@@ -65,6 +66,15 @@ public actor Vault {
   public nonisolated var snapshot: Snapshot { published.withLock { $0 } }
 
   public nonisolated func catalog() throws(ThumblatchError) -> Catalog { try snapshot.catalog.get() }
+
+  /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
+  /// a commit that failed, the vault may still have them.
+  public nonisolated func takeDroppedPrints() -> [Secret] {
+    droppedPrints.withLock { prints in
+      defer { prints = [] }
+      return prints
+    }
+  }
 
   /// Voids the grants of earlier sessions at once, even those that already wait for the vault's thread.
   public nonisolated func setSessionEpoch(_ epoch: UInt64) {
@@ -114,8 +124,10 @@ public actor Vault {
       let value: Value = try edit(&draft, store)
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
+      let prints: [Secret] = store.prints(of: draft.changedOwners, inRows: dropped)
       defer {
         // A commit that fails at the anchor has still changed the database.
+        droppedPrints.withLock { $0 += prints }
         if draft.revokes || !draft.changedOwners.isEmpty { publish(store.catalog) }
       }
       try store.commit(draft)

@@ -20,6 +20,11 @@ let receiptCommands: [Command<Action>] = [
     example: "thumblatch-backend receipt show ID --database fleet.db",
     positionals: [.required("ID", "A payment's id, or an offline receipt's hash.")], action: showReceipt),
   Command(
+    "receipt import", "Take in offline receipts that their device cannot send, and hold them.",
+    details: "FILE is what a reset saved, or has a receipt on each line. Importing one twice does no harm.",
+    example: "thumblatch-backend receipt import payments.jsonl --database fleet.db",
+    positionals: [.required("FILE", "The file, or - for standard input.")], action: importReceipts),
+  Command(
     "receipt release", "Settle a receipt that is held. This cannot be undone.",
     example: "thumblatch-backend receipt release HASH --database fleet.db", positionals: [hash],
     action: { try decide($0, $1, release: true) }),
@@ -49,9 +54,30 @@ extension Values {
 }
 
 private func listReceipts(_ values: Values, _ output: Output) throws {
-  let entries: [ReceiptEntry] = try values.books().receipts(
-    of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")
-  ).map(ReceiptEntry.init)
+  try list(
+    values.books().receipts(
+      of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")),
+    to: output)
+}
+
+private func importReceipts(_ values: Values, _ output: Output) throws {
+  struct Saved: Decodable {
+    let state: String
+    let receipt: String?
+  }
+  var receipts: [(text: Bytes, line: Int)] = []
+  try Input.forEachLine(of: values.required("FILE"), as: "file") { text, line in
+    guard let saved: Saved = try? JSON.decode(from: text) else { return receipts.append((text, line)) }
+    if saved.state == "queued" { receipts.append((Bytes((saved.receipt ?? "").utf8), line)) }
+  }
+  guard !receipts.isEmpty else {
+    throw ThumblatchError(.invalidRequest, "The file has no receipt and no queued payment.")
+  }
+  try list(values.books().hold(imported: receipts), to: output)
+}
+
+private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
+  let entries: [ReceiptEntry] = receipts.map(ReceiptEntry.init)
   let headings: [String] = ["RECEIVED", "DEVICE", "STATUS", "FLAGS", "ACTION", "AMOUNT", "HASH", "NOTE"]
   try output.list(entries, of: "receipts", headings: headings) {
     [

@@ -21,7 +21,7 @@ func serve(_ settings: Settings, from path: String) throws -> Never {
       let agent = try Agent(settings, from: path, isMemoryLocked: isMemoryLocked)
       try await agent.start(on: listener)
       ServiceManager.tell(.ready)
-      return (agent, try Watchdog.start())
+      return (agent, try Watchdog.start { agent.wantsRestart })
     } catch {
       fail("\(error)", status: 1)
     }

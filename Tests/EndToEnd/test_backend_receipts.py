@@ -8,6 +8,7 @@ import pytest
 
 from support.backend import PROGRAM, Backend
 from support.backend_client import call, sql
+from support.backend_fleet import Member
 from support.backend_keys import new_key
 from support.receipts import Till, by_manager, envelope_of, hash_of, make_receipt, offline_part
 
@@ -189,6 +190,30 @@ def test_a_leaver_and_a_device_outside_the_fleet_cannot_pay_offline(server):
     server.restart("--joined-only")
     assert till.outcome(till.receipt(time="2020-01-01T00:00:00Z")).endswith("has not joined the fleet.")
     assert (till.outcome(before), server.balance("ana")) == ("completed", "990.00")
+
+
+def test_a_manager_who_left_approves_no_more_and_a_refund_waits_for_its_sale(server):
+    till, maya = Till(server), new_key()
+    member = Member(server)
+    member.id, member.key = till.id, till.terminal.key
+    member.join()
+    till.add_manager("maya", maya).data
+    server.command("roster", "add", "Maya", "--role", "manager")
+    server.command("roster", "leave", "Maya")
+    signed, late = by_manager("maya", maya), {"time": "2999-01-01T00:00:00Z"}
+    assert "has left" in till.verify(till.envelope(**signed), maya).message
+    assert till.outcome(till.receipt(maya, **signed, time="2020-01-01T00:00:00Z")) == "completed"
+    sale = till.receipt(maya, **signed, **late)
+    assert till.outcome(sale).endswith("after its manager left.")
+
+    refund = till.receipt(action="refund", fields={"refundOf": envelope_of(sale)["id"]})
+    assert till.outcome(refund).startswith("pending")
+    assert "Decide on that first" in server.failure("receipt", "release", hash_of(refund))["message"]
+    for receipt in (sale, refund):
+        assert server.command("receipt", "release", hash_of(receipt))["status"] == "completed"
+    server.command("roster", "add", "maya", "--role", "manager")
+    assert till.outcome(till.receipt(maya, **signed, **late)) == "completed"
+    assert server.balance("ana") == "980.00"
 
 
 def test_a_managers_co_signature_is_checked_and_can_be_required(server):

@@ -348,6 +348,17 @@ def test_receipts_follow_their_backend_and_a_reset_saves_the_rest(stall, relay, 
         ("queued", receipt) for receipt in receipts
     ]
 
+    own_backend.restart()
+    spoilt = stall.scratch_file("\n".join([*saved, receipts[0].replace('"signature":"M', '"signature":"N')]))
+    assert "Line 4" in own_backend.failure("receipt", "import", spoilt)["message"]
+    assert own_backend.command("receipt", "list", "--held")["receipts"] == []
+    held = own_backend.command("receipt", "import", "-", stdin="\r\n".join(saved))["receipts"]
+    assert [(each["status"], each["flags"]) for each in held] == [("pending", [])] * 3
+    own_backend.command("receipt", "release", held[0]["hash"])
+    again = own_backend.command("receipt", "import", "-", stdin="\n".join(receipts))["receipts"]
+    assert [each["status"] for each in again] == ["completed", "pending", "pending"]
+    assert ledger(own_backend) == [("moved", "completed"), ("z", "completed")]
+
 
 def test_a_held_receipt_stays_queued_and_holds_up_no_other(stall, relay):
     relay.fail(RECEIPTS, body={"success": True, "data": {"status": "pending"}})

@@ -1,13 +1,15 @@
 """Fingers that no longer work, and a chip that disagrees with the vault."""
 
+import errno
 import json
 
 from support.agent import PINS
 from support.readers import ChipReader, ImageReader, NoReader
+from support.steps import Stepper
 from support.system_bus import wait_until
 from support.vault_files import sql
 
-pytest_plugins = ["support.system_bus"]
+pytest_plugins = ["support.steps", "support.system_bus"]
 
 
 def stale(agent):
@@ -120,13 +122,25 @@ def test_prints_removed_while_the_reader_is_away_or_failing_are_deleted_later(ag
     assert on_chip(agent) == ["ana"] and "protocol error" in agent.log
 
 
+def test_a_removal_that_fails_at_the_anchor_still_clears_the_chip(agent, step_library):
+    agent.hire("bo")
+    stepper = Stepper(agent, step_library)
+    agent.restart().unlock("tess")
+    stepper.watch(lambda step: errno.EIO if step.writes_slot else None)
+    assert agent.run("operator", "remove", "bo").code == "storage_failed"
+    stepper.watch()
+    wait_until(lambda: on_chip(agent) == ["ana"])
+    agent.stop()
+    stepper.close()
+
+
 def test_the_prints_still_to_be_deleted_outlast_a_restart_and_a_reset(agent):
     agent.hire("bo")
     erasures = agent.state / "chip-erasures.json"
     swap_reader(agent, NoReader(agent.folder)).unlock("tess")
     agent.run("operator", "remove", "bo").ok
     assert agent.status()["reader"]["pending_erasures"] == 1
-    agent.run("reset", "--confirm").ok
+    assert "still holds prints (1)" in agent.run("reset", "--confirm").ok["notes"][0]
     assert agent.restart().status()["reader"]["pending_erasures"] == 2
 
     waiting = erasures.read_text()

@@ -112,6 +112,31 @@ def test_the_watchdog_is_not_fed_while_a_loop_is_stuck(managed):
     assert managed.hear() == "WATCHDOG=1"
 
 
+def test_a_driver_that_stops_answering_ends_the_feeding_once_nobody_works(managed):
+    agent = managed.agent.start(environment=managed.environment | {"WATCHDOG_USEC": "1500000"}).set_up()
+    agent.hire("ana")
+    agent.reader.command("SET_CANCELLATION_ENABLED 0")
+    assert agent.begin("unlock", "--timeout", "1s").ignore_touches().code == "timed_out"
+    removal = agent.begin("operator", "remove", "ana")
+    while "stopped answering" not in agent.log:
+        managed.hear()
+    removal.finish().ok
+    reader = agent.status()["reader"]
+    assert (reader["state"], reader["pending_erasures"]) == ("failed", 1)
+    agent.unlock("tess")
+    managed.backlog()
+    assert managed.hear() == "WATCHDOG=1"
+
+    agent.run("lock").ok
+    managed.backlog()
+    managed.socket.settimeout(1.5)
+    with pytest.raises(TimeoutError):
+        managed.hear()
+    managed.socket.settimeout(None)
+    agent.reader.touch("ana")
+    assert managed.hear() == "WATCHDOG=1"
+
+
 def test_a_reload_keeps_the_session_the_prompt_and_the_login(managed, own_backend, peer):
     agent = managed.agent.start(environment=managed.environment).set_up()
     assert managed.hear() == "READY=1"

@@ -170,6 +170,9 @@ def test_power_cuts_never_count_towards_the_tpms_lockout(agent):
         agent.tpm.cut_power()
     assert agent.tpm.lockout_counter() == 3
     assert not is_revoked(agent.start())
+    assert {check["name"]: check["state"] for check in agent.ask("Doctor").ok["checks"]}[
+        "lockout"
+    ] == "warning"
 
 
 @tpm_anchor

@@ -12,8 +12,9 @@ from PIL import Image
 
 ENROLLING: int = 5
 PROBING: int = 3
-# Mirrored or stretched this far, a print no longer matches its source, and costs as much to compare.
-STRETCHES: list[tuple[float, float]] = [(1, 1), (-1, 1), (0.8, 0.8), (-0.8, 0.8), (1.2, 0.8), (-1.2, 0.8)]
+# Mirrored or stretched this far, a print seldom matches its source, and costs as much to compare.
+SCALES: list[tuple[float, float]] = [(1, 1), (0.8, 0.8), (1.2, 0.8), (0.8, 1.2)]
+STRETCHES: list[tuple[float, float]] = [(side * across, down) for across, down in SCALES for side in (1, -1)]
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Finger:
 
 
 def real_fingers(folder: Path) -> list[Finger]:
-    """Sixty. The first ten are the folder's own: FINGER_IMPRESSION.png, eight of each finger."""
+    """Eighty. The first ten are the folder's own: FINGER_IMPRESSION.png, eight of each finger."""
     names: list[str] = sorted({path.stem.rpartition("_")[0] for path in folder.glob("*_*.png")})[:10]
     sets: list[list[Image.Image]] = [
         [Image.open(path).convert("L") for path in sorted(folder.glob(f"{name}_*.png"))] for name in names

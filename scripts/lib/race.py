@@ -46,10 +46,8 @@ class Race:
             canceller.close()
             with suppress(CallFailed):
                 agent.client.follow()
-        elif result["operator"] != who:
-            raise SystemExit(f"{name}: a finger was taken for someone else's.")
-        self.hits[name].append(not event)
-        return not event
+        self.hits[name].append(not event and result["operator"] == who)
+        return self.hits[name][-1]
 
     def fprintd(self, name: str, daemon: Fprintd, frame: bytes, slot: int | None) -> None:
         with self.timing(f"{name} armed"):

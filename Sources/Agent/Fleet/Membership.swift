@@ -91,16 +91,11 @@ final class Membership {
       let report = try await agent.vault.applyRoster(
         agent.runner.authorize(.obey(.roster(staffing)), for: .own))
     else { return }
-    agent.runner.send(.tick)
-    agent.tokens.forgetEnded()
-    for name in report.unenrolled {
-      agent.audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
-    }
+    await agent.followUp(onFingersOf: report.unenrolled)
     agent.audience.tellWatchers(Event(.roster) { $0.backend = channel.name })
     agent.catchUp()
     if try !agent.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
       Log.warning("the roster leaves no technician who can get in; root can add one with thumblatch recover")
     }
-    await agent.scanner.forget(report.droppedPrints.flatMap(\.prints))
   }
 }

@@ -55,8 +55,16 @@ extension Agent {
       .warning("wear", $0, "Set rekey_on_pin = no, or plan to replace the TPM.")
     }
     let health: TPMHealth? = try? await vault.tpmHealth()
+    let lockout: Check? =
+      health?.isInLockout != true
+      ? nil
+      : .warning(
+        "lockout", "The TPM is in its dictionary-attack lockout. That does not stop the vault.",
+        "Find the other software that causes it, and wait, or run tpm2_dictionarylockout --clear-lockout.")
     return [opened] + steps
-      + [wear, scheduleCheck(catalog), health.flatMap(sealingCheck), health.flatMap(attestationCheck)]
+      + [
+        wear, lockout, scheduleCheck(catalog), health.flatMap(sealingCheck), health.flatMap(attestationCheck),
+      ]
       .compactMap { $0 }
   }
 

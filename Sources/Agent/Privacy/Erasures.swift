@@ -22,8 +22,7 @@ extension Agent {
     // An entry that is still on its way would arrive with its text.
     await runner.lastWrite?.value
     let erased: Erased = try await vault.eraseOperator(grant)
-    let hadFingers: Bool = !erased.droppedPrints.isEmpty || !erased.damaged.isEmpty
-    await followUp(on: erased, ofFingersOf: name.map { hadFingers ? [$0] : [] } ?? [])
+    await followUp(on: erased, ofFingersOf: name.map { erased.hadFingers ? [$0] : [] } ?? [])
     // A handle that waits does not say whose it is, and may be of a finger that they gave up earlier.
     let damaged: Int = erased.damaged.count {
       $0 != scanner.sensor || scanner.identity?.matchesOnChip == true
@@ -46,7 +45,7 @@ extension Agent {
 
   private func followUp(on erased: Erased, ofFingersOf names: [OperatorName]) async {
     for key in erased.keys { runner.send(.itemDeleted(key)) }
-    await followUp(onFingersOf: names, dropped: erased.droppedPrints)
+    await followUp(onFingersOf: names)
   }
 
   private func reply(for erased: Erased, fingersLeft left: Int) async throws -> Erasure {

@@ -42,9 +42,9 @@ final class Retention {
 
   private func keep(_ span: Duration) async {
     do {
-      let retired: [Retirement] = try await agent.vault.keepRetention(of: Int64(span.secondsRoundedUp))
+      let retired: [OperatorName] = try await agent.vault.keepRetention(of: Int64(span.secondsRoundedUp))
       guard !retired.isEmpty else { return }
-      await agent.followUp(onFingersOf: retired.map(\.name), dropped: retired.flatMap(\.droppedPrints))
+      await agent.followUp(onFingersOf: retired)
       agent.catchUp()
     } catch {
       Log.warning("the check for unused fingers is put off for an hour: \(error.code.rawValue)")

@@ -27,7 +27,9 @@ final class Scanner {
   private let settings: ReaderSettings
   private let stateFolder: String
   private let audience: Audience
+  private let firstStatus: Promise<Void> = Promise()
   private var scan: Task<Void, Never>?
+  private var lastForgetting: Task<Void, Never>?
   private var lastSwitch: Task<Void, Never>?
   /// It has been ready since it was last absent.
   private var hasArrived: Bool = false
@@ -42,9 +44,11 @@ final class Scanner {
     (self.vault, self.audience) = (vault, audience)
   }
 
+  /// It returns at the reader's first status, which also comes if opening it hangs.
   func start() async {
     await chip.start()
-    await reader.start()
+    wake()
+    await firstStatus.value()
   }
 
   func stop() async { await inOrder { await $0.stop() }.value }
@@ -139,7 +143,19 @@ final class Scanner {
     }
   }
 
-  /// Takes prints that the vault has dropped off their reader's chip. Returns how many wait for that reader.
+  /// Follows the vault's commits, also those that failed. The task ends when all so far have been followed.
+  @discardableResult
+  func forgetDropped() -> Task<Void, Never>? {
+    let prints: [Secret] = vault.takeDroppedPrints()
+    guard !prints.isEmpty else { return lastForgetting }
+    lastForgetting = ServiceActor.spawn { [self, earlier = lastForgetting] in
+      await earlier?.value
+      await forget(prints)
+    }
+    return lastForgetting
+  }
+
+  /// Takes prints that the vault does not name off their reader's chip. Returns how many wait for that reader.
   @discardableResult
   func forget(_ prints: [Secret]) async -> Int {
     let waiting: Int = await chip.forget(prints)
@@ -236,6 +252,7 @@ final class Scanner {
       }
     }
     onChange()
+    firstStatus.resolve(())
   }
 
   private func careForReader(after old: ReaderState?, now new: ReaderState) {

@@ -85,7 +85,15 @@ final class Chip {
   /// Returns the handles whose records may still be there.
   private func erase(_ handles: [Secret]) async -> [Secret] {
     guard !handles.isEmpty else { return [] }
-    let unnamed: [Secret] = await reader.prints(handles, notAmong: (try? namedHandles()) ?? [])
+    let named: [Secret]
+    do {
+      named = try await namedHandles()
+    } catch {
+      // A vault that cannot be read may still name them.
+      guard error.code == .unprovisioned else { return handles }
+      named = []
+    }
+    let unnamed: [Secret] = await reader.prints(handles, notAmong: named)
     // A caller who leaves must not make a deletion look failed.
     let left: [Secret]? = try? await ServiceActor.uncancelled { [reader] in try await reader.forget(unnamed) }
     return left ?? unnamed

@@ -34,9 +34,14 @@ extension Agent {
     let outcome: ResetOutcome = try await vault.reset(
       grant, discardingPayments: request.discardPayments == true)
     await vaultReplaced()
-    await scanner.forget(prints)
+    let left: Int = await scanner.forget(prints)
+    let chipNote: [String] =
+      left > 0
+      ? ["A reader that is not here still holds prints (\(left)). The agent deletes them when it is back."]
+      : []
     return ResetReport(
-      paymentsSaved: outcome.paymentsSaved, paymentsFile: outcome.paymentsFile, notes: outcome.notes)
+      paymentsSaved: outcome.paymentsSaved, paymentsFile: outcome.paymentsFile,
+      notes: outcome.notes + chipNote)
   }
 
   func reseal(_ request: Reseal, _ call: Call) async throws -> Sealing {

@@ -104,22 +104,21 @@ extension Agent {
     let prover: Proved = try proved(grant.terms)
     let report: ChangeReport = try await vault.apply(grant, detail)
     let bag: OperatorBag = report.bag
-    await followUp(onFingersOf: report.fingersChanged ? [bag.name] : [], dropped: report.droppedPrints)
+    await followUp(onFingersOf: report.fingersChanged ? [bag.name] : [])
     return OperatorChange(
       name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
       pinChangeRequired: bag.mustChangePIN, itemsDestroyed: report.itemsDestroyed, operator: prover.operator,
       method: prover.method, fingerUnlock: bag.fingerUnlock)
   }
 
-  /// What follows every commit that changes operators. Returns how many prints an absent chip still holds.
-  @discardableResult
-  func followUp(onFingersOf changed: [OperatorName], dropped: [EnrolledFinger]) async -> Int {
+  /// What follows every commit that changes operators.
+  func followUp(onFingersOf changed: [OperatorName]) async {
     runner.send(.tick)
     tokens.forgetEnded()
     for name in changed {
       audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
     }
-    return await scanner.forget(dropped.flatMap(\.prints))
+    await scanner.forgetDropped()?.value
   }
 }
 

@@ -64,16 +64,14 @@ final class Settlement {
   private func settleAll() async throws {
     var failure: (any Error)?
     var isPending: Bool = false
-    for record in try await agent.vault.unknownPayments()
-    where agent.runningPayments[record.payment.id] == nil {
+    for record in try await agent.vault.unknownPayments() {
       do {
+        // Asking may void its key, and it may have gone back to unsent while an earlier one was asked about.
+        guard try await isOurs(record.payment.id) else { continue }
         let finding: Finding = try await ask(about: record)
         if case .notYet = finding { isPending = true }
         guard case .outcome(let outcome) = finding else { continue }
-        // An app that has repeated it in the meantime gets the backend's answer itself.
-        guard agent.runningPayments[record.payment.id] == nil,
-          try await agent.vault.payment(record.payment.id)?.state == .unknown
-        else { continue }
+        guard try await isOurs(record.payment.id) else { continue }
         try await agent.vault.advance(record.payment.id, to: .settled(outcome))
         agent.announce(record, outcome)
       } catch {
@@ -82,6 +80,14 @@ final class Settlement {
     }
     errand.interval = isPending ? Self.pause : nil
     if let failure { throw failure }
+  }
+
+  /// An app that is repeating a payment gets the backend's answer itself.
+  private func isOurs(_ id: String) async throws -> Bool {
+    guard agent.runningPayments[id] == nil, try await agent.vault.payment(id)?.state == .unknown else {
+      return false
+    }
+    return agent.runningPayments[id] == nil
   }
 
   private func ask(about record: PaymentRecord) async throws -> Finding {

@@ -1,4 +1,5 @@
 import BackendWire
+import Cryptography
 import ThumblatchModel
 
 /// What the administrator can do with receipts and managers' keys.
@@ -25,6 +26,24 @@ extension Books {
     }
   }
 
+  /// Enters all of these receipts as held, or none. One that is known already stays as it is.
+  public func hold(imported receipts: [(text: Bytes, line: Int)]) throws -> [ReceiptRecord] {
+    let (fresh, now): (Secret, Moment) = (try PrivateKey().der(), .now)
+    return try transaction { store in
+      let intake = try ReceiptIntake(key: store.secret(ReceiptIntake.keyLabel, or: fresh), serving: nil)
+      return try receipts.map { text, line in
+        do {
+          let reading: ReceiptIntake.Reading = try intake.read(text, at: now)
+          return try store.receipt(hash: reading.receipt.hash)
+            ?? intake.enter(reading, from: Self.device(reading.receipt.device, in: store), in: store, at: now)
+            .0
+        } catch let refusal as Refusal {
+          throw ThumblatchError(.invalidRequest, "Nothing was imported. Line \(line): \(refusal.message)")
+        }
+      }
+    }
+  }
+
   /// Ends a hold. A receipt that is released is settled like any other, and so may still fail.
   public func decide(receipt hash: String, release: Bool) throws -> ReceiptRecord {
     try transaction { store in
@@ -36,6 +55,10 @@ extension Books {
       }
       guard receipt.status == .pending else {
         throw ThumblatchError(.alreadyExists, "The receipt is not held: it has \(receipt.status.rawValue).")
+      }
+      guard try !release || !store.holdsTopUp(refundedBy: receipt.proof.envelope) else {
+        throw ThumblatchError(
+          .notPermitted, "The top-up that this refunds is held too. Decide on that first.")
       }
       _ = try store.settle(
         &receipt, by: enrollment, refusal: release ? nil : "The administrator declined it.", hold: nil,

@@ -32,6 +32,9 @@ extension Proof {
     if let objection = try managers.objection(to: envelope, from: device, in: store) {
       throw Refusal(.managerRequired, objection)
     }
+    guard try store.departure(ofManagerIn: envelope) == nil else {
+      throw Refusal(.managerRequired, "The manager \(envelope.approver.quoted) has left the fleet's roster.")
+    }
     // Among online approvals the key's own count decides, which registering again mends.
     if let device, device == envelope.device,
       try store.claim(counter: envelope.counter, on: device, for: receipt.hash, isOffline: false).isOffline

@@ -42,7 +42,10 @@ public struct ManagerRule: Sendable {
   func objection(to envelope: Envelope, from device: String?, in store: any Store) throws -> String? {
     let needed: String? = objection(toUnsigned: envelope.action, of: try envelope.money())
     guard let manager = envelope.manager else { return needed }
-    guard let device, device == envelope.device,
+    guard let device else {
+      return "A manager's key is not registered, since the device is not. Configure it with orders = yes."
+    }
+    guard device == envelope.device,
       try store.hasManager(named: envelope.approver, key: manager.publicKey, on: device)
     else { return "The key of the manager \(envelope.approver.quoted) is not registered under this device." }
     guard refusesSelf, needed != nil, envelope.approver.lowercased() == envelope.operator.lowercased() else {

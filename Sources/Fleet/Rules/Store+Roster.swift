@@ -8,6 +8,15 @@ extension Store {
     try PrivateKey(der: secret("thumblatch/v1/fleet-key", or: PrivateKey().der()))
   }
 
+  /// When the manager who co-signed left, unless someone on the roster has that name now.
+  func departure(ofManagerIn envelope: Envelope) throws -> Moment? {
+    guard envelope.manager != nil, let name = try? OperatorName(envelope.approver),
+      try joined(device: envelope.device) != nil
+    else { return nil }
+    let departures: [Moment?] = try people().filter { $0.name == name }.map(\.left)
+    return departures.contains(nil) ? nil : departures.compactMap { $0 }.max()
+  }
+
   /// Gives the roster its next version, and wakes the fleet. It belongs in `Books.pushing`.
   ///
   /// A version is at least the Unix time, so that after an old backup is restored the next change still

@@ -12,6 +12,8 @@ protocol ReceiptStore: AnyObject {
   func receipts(of device: String?, onlyFlagged: Bool, onlyHeld: Bool) throws -> [ReceiptRecord]
   /// The device's receipts that are `previous`, follow it, or have the key.
   func neighbors(on device: String, previous: String, key: String) throws -> [ChainNeighbor]
+  /// Whether this is a refund of a top-up whose receipt is held.
+  func holdsTopUp(refundedBy envelope: Envelope) throws -> Bool
   func countHeldReceipts(on device: String) throws -> Int64
   func flags(ofReceipt hash: String) throws -> [ChainFlag]
 

@@ -73,6 +73,13 @@ extension SQLStore {
     }
   }
 
+  func holdsTopUp(refundedBy envelope: Envelope) throws -> Bool {
+    guard envelope.action == Envelope.refundAction, let key = envelope.fields[Envelope.refundedField],
+      key != envelope.id
+    else { return false }
+    return try !database.run("SELECT 1 FROM receipts WHERE key = ? AND status = 'pending'", key).isEmpty
+  }
+
   func countHeldReceipts(on device: String) throws -> Int64 {
     try database.run("SELECT count(*) FROM receipts WHERE device = ? AND status = 'pending'", device)
       .first?.value(0) ?? 0

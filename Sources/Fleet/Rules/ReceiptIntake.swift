@@ -1,0 +1,130 @@
+import BackendWire
+import Cryptography
+import Posix
+import ThumblatchModel
+
+/// Checks an offline receipt and enters it in the books.
+struct ReceiptIntake: Sendable {
+  static let keyLabel: String = "receipt key"
+  private static let mostHeld: Int64 = 1000
+
+  let publicKey: PublicKey
+  private let privateKey: Secret
+  private let keyName: String
+  /// Nil for an import, where every receipt is held and the administrator takes the place of the server's rules.
+  private let settings: ServerSettings?
+
+  init(key: Secret, serving settings: ServerSettings?) throws {
+    (privateKey, self.settings) = (key, settings)
+    publicKey = try PrivateKey(der: key).publicKey()
+    keyName = publicKey.receiptKeyName
+  }
+
+  struct Reading {
+    let receipt: ReceiptRecord
+    /// Why it can never be paid, although it has its place in the chain.
+    let refusal: String?
+  }
+
+  func read(_ body: Bytes, at now: Moment) throws -> Reading {
+    do {
+      let checked = try CheckedReceipt(Receipt(parsing: body))
+      let (receipt, envelope): (Receipt, Envelope) = (checked.receipt, checked.envelope)
+      guard let offline = envelope.offline else { throw Self.invalid("This approval was not made offline.") }
+      guard offline.backend == keyName else {
+        throw Self.invalid("The receipt is for another backend's key.")
+      }
+      if let settings { try checked.check(for: settings.party) }
+      try envelope.checkForm()
+      var opened: Envelope = envelope
+      var refusal: String?
+      do {
+        if offline.sealed != nil {
+          guard let fields = envelope.allFields(openedWith: try PrivateKey(der: privateKey)) else {
+            throw Refusal(.invalidRequest, "The sealed fields cannot be opened.")
+          }
+          opened.fields = fields
+          try opened.checkForm()
+        }
+        try opened.checkAction()
+      } catch let fault as Refusal {
+        refusal = fault.message
+      }
+      let proof = Proof(
+        credentialID: receipt.credentialId.bytes, publicKey: receipt.publicKey,
+        clientData: receipt.clientData.bytes, authenticatorData: receipt.authenticatorData.bytes,
+        signature: receipt.signature.bytes, envelope: envelope)
+      let members: [String: String] = opened.fields.merging([TopUpRequest.payeeMember: envelope.payee]) { $1 }
+      return Reading(
+        receipt: ReceiptRecord(hash: receipt.hash, proof: proof, members: members, received: now),
+        refusal: refusal)
+    } catch let error as ThumblatchError {
+      throw Self.invalid(error.message)
+    } catch let error as WebAuthnError {
+      throw Self.invalid(error.description)
+    } catch let refusal as Refusal {
+      throw Self.invalid(refusal.message)
+    }
+  }
+
+  func enter(_ reading: Reading, from device: DeviceRecord, in store: any Store, at now: Moment)
+    throws
+    -> (ReceiptRecord, PaymentRecord?)
+  {
+    var receipt: ReceiptRecord = reading.receipt
+    let envelope: Envelope = receipt.proof.envelope
+    guard let enrollment = try store.anyEnrollment(credentialID: receipt.proof.credentialID),
+      enrollment.credential.publicKey == receipt.proof.publicKey,
+      (enrollment.device ?? device.id) == device.id
+    else { throw Self.invalid("The key that signed the receipt is not registered on this device.") }
+    let hold: String? = try reasonToHold(envelope, signedBy: enrollment, on: device, in: store).map {
+      "It is held for the administrator: \($0)."
+    }
+    guard try hold == nil || settings == nil || store.countHeldReceipts(on: device.id) < Self.mostHeld else {
+      throw Refusal.deviceLimit("\(Self.mostHeld) receipts held for the administrator")
+    }
+    let (flags, repeatsCounter) = try store.link(receipt)
+    receipt.flags = flags
+    let refusal: String? =
+      try repeatsCounter
+      ? envelope.repeatedCounter
+      : reading.refusal ?? settings?.managers.objection(to: envelope, from: device.id, in: store)
+    let payment: PaymentRecord? = try store.settle(
+      &receipt, by: enrollment, refusal: refusal, hold: hold, at: now)
+    try store.add(receipt)
+    return (receipt, payment)
+  }
+
+  /// The time in an envelope is the device's word, which counts only until the device is revoked.
+  private func reasonToHold(
+    _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: any Store
+  ) throws -> String? {
+    func isAfter(_ end: Moment?) -> Bool {
+      guard let end, envelope.clockTrusted else { return false }
+      return WallClock.unixSeconds(parsing: envelope.time).map { $0 > end.unixSeconds } ?? true
+    }
+    guard let settings else { return "it was imported from a file" }
+    if device.revoked != nil { return "the device was revoked" }
+    if try settings.isJoinedOnly && store.joined(device: device.id) == nil {
+      return "the device has not joined the fleet"
+    }
+    if key.revoked != nil, key.device == nil {
+      return "its key was revoked, and is not known to be this device's"
+    }
+    if isAfter(key.revoked) { return "it was signed after its key was revoked" }
+    if try isAfter(store.disabling(ofAccount: key.account)) {
+      return "it was signed after the account's owner left"
+    }
+    if try isAfter(store.departure(ofManagerIn: envelope)) { return "it was signed after its manager left" }
+    return try store.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
+  }
+
+  private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }
+}
+
+extension Refusal {
+  static func deviceLimit(_ what: String) -> Refusal {
+    Refusal(
+      .tooManyAttempts, "This device has \(what), which is the limit.", headers: ["Retry-After": "3600"])
+  }
+}
