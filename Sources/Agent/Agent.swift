@@ -74,10 +74,9 @@ public final class Agent {
 
   /// Opens the vault and the reader, and then the socket, unless one is given. Neither of the first two has to work.
   public func start(on given: Descriptor?) async throws {
-    await vault.open()
+    await scanner.start { await vault.open() }
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
     catchUp()
-    await scanner.start()
     followSystemBus()
     let listener: Descriptor = try given ?? listen(at: settings.agent.socket)
     server = try Server(listener: listener, routes: servedRoutes, identify: identify)

@@ -4,12 +4,15 @@ public actor ServiceActor {
   public static let shared: ServiceActor = ServiceActor()
   public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.service.asUnownedSerialExecutor() }
 
-  /// Starts a task that stays on the loop. A plain `Task` would wake Dispatch's thread pool.
+  /// Starts a task that stays on the loop. A plain `Task` would wake Dispatch's thread pool. An urgent one is for a person
+  /// at the reader.
   @discardableResult
-  public static func spawn<Value: Sendable>(_ body: @escaping @ServiceActor () async -> Value) -> Task<
+  public static func spawn<Value: Sendable>(
+    isUrgent: Bool = false, _ body: @escaping @ServiceActor () async -> Value
+  ) -> Task<
     Value, Never
   > {
-    Task(executorPreference: Loop.service, operation: body)
+    Task(executorPreference: Loop.service, priority: isUrgent ? .high : .medium, operation: body)
   }
 
   /// Runs `body` to its end even if the calling task is cancelled.

@@ -1,5 +1,6 @@
 import CGLib
 import Glibc
+import Synchronization
 
 /// A GLib main loop on a thread of its own, which also runs Swift tasks. It lasts as long as the process.
 public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
@@ -15,6 +16,7 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
   public let name: String
   // A GMainContext may be used from any thread.
   private let context: OpaquePointer
+  private let urgentJobs: Mutex<[UnownedJob]> = Mutex([])
 
   private init(name: String, context: OpaquePointer) {
     (self.name, self.context) = (name, context)
@@ -29,12 +31,19 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
     g_thread_unref(thread)
   }
 
+  /// Jobs run in order, but on the vault's loop an urgent task's go ahead of those that wait for the disk.
   public func enqueue(_ job: consuming ExecutorJob) {
+    let isUrgent: Bool = self === Self.vault && job.priority.rawValue >= TaskPriority.high.rawValue
     let job = UnownedJob(job)
-    post {
-      job.runSynchronously(
-        isolatedTo: self.asUnownedSerialExecutor(), taskExecutor: self.asUnownedTaskExecutor())
+    if isUrgent { urgentJobs.withLock { $0.append(job) } }
+    post { [self] in
+      while let urgent = urgentJobs.withLock({ $0.isEmpty ? nil : $0.removeFirst() }) { run(urgent) }
+      if !isUrgent { run(job) }
     }
+  }
+
+  private func run(_ job: UnownedJob) {
+    job.runSynchronously(isolatedTo: asUnownedSerialExecutor(), taskExecutor: asUnownedTaskExecutor())
   }
 
   public func post(_ body: @escaping @Sendable () -> Void) {

@@ -15,7 +15,8 @@ public protocol StreamingMethod: Method {}
 public protocol PromptingMethod: StreamingMethod {}
 
 extension Method {
-  public static var methodName: String { String(describing: Self.self) }
+  // `String(describing:)` would first search the program for conformances, which takes far longer.
+  public static var methodName: String { "\(Self.self as Any.Type)" }
 }
 
 public struct PromptOptions: Codable, Sendable {

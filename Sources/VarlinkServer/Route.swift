@@ -1,4 +1,5 @@
 import EventLoop
+import Synchronization
 import ThumblatchAPI
 import ThumblatchModel
 
@@ -28,8 +29,12 @@ public struct Route<Caller: Sendable>: Sendable {
     _ handler: @escaping @ServiceActor (Request, Call<Caller>) async throws -> Request.Reply
   ) {
     method = Request.self
+    let known: Mutex<[Member]?> = Mutex(nil)
     run = { message, names, call in
-      let parameters: Merged<Request, PromptOptions> = try Request.decode(message, given: names)
+      // Finding them takes longer than most calls do.
+      let members: [Member] = try known.withLock { $0 } ?? Request.parameters()
+      known.withLock { $0 = members }
+      let parameters: Merged<Request, PromptOptions> = try Request.decode(message, given: names, of: members)
       var call: Call<Caller> = call
       call.options = parameters.second
       return try JSON.encode(ReplyMessage(try await handler(parameters.first, call)), keys: .snakeCase)
@@ -38,10 +43,11 @@ public struct Route<Caller: Sendable>: Sendable {
 }
 
 extension Method {
-  fileprivate static func decode(_ message: Bytes, given names: [String]) throws -> Merged<
-    Self, PromptOptions
-  > {
-    let members: [Member] = try parameters()
+  fileprivate static func decode(_ message: Bytes, given names: [String], of members: [Member]) throws
+    -> Merged<
+      Self, PromptOptions
+    >
+  {
     if let unknown = names.sorted().first(where: { name in !members.contains { $0.name == name } }) {
       let hint: String = unknown.nearest(in: members.map(\.name)).map { " Did you mean \($0.quoted)?" } ?? ""
       throw Refusal(.invalidParameter(unknown), "\(methodName) has no parameter \(unknown.quoted).\(hint)")

@@ -11,6 +11,7 @@ public final class Server<Caller: Sendable> {
   private let listener: Descriptor
   private let router: Router<Caller>
   private let identify: Identify
+  private let turnstile: Turnstile = Turnstile()
   private var watch: DescriptorWatch?
   private var pause: Alarm?
   private var connections: [UInt32: [ObjectIdentifier: Connection]] = [:]
@@ -51,7 +52,8 @@ public final class Server<Caller: Sendable> {
     let caller: Result<Caller, ThumblatchError> = identify(peer)
     // Someone who may only introspect must not keep the loop busy with parsing.
     let limit: Int = (try? caller.get()) == nil ? 4 << 10 : Limits.messageBytes
-    let connection = Connection(socket, messageLimit: limit) { [router] message, send in
+    let connection = Connection(socket, messageLimit: limit) { [router, turnstile] message, send in
+      await turnstile.pass()
       await router.answer(message, from: caller, send: send)
     } onClose: { [weak self] closed in
       self?.connections[peer.user]?[ObjectIdentifier(closed)] = nil

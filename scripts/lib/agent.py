@@ -86,6 +86,7 @@ class Agent:
         )
         self.path: Path = folder / "agent.sock"
         self.reader: str = str(folder / "reader.sock")
+        self.bus: str = f"unix:path={folder}/no-bus"
         self.takes_images: bool = takes_images
         configuration: Path = folder / "thumblatch.conf"
         configuration.touch(mode=0o600)
@@ -105,7 +106,7 @@ class Agent:
         variables: dict[str, str] = {
             "FP_DRIVERS_WHITELIST": driver,
             f"FP_{driver.upper()}": self.reader,
-            "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={self.reader}.no-bus",
+            "DBUS_SYSTEM_BUS_ADDRESS": self.bus,
         }
         self.process: int = self.running.enter_context(serving(self.command, self.path, **variables))
         self.client: Connection = self.connect()

@@ -179,7 +179,7 @@ final class GateRunner {
   }
 
   private func write(_ body: @escaping @ServiceActor () async -> Void) {
-    lastWrite = ServiceActor.spawn { [earlier = lastWrite] in
+    lastWrite = ServiceActor.spawn(isUrgent: true) { [earlier = lastWrite] in
       await earlier?.value
       await body()
     }

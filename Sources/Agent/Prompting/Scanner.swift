@@ -28,6 +28,7 @@ final class Scanner {
   private let stateFolder: String
   private let audience: Audience
   private let firstStatus: Promise<Void> = Promise()
+  private var isStarted: Bool = false
   private var scan: Task<Void, Never>?
   private var lastForgetting: Task<Void, Never>?
   private var lastSwitch: Task<Void, Never>?
@@ -45,10 +46,13 @@ final class Scanner {
   }
 
   /// It returns at the reader's first status, which also comes if opening it hangs.
-  func start() async {
+  func start(while openVault: @ServiceActor () async -> Void) async {
     await chip.start()
     wake()
+    await openVault()
     await firstStatus.value()
+    isStarted = true
+    careForReader(after: nil, now: status?.state ?? .absent)
   }
 
   func stop() async { await inOrder { await $0.stop() }.value }
@@ -102,7 +106,7 @@ final class Scanner {
     report: @escaping @ServiceActor (Result<OperatorID?, ThumblatchError>) -> Void
   ) {
     disarm()
-    scan = ServiceActor.spawn { [self] in
+    scan = ServiceActor.spawn(isUrgent: true) { [self] in
       do throws(ThumblatchError) {
         let finger: EnrolledFinger? = try await identify(among: people, prompt: prompt)
         guard !Task.isCancelled else { return }
@@ -240,7 +244,7 @@ final class Scanner {
     status = new
     identity = new.identity ?? identity
     if new.state != old {
-      careForReader(after: old, now: new.state)
+      if isStarted { careForReader(after: old, now: new.state) }
       let event = Event(.reader) { [coolingLeft] in
         ($0.state, $0.reason, $0.retryAfter) = (new.state.rawValue, new.detail, coolingLeft)
       }

@@ -2,7 +2,7 @@ import FoundationEssentials
 import ThumblatchModel
 
 /// One member of a message, as Varlink describes it.
-public struct Member {
+public struct Member: Sendable {
   public let name: String
   public let type: WireType
 
@@ -14,7 +14,7 @@ public struct Member {
   }
 }
 
-public indirect enum WireType {
+public indirect enum WireType: Sendable {
   case bool, int, float, string, bytes
   /// A string on the wire: Varlink's own enums cannot hold a hyphen.
   case keyword(choices: String)
