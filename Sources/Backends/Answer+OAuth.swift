@@ -15,6 +15,9 @@ extension Answer {
   private var problem: Problem? { try? members() }
 
   var isOK: Bool { (200..<300).contains(status) }
+  /// Some providers put a code of their own beside it.
+  var oauthError: String? { problem?.error?.value }
+  /// The most specific of the codes.
   var errorCode: String? { problem?.errorCode?.value ?? code ?? problem?.error?.value }
 
   func members<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {

@@ -12,8 +12,11 @@ final class EasyHandle {
   private var headerList: UnsafeMutablePointer<curl_slist>?
   private var body: Bytes = []
   private var headerBytes: Int = 0
+  private var headerLines: Int = 0
 
   private static let mostHeaderBytes: Int = 64 << 10
+  /// libcurl walks through all headers for each one that is read.
+  private static let mostHeaderLines: Int = 256
   private static let startup: CURLcode = curl_global_init(Int(CURL_GLOBAL_DEFAULT))
 
   init(_ request: HTTPRequest, isStream: Bool) throws(ThumblatchError) {
@@ -41,7 +44,11 @@ final class EasyHandle {
       let (name, value) = (
         String(cString: header.pointee.name).lowercased(), String(cString: header.pointee.value)
       )
-      if name == "set-cookie" { cookies.append(value) } else { headers[name] = value }
+      switch name {
+      case "set-cookie": cookies.append(value)
+      case "www-authenticate": headers[name] = headers[name].map { "\($0), \(value)" } ?? value
+      default: headers[name] = value
+      }
       previous = header
     }
     return HTTPResponse(
@@ -81,9 +88,12 @@ final class EasyHandle {
     if let caFile = route.caFile {
       try set(CURLOPT_CAINFO, caFile)
       try set(CURLOPT_CAPATH, nil)
+      // A proxy only carries the tunnel, so the system's folder of authorities stays good for it too.
+      try set(CURLOPT_PROXY_CAINFO, caFile)
     } else if curl_version_info(CURLVERSION_SEVENTH).pointee.capath != nil {
       // The system's folder is read one authority at a time. Parsing its whole bundle would hold up the loop.
       try set(CURLOPT_CAINFO, nil)
+      try set(CURLOPT_PROXY_CAINFO, nil)
     }
     if !route.pins.isEmpty {
       try set(CURLOPT_PINNEDPUBLICKEY, route.pins.map { "sha256//\($0.base64)" }.joined(separator: ";"))
@@ -150,7 +160,8 @@ final class EasyHandle {
   }
 
   private func receiveHeader(ofLength length: Int) -> Bool {
-    headerBytes += length
+    (headerBytes, headerLines) = (headerBytes + length, headerLines + 1)
+    if headerLines > Self.mostHeaderLines { exceededLimit = "\(Self.mostHeaderLines) headers" }
     if headerBytes > Self.mostHeaderBytes { exceededLimit = "\(Self.mostHeaderBytes >> 10) KiB of headers" }
     return exceededLimit == nil
   }

@@ -8,7 +8,9 @@ extension EasyHandle {
       return ThumblatchError(.tooLarge, "The server's reply is larger than the limit of \(exceededLimit).")
     }
     return switch code {
-    case CURLE_PEER_FAILED_VERIFICATION: certificateError(number(CURLINFO_SSL_VERIFYRESULT))
+    case CURLE_PEER_FAILED_VERIFICATION where number(CURLINFO_PROXY_SSL_VERIFYRESULT) > 1:
+      certificateError(number(CURLINFO_PROXY_SSL_VERIFYRESULT), of: "proxy")
+    case CURLE_PEER_FAILED_VERIFICATION: certificateError(number(CURLINFO_SSL_VERIFYRESULT), of: "server")
     case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
       ThumblatchError(.untrustedServer, "The server's public key is not among the backend's pins.")
     case CURLE_SSL_CACERT_BADFILE:
@@ -32,20 +34,20 @@ extension EasyHandle {
       : "The server cannot be reached (\(code.text))"
   }
 
-  /// `reason` is one of OpenSSL's `X509_V_ERR_*` numbers.
-  private func certificateError(_ reason: Int) -> ThumblatchError {
+  /// `reason` is one of OpenSSL's `X509_V_ERR_*` numbers. libcurl has 1 where it checked nothing.
+  private func certificateError(_ reason: Int, of peer: String) -> ThumblatchError {
     let (notYetValid, expired): (Int, Int) = (9, 10)
     return switch reason {
     case notYetValid:
       ThumblatchError(
-        .clockUnset, "By this device's clock the server's certificate is not valid yet. Set the clock.")
+        .clockUnset, "By this device's clock the \(peer)'s certificate is not valid yet. Set the clock.")
     case expired:
       ThumblatchError(
-        .untrustedServer, "The server's certificate has expired, unless this device's clock is ahead.")
+        .untrustedServer, "The \(peer)'s certificate has expired, unless this device's clock is ahead.")
     default:
       ThumblatchError(
         .untrustedServer,
-        "The server's certificate is for another name, or from an authority that is not trusted. "
+        "The \(peer)'s certificate is for another name, or from an authority that is not trusted. "
           + "Check the backend's url and ca_file.")
     }
   }

@@ -48,7 +48,7 @@ public struct HTTPRoute: Sendable {
 /// A complete reply, of any status.
 public struct HTTPResponse: Sendable {
   public let status: Int
-  /// By name in lower case. Of a repeated header, the last.
+  /// By name in lower case. Of a repeated header, the last, but all of `WWW-Authenticate`.
   public let headers: [String: String]
   /// Each `Set-Cookie` header.
   public let cookies: [String]

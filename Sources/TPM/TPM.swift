@@ -1,4 +1,5 @@
 import CTSS
+import Glibc
 import ThumblatchModel
 
 /// A TPM 2.0, used from one thread. Every call blocks until the TPM has answered.
@@ -56,11 +57,16 @@ public final class TPM {
   private func attempt<Value>(_ body: (Connection) throws(TPMError) -> Value, on connection: Connection)
     throws(TPMError) -> Value
   {
-    do {
-      return try body(connection)
-    } catch {
-      if case .unreachable = error { disconnect() }
-      throw error
+    var pauses: [UInt32] = [100_000, 400_000, 1_500_000]
+    while true {
+      do {
+        return try body(connection)
+      } catch {
+        if case .unreachable = error { disconnect() }
+        // tpm2-tss repeats a command for some passing states, but not for this one.
+        guard error == .storageBusy, !pauses.isEmpty else { throw error }
+        usleep(pauses.removeFirst())
+      }
     }
   }
 

@@ -11,6 +11,7 @@ public enum TPMError: Error, Equatable, CustomStringConvertible {
   case foreignBlob
   case newerBlob
   case outOfSpace
+  case storageBusy
   case ownerPasswordSet
   case endorsementPasswordSet
   /// The root key is not the pinned one: this is another TPM, or it was cleared.
@@ -35,6 +36,7 @@ public enum TPMError: Error, Equatable, CustomStringConvertible {
     case .foreignBlob: "the stored key was made by another TPM or is damaged"
     case .newerBlob: "the stored key was made by a newer version of thumblatch; install that version"
     case .outOfSpace: "the TPM's storage is full; remove NV indices or persistent keys that are not in use"
+    case .storageBusy: "the TPM is sparing its storage from writes for now; try again later"
     case .ownerPasswordSet: "the TPM has an owner password; remove it for this step with tpm2_changeauth -c o"
     case .endorsementPasswordSet:
       "the TPM has an endorsement password; remove it for this step with tpm2_changeauth -c e"
@@ -94,6 +96,7 @@ struct ResponseCode {
     case 0: return
     case TSS_RC_LOCKOUT: throw .lockedOut
     case TSS_RC_NV_SPACE: throw .outOfSpace
+    case TSS_RC_NV_RATE, TSS_RC_NV_UNAVAILABLE: throw .storageBusy
     default: throw .failed(doing: doing, code: value)
     }
   }

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import signal
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -144,6 +145,8 @@ def test_an_oversized_reply_is_refused(shop, peer):
     peer.fail(REFRESH, body=b" " * (4 << 20) + b"{}")
     call = shop.run("token", "--refresh")
     assert call.code == "too_large" and "4 MiB" in call.error["message"]
+    peer.fail(REFRESH, status=500, headers={f"X-{number}": "1" for number in range(300)})
+    assert "256 headers" in shop.run("token", "--refresh").error["message"]
     token(shop, "--refresh")
 
 
@@ -193,6 +196,18 @@ def test_a_proxy_carries_every_request_and_its_password_is_never_shown(connect, 
     assert (refusal["code"], "407" in refusal["message"]) == ("network_error", True)
     assert (len(tunnels), standing(agent)) == (len(peer.requests), (True, True))
     assert "-word" not in f"{refusal} {agent.log} {agent.status()}"
+
+
+def test_an_https_proxy_is_trusted_by_ca_file_and_named_when_it_is_not(connect, make_peer):
+    peer, other = make_peer(tls=True), make_peer(tls=True)
+    with proxy_to(urlsplit(peer.url).port, None, other.tls) as (port, tunnels):
+        agent = connect(peer, ca_file=peer.ca_file, proxy=f"https://localhost:{port}")
+        refusal = sign_in(agent).error
+        assert refusal["code"] == "untrusted_server" and "proxy's certificate" in refusal["message"]
+        both = agent.scratch_file(Path(peer.ca_file).read_text() + Path(other.ca_file).read_text())
+        agent.restart(backend={"ca_file": both}).unlock("ana")
+        sign_in(agent).ok
+    assert len(tunnels) == len(peer.requests) > 0
 
 
 def test_an_unset_clock_is_named_and_mends_itself(connect, make_peer):

@@ -300,7 +300,7 @@ def test_polling_slows_down_when_told_to_and_outlasts_a_fault(attach, provider):
     agent = attach(provider)
     provider.device = {"interval": 0}
     provider.fail(TOKEN, drop=True)
-    told = provider.fail(TOKEN, status=400, body={"error": "slow_down"}, hold=True)
+    told = provider.fail(TOKEN, status=400, body={"error": "slow_down", "code": "own.slow"}, hold=True)
     call = by_device(agent, provider, user=ANA)
     told.reached.wait()
     start = time.monotonic()

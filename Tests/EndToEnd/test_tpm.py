@@ -14,6 +14,7 @@ from support.images import Image, files_in, put_files
 from support.stock import OPEN, is_revoked, read_lasting, revoke, stock, unlock, uses, vault_error
 from support.tpm import tpm_anchor
 from support.vault_files import Database, TPMAnchor, derive
+from support.wiretap import Wiretap, name_of
 
 
 def set_up(agent):
@@ -145,6 +146,19 @@ def test_after_a_change_of_fingers_the_old_disk_and_the_tpm_together_cannot_use_
     put_files(agent.state, old_disk)
     assert vault_error(agent.start())["code"] == "vault_stale"
     assert agent.tpm.lockout_counter() == 0
+
+
+@tpm_anchor
+def test_a_tpm_that_limits_its_writes_is_waited_for(agent):
+    limited = [bytes.fromhex("80010000000a00000920")] * 2
+    tap = Wiretap(
+        agent,
+        lambda command: limited.pop() if limited and name_of(command) == "NV_Write" else tap.forward(command),
+    )
+    agent.restart().unlock("ana")
+    assert limited == []
+    agent.stop()
+    tap.server.close()
 
 
 @tpm_anchor

@@ -9,6 +9,12 @@
     _ callback: UnsafeRawPointer
   ) -> Int32
 
+  @_cdecl("LLVMFuzzerTestOneInput")
+  public func testOneInput(_ start: UnsafePointer<UInt8>?, _ count: Int) -> Int32 {
+    try? Fuzzer.target?.run(Bytes(UnsafeBufferPointer(start: start, count: count)))
+    return 0
+  }
+
   /// libFuzzer on the target that `THUMBLATCH_FUZZ` names. The first argument is the corpus, which gets the seeds.
   @main
   enum Fuzzer {
@@ -21,10 +27,7 @@
       for (number, seed) in try target.seeds().enumerated() {
         try Data(seed).write(to: URL(filePath: "\(CommandLine.arguments[1])/seed-\(number)"))
       }
-      let callback: @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32 = { start, count in
-        try? Fuzzer.target?.run(Bytes(UnsafeBufferPointer(start: start, count: count)))
-        return 0
-      }
+      let callback: @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32 = testOneInput
       var (count, arguments) = (CommandLine.argc, CommandLine.unsafeArgv)
       exit(runDriver(&count, &arguments, unsafeBitCast(callback, to: UnsafeRawPointer.self)))
     }

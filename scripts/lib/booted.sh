@@ -80,13 +80,13 @@ ok "the bridge reaches the agent as its own user"
 thumblatch doctor
 printf '[lock]\nidle = 1h\n' >/etc/thumblatch/conf.d/idle.conf
 systemctl reload thumblatchd
-grep -q 'reloaded the configuration' < <(journalctl --follow --lines all THUMBLATCH_MODULE=thumblatchd PRIORITY=6)
+grep -q 'reloaded the configuration' < <(journalctl --follow --lines all THUMBLATCH_MODULE=thumblatchd PRIORITY=6 || true)
 [[ $(status operator) == ana ]]
 ok "a reload keeps her session, and the journal has it with fields"
 
 stuck=$(agent MainPID)
 kill -STOP "$stuck"
-grep -q 'Watchdog timeout' < <(journalctl --follow --lines all -u thumblatchd)
+grep -q 'Watchdog timeout' < <(journalctl --follow --lines all -u thumblatchd || true)
 [[ $(status state) == locked && $(agent MainPID) != "$stuck" && $(agent NRestarts) == 1 ]]
 ok "the watchdog restarts a stuck agent"
 

@@ -92,6 +92,7 @@ extension Agent {
     }
     return .warning(
       "logind", trouble,
-      "If this device sleeps, let the agent reach systemd-logind. Waking from sleep locks it even so.")
+      "If this device sleeps, let the agent reach systemd-logind, which needs polkitd. Waking from sleep locks it even so."
+    )
   }
 }

@@ -50,7 +50,7 @@ public struct DeviceGrant: Sendable {
     switch exchange {
     case .signedIn(let signIn): return signIn
     case .unanswered(let error):
-      (pause, fault) = (max(interval, backoff.next(retryAfter: error.retryAfter.map { .seconds($0) })), error)
+      (pause, fault) = (interval + backoff.next(retryAfter: error.retryAfter.map { .seconds($0) }), error)
     case .refused(let code, let error):
       switch code {
       case "authorization_pending": carryOn(slowerBy: .zero)

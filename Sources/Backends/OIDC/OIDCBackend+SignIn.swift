@@ -29,14 +29,14 @@ extension OIDCBackend {
       } catch let error as ThumblatchError where error.code == .networkError {
         return .unanswered(error)
       }
-      if answer.status >= 500 || (answer.status == 429 && answer.errorCode != "slow_down") {
+      if answer.status >= 500 || (answer.status == 429 && answer.oauthError != "slow_down") {
         return .unanswered(answer.failure)
       }
       // Some providers send their errors with status 200.
       guard answer.isOK, let issued = try? answer.members(IssuedTokens.self),
         issued.access ?? issued.refresh != nil
       else {
-        return .refused(code: answer.errorCode, answer.failure)
+        return .refused(code: answer.oauthError, answer.failure)
       }
       do {
         guard issued.refresh != nil else {

@@ -38,7 +38,7 @@ public final class OIDCBackend: Dialect {
       let answer: Answer = try await post(
         fields, to: provider.endpoint(.token), signer: login.signer, hiding: [login.refresh])
       let isRefused: Bool =
-        (answer.isRefusal && answer.errorCode == "invalid_grant")
+        (answer.isRefusal && answer.oauthError == "invalid_grant")
         || (answer.status == 400 && answer.response.body.isEmpty)
       if isRefused {
         throw ThumblatchError(
@@ -125,7 +125,7 @@ public final class OIDCBackend: Dialect {
       guard let nonce = headers["dpop-nonce"], DPoPTarget.isNonce(nonce) else { return (answer, false) }
       nonces[target.url] = nonce
       let said: String? =
-        answer.status == 401 ? headers["www-authenticate"] ?? answer.errorCode : answer.errorCode
+        answer.status == 401 ? headers["www-authenticate"] ?? answer.oauthError : answer.oauthError
       return (answer, answer.isRefusal && said?.contains("use_dpop_nonce") == true)
     }
     let first: (answer: Answer, wantsNewNonce: Bool) = try await attempt()

@@ -25,7 +25,11 @@ extension WebAuthnBackend {
     try requireSuccess(of: answer, for: "registration")
     let options: RegistrationOptions = try answer.body()
     try check(options.challenge, rpID: options.rp.id)
-    guard options.pubKeyCredParams.contains(where: { $0.alg == AttestedCredential.es256 }) else {
+    // An empty list stands for ES256 and RS256.
+    guard
+      options.pubKeyCredParams.isEmpty
+        || options.pubKeyCredParams.contains(where: { $0.alg == AttestedCredential.es256 })
+    else {
       throw Self.unusable("The server does not accept ES256 keys (algorithm -7), the only kind here.")
     }
     let userHandle: Bytes = options.user.map { Bytes(base64: $0.id) ?? Bytes($0.id.utf8) } ?? []

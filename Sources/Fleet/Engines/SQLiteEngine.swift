@@ -63,6 +63,9 @@ final class SQLiteEngine: Engine {
       try Schema.migrate(database, called: "The database \(path.quoted)", create: create)
     }
     try useWAL(database)
+    // Before 3.51.3, two processes that checkpoint at the same instant can damage the file. So commands leave
+    // that to the server, or to the last one to close it.
+    if !create { try database.execute("PRAGMA wal_autocheckpoint = 0") }
     return database
   }
 

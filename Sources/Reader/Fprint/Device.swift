@@ -192,7 +192,12 @@ final class Device {
       let completion: Completion = { task in
         // Otherwise a late cancel would hide a success, and with it a print that the chip has stored.
         g_task_set_check_cancellable(task, 0)
-        waiter.resume(returning: DeviceError.catching { finish(task, $0) })
+        let outcome: Result<Value, DeviceError> = DeviceError.catching { finish(task, $0) }
+        // A driver may end a cancelled operation with an error of its own. A real fault shows again at the next.
+        if case .failure(.fault) = outcome, g_cancellable_is_cancelled(g_task_get_cancellable(task)) != 0 {
+          return waiter.resume(returning: .failure(.cancelled))
+        }
+        waiter.resume(returning: outcome)
       }
       let callback: GAsyncReadyCallback = { _, task, box in
         ReaderActor.assumeOnLoop { Box<Completion>.take(box)(task) }

@@ -1,3 +1,5 @@
+import Glibc
+import Posix
 import SQLite
 import ThumblatchModel
 
@@ -32,6 +34,8 @@ struct Tables {
       PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;
       PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;
       """)
+    // Setup and crash recovery remove the file, and a full disk may refuse a new one when it is needed.
+    _ = try? Descriptor(opening: path + "-journal", flags: O_WRONLY | O_CREAT | O_NOFOLLOW)
   }
 
   private func storedFormat() throws -> Int64 { try database.run("PRAGMA user_version").first?.value(0) ?? 0 }

@@ -69,7 +69,8 @@ class BasePeer:
         self._lock = threading.Condition()
         self._ca = ThrowawayCA(**({} if tls is True else tls)) if tls else None
         self.ca_file, self.pin = (self._ca.file, self._ca.pin) if tls else (None, None)
-        self._server = _Server(self, self._ca and self._ca.context)
+        self.tls = self._ca and self._ca.context
+        self._server = _Server(self, self.tls)
         self.url = f"{'https' if tls else 'http'}://localhost:{self._server.server_port}{self.base_path}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextlib.contextmanager
-def proxy_to(port, credentials):
+def proxy_to(port, credentials, tls=None):
     """Yields its own port, and the list of the tunnels that it has made."""
     tunnels = []
 
@@ -28,6 +28,8 @@ def proxy_to(port, credentials):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server.server_port, tunnels
         server.shutdown()
