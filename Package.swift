@@ -49,12 +49,12 @@ let package: Package = Package(
     program(
       "thumblatch",
       [
-        "Arguments", "Audit", "BackendWire", "Cryptography", "Demo", "FingerSimulator", "HTTPServer", "Posix",
-        "Bridge", "Console", "Exposition", "ThumblatchAPI",
+        "Arguments", "Audit", "BackendWire", "Cryptography", "Demo", "HTTPServer", "Posix", "Bridge",
+        "Console", "Exposition", "ThumblatchAPI",
         "ThumblatchClient", model,
       ]),
     program(
-      "thumblatch-backend", ["Arguments", "Audit", "BackendWire", "Cryptography", "Fleet", "Posix", model]),
+      "thumblatch-backend", ["Arguments", "Audit", "BackendWire", "Fleet", "Posix", model]),
 
     // Row 5
     module(
@@ -109,13 +109,13 @@ let package: Package = Package(
     module("Curses", ["CCurses", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Exposition"),
-    module("Posix", ["CLinux", "ThumblatchSystem", model]),
     module("PostgreSQL", ["CPostgreSQL", model]),
     module("QRCode", ["CQREncode"]),
     module("SQLite", ["CSQLite", model]),
     module("TPM", ["CTSS", model]),
 
-    // Row 1
+    // Row 1, where each may import those after it
+    module("Posix", ["CLinux", "ThumblatchSystem", model]),
     module("ThumblatchSystem", [model]),
     module("ThumblatchModel"),
 

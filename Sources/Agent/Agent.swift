@@ -111,7 +111,7 @@ public final class Agent {
   /// Whether only a restart brings the reader back, and nobody would lose anything by one.
   public var wantsRestart: Bool {
     let gate: Gate = runner.current
-    return scanner.status?.isStuck == true && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
+    return scanner.needsNewProcess && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
       && ceremonies.isEmpty
   }
 
@@ -122,7 +122,7 @@ public final class Agent {
     if let ownSocket { try? Files.remove(ownSocket) }
     await tokens.finishRefreshes()
     await runner.lastWrite?.value
-    if scanner.status?.isStuck != true { await scanner.stop() }
+    await scanner.stop()
   }
 
   /// Lets the work that nobody waits for follow a change in the session or the vault.

@@ -86,3 +86,14 @@ public struct AuditHead: Codable, Sendable, Equatable {
     self.hash = hash
   }
 }
+
+extension AuditEntry {
+  /// As the agent sends it to a client.
+  public init(line: String) throws(ThumblatchError) {
+    do {
+      self = try JSON.decode(from: Bytes(line.utf8))
+    } catch {
+      throw ThumblatchError(.internal, "An entry from the agent \(error).")
+    }
+  }
+}

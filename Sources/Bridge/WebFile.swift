@@ -1,11 +1,8 @@
 import CKioskFiles
+import HTTPServer
 
 /// A file of web/bridge or web/till, as it was when the program was built.
 public struct WebFile {
-  private static let types: [Substring: String] = [
-    "html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml",
-  ]
-
   public let text: String
   public let type: String
 
@@ -13,6 +10,6 @@ public struct WebFile {
   public init?(_ path: String) {
     guard let content = kiosk_file(path) else { return nil }
     text = String(cString: content)
-    type = "\(Self.types[path.split(separator: ".").last ?? ""] ?? "text/plain"); charset=utf-8"
+    type = mediaType(ofFile: path) ?? "text/plain; charset=utf-8"
   }
 }

@@ -15,8 +15,8 @@ final class Signals {
   init() throws(SystemError) {
     // If it is inherited as ignored, no child's end is reported.
     signal(SIGCHLD, SIG_DFL)
-    stops = try Self.divert([SIGHUP, SIGINT, SIGQUIT, SIGTERM])
-    children = try Self.divert([SIGCHLD])
+    stops = try .diverting(signals: [SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+    children = try .diverting(signals: [SIGCHLD])
   }
 
   /// The first of `descriptors` to have input.
@@ -30,13 +30,4 @@ final class Signals {
   }
 
   func waitForStop() throws(SystemError) { _ = try Descriptor.firstReadable(of: [stops]) }
-
-  private static func divert(_ numbers: [Int32]) throws(SystemError) -> Descriptor {
-    var set = sigset_t()
-    sigemptyset(&set)
-    for number in numbers { sigaddset(&set, number) }
-    try systemCall("block signals") { sigprocmask(SIG_BLOCK, &set, nil) }
-    return Descriptor(
-      owning: try systemCall("watch signals") { signalfd(-1, &set, Int32(SFD_CLOEXEC)) }, name: "signals")
-  }
 }

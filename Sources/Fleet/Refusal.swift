@@ -115,6 +115,13 @@ struct Refusal: Error {
   }
 }
 
+extension Refusal {
+  static func deviceLimit(_ what: String) -> Refusal {
+    Refusal(
+      .tooManyAttempts, "This device has \(what), which is the limit.", headers: ["Retry-After": "3600"])
+  }
+}
+
 extension Response {
   init(status: Int, json: Bytes, headers: [String: String] = [:]) {
     let always: [String: String] = [

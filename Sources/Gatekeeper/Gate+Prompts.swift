@@ -114,7 +114,7 @@ extension Gate {
 
   private func checkTurn(of request: Request) throws(ThumblatchError) {
     guard let open = prompt, request.rank <= open.request.rank else { return }
-    throw ThumblatchError(.busy, "Another request is waiting for an answer. Finish or cancel it first.")
+    throw ThumblatchError.promptIsOpen
   }
 
   private mutating func open(_ fresh: Prompt, at now: Instant) {
@@ -178,6 +178,8 @@ extension Gate {
 }
 
 extension ThumblatchError {
+  public static let promptIsOpen: ThumblatchError = ThumblatchError(
+    .busy, "Another request is waiting for an answer. Finish or cancel it first.")
   static let noSuchPrompt: ThumblatchError = ThumblatchError(.notFound, "No prompt with this id is open.")
   static let fingerOnly: ThumblatchError = ThumblatchError(
     .notPermitted, "This request needs a finger. A PIN cannot answer it.")

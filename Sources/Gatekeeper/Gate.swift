@@ -19,7 +19,7 @@ public struct Gate {
 
   public private(set) var settings: Settings
   var roster: [OperatorID: Profile] = [:]
-  var reader: ReaderAbility = .unavailable("No fingerprint reader was found.")
+  var reader: ReaderAbility = .unavailable(ReaderState.noneFound)
   var weaknesses: Set<Weakness> = []
   var isRevoked: Bool = false
   var session: Session?

@@ -30,10 +30,10 @@ final class Keeper {
   private var bus: Bus?
   private var link: Link = .absent(Keeper.stopped)
   private var lastTurn: Task<Void, Never>?
-  private var backoff: Backoff = Backoff()
+  private var backoff: FaultRun = FaultRun()
   /// The looks for a reader that found none, and the unplugs, which only the log counts.
-  private var searches: Backoff = Backoff()
-  private var unplugs: Backoff = Backoff()
+  private var searches: FaultRun = FaultRun()
+  private var unplugs: FaultRun = FaultRun()
   private var reopening: Timeout?
   private var cooling: Timeout?
   private var heat: (since: Instant, isModelled: Bool)?
@@ -118,7 +118,7 @@ final class Keeper {
     interrupt?()
     await takeTurn { [self] in
       await replaceLink(with: .absent(cause))
-      (reopening, backoff, searches) = (nil, Backoff(), Backoff())
+      (reopening, backoff, searches) = (nil, FaultRun(), FaultRun())
       // A new context would forget how warm the reader is, so sleep keeps this one.
       if cause == Self.stopped { bus = nil }
     }.value
@@ -144,7 +144,7 @@ final class Keeper {
   }
 
   /// A scan went through, which ends a run of faults.
-  func recordSuccess() { backoff = Backoff() }
+  func recordSuccess() { backoff = FaultRun() }
 
   /// Deals with a failed operation inside its turn. `answer` gets the caller's error once the new state is
   /// reported, and before the slow work of closing and reopening.
@@ -193,7 +193,7 @@ final class Keeper {
     }
     do {
       try await device.open()
-      searches = Backoff()
+      searches = FaultRun()
       let handlers: [SignalHandler] = [
         device.on(.removed, connectInTurn), device.on(.temperatureChanged, report),
       ]
@@ -225,7 +225,7 @@ final class Keeper {
   private var absence: String {
     switch link {
     case .absent(Self.unplugged), .failed, .open: Self.unplugged
-    case .absent: "No fingerprint reader was found."
+    case .absent: ReaderState.noneFound
     }
   }
 

@@ -14,7 +14,6 @@ public struct SQLiteError: Error, CustomStringConvertible {
   /// SQLite itself says so only of ENOSPC at a write, not of a quota or of ENOSPC at a sync.
   public var isDiskFull: Bool { code == SQLITE_FULL || [ENOSPC, EDQUOT].contains(systemCode) }
   public var isBusy: Bool { code & 0xff == SQLITE_BUSY }
-  public var isConstraint: Bool { code & 0xff == SQLITE_CONSTRAINT }
 }
 
 /// One connection, for one thread at a time. Statements are literals, so text can only enter as a value.

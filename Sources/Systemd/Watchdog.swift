@@ -2,25 +2,25 @@ import EventLoop
 import Posix
 import ThumblatchModel
 
-/// Tells the service manager that the process is alive for as long as every loop answers, and it wants no restart.
+/// Tells the service manager that the process is alive for as long as every loop answers.
 @ServiceActor
 public final class Watchdog {
   private let interval: Duration
-  private let wantsRestart: @ServiceActor () -> Bool
+  private let onFed: @ServiceActor () -> Void
   private var unanswered: Set<String> = []
   private var hasWarned: Bool = false
   private var alarm: Alarm?
 
   /// Nil where the manager has no watchdog, so that nothing wakes an idle process.
-  public static func start(unless wantsRestart: @escaping @ServiceActor () -> Bool) throws(SystemError)
+  public static func start(onFed: @escaping @ServiceActor () -> Void) throws(SystemError)
     -> Watchdog?
   {
     guard let timeout = ServiceManager.watchdogTimeout else { return nil }
-    return try Watchdog(interval: timeout / 3, wantsRestart: wantsRestart)
+    return try Watchdog(interval: timeout / 3, onFed: onFed)
   }
 
-  private init(interval: Duration, wantsRestart: @escaping @ServiceActor () -> Bool) throws(SystemError) {
-    (self.interval, self.wantsRestart) = (interval, wantsRestart)
+  private init(interval: Duration, onFed: @escaping @ServiceActor () -> Void) throws(SystemError) {
+    (self.interval, self.onFed) = (interval, onFed)
     alarm = try Alarm { [weak self] in self?.askLoops() }
     askLoops()
   }
@@ -41,6 +41,8 @@ public final class Watchdog {
 
   private func answered(_ name: String) {
     unanswered.remove(name)
-    if unanswered.isEmpty, !wantsRestart() { ServiceManager.tell(.alive) }
+    guard unanswered.isEmpty else { return }
+    ServiceManager.tell(.alive)
+    onFed()
   }
 }

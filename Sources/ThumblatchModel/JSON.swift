@@ -15,6 +15,10 @@ public enum JSON {
     return Bytes(try encoder.encode(value))
   }
 
+  public static func text(_ value: some Encodable, keys: Keys = .asWritten) throws -> String {
+    String(decoding: try encode(value, keys: keys), as: UTF8.self)
+  }
+
   /// Decodes UTF-8 text from any source. The error names the member at fault and never repeats a value.
   public static func decode<Value: Decodable>(
     _ type: Value.Type = Value.self, from bytes: Bytes, keys: Keys = .asWritten

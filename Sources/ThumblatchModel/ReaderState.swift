@@ -1,5 +1,8 @@
 public enum ReaderState: String, Keyword {
   case absent, ready, scanning, cooling, failed
+
+  /// The usual cause of `absent`.
+  public static let noneFound: String = "No fingerprint reader was found."
 }
 
 /// Why a scan could not be used. It is never a miss.

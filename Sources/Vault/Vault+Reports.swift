@@ -50,7 +50,7 @@ extension Vault {
       guard let last else { return AuditStretch(lines: nil, reached: firstRow.sequence) }
       let seal: AuditSeal = try store.seal(upTo: last.head, time: last.time)
       return AuditStretch(
-        lines: (lines, String(decoding: try JSON.encode(seal), as: UTF8.self)), reached: last.head.sequence)
+        lines: (lines, try JSON.text(seal)), reached: last.head.sequence)
     }
   }
 }

@@ -90,7 +90,7 @@ private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
 
 private func showReceipt(_ values: Values, _ output: Output) throws {
   let receipt: Receipt = try values.books().receipt(values.required("ID"))
-  try output.result(["receipt": receipt], text: String(decoding: JSON.encode(receipt), as: UTF8.self))
+  try output.result(["receipt": receipt], text: JSON.text(receipt))
 }
 
 private func decide(_ values: Values, _ output: Output, release: Bool) throws {

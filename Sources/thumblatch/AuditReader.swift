@@ -18,7 +18,7 @@ final class AuditReader {
 
   /// Gives the lines of the entries that `summary` covers, oldest first.
   func forEachPage(_ body: ([String]) throws -> Void) throws {
-    try body(oldest.entries.filter { try (entry($0).head?.sequence ?? 0) >= summary.first })
+    try body(oldest.entries.filter { try (AuditEntry(line: $0).head?.sequence ?? 0) >= summary.first })
     var reached: Int64 = max(oldest.reached, summary.first - 1)
     while reached < summary.last {
       let page: AuditPage = try connection.call(ReadAudit(after: reached, last: summary.last))
@@ -39,18 +39,10 @@ final class AuditReader {
     var last: Int64 = summary.last
     while found.count < count, last >= summary.first {
       let page: AuditPage = try connection.call(ReadAudit(after: last - AuditEntry.pageSize, last: last))
-      found += try page.entries.map(entry).filter(admits).reversed()
+      found += try page.entries.map(AuditEntry.init(line:)).filter(admits).reversed()
       last -= AuditEntry.pageSize
     }
     return found.prefix(count).reversed()
-  }
-
-  func entry(_ line: String) throws -> AuditEntry {
-    do {
-      return try JSON.decode(AuditEntry.self, from: Bytes(line.utf8))
-    } catch {
-      throw ThumblatchError(.internal, "An entry from the agent \(error).")
-    }
   }
 
   /// The people in a member of `entry`. Someone who has been removed is only an id.

@@ -62,7 +62,7 @@ extension Event {
     case let list as [Any]: return list.compactMap(spelled).joined(separator: ",")
     default:
       return (value as? any Encodable).flatMap {
-        try? String(decoding: JSON.encode($0, keys: .snakeCase), as: UTF8.self)
+        try? JSON.text($0, keys: .snakeCase)
       }
     }
   }

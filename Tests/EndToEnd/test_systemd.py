@@ -112,7 +112,7 @@ def test_the_watchdog_is_not_fed_while_a_loop_is_stuck(managed):
     assert managed.hear() == "WATCHDOG=1"
 
 
-def test_a_driver_that_stops_answering_ends_the_feeding_once_nobody_works(managed):
+def test_a_driver_that_stops_answering_ends_the_agent_once_nobody_works(managed):
     agent = managed.agent.start(environment=managed.environment | {"WATCHDOG_USEC": "1500000"}).set_up()
     agent.hire("ana")
     agent.reader.command("SET_CANCELLATION_ENABLED 0")
@@ -128,13 +128,9 @@ def test_a_driver_that_stops_answering_ends_the_feeding_once_nobody_works(manage
     assert managed.hear() == "WATCHDOG=1"
 
     agent.run("lock").ok
-    managed.backlog()
-    managed.socket.settimeout(1.5)
-    with pytest.raises(TimeoutError):
-        managed.hear()
-    managed.socket.settimeout(None)
-    agent.reader.touch("ana")
-    assert managed.hear() == "WATCHDOG=1"
+    agent.wait_for_log("restarting")
+    assert agent.process.wait() == 1
+    agent.process = None
 
 
 def test_a_reload_keeps_the_session_the_prompt_and_the_login(managed, own_backend, peer):

@@ -215,6 +215,10 @@ struct GateSimulation: Simulation {
       let error = chance.pick([fullDisk] + Array(repeating: nil, count: 30))
       late.append((.saved(revision: tallies.revision, error), error == nil ? tallies : nil))
     case .checkPIN(let call, let person, let tallies):
+      let asked = gate.openPrompt(at: now)
+      try check(
+        asked?.operator ?? person == person && [nil, roster[person]?.role].contains(asked?.role),
+        "only the PIN of someone who is asked is looked at")
       try check(told[.pin(person)].map { now >= $0.until } ?? true, "no PIN is looked at during its wait")
       let verdicts: [Result<Bool, ThumblatchError>] = [.success(false), .failure(fullDisk)]
       let verdict = chance.pick(verdicts + Array(repeating: .success(true), count: isLucky ? 5 : 1))

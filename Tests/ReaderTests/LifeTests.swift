@@ -108,7 +108,7 @@ extension Readers {
 
 @Suite struct BackoffTests {
   @Test func growsToACeilingAndLogsLessAndLess() {
-    var backoff = Backoff()
+    var backoff = FaultRun()
     var now = Instant(sinceBoot: .zero)
     var delays: [Duration] = []
     var lines = 0

@@ -51,7 +51,7 @@ extension Agent {
   private func reply(for erased: Erased, fingersLeft left: Int) async throws -> Erasure {
     let receipt: ErasureReceipt = try await vault.signReceipt(for: erased, fingersLeftOnReader: left)
     return Erasure(
-      receipt: String(decoding: try JSON.encode(receipt, keys: .snakeCase), as: UTF8.self),
+      receipt: try JSON.text(receipt, keys: .snakeCase),
       fingersDestroyed: receipt.fingersDestroyed, itemsDestroyed: receipt.itemsDestroyed,
       fingersLeftOnReader: left, onRoster: erased.isOnRoster)
   }

@@ -141,7 +141,7 @@ final class GateRunner {
 
   private func check(_ call: CallID, of id: OperatorID, counting tallies: Tallies) {
     let pin: Secret = pins.removeValue(forKey: call) ?? Secret([])
-    ServiceActor.spawn { [self] in
+    ServiceActor.spawn(isUrgent: true) { [self] in
       do throws(ThumblatchError) {
         send(.pinChecked(call, .success(try await vault.check(pin, of: id, counting: tallies))))
       } catch {

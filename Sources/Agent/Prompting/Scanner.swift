@@ -12,6 +12,7 @@ import Vault
 final class Scanner {
   /// A chip that fails at every deletion must not be kept failing.
   private static let erasureTries: Int = 3
+  private static let longestStop: Duration = .seconds(5)
 
   private(set) var status: ReaderStatus?
   /// The last reader that was present, so that a passing fault does not make its fingers look foreign.
@@ -55,7 +56,23 @@ final class Scanner {
     careForReader(after: nil, now: status?.state ?? .absent)
   }
 
-  func stop() async { await inOrder { await $0.stop() }.value }
+  /// It does not wait long for a driver that may never answer.
+  func stop() async {
+    let done = Promise<Void>()
+    ServiceActor.spawn { [self] in
+      await forgetDropped()?.value
+      await inOrder { await $0.stop() }.value
+      done.resolve(())
+    }
+    ServiceActor.spawn {
+      await Loop.service.pause(for: Self.longestStop)
+      done.resolve(())
+    }
+    await done.value()
+  }
+
+  /// A driver that hangs before it has ever opened would do so in a new process too.
+  var needsNewProcess: Bool { status?.isStuck == true && identity != nil }
 
   /// The task ends when the reader is closed.
   func sleep() -> Task<Void, Never> { inOrder { await $0.sleep() } }
@@ -95,7 +112,7 @@ final class Scanner {
   var ability: ReaderAbility {
     if let until = status?.coolsUntil, let cause = status?.detail { return .cooling(cause, until: until) }
     guard status?.state == .ready || status?.state == .scanning else {
-      return .unavailable(status?.detail ?? "No fingerprint reader was found.")
+      return .unavailable(status?.detail ?? ReaderState.noneFound)
     }
     return .ready(searchLimit: searchLimit)
   }

@@ -25,10 +25,10 @@ extension Agent {
   func pruneReader(_ request: PruneReader, _ call: Call) async throws -> PruneReport {
     _ = try runner.current.technician(for: call.caller)
     guard runner.current.openPrompt(at: .now) == nil else {
-      throw ThumblatchError(.busy, "Another request is waiting for an answer. Finish or cancel it first.")
+      throw ThumblatchError.promptIsOpen
     }
     guard let identity = scanner.status?.identity, let sensor = scanner.sensor else {
-      throw ThumblatchError(.readerUnavailable, scanner.status?.detail ?? "No fingerprint reader was found.")
+      throw ThumblatchError(.readerUnavailable, scanner.status?.detail ?? ReaderState.noneFound)
     }
     guard identity.hasStorage else { return PruneReport(removed: 0) }
     await scanner.chip.catchUp()

@@ -41,7 +41,7 @@ extension Scanner {
 
   /// The fingers to compare a touch with. One that is damaged is noted and left out.
   func gallery(of people: [OperatorID], limit: Int) async throws(ThumblatchError) -> [EnrolledFinger] {
-    guard let sensor else { throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.") }
+    guard let sensor else { throw ThumblatchError(.readerUnavailable, ReaderState.noneFound) }
     let fingers: [EnrolledFinger] = try await vault.gallery(of: people, for: sensor, limit: limit)
     let templates: [Template] = try templates(of: people)
     if fingers.count != min(limit, templates.count { damaged[$0.id] == nil }) {

@@ -11,7 +11,7 @@ extension Agent {
     let seal: AuditSeal = try await vault.sealAudit(runner.authorize(.inspect, for: call))
     let catalog: Catalog = try vault.catalog()
     return AuditSummary(
-      seal: try Self.line(seal), first: seal.first, last: seal.last, deviceKey: catalog.devicePublicKey.pem,
+      seal: try JSON.text(seal), first: seal.first, last: seal.last, deviceKey: catalog.devicePublicKey.pem,
       names: Dictionary(
         uniqueKeysWithValues: catalog.operators.map { ($0.key.rawValue, $0.value.name.description) }))
   }
@@ -19,10 +19,6 @@ extension Agent {
   func readAudit(_ request: ReadAudit, _ call: Call) async throws -> AuditPage {
     let (entries, reached) = try await vault.auditEntries(
       runner.authorize(.inspect, for: call), after: request.after, upTo: request.last ?? .max)
-    return AuditPage(entries: try entries.map(Self.line), reached: reached)
-  }
-
-  private static func line(_ value: some Encodable) throws -> String {
-    String(decoding: try JSON.encode(value), as: UTF8.self)
+    return AuditPage(entries: try entries.map { try JSON.text($0) }, reached: reached)
   }
 }

@@ -61,7 +61,7 @@ extension Agent {
   private func vacantSensor(for finger: Finger, of id: OperatorID) throws -> Sensor {
     if case .unavailable(let cause) = scanner.ability { throw ThumblatchError(.readerUnavailable, cause) }
     guard let sensor = scanner.sensor else {
-      throw ThumblatchError(.readerUnavailable, "No fingerprint reader was found.")
+      throw ThumblatchError(.readerUnavailable, ReaderState.noneFound)
     }
     let enrolled: [Finger] = try vault.catalog().bag(of: id).templates.filter(scanner.canCheck).map(\.finger)
     guard !enrolled.contains(finger) else {

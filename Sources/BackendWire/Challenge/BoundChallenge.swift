@@ -26,7 +26,7 @@ public struct ActionBinding: Encodable, Equatable, Sendable {
   }
 
   /// The `binding` member. Its bytes are hashed as they are sent, and never written again.
-  public func text() throws -> String { String(decoding: try JSON.encode(self), as: UTF8.self) }
+  public func text() throws -> String { try JSON.text(self) }
 }
 
 /// Challenges that say what they are for: `tl1.PURPOSE.NONCE`, and for a confirmation `.HASH` of its binding.

@@ -58,7 +58,7 @@ public enum JSONValue: Encodable, Equatable, Sendable {
   }
 
   /// Compact JSON with sorted keys.
-  public func text() throws -> String { String(decoding: try JSON.encode(self), as: UTF8.self) }
+  public func text() throws -> String { try JSON.text(self) }
 }
 
 extension [String: JSONValue] {

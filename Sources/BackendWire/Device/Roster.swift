@@ -57,7 +57,7 @@ public struct Roster: Codable, Sendable {
   }
 
   public func signed(by key: PrivateKey) throws -> SignedRoster {
-    let text = String(decoding: try JSON.encode(self), as: UTF8.self)
+    let text = try JSON.text(self)
     return SignedRoster(
       roster: text, signature: Base64URL(try key.sign(digest: sha256(SignedRoster.message(text)))))
   }

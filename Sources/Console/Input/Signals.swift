@@ -8,14 +8,9 @@ struct Signals {
   let descriptor: Descriptor
 
   init() throws(SystemError) {
-    var set = sigset_t()
-    sigemptyset(&set)
-    for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH] {
-      sigaddset(&set, number)
-    }
-    pthread_sigmask(SIG_BLOCK, &set, nil)
-    descriptor = Descriptor(
-      owning: try systemCall("watch signals") { signalfd(-1, &set, Int32(SFD_CLOEXEC)) }, name: "signals")
+    descriptor = try .diverting(signals: [
+      SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH,
+    ])
   }
 
   /// Throws for a signal that ends or stops the console. The others only ask for a new picture.

@@ -14,7 +14,7 @@ extension Console {
       while entries.count <= index + (index == 0 ? Self.entriesAtOnce - 1 : 0), unread >= log.first {
         let page: AuditPage = try desk.call(
           ReadAudit(after: max(0, unread - AuditEntry.pageSize), last: unread))
-        entries += try page.entries.reversed().map(entry)
+        entries += try page.entries.reversed().map(AuditEntry.init(line:))
         unread -= AuditEntry.pageSize
       }
       let rows: [[String]] = entries.map { entry in
@@ -40,14 +40,6 @@ extension Console {
         ("Purpose", entry["purpose"]), ("Detail", entry["detail"]),
       ])
       try desk.read("Audit entry", [facts])
-    }
-  }
-
-  private func entry(_ line: String) throws -> AuditEntry {
-    do {
-      return try JSON.decode(AuditEntry.self, from: Bytes(line.utf8))
-    } catch {
-      throw ThumblatchError(.internal, "An entry from the agent \(error).")
     }
   }
 }

@@ -9,9 +9,6 @@ import ThumblatchModel
 /// are the page's own, and no part of the OpenAPI description.
 struct AdminPage: Sendable {
   private static let base: String = "/admin"
-  private static let mediaTypes: [Substring: String] = [
-    "html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml",
-  ]
   private static let headers: [String: String] = [
     "Content-Security-Policy":
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -59,11 +56,11 @@ struct AdminPage: Sendable {
 
   private func file(_ name: String, for call: Call) throws -> Response {
     try sessions.requireAnAdministrator()
-    guard let type = name.split(separator: ".").last.flatMap({ Self.mediaTypes[$0] }),
+    guard let type = mediaType(ofFile: name),
       let text = admin_page_file(name)
     else { throw Refusal(.notFound, "There is nothing at \(call.request.path.quoted).") }
     return Response(
-      status: 200, headers: Self.headers.merging(["Content-Type": "\(type); charset=utf-8"]) { $1 },
+      status: 200, headers: Self.headers.merging(["Content-Type": type]) { $1 },
       body: Bytes(String(cString: text).utf8))
   }
 

@@ -1,5 +1,4 @@
 import BackendWire
-import Cryptography
 import ThumblatchModel
 
 /// What the administrator can do with receipts and managers' keys.
@@ -28,17 +27,20 @@ extension Books {
 
   /// Enters all of these receipts as held, or none. One that is known already stays as it is.
   public func hold(imported receipts: [(text: Bytes, line: Int)]) throws -> [ReceiptRecord] {
-    let (fresh, now): (Secret, Moment) = (try PrivateKey().der(), .now)
+    let now: Moment = .now
     return try transaction { store in
-      let intake = try ReceiptIntake(key: store.secret(ReceiptIntake.keyLabel, or: fresh), serving: nil)
+      let intake = try ReceiptIntake(in: store, serving: nil)
       return try receipts.map { text, line in
         do {
           let reading: ReceiptIntake.Reading = try intake.read(text, at: now)
           return try store.receipt(hash: reading.receipt.hash)
             ?? intake.enter(reading, from: Self.device(reading.receipt.device, in: store), in: store, at: now)
             .0
-        } catch let refusal as Refusal {
-          throw ThumblatchError(.invalidRequest, "Nothing was imported. Line \(line): \(refusal.message)")
+        } catch {
+          guard let cause = (error as? Refusal)?.message ?? (error as? ThumblatchError)?.message else {
+            throw error
+          }
+          throw ThumblatchError(.invalidRequest, "Nothing was imported. Line \(line): \(cause)")
         }
       }
     }

@@ -10,9 +10,9 @@ final class SQLiteEngine: Engine {
   private let database: Mutex<Database>
   private let doorbell: Doorbell
 
-  init(path: String, create: Bool) throws {
+  init(path: String, create: Bool, isServer: Bool) throws {
     do {
-      database = Mutex(try Self.open(path, create: create))
+      database = Mutex(try Self.open(path, create: create, isServer: isServer))
     } catch let error where !(error is ThumblatchError) {
       throw ThumblatchError(
         .storageFailed, "The database \(path.quoted) is unusable: \("\(error)".printable).")
@@ -44,7 +44,7 @@ final class SQLiteEngine: Engine {
     return { source.cancel() }
   }
 
-  private static func open(_ path: String, create: Bool) throws -> sending Database {
+  private static func open(_ path: String, create: Bool, isServer: Bool) throws -> sending Database {
     if try Files.status(of: path) == nil {
       guard create else {
         throw ThumblatchError(
@@ -65,7 +65,7 @@ final class SQLiteEngine: Engine {
     try useWAL(database)
     // Before 3.51.3, two processes that checkpoint at the same instant can damage the file. So commands leave
     // that to the server, or to the last one to close it.
-    if !create { try database.execute("PRAGMA wal_autocheckpoint = 0") }
+    if !isServer { try database.execute("PRAGMA wal_autocheckpoint = 0") }
     return database
   }
 

@@ -15,9 +15,7 @@ struct Receipts: Sendable {
 
   init(books: Books, settings: ServerSettings) throws {
     self.books = books
-    let fresh: Secret = try PrivateKey().der()
-    intake = try ReceiptIntake(
-      key: books.transaction { try $0.secret(ReceiptIntake.keyLabel, or: fresh) }, serving: settings)
+    intake = try books.transaction { try ReceiptIntake(in: $0, serving: settings) }
   }
 
   func routes(under bases: [String]) -> [Route] {

@@ -5,7 +5,6 @@ import ThumblatchModel
 
 /// Checks an offline receipt and enters it in the books.
 struct ReceiptIntake: Sendable {
-  static let keyLabel: String = "receipt key"
   private static let mostHeld: Int64 = 1000
 
   let publicKey: PublicKey
@@ -14,7 +13,9 @@ struct ReceiptIntake: Sendable {
   /// Nil for an import, where every receipt is held and the administrator takes the place of the server's rules.
   private let settings: ServerSettings?
 
-  init(key: Secret, serving settings: ServerSettings?) throws {
+  /// The first use makes the backend's key, so that belongs in a transaction.
+  init(in store: any Store, serving settings: ServerSettings?) throws {
+    let key: Secret = try store.secret("receipt key", or: PrivateKey().der())
     (privateKey, self.settings) = (key, settings)
     publicKey = try PrivateKey(der: key).publicKey()
     keyName = publicKey.receiptKeyName
@@ -75,7 +76,8 @@ struct ReceiptIntake: Sendable {
     let envelope: Envelope = receipt.proof.envelope
     guard let enrollment = try store.anyEnrollment(credentialID: receipt.proof.credentialID),
       enrollment.credential.publicKey == receipt.proof.publicKey,
-      (enrollment.device ?? device.id) == device.id
+      // In an import, nothing but its key says which device made it.
+      enrollment.device == device.id || (enrollment.device == nil && settings != nil)
     else { throw Self.invalid("The key that signed the receipt is not registered on this device.") }
     let hold: String? = try reasonToHold(envelope, signedBy: enrollment, on: device, in: store).map {
       "It is held for the administrator: \($0)."
@@ -120,11 +122,4 @@ struct ReceiptIntake: Sendable {
   }
 
   private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }
-}
-
-extension Refusal {
-  static func deviceLimit(_ what: String) -> Refusal {
-    Refusal(
-      .tooManyAttempts, "This device has \(what), which is the limit.", headers: ["Retry-After": "3600"])
-  }
 }

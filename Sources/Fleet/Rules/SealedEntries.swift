@@ -72,7 +72,7 @@ struct SealedEntries: Sendable {
         try store.link(operator: id, toPerson: person, on: device)
       }
     }
-    if log.head.hash == seal.hash { log.seal = String(decoding: try JSON.encode(seal), as: UTF8.self) }
+    if log.head.hash == seal.hash { log.seal = try JSON.text(seal) }
     log.touches = log.touches.suffix(Self.keptTouches)
     try store.save(log, of: device, keeping: Self.keptBytes)
     return log.head

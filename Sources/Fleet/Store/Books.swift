@@ -5,12 +5,12 @@ public final class Books: Sendable {
   let engine: any Engine
 
   /// `location` is a PostgreSQL URL or the path of an SQLite file.
-  public init(at location: String, create: Bool) throws {
+  public init(at location: String, create: Bool, isServer: Bool = false) throws {
     // A mistyped URL must not become the name of a file, or be shown as one.
     if location.contains(":/") || location.contains("password=") {
       engine = try PostgreSQLEngine(address: Address(parsing: location), create: create)
     } else {
-      engine = try SQLiteEngine(path: location, create: create)
+      engine = try SQLiteEngine(path: location, create: create, isServer: isServer)
     }
   }
 

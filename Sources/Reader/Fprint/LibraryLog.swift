@@ -7,7 +7,7 @@ import ThumblatchModel
 enum LibraryLog {
   /// Enough for all that one fault brings with it.
   private static let alwaysWritten: Int = 8
-  private static let lines: Mutex<Backoff> = Mutex(Backoff())
+  private static let lines: Mutex<FaultRun> = Mutex(FaultRun())
 
   /// GLib takes one writer for the whole process, so this runs at its first use only.
   static let limit: Void = g_log_set_writer_func(

@@ -99,7 +99,7 @@ private func export(_ run: Invocation) throws {
   }
   if isCSV { try write(sheet.heading) }
   try log.forEachPage { lines in
-    try write(lines.map { isCSV ? sheet.row(log.named(try log.entry($0))) : "\($0)\n" }.joined())
+    try write(lines.map { isCSV ? sheet.row(log.named(try AuditEntry(line: $0))) : "\($0)\n" }.joined())
   }
   if !isCSV { try write("\(log.summary.seal)\n") }
   try run.output.result(

@@ -1,7 +1,7 @@
 import ThumblatchModel
 
-/// How long to leave a faulty reader closed. Merely opening again does not end a run of faults.
-struct Backoff {
+/// Faults in a row: how long to leave the reader closed, and which of them to log. Merely opening again does not end a run of faults.
+struct FaultRun {
   private static let ceiling: Duration = .seconds(60)
   /// A fault this long after the last one starts a new run.
   private static let memory: Duration = .seconds(300)
