@@ -14,6 +14,8 @@ import pytest
 
 from support import client_api, crypto, releases
 from support.accounts import ANA, BO, PASSWORD, TOPUP, pay, payment, sign_in
+from support.backend_fleet import join_code
+from support.offline import RECEIPTS, queue
 from support.programs import BIN, ROOT
 
 pytest_plugins = ["support.accounts", "support.backend_stores"]
@@ -54,6 +56,17 @@ def stock(agent, sample):
     (sample / "inbox.backup").write_bytes(backup.data)
 
 
+def enlist(agent, backend, sample):
+    """In the technician's session: a fleet with its roster and administrator, and an erasure."""
+    backend.command("admin", "add", "rita", "--password-file", "-", stdin="rita-has-a-password")
+    backend.command("roster", "add", "cleo", "--role", "manager")
+    watcher = agent.watch()
+    agent.run("join", "--backend", "main", "--join-file", "-", stdin=join_code(backend)).ok
+    watcher.wait_for("roster")
+    agent.hire("bo", finger=False)
+    (sample / "erasure.json").write_text(agent.run("erase", "operator", "bo").ok["receipt"])
+
+
 @pytest.mark.parametrize(("anchor", "database"), releases.STORES.items(), indirect=["database"])
 def test_record_a_sample(release, anchor, database, make_agent, folder, request):
     sample = folder / "sample"
@@ -66,6 +79,7 @@ def test_record_a_sample(release, anchor, database, make_agent, folder, request)
         agent.hire("ana")
         agent.hire("mia", "manager")
         agent.run("operator", "add", "Zoë 李", "--temporary", new_pin="zoe\u0308-pin-5").ok
+        enlist(agent, backend, sample)
         assert agent.run("unlock", "mia", pin="not her PIN").code == "wrong_pin"
         agent.run("unlock", "ana", fingers="ana").ok
         stock(agent, sample)
@@ -74,11 +88,15 @@ def test_record_a_sample(release, anchor, database, make_agent, folder, request)
         backend.command("confirmation", "start", ANA, "--type", "transfer")
         pay(agent, "--field", "note=Ünï", id="paid").ok
         assert pay(agent, id="too-much", amount="900").code == "declined"
+        agent.run(*payment(id="co-signed", amount="1"), "--role", "manager", fingers="mia").ok
         gateway.fail(TOPUP, drop=True, after=True)
         for _ in range(20):
+            gateway.fail(RECEIPTS, drop=True)
             gateway.fail(TOPUP + "/", drop=True)
             gateway.fail("/device/v1/payments/", drop=True)
         assert agent.run(*payment(id="lost", amount="7.25"), fingers="ana").code == "outcome_unknown"
+        queued = queue(agent, "--field", "card=5399", "--sensitive", "card", id="queued", amount="2").ok
+        (sample / "receipt.json").write_text(queued["receipt"])
         (sample / "audit.jsonl").write_bytes(agent.run("audit", "export").data)
         facts = {"time": time.time(), "listings": releases.listings(agent, backend)}
         (sample / "facts.json").write_text(json.dumps(facts))

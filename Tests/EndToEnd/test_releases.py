@@ -17,7 +17,9 @@ from varlink import scanner
 from support import clock, releases
 from support.accounts import ANA, pay, pay_untouched, token
 from support.agent import Agent
+from support.offline import RECEIPTS
 from support.programs import BIN
+from support.system_bus import wait_until
 from support.vault_files import sql
 
 pytest_plugins = ["support.accounts", "support.backend_stores"]
@@ -61,17 +63,18 @@ def restored(sample, anchor, database, folder, request, monkeypatch):
 @pytest.mark.parametrize(("anchor", "database"), releases.STORES.items(), indirect=["database"])
 def test_what_it_stored_opens_whole_and_goes_on(restored, sample):
     agent, backend, gateway, listings = restored
-    held = gateway.fail("/device/v1/payments/", hold=True)
+    held, queued = gateway.fail("/device/v1/payments/", hold=True), gateway.fail(RECEIPTS, hold=True)
     agent.start().run("unlock", fingers="ana").ok
     changes = releases.differences(listings, releases.listings(agent, backend))
     assert [change for change in changes if not re.search("lastSeen", change)] == []
 
-    watcher = agent.watch()
-    held.release()
-    assert watcher.wait_for("payment_settled")["outcome"] == "approved"
+    watcher, has_fleet = agent.watch(), (sample / "receipt.json").exists()
+    for fault in [held, queued][: 1 + has_fleet]:
+        fault.release()
+        assert watcher.wait_for("payment_settled")["outcome"] == "approved"
     assert pay_untouched(agent, "--field", "note=Ünï", id="paid").ok["outcome"] == "approved"
     assert pay(agent, id="new", amount="0.25").ok["outcome"] == "approved"
-    assert backend.balance(ANA) == "80.00"
+    assert backend.balance(ANA) == ("77.00" if has_fleet else "80.00")
     assert token(agent, "--backend", "bank")
 
     assert agent.run("secret", "get", "token", fingers="ana").data == bytes(range(256))
@@ -89,6 +92,12 @@ def test_what_it_stored_opens_whole_and_goes_on(restored, sample):
     verify = "audit", "verify", "--public-key", agent.scratch_file(agent.run("audit", "key").data)
     agent.run(*verify, sample / "audit.jsonl").ok
     agent.run(*verify, "--against", sample / "audit.jsonl", stdin=agent.run("audit", "export").data).ok
+    if has_fleet:
+        agent.run("erase", *verify[1:], sample / "erasure.json").ok
+        assert backend.command("receipt", "import", sample / "receipt.json")["receipts"][0]["payment"]
+        backend.command("roster", "leave", "cleo")
+        agent.restart().unlock("ana")
+        wait_until(lambda: agent.run("status", "cleo").code == "not_found")
     assert agent.run("unlock", "Zoë 李", pin="zoe\u0308-pin-5").code == "pin_change_required"
     agent.restart().unlock("tess")
 

@@ -8,6 +8,7 @@ import sys
 import requests
 
 from support.backend import Backend
+from support.offline import OFFLINE
 from support.programs import BIN, ROOT
 from support.relay import Relay
 
@@ -25,7 +26,7 @@ class Gateway(Relay):
         url = f"http://{host}:{port}{self.base_path}"
         main = {"dialect": "webauthn", "url": url, "rp_id": "localhost", "idempotent": "yes", "orders": "yes"}
         self.settings = {
-            "backend main": main | {"poll": "never"},
+            "backend main": OFFLINE | main | {"poll": "never"},
             "backend bank": {"dialect": "challenge", "url": url + "/auth", "poll": "never"},
         }
 
@@ -38,6 +39,7 @@ def listings(agent, backend):
     """All that the two show of what they store, in ana's session."""
     device = ["operator list", "secret list", "key list", "payment list", "audit key"]
     server = ["account list", "payment list", "device list", "key list", "confirmation list"]
+    server += ["roster list", "join-code list", "admin list", "manager list"]
     return {
         "device": {line: agent.run(*line.split()).ok for line in device},
         "backend": {line: backend.command(*line.split()) for line in server},
