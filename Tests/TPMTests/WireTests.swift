@@ -72,7 +72,7 @@ import ThumblatchModel
 
   @Test(
     arguments: [
-      (0x921, "lockout"), (0x923, "NV is not current accessible [0x923]"), (0x101, "[0x101]"),
+      (0x921, "lockout"), (0x923, "sparing its storage"), (0x101, "[0x101]"),
       (0xffff_ffff, "0xffffffff"),
     ] as [(UInt32, String)])
   func aSlotThatCannotBeReadIsNotEmpty(code: UInt32, text: String) throws {
