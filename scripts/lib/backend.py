@@ -1,5 +1,6 @@
 """A benchmark's own thumblatch-backend on SQLite, with one account that every operator signs in to."""
 
+import resource
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -11,8 +12,10 @@ from .agent import PIN, TECHNICIAN, Agent
 OFFLINE: str = "orders = yes\noffline = yes\noffline_amount = 50 EUR\noffline_total = 500 EUR\n"
 
 
-def start_backend(stack: ExitStack, program: Path, folder: Path) -> str:
-    """Returns the section that an agent's configuration needs for it."""
+def start_backend(
+    stack: ExitStack, program: Path, folder: Path, *options: str, cap: int | None = None
+) -> str:
+    """Returns the section that an agent's configuration needs for it. `cap` limits its data memory."""
     folder.mkdir(mode=0o700)
     common: list[str] = [str(program), "--database", str(folder / "fleet.db")]
     account: list[str] = ["account", "add", TECHNICIAN, "--currency", "EUR", "--balance", "1000000"]
@@ -23,11 +26,13 @@ def start_backend(stack: ExitStack, program: Path, folder: Path) -> str:
         check=True,
         stdout=subprocess.DEVNULL,
     )
-    serve: list[str] = ["serve", "--rp-id", "localhost", "--listen", "127.0.0.1:0"]
+    serve: list[str] = ["serve", "--rp-id", "localhost", "--listen", "127.0.0.1:0", *options]
     process: subprocess.Popen[str] = stack.enter_context(
         subprocess.Popen([*common, *serve], stdout=subprocess.PIPE, text=True)
     )
     stack.callback(process.terminate)
+    if cap:
+        resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
     line: str = process.stdout.readline() if process.stdout else ""
     if not line.startswith("listening on "):
         sys.exit(f"{program} did not start.")
