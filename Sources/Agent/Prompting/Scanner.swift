@@ -272,7 +272,8 @@ final class Scanner {
         audience.tellWatchers(event)
       }
     }
-    onChange()
+    // A gate that heard of the reader before the vault is open would try to save its empty counters.
+    if isStarted { onChange() }
     firstStatus.resolve(())
   }
 
