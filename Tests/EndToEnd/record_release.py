@@ -1,5 +1,5 @@
-"""Records the programs' interfaces and a sample of all that they store, for test_releases.py
-and test_client_api.py.
+"""Records the programs' interfaces and a sample of all that they store, for test_releases.py,
+test_released_*.py and test_client_api.py.
 
 Run it once for each release, and commit released/VERSION:  pytest record_release.py
 """
@@ -17,6 +17,8 @@ from support.accounts import ANA, BO, PASSWORD, TOPUP, pay, payment, sign_in
 from support.backend_fleet import join_code
 from support.offline import RECEIPTS, queue
 from support.programs import BIN, ROOT
+from support.recorders import endings, fingers, items, logins, payments, people, tables
+from support.samples import Sample
 
 pytest_plugins = ["support.accounts", "support.backend_stores"]
 
@@ -71,7 +73,7 @@ def enlist(agent, backend, sample):
 def test_record_a_sample(release, anchor, database, make_agent, folder, request):
     sample = folder / "sample"
     sample.mkdir()
-    with releases.Gateway(folder, database, anchor) as gateway:
+    with releases.Gateway(folder, database, releases.ADDRESSES[anchor]) as gateway:
         backend = gateway.backend
         backend.add_account(ANA, PASSWORD, "NGN", "100.00")
         backend.add_account(BO, PASSWORD, "JPY", "500")
@@ -110,3 +112,20 @@ def test_record_a_sample(release, anchor, database, make_agent, folder, request)
         subprocess.run([dump, "--no-owner", "--file", sample / "backend.sql", database], check=True)
     with tarfile.open(release / f"{anchor}.tar.xz", "x:xz") as archive:
         archive.add(sample, ".")
+
+
+@pytest.mark.parametrize(
+    "recorder",
+    [fingers, items, people, logins, payments, endings],
+    ids=lambda module: module.__name__.split(".")[-1],
+)
+def test_record_a_device(release, recorder, make_agent, folder, request):
+    sample = Sample(release / f"{request.node.callspec.id}.tar.xz", folder, request)
+    recorder.record(sample, make_agent)
+    sample.pack()
+
+
+def test_record_a_backend(release, database, folder, request):
+    sample = Sample(release / f"backend-{request.node.callspec.id}.tar.xz", folder, request)
+    tables.record(sample, database)
+    sample.pack()

@@ -60,9 +60,9 @@ class BasePeer:
     """
 
     base_path = ""
-    address = ("127.0.0.1", 0)
 
-    def __init__(self, *, tls=False):
+    def __init__(self, *, tls=False, address=None):
+        self.address = address or ("127.0.0.1", 0)
         self.requests = []
         self.sends_date = True
         self._faults = []
@@ -71,7 +71,8 @@ class BasePeer:
         self.ca_file, self.pin = (self._ca.file, self._ca.pin) if tls else (None, None)
         self.tls = self._ca and self._ca.context
         self._server = _Server(self, self.tls)
-        self.url = f"{'https' if tls else 'http'}://localhost:{self._server.server_port}{self.base_path}"
+        host = address[0] if address else "localhost"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self._server.server_port}{self.base_path}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def __enter__(self):

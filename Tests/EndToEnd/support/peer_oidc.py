@@ -52,7 +52,7 @@ class Provider(BasePeer):
         self.dpop, self.clock, self.nonces = dpop, 0, {}
         self.discovery, self.device, self.issued, self.claims, self.userinfo = {}, {}, {}, {}, {}
         self.logins, self.settings = [], {"client_id": CLIENT}
-        self._devices, self._codes, self._access, self._refresh, self._spent = {}, {}, {}, {}, {}
+        self._devices, self._codes, self._access, self.refresh_tokens, self._spent = {}, {}, {}, {}, {}
         self._proofs = set()
         self._key = jwk.JWK.generate(kty="EC", crv="P-256")
         super().__init__(**options)
@@ -192,24 +192,26 @@ class Provider(BasePeer):
         """A refresh token works once, and using it again ends its whole login."""
         if token in self._spent:
             self._spent[token].alive = False
-        login = self._refresh.get(token)
+        login = self.refresh_tokens.get(token)
         if not login or not login.alive:
             raise Refusal(400, "invalid_grant")
         if login.key != key:
             raise Refusal(400, "invalid_dpop_proof")
         if "refresh_token" not in self.issued:
-            self._spent[token] = self._refresh.pop(token)
+            self._spent[token] = self.refresh_tokens.pop(token)
         return self._issue(login)
 
     def _issue(self, login, **more):
         access, refresh = (f"{kind}+/{secrets.token_urlsafe(24)}=" for kind in ("access", "refresh"))
-        self._access[access] = self._refresh[refresh] = login
+        self._access[access] = self.refresh_tokens[refresh] = login
         reply = {"access_token": access, "refresh_token": refresh, "expires_in": 900}
         return present(reply | {"token_type": "DPoP" if login.key else "bearer"} | more | self.issued)
 
     def _revoke(self, request):
         asked = form(request)
-        tokens = {"access_token": self._access, "refresh_token": self._refresh}[asked["token_type_hint"]]
+        tokens = {"access_token": self._access, "refresh_token": self.refresh_tokens}[
+            asked["token_type_hint"]
+        ]
         if login := tokens.get(asked["token"]):
             login.alive = False
         return b""

@@ -8,10 +8,10 @@ from support.peer import BasePeer
 class Relay(BasePeer):
     base_path = "/api/v1"
 
-    def __init__(self, backend):
+    def __init__(self, backend, **options):
         self.backend = backend
         self.answered = []
-        super().__init__()
+        super().__init__(**options)
 
     def _process(self, request):
         connection = http.client.HTTPConnection("127.0.0.1", self.backend.port)

@@ -15,15 +15,17 @@ from support.relay import Relay
 RELEASED = ROOT / "Tests" / "EndToEnd" / "released"
 # Each sample is a device on one anchor, with its backend on one store.
 STORES = {"file": "sqlite", "tpm": "postgresql"}
+ADDRESSES = {"file": ("127.84.76.1", 18471), "tpm": ("127.84.76.2", 18471)}
 
 
 class Gateway(Relay):
     """A login belongs to its backend's URL, so each sample has a fixed loopback address of its own."""
 
-    def __init__(self, folder, database, anchor):
-        self.address = host, port = f"127.84.76.{list(STORES).index(anchor) + 1}", 18471
-        super().__init__(Backend(folder / "backend", "--host", host, database=database))
-        url = f"http://{host}:{port}{self.base_path}"
+    def __init__(self, folder, database, address):
+        super().__init__(
+            Backend(folder / "backend", "--host", address[0], database=database), address=address
+        )
+        url = self.url
         main = {"dialect": "webauthn", "url": url, "rp_id": "localhost", "idempotent": "yes", "orders": "yes"}
         self.settings = {
             "backend main": OFFLINE | main | {"poll": "never"},

@@ -1,0 +1,108 @@
+"""A backend with rows in every table, and the independent clients that can use each row."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+from support.admin_page import Session, add_administrator
+from support.backend import Backend
+from support.backend_client import PASSWORD, login, sql
+from support.backend_fleet import Member, chained, join_code
+from support.backend_keys import Person, new_key, own_address, poll
+from support.frozen_clients import freeze
+from support.receipts import Till
+from support.system_bus import wait_until
+
+LISTS = "account payment device key confirmation roster join-code admin manager order receipt"
+
+
+def listings(backend):
+    lines = [f"{noun} list" for noun in LISTS.split()] + ["device health", "admin log"]
+    return {line: backend.command(*line.split()) for line in lines}
+
+
+def empty_tables(backend):
+    names = (
+        "SELECT name FROM sqlite_master WHERE type = 'table'"
+        if isinstance(backend.database, Path)
+        else "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+    )
+    return [table for (table,) in sql(backend, names) if not sql(backend, f"SELECT 1 FROM {table} LIMIT 1")]
+
+
+def refund(amount, of):
+    return {"action": "refund", "amount": amount, "fields": {"refundOf": of}}
+
+
+def add_logins(backend, kept):
+    for user in ("bo", "guessed", "leaver"):
+        backend.add_account(user, PASSWORD)
+    for _ in range(9):
+        assert login(backend, "guessed", "a guess").status == 401
+    bo = kept.bo = Person.ready(backend, "bo")
+    bo.approve(bo.initiate().data).data
+    bo.reject(bo.initiate().data, {"reason": "Not mine"}).data
+    kept.confirmation, kept.login = bo.initiate().data, bo.start_login().data
+    kept.newcomer = Person(backend, "bo")
+    kept.registration = kept.newcomer.start_registration().data
+    kept.revoked = Person.ready(backend, "bo")
+    backend.command("key", "revoke", kept.revoked.id)
+
+
+def add_fleet(backend, kept):
+    member = kept.member = Member(backend)
+    member.id, member.key = kept.till.id, kept.till.terminal.key
+    member.join().report().data
+    kept.code, kept.cancelled = join_code(backend, "--name", "Till 2"), backend.command("join-code", "add")
+    backend.command("join-code", "cancel", kept.cancelled["id"])
+    person = backend.command("roster", "add", "Cleo")["person"]["id"]
+    backend.command("roster", "add", "leaver", "--account", "leaver")
+    backend.command("roster", "leave", "leaver")
+    rostered = {"event": "rostered", "subject": "op1", "detail": person}
+    kept.entries = chained([rostered, {"event": "miss", "method": "finger", "operator": "op1"}])
+    member.hand_in(kept.entries).data
+    assert member.hand_in(chained([{"event": "lock"}], kept.entries[-1]), key=new_key()).status == 403
+    for _ in range(2):
+        backend.command("device", "lock", member.id)
+    member.acknowledge(member.orders()[0]).data
+    kept.spent_proof, kept.fresh_proof = member.proof(), member.proof()
+    member.session(kept.spent_proof).data
+    add_administrator(backend)
+    kept.rita = Session(backend)
+
+
+def add_payments(backend, kept):
+    till, kept.manager = kept.till, new_key()
+    till.add_manager("maya", kept.manager).data
+    backend.command("account", "set-pin", "ana", "--pin-file", "-", stdin="246810")
+    kept.sale = till.envelope(amount="100.00")
+    kept.paid = till.pay(kept.sale).data["transactionId"]
+    till.pay(till.envelope(**refund("30.00", kept.paid))).data
+    till.send("/user/topup", till.envelope(), pin="246810").data
+    till.terminal.settle("void").data
+    kept.first, kept.late, after_gap = (till.receipt() for _ in range(3))
+    assert [till.outcome(each) for each in (kept.first, after_gap)] == ["completed"] * 2
+    kept.failed, kept.held = till.receipt(amount="5000.00"), till.receipt(sealed={"card": "4111"})
+    assert till.outcome(kept.failed).startswith("failed")
+    backend.command("receipt", "import", "-", stdin=json.dumps(kept.held))
+
+
+def record(sample, database):
+    with Backend(sample.folder.parent / "backend", database=database) as backend:
+        kept = SimpleNamespace(till=Till(backend))
+        add_logins(backend, kept)
+        add_fleet(backend, kept)
+        add_payments(backend, kept)
+        address = own_address(backend)
+        kept.topic = address.removeprefix(backend.url)
+        kept.bo.set_push(address).data
+        backend.command("alert", "send", "Delivered", "--user", "bo")
+        wait_until(lambda: poll(address))
+        # These come last, since an approval lasts only a minute.
+        kept.challenge, kept.approved = kept.till.user.challenge("auth"), kept.till.envelope()
+        kept.token = kept.till.verify(kept.approved).data["verificationToken"]
+    backend.command("alert", "send", "Waiting", "--user", "bo")
+    assert empty_tables(backend) == [], "give each table a row here, and use it in test_released_backend.py"
+    sample.facts["listings"] = listings(backend)
+    (sample.folder / "clients.json").write_text(json.dumps(vars(kept), default=freeze))
+    sample.keep_database(database)

@@ -1,0 +1,109 @@
+"""A row in each table that a release's backend wrote still does its job, on both stores."""
+
+import functools
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from support import releases
+from support.admin_page import Session
+from support.backend import Backend
+from support.backend_client import login, sql
+from support.backend_fleet import Member, chained
+from support.backend_keys import poll
+from support.frozen_clients import thaw
+from support.receipts import by_manager, envelope_of, hash_of
+from support.recorders.tables import listings, refund
+from support.samples import archives
+from support.system_bus import wait_until
+
+pytest_plugins = ["support.backend_stores", "support.samples"]
+
+
+@pytest.mark.parametrize(
+    ("archive", "database"),
+    [
+        pytest.param(archive, store, id=f"{archive.parent.name}-{store}")
+        for store in releases.STORES.values()
+        for archive in archives(f"backend-{store}")
+    ],
+    indirect=["database"],
+)
+def test_every_table_is_still_used(database, sample, folder):
+    with Backend(folder / "backend", database=sample.restore_database(database)) as backend:
+        clients = (sample.folder / "clients.json").read_text()
+        kept = SimpleNamespace(**json.loads(clients, object_hook=functools.partial(thaw, backend=backend)))
+        assert releases.differences(sample.facts["listings"], listings(backend)) == []
+        for check in (check_payments, check_receipts, check_pushes, check_logins, check_fleet):
+            check(backend, kept)
+
+
+def check_payments(backend, kept):
+    till, spent = kept.till, envelope_of(kept.first)["counter"]
+    assert till.send("/user/topup", kept.approved, verificationToken=kept.token).data["balance"] == 890
+    assert till.user.verify(till.user.assertion(till.envelope(), kept.challenge)).data["verificationToken"]
+    assert till.send("/user/topup", kept.sale).data["transactionId"] == kept.paid
+    assert till.verify(till.envelope(counter=spent)).refusal[1] == "COUNTER_REFUSED"
+    assert "Only 70.00 NGN" in till.pay(till.envelope(**refund("70.01", kept.paid))).message
+    till.pay(
+        till.envelope(**refund("70.00", kept.paid), **by_manager("maya", kept.manager)), kept.manager
+    ).data
+    assert till.send("/user/topup", till.envelope(), pin="246810").data["balance"] == 950
+
+
+def check_receipts(backend, kept):
+    till = kept.till
+    assert till.outcome(kept.first) == "completed" and till.outcome(kept.failed).startswith("failed")
+    assert till.terminal.settle(envelope_of(kept.first)["id"]).data["status"] == "completed"
+    assert "voided" in till.outcome(till.receipt(id="void"))
+    assert len(backend.command("receipt", "list", "--flagged")["receipts"]) == 1
+    assert till.outcome(kept.late) == "completed"
+    assert backend.command("receipt", "list", "--flagged")["receipts"] == []
+    assert backend.command("receipt", "release", hash_of(kept.held))["status"] == "completed"
+    assert b"4111" in bytes(sql(backend, "SELECT members FROM payments ORDER BY sequence")[-1][0])
+    assert "used the counter" in till.outcome(till.receipt(counter=kept.sale["counter"]))
+    assert backend.balance("ana") == "930.00"
+
+
+def check_pushes(backend, kept):
+    def alerts():
+        return [json.loads(line["message"])["message"] for line in poll(backend.url + kept.topic)]
+
+    wait_until(lambda: len(alerts()) > 1)
+    assert alerts() == ["Delivered", "Waiting"]
+
+
+def check_logins(backend, kept):
+    bo = kept.bo
+    bo.approve(kept.confirmation).data
+    bo.tokens = bo.post("/mobile/refresh", refreshToken=bo.tokens["refreshToken"]).data
+    assert bo.works() and not kept.revoked.works()
+    bo.finish_login(kept.login).data
+    kept.newcomer.finish_registration(kept.registration).data
+    kept.newcomer.sign_in()
+    login(backend, "bo").data
+    assert [login(backend, "guessed", "a guess").status for _ in range(2)] == [401, 429]
+    assert login(backend, "leaver").refusal == (403, "ACCOUNT_DISABLED")
+
+
+def check_fleet(backend, kept):
+    member = kept.member
+    assert [member.session(proof).status for proof in (kept.spent_proof, kept.fresh_proof)] == [400, 200]
+    assert {one["name"]: "left" in one for one in member.roster()["people"]} == {
+        "Cleo": False,
+        "leaver": True,
+    }
+    (order,) = member.orders()
+    member.acknowledge(order).data
+    assert member.orders() == []
+    assert "cancelled" in Member(backend).try_join(kept.cancelled["code"]).message
+    assert Member(backend).join(kept.code).fleet == member.fleet
+
+    more = chained([{"event": "lock", "operator": "op1"}], after=kept.entries[-1])
+    member.hand_in(more).data
+    log = backend.command("device", "audit", member.id)
+    assert (log["entries"], [one["fault"] for one in log["breaks"]]) == (kept.entries + more, ["bad_seal"])
+    assert "Cleo" in str(kept.rita.get(f"devices/{member.id}").data)
+    Session(backend).perform("join-code add", name="Till 3").data
+    assert len(backend.command("admin", "log", "rita")["actions"]) > 1
