@@ -105,7 +105,7 @@ let package: Package = Package(
     module("ThumblatchAPI", [model]),
 
     // Row 2
-    module("Cryptography", ["CArgon2", "COpenSSL", model]),
+    module("Cryptography", ["CArgon2", "COpenSSL", "Posix", model]),
     module("Curses", ["CCurses", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
     module("Exposition"),

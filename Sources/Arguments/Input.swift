@@ -6,7 +6,6 @@ import ThumblatchModel
 public enum Input {
   /// Far more than any PIN or password needs.
   static let secretBytes: Int = 4096
-  private static let byteOrderMark: Bytes = [0xEF, 0xBB, 0xBF]
 
   /// The bytes as they are. Errors call them `what`.
   public static func bytes(from path: String, as what: String, limit: Int) throws(ThumblatchError) -> Bytes {
@@ -18,42 +17,44 @@ public enum Input {
     return bytes
   }
 
-  /// A PIN or password: UTF-8 text, without its byte order mark and one trailing newline or CRLF.
+  /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+  public static func text(from path: String, as what: String, limit: Int) throws(ThumblatchError) -> String {
+    let file: Bytes = try bytes(from: path, as: what, limit: limit)
+    do { return try TextDecoder.text(of: file) } catch { throw refusal(error, of: what, in: path) }
+  }
+
+  /// A PIN or password: one line of text, without its newline or CRLF.
   public static func secret(from path: String, as what: String) throws(ThumblatchError) -> Secret {
     func refusal(_ cause: String) -> ThumblatchError {
       ThumblatchError(.invalidRequest, "The \(what) \(place(path)) \(cause).")
     }
-    var text: Bytes = try bytes(from: path, as: what, limit: secretBytes)
-    guard !isUTF16(text), !text.contains(0) else {
-      throw refusal("is UTF-16 or binary. Save it as UTF-8")
-    }
-    guard String(validating: text, as: UTF8.self) != nil else {
-      throw refusal("is not valid UTF-8. Save it as UTF-8")
-    }
-    text.trimPrefix(byteOrderMark)
-    if text.last == 0x0A { text.removeLast(text.dropLast().last == 0x0D ? 2 : 1) }
-    guard !text.isEmpty else { throw refusal("is empty") }
-    guard !text.contains(0x0A) else { throw refusal("has more than one line") }
-    return Secret(text)
+    var line = Bytes(try text(from: path, as: what, limit: secretBytes).utf8)
+    if line.last == 0x0A { line.removeLast(line.dropLast().last == 0x0D ? 2 : 1) }
+    guard !line.isEmpty else { throw refusal("is empty") }
+    guard !line.contains(0x0A) else { throw refusal("has more than one line") }
+    return Secret(line)
   }
 
-  /// The lines of a UTF-8 file of any size that are not blank, with their numbers. A byte order mark is dropped.
+  /// The lines of a text file of any size that are not blank, in UTF-8 and with their numbers.
   public static func forEachLine(of path: String, as what: String, _ body: (Bytes, Int) throws -> Void) throws
   {
     let file: Descriptor = try reading(what) { () throws(SystemError) in try open(path) }
+    var decoder = TextDecoder()
     var (pending, number, hasEnded): (Bytes, Int, Bool) = ([], 0, false)
     while !hasEnded {
       let chunk: Bytes = try reading(what) { () throws(SystemError) in try file.read() }
       hasEnded = chunk.isEmpty
-      var lines: [ArraySlice<UInt8>] = (pending + chunk).split(
-        separator: 0x0A, omittingEmptySubsequences: false)
+      do {
+        pending += try decoder.decode(chunk, isLast: hasEnded).utf8
+      } catch {
+        throw refusal(error, of: what, in: path)
+      }
+      var lines: [ArraySlice<UInt8>] = pending.split(separator: 0x0A, omittingEmptySubsequences: false)
       pending = hasEnded ? [] : Bytes(lines.removeLast())
       for line in lines {
         number += 1
-        if number == 1, isUTF16(line) {
-          throw ThumblatchError(.invalidRequest, "The \(what) \(place(path)) is UTF-16. Save it as UTF-8.")
-        }
-        let text: ArraySlice<UInt8> = line.trimmingPrefix(byteOrderMark)
+        // Files that were joined end to end have a byte order mark in the middle too.
+        let text: ArraySlice<UInt8> = line.trimmingPrefix("\u{FEFF}".utf8)
         if !text.allSatisfy({ $0 == 0x09 || $0 == 0x0D || $0 == 0x20 }) { try body(Bytes(text), number) }
       }
       guard pending.count <= Limits.dataBytes else {
@@ -64,8 +65,8 @@ public enum Input {
     }
   }
 
-  private static func isUTF16(_ text: some Sequence<UInt8>) -> Bool {
-    text.starts(with: [0xFF, 0xFE]) || text.starts(with: [0xFE, 0xFF])
+  private static func refusal(_ error: TextError, of what: String, in path: String) -> ThumblatchError {
+    ThumblatchError(.invalidRequest, "The \(what) \(place(path)) \(error). Save it as UTF-8.")
   }
 
   private static func open(_ path: String) throws(SystemError) -> Descriptor {

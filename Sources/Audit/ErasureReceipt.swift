@@ -45,11 +45,11 @@ public struct ErasureReceipt: Codable, Sendable, Equatable {
   }
 
   /// Reads a receipt that `key` signed, and that has nothing in it besides.
-  public init(verifying file: Bytes, key: PublicKey) throws {
+  public init(verifying file: String, key: PublicKey) throws {
     struct Format: Decodable { let erasure: Int }
-    let text = Bytes(file.trimmingPrefix([0xEF, 0xBB, 0xBF]))
+    let text = Bytes(file.utf8)
     guard let format = try? JSON.decode(Format.self, from: text).erasure else {
-      throw ThumblatchError(.invalidRequest, "This is not an erasure receipt, as JSON in UTF-8.")
+      throw ThumblatchError(.invalidRequest, "This is not an erasure receipt, as JSON.")
     }
     guard format <= Self.version else {
       throw ThumblatchError(

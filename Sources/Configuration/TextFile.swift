@@ -23,20 +23,18 @@ enum TextFile {
   }
 
   static func lines(of path: String) throws(ConfigurationError) -> [(text: Substring, place: Place)] {
-    var lines: [(text: Substring, place: Place)] = []
-    let pieces: [Substring] = decode(try contents(of: path)).split(omittingEmptySubsequences: false) {
-      $0 == "\n" || $0 == "\r\n" || $0 == "\r"
+    let file: Bytes = try contents(of: path)
+    let text: String
+    do {
+      text = try TextDecoder.text(of: file)
+    } catch {
+      throw ConfigurationError(file: path, line: error.line, problem: "The file \(error). Save it as UTF-8.")
     }
-    for (index, piece) in pieces.enumerated() {
-      let place = Place(file: path, line: index + 1)
-      guard !piece.utf8.contains(0) else {
-        throw place.error(
-          "The file is binary, UTF-32, or UTF-16 without a byte order mark. Save it as UTF-8.")
+    return text.split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r\n" || $0 == "\r" }
+      .enumerated().map { index, line in
+        // Files that were joined end to end have a byte order mark in the middle too.
+        (line.drop { $0 == "\u{feff}" }, Place(file: path, line: index + 1))
       }
-      // Files that were joined end to end have a byte order mark in the middle too.
-      lines.append((piece.drop { $0 == "\u{feff}" }, place))
-    }
-    return lines
   }
 
   private static func contents(of path: String) throws(ConfigurationError) -> Bytes {
@@ -51,18 +49,5 @@ enum TextFile {
       throw ConfigurationError(file: path, line: nil, problem: "There is no such file.")
     }
     return bytes
-  }
-
-  /// Bytes of another encoding become U+FFFD, which is harmless in a comment and refused in a value.
-  private static func decode(_ bytes: Bytes) -> String {
-    let isLittleEndian: Bool = bytes.starts(with: [0xff, 0xfe])
-    guard isLittleEndian || bytes.starts(with: [0xfe, 0xff]) else {
-      return String(decoding: bytes, as: UTF8.self)
-    }
-    let units: [UInt16] = stride(from: 0, to: bytes.count - 1, by: 2).map { index in
-      let unit: UInt16 = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
-      return isLittleEndian ? unit.byteSwapped : unit
-    }
-    return String(decoding: units, as: UTF16.self)
   }
 }

@@ -77,7 +77,8 @@ extension Value {
 
   func certificateFile() throws -> String {
     let (path, contents) = try file()
-    guard String(decoding: contents, as: UTF8.self).contains("CERTIFICATE-----") else {
+    // libcurl reads this file itself, as bytes.
+    guard contents.contains("CERTIFICATE-----".utf8) else {
       throw refusal("names \(path.quoted), which holds no PEM certificate. Convert it with \"openssl x509\".")
     }
     return path

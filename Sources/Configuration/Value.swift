@@ -20,7 +20,8 @@ struct Value {
   func checkCharacters() throws {
     guard !words.isEmpty else { throw refusal("has no value. Give one, or remove the line.") }
     guard !text.unicodeScalars.contains("\u{fffd}") else {
-      throw refusal("holds bytes that are not UTF-8. Save the file as UTF-8.")
+      throw refusal(
+        "holds a letter that an editor has lost. Type the value again, and save the file as UTF-8.")
     }
     guard text.allSatisfy({ $0 == "\t" || String($0).printable == String($0) }) else {
       throw refusal("holds an invisible character. Type the value again.")

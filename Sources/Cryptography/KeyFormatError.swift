@@ -1,6 +1,7 @@
 /// Why a file does not hold the key or certificate that was asked for. It never repeats the file's content.
 public enum KeyFormatError: Error, Equatable, CustomStringConvertible {
   case notAPublicKey, notAPrivateKey, notACertificate
+  case notText(cause: String)
   /// A private key where a public one is needed.
   case privateKey
   /// A public key or a certificate where a private key is needed.
@@ -16,6 +17,7 @@ public enum KeyFormatError: Error, Equatable, CustomStringConvertible {
   public var description: String {
     switch self {
     case .notAPublicKey: "is not a public key in PEM, DER, X9.63, JWK or COSE form"
+    case .notText(let cause): "\(cause), and must be saved as UTF-8"
     case .notAPrivateKey: "is not a private key in PEM or DER form (PKCS#8 or SEC1)"
     case .notACertificate: "is not an X.509 certificate in PEM or DER form"
     case .privateKey: "holds a private key; give only its public half (`openssl pkey -pubout` writes it)"

@@ -1,3 +1,4 @@
+import Posix
 import ThumblatchModel
 
 /// One block of a PEM file.
@@ -7,7 +8,7 @@ struct PEM {
 
   /// The blocks in a file, whatever surrounds them and however their lines were broken or indented.
   static func blocks(in file: Bytes) throws(KeyFormatError) -> [PEM] {
-    let sections: [Substring] = savedText(file).split(
+    let sections: [Substring] = try keyText(file).split(
       separator: "-----BEGIN ", omittingEmptySubsequences: false)
     return try sections.dropFirst().map { section throws(KeyFormatError) in
       let parts: [Substring] = section.split(separator: "-----", omittingEmptySubsequences: false)
@@ -27,13 +28,12 @@ struct PEM {
   }
 }
 
-/// The text of a file without its byte order mark. Windows PowerShell saves redirected output as UTF-16.
-func savedText(_ file: Bytes) -> String {
-  guard file.starts(with: [0xff, 0xfe]) else {
-    return String(decoding: file.trimmingPrefix([0xef, 0xbb, 0xbf]), as: UTF8.self)
+/// The text of a key file. It is empty for a binary file, which may still be DER.
+func keyText(_ file: Bytes) throws(KeyFormatError) -> String {
+  do {
+    return try TextDecoder.text(of: file)
+  } catch {
+    guard file.contains("-----BEGIN ".utf8) else { return "" }
+    throw .notText(cause: error.description)
   }
-  let units: [UInt16] = stride(from: 2, to: file.count - 1, by: 2).map {
-    UInt16(file[$0]) | UInt16(file[$0 + 1]) << 8
-  }
-  return String(decoding: units, as: UTF16.self)
 }

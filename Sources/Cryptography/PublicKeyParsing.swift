@@ -20,7 +20,7 @@ extension PublicKey {
     if let key = try binary(file) { return key }
     let blocks: [PEM] = try PEM.blocks(in: file)
     if !blocks.isEmpty { return try pem(blocks) }
-    let text: String = savedText(file)
+    let text: String = try keyText(file)
     if let key = try JWK.key(in: text) { return key }
     let digits: String = text.filter { !$0.isWhitespace && $0 != ":" }
     return try binary(Bytes(hex: String(digits.trimmingPrefix("0x"))) ?? Bytes(base64: digits) ?? [])

@@ -82,6 +82,7 @@ public enum Change: Hashable, Sendable {
   case add(OperatorName, Role)
   case remove(OperatorID)
   case setRole(OperatorID, Role)
+  case rename(OperatorID, OperatorName)
   case unblock(OperatorID)
   case setPIN(OperatorID)
   case enroll(OperatorID, Finger)
@@ -94,7 +95,7 @@ public enum Change: Hashable, Sendable {
   public var target: OperatorID? {
     switch self {
     case .add, .importAll: nil
-    case .setFingerUnlock(let id, _): id
+    case .setFingerUnlock(let id, _), .rename(let id, _): id
     case .remove(let id), .setRole(let id, _), .unblock(let id), .setPIN(let id), .enroll(let id, _),
       .unenroll(let id, _):
       id

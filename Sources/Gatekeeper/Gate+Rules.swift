@@ -167,7 +167,7 @@ extension Gate {
       return try requireSession(of: .operator(id))
     case .enroll(let id, _) where settings.selfEnroll:
       return try requireSession(of: .operator(id))
-    case .enroll, .add, .remove, .setRole, .unblock, .importAll:
+    case .enroll, .add, .remove, .setRole, .rename, .unblock, .importAll:
       throw ThumblatchError(
         .notPermitted,
         "On this device only a technician may do that, as root or a member of thumblatch-admin.",

@@ -1,4 +1,5 @@
 import CLinux
+import FoundationEssentials
 import Glibc
 import ThumblatchModel
 
@@ -38,22 +39,13 @@ public enum WallClock {
   public static func unixSeconds(parsing text: String) -> Int64? {
     let whole: String =
       text.utf8.count == 10 ? text + "T00:00:00Z" : text.uppercased().replacing(" ", with: "T")
-    let rest: Substring = whole.dropFirst(19)
-    let zone: Substring = rest.hasPrefix(".") ? rest.dropFirst().drop { $0.isASCII && $0.isNumber } : rest
-    let numbers: [Int32] = (whole.prefix(19) + zone).split { "-T:+Z".contains($0) }.compactMap {
-      Int16($0).map(Int32.init)
-    }
-    let isOffset: Bool =
-      numbers.count == 8 && zone.count == 6 && ["+", "-"].contains(zone.first) && numbers[6] < 24
-      && numbers[7] < 60
-    guard isOffset || (numbers.count == 6 && zone == "Z") else { return nil }
-    var parts = tm()
-    (parts.tm_year, parts.tm_mon, parts.tm_mday) = (numbers[0] - 1900, numbers[1] - 1, numbers[2])
-    (parts.tm_hour, parts.tm_min, parts.tm_sec) = (numbers[3], numbers[4], numbers[5])
-    let local = Int64(timegm(&parts))
-    // timegm takes 30 February for a day in March.
-    guard timestamp(local).prefix(19) == whole.prefix(19) else { return nil }
-    return isOffset ? local + Int64(numbers[6] * 60 + numbers[7]) * (zone.first == "+" ? -60 : 60) : local
+    guard var parts = whole.wholeMatch(of: DateComponents.ISO8601FormatStyle())?.output else { return nil }
+    parts.nanosecond = nil
+    guard let date = parts.date, let offset = parts.timeZone?.secondsFromGMT(for: date),
+      let seconds = Int64(exactly: date.timeIntervalSince1970)
+    else { return nil }
+    // The library takes 30 February for a day in March, and "26" for the year 26. Those do not print as they were typed.
+    return timestamp(seconds + Int64(offset)).prefix(19) == whole.prefix(19) ? seconds : nil
   }
 
   /// RFC 3339 in UTC, such as "2026-12-25T10:00:00Z".

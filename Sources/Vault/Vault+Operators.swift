@@ -93,6 +93,9 @@ struct OperatorEditor {
     case (.setRole(_, let role), .none):
       draft[id]?.role = role
       note(.roleChanged, role.rawValue)
+    case (.rename(_, let name), .none):
+      draft[id]?.name = name
+      note(.renamed)
     case (.unblock, .none):
       for counter in [Counter.finger(id), .pin(id)] { draft.set(counter, to: Tally()) }
       draft.revokes = false

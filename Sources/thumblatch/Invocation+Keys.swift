@@ -1,5 +1,6 @@
 import Arguments
 import Cryptography
+import Posix
 import ThumblatchModel
 
 /// Files of keys and signatures. They are read here so that an error can name the file.
@@ -17,8 +18,7 @@ extension Invocation {
   func signature(_ option: String) throws -> Bytes {
     let file: Bytes = try Input.bytes(
       from: values.required(option), as: "signature", limit: Self.keyFileBytes)
-    let text = String(
-      decoding: file.filter { (0x21...0x7E).contains($0) && $0 != UInt8(ascii: ":") }, as: UTF8.self)
+    let text: String = ((try? TextDecoder.text(of: file)) ?? "").filter { !$0.isWhitespace && $0 != ":" }
     let readings: [Bytes?] = [file, Bytes(hex: String(text.trimmingPrefix("0x"))), Bytes(base64: text)]
     return readings.compactMap { $0 }.first { (Signature(der: $0) ?? Signature(raw: $0)) != nil } ?? file
   }

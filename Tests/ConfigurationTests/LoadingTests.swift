@@ -88,7 +88,7 @@ struct LoadingTests {
     Data(sample.replacing("\n", with: "\r").utf8), Data(sample.uppercased().utf8),
     Data("\t[ lock ] # a\n idle='90 s' ; b\n[reader]\nself_enroll\u{a0}=\t“yes”  ".utf8),
     ("\u{feff}" + sample).data(using: .utf16LittleEndian)!,
-    ("\u{feff}" + sample).data(using: .utf16BigEndian)!, ("# café\n" + sample).data(using: .isoLatin1)!,
+    ("\u{feff}" + sample).data(using: .utf16BigEndian)!, Data(("# café\n" + sample).utf8),
   ])
   func theWayAFileIsSavedChangesNothing(data: Data) throws {
     let settings = try load(data)

@@ -173,10 +173,11 @@ def test_the_seal_holds_only_as_signed_and_for_its_key(auditor):
         ([*entries, seal | {"seal": 3}], "newer version"),
         (b"", "not an audit export"),
         (auditor.agent.run("audit", "export", "--format", "csv").data, "JSON Lines"),
-        (as_text(log).encode("utf-16"), "UTF-16"),
+        (as_text(log).encode("utf-16-le"), "UTF-16"),
     ]:
         answer = auditor.verify(export)
         assert answer["code"] == "invalid_request" and cause in answer["message"]
+    assert auditor.verify(as_text(log).encode("utf-16"))["valid"]
     assert "does not end in a seal" in auditor.verify(log, against=entries)["message"]
 
 

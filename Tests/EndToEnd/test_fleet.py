@@ -96,7 +96,7 @@ def test_a_join_that_fails_loses_nothing(device, server, relay):
         (code[:-2], "cut short"),
         (code + "\n" + code, "other text"),
         (code.replace("join-1", "join-2"), "newer version"),
-        (code.encode("utf-16"), "UTF-16"),
+        (code.encode("utf-16-le"), "UTF-16"),
     ):
         assert words in set_up(text).error["message"]
     assert "orders = yes" in set_up(code, "--backend", "other").error["message"]
@@ -111,7 +111,7 @@ def test_a_join_that_fails_loses_nothing(device, server, relay):
     assert "fleet" not in device.status()
     assert set_up(code, name="bo").code == "already_exists"
 
-    fleet = set_up(f"\ufeff {code[:40].upper()}\r\n{code[40:]} \r\n\r\n").ok["fleet"]
+    fleet = set_up(f"\ufeff {code[:40].upper()}\r\n{code[40:]} \r\n\r\n".encode("utf-16-le")).ok["fleet"]
     assert (fleet["id"], fleet["technicians"]) == (code.split(".")[1], 1)
     assert staff(device) == {"ana": "operator", "tess": "technician"}
     assert join(device, code).ok == fleet == device.restart().status()["fleet"]
@@ -161,6 +161,7 @@ def test_people_come_change_and_leave(device, server):
     device.unlock("tess")
     assert "last technician" in device.run("operator", "remove", "tess").error["message"]
     assert "roster" in device.run("operator", "set-role", "mia", "operator").error["message"]
+    assert "roster" in device.run("operator", "rename", "mia", "maria").error["message"]
     device.enroll("mia", "right-index", "mia").ok
     device.run("operator", "set-pin", "max", new_pin="temporary").ok
     device.run("operator", "set-pin", "max", pin="temporary", new_pin=PINS["max"]).ok

@@ -56,8 +56,8 @@ def test_rosters_are_read_as_spreadsheets_save_them(agent):
         text.rstrip().replace("007", '="007"') + "\x1a",
         "\ufeff" + saved(rows[:2]) + "\ufeff" + saved([rows[0], *rows[2:]]),
     ]
-    files = [file.encode() for file in files] + [text.encode("cp1252")]
-    files += [(mark + text).encode(order) for mark in ("", "\ufeff") for order in ("utf-16-le", "utf-16-be")]
+    files = [file.encode() for file in files]
+    files += [("\ufeff" + text).encode(order) for order in ("utf-16-le", "utf-16-be")]
     for file in files:
         report = agent.ask("ImportOperators", roster=file, dry_run=True).ok
         assert ([(one["name"], one["role"]) for one in report["operators"]], report["faults"]) == (
@@ -71,15 +71,38 @@ def test_rosters_are_read_as_spreadsheets_save_them(agent):
         (b"name,role\n,\n", "nobody"),
         (b"name,role,Name\nbo,operator,x", "twice"),
         (b"PK\x03\x04\x14\0", "workbook"),
-        (text.encode("utf-16")[:-1], "not wholly text"),
-        (b"name,role\nbo\0,operator\n", "not wholly text"),
-        (text.encode("utf-32"), "not wholly text"),
-        (text.encode() + "Renée,operator".encode("cp1252"), "not wholly text"),
+        (text.encode("utf-16")[:-1], "not valid UTF-16LE in line 4"),
+        (b"name,role\nbo\0,operator\n", "binary"),
+        (text.encode("utf-32"), "UTF-32"),
+        (text.encode("utf-16-le"), "without a byte order mark"),
+        (text.encode() + "Renée,operator".encode("cp1252"), "not valid UTF-8 in line 5"),
         (b"name,role\n" + b"x,operator\n" * 1001, "1000"),
         (b"name,role\n" + b"".join(b"p%d,operator\n" % n for n in range(999)), "1001 operators"),
     ]:
         assert cause in agent.run("operator", "import", "-", stdin=file).error["message"], file[:40]
     assert names(agent) == ["ana", "tess"]
+
+
+def test_another_encoding_is_refused_until_it_is_named(agent):
+    people = {
+        "windows-1251": "Ольга Иванова",
+        "windows-1250": "Łukasz",
+        "cp1252": "Zoë O’Neil",
+        "windows-1255": "שרה",
+        "shift_jis": "山田",
+        "utf-16be": "Renée",
+    }
+    for encoding, name in people.items():
+        roster = agent.scratch_file(f"role,name\r\noperator,{name}".encode(encoding))
+        refused = plain(agent, roster)
+        assert refused.returncode == 2 and "--encoding NAME" in refused.stderr, refused
+        assert agent.run("operator", "import", roster, "--encoding", encoding).ok["encoding"] == encoding
+    for encoding, cause in [("klingon", "iconv -l"), ("ascii//IGNORE", "iconv -l"), ("ascii", "in line 2")]:
+        refused = agent.run(
+            "operator", "import", "-", "--encoding", encoding, stdin=b"name,role\n\xe9,manager"
+        )
+        assert cause in refused.error["message"]
+    assert names(agent) == sorted(["ana", "tess", *people.values()])
 
 
 def test_every_fault_is_named_with_its_row_and_nobody_is_added(agent):

@@ -8,6 +8,7 @@ CHANGES = [
     "operator add bo",
     "operator remove ana",
     "operator set-role ana technician",
+    "operator rename ana anna",
     "operator unblock ana",
     "operator set-pin ana --reset",
     "enroll mia left-thumb --consent",
@@ -51,6 +52,26 @@ def test_adding_changing_and_removing(agent):
     assert agent.status()["state"] == "locked"
     assert {name: entry["role"] for name, entry in roster(agent.restart()).items()} == {name: "technician"}
     assert agent.run("unlock", name.upper(), pin=NEW).ok["operator"] == name
+
+
+def test_a_renamed_operator_keeps_their_pin_fingers_and_items(agent):
+    agent.unlock("ana")
+    agent.run("secret", "put", "note", stdin="kept").ok
+    agent.unlock("tess")
+    assert agent.run("operator", "rename", "ana", "TESS").code == "already_exists"
+    assert agent.run("operator", "rename", "ana", " ").code == "invalid_request"
+    assert agent.run("operator", "rename", "bo", "bob").code == "not_found"
+    assert agent.run("operator", "rename", "ana", "Ana").ok["name"] == "Ana"
+    renamed = agent.run("operator", "rename", "ana", "Ольга").ok
+    assert (renamed["name"], renamed["items_destroyed"]) == ("Ольга", 0)
+    agent.run("operator", "rename", "tess", "Tessa").ok
+    assert agent.status()["operator"] == "Tessa"
+    assert len(agent.run("audit", "show", "--event", "renamed", "--operator", "Ольга").ok["entries"]) == 2
+
+    assert agent.restart().run("unlock", "ana", pin=PINS["ana"]).code == "not_found"
+    assert agent.run("unlock", fingers="ana").ok["operator"] == "Ольга"
+    agent.run("unlock", "ольга", pin=PINS["ana"]).ok
+    assert agent.run("secret", "get", "note", fingers="ana").data == b"kept"
 
 
 def test_a_change_needs_a_technicians_session_and_an_administrator(agent, app_user, admin_user):

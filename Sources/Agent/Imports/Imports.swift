@@ -18,7 +18,7 @@ extension Agent {
     let present = Set(try vault.catalog().operators.values.map(\.name))
     var report = ImportReport(
       dryRun: request.dryRun == true, operators: [], skipped: [], faults: list.faults,
-      encoding: list.charset.rawValue)
+      encoding: list.encoding)
     var arrivals: [Arrival] = []
     for person in list.people {
       let known: String = "\(person.name.description.quoted) is an operator already."

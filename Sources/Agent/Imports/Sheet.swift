@@ -11,7 +11,7 @@ struct Sheet {
     var hasStrayQuote: Bool = false
   }
 
-  let charset: Charset
+  let encoding: String?
   /// The one that a `sep=` line names, or else those that spreadsheets use.
   let separators: [Unicode.Scalar]
   private let text: [Unicode.Scalar]
@@ -20,12 +20,18 @@ struct Sheet {
     guard !file.starts(with: [0x50, 0x4B, 3, 4]), !file.starts(with: [0xD0, 0xCF, 0x11, 0xE0]) else {
       throw ThumblatchError(.invalidRequest, "The roster is a workbook (xlsx, xls or ods). Save it as CSV.")
     }
-    charset = Self.charset(of: file)
-    guard let decoded = charset.decode(file), !decoded.utf8.contains(0) else {
+    var decoder = TextDecoder()
+    let decoded: String
+    do {
+      decoded = try decoder.decode(file, isLast: true)
+    } catch {
       throw ThumblatchError(
         .invalidRequest,
-        "The roster is not wholly text in UTF-8, UTF-16 or Windows-1252. Save it again as CSV in UTF-8.")
+        "The roster \(error). Save it as CSV in UTF-8, or say what it is in with --encoding NAME, "
+          + "such as windows-1252 (Western Europe), windows-1250 (Central Europe) or windows-1251 (Cyrillic)."
+      )
     }
+    encoding = decoder.encoding
     // Files that were joined end to end have a byte order mark in the middle too, and DOS ends one with Ctrl-Z.
     var scalars: [Unicode.Scalar] = decoded.unicodeScalars.filter { $0 != "\u{FEFF}" }
     if scalars.last == "\u{1A}" { scalars.removeLast() }
@@ -79,19 +85,5 @@ struct Sheet {
     // Text that was pasted from a web page brings spaces that no keyboard types.
     let typed: [Unicode.Scalar] = cell.filter { $0 != "\u{200B}" }.map { $0 == "\u{A0}" ? " " : $0 }
     return String(String.UnicodeScalarView(typed)).trimmed
-  }
-
-  private static func charset(of file: Bytes) -> Charset {
-    if file.starts(with: [0xFF, 0xFE]) { return .utf16LE }
-    if file.starts(with: [0xFE, 0xFF]) { return .utf16BE }
-    // Without a mark, the heading shows the byte order: each of its letters has a zero on one side.
-    let zeros: [Int] = file.indices.filter { file[$0] == 0 }
-    if zeros.count >= "namerole".count {
-      return zeros.count { $0.isMultiple(of: 2) } * 2 > zeros.count ? .utf16BE : .utf16LE
-    }
-    // A file that is partly UTF-8 is damaged, and Windows-1252 would garble the rest of its names.
-    let found: [Unicode.Scalar] = String(decoding: file, as: UTF8.self).unicodeScalars.filter { !$0.isASCII }
-    return String(validating: file, as: UTF8.self) == nil && found.allSatisfy { $0 == "\u{FFFD}" }
-      ? .windows1252 : .utf8
   }
 }

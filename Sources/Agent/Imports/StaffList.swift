@@ -1,4 +1,3 @@
-import Posix
 import ThumblatchAPI
 import ThumblatchModel
 
@@ -10,13 +9,13 @@ struct StaffList: Sendable {
     let role: Role
   }
 
-  let charset: Charset
+  let encoding: String?
   private(set) var people: [Person] = []
   private(set) var faults: [ImportRemark] = []
 
   init(parsing file: Bytes) throws(ThumblatchError) {
     let sheet = try Sheet(file)
-    charset = sheet.charset
+    encoding = sheet.encoding
     for separator in sheet.separators {
       let rows: ArraySlice<Sheet.Row> = sheet.rows(separator: separator).drop { !$0.isHeading }
       guard let heading = rows.first else { continue }

@@ -23,6 +23,12 @@ extension Agent {
       .setRole(id, request.role), purpose: "Make \(name) \(request.role.rawValue)", for: call)
   }
 
+  func renameOperator(_ request: RenameOperator, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try target(request.name)
+    let newName = try OperatorName(request.newName)
+    return try await administer(.rename(id, newName), purpose: "Rename \(name) to \(newName)", for: call)
+  }
+
   func unblockOperator(_ request: UnblockOperator, _ call: Call) async throws -> OperatorChange {
     let (id, name) = try target(request.name)
     return try await administer(.unblock(id), purpose: "Unblock \(name)", for: call)

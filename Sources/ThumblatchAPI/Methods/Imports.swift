@@ -5,7 +5,7 @@ public struct ImportOperators: PromptingMethod {
   public typealias Reply = ImportReport
   public static let summary: String =
     "Adds everyone on a roster with a temporary PIN, or nobody. A dry run lists every fault."
-  /// The file as a spreadsheet saved it, with the columns `name` and `role`.
+  /// A CSV file with the columns `name` and `role`, in UTF-8 or in UTF-16 with a byte order mark.
   public var roster: Data
   /// Leave those alone who are operators already, which is otherwise a fault.
   public var skipExisting: Bool?

@@ -104,6 +104,18 @@ public struct SetRole: PromptingMethod {
   }
 }
 
+public struct RenameOperator: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String = "Changes an operator's name. They keep their PIN, fingers and items."
+  public var name: String
+  public var newName: String
+
+  public init(name: String, newName: String) {
+    self.name = name
+    self.newName = newName
+  }
+}
+
 public struct UnblockOperator: PromptingMethod {
   public typealias Reply = OperatorChange
   public static let summary: String = "Clears an operator's misses and waits."

@@ -72,6 +72,15 @@ public struct Catalog: Sendable {
         try bag(of: id).role != .technician
           || operators.contains(where: { $0.key != id && $0.value.isWorkingTechnician })
       else { throw ThumblatchError(.notPermitted, "This is the last technician. Add another one first.") }
+    case .rename(let target, let name):
+      guard try bag(of: target).person == nil else {
+        throw ThumblatchError(
+          .notPermitted, "The fleet's roster decides this operator's name. Change it there.")
+      }
+      guard [nil, target].contains(id(of: name)) else {
+        throw ThumblatchError(
+          .alreadyExists, "There is already an operator called \(name.description.quoted).")
+      }
     case .importAll: break
     case .setFingerUnlock(let id, false) where operators[id]?.hasPIN == false:
       throw ThumblatchError(.notPermitted, "This operator has no PIN to unlock with instead. Set one first.")

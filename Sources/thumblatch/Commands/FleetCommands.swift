@@ -30,17 +30,11 @@ extension Invocation {
       guard values.has("backend") else { return nil }
       throw ThumblatchError(.invalidRequest, "--backend says where to join, and needs --join-file.")
     }
-    var text: Bytes = []
-    try Input.forEachLine(of: path, as: "join code") { line, _ in
-      text += line
-      guard text.count <= 4096 else {
-        throw ThumblatchError(.tooLarge, "\(path.quoted) is too long to be a join code.")
-      }
-    }
+    let text: String = try Input.text(from: path, as: "join code", limit: 4096).trimmed
     guard !text.isEmpty else {
       throw ThumblatchError(.invalidRequest, "The join code in \(path.quoted) is empty.")
     }
-    return String(decoding: text, as: UTF8.self)
+    return text
   }
 }
 

@@ -15,6 +15,8 @@ let importCommands: [Subcommand] = [
     options: [
       .flag("dry-run", "Say what would happen, and change nothing."),
       .value("output", "FILE", "Write the PINs to this new file, as CSV that only you can read."),
+      .value(
+        "encoding", "NAME", "The roster's encoding, such as windows-1252, if it is not UTF-8 or UTF-16."),
       .flag("skip-existing", "Pass over those on the roster who are operators already."),
       .flag("fprintd", "Take over fprintd's prints. Each Unix user becomes the operator of that name."),
       .value("fprintd-dir", "FOLDER", "Where they are. Default: \(FprintdFolder.defaultPath)."),
@@ -24,7 +26,8 @@ let importCommands: [Subcommand] = [
     ] + .prompt
   ) { run in
     let isFprintd: Bool = run.values.has("fprintd")
-    let unfit: [String] = isFprintd ? ["skip-existing"] : ["fprintd-dir", "user", "consent", "reset"]
+    let unfit: [String] =
+      isFprintd ? ["skip-existing", "encoding"] : ["fprintd-dir", "user", "consent", "reset"]
     guard isFprintd != run.values.has("FILE") else {
       throw ThumblatchError(.invalidRequest, "Name the roster's file, or give --fprintd, but not both.")
     }
@@ -40,12 +43,17 @@ extension Invocation {
   fileprivate func importRoster() throws {
     let path: String = try values.required("FILE")
     try checkStandardInput(alsoFor: path == "-" ? "roster" : nil)
-    let roster = Data(try Input.bytes(from: path, as: "roster", limit: Limits.dataBytes))
+    var roster = Data(try Input.bytes(from: path, as: "roster", limit: Limits.dataBytes))
+    // Converted here, so that the agent never loads one of iconv's modules for a name that a caller chose.
+    if let encoding = values["encoding"] {
+      do {
+        roster = Data(try TextDecoder.text(of: Bytes(roster), encoding: encoding).utf8)
+      } catch {
+        throw ThumblatchError(.invalidRequest, "The roster \(error). Check --encoding.")
+      }
+    }
     let plan: ImportReport = try call(
       ImportOperators(roster: roster, skipExisting: flag("skip-existing"), dryRun: true))
-    if plan.encoding == Charset.windows1252.rawValue {
-      output.say("The roster is read as Windows-1252. If names look wrong, save it as UTF-8.")
-    }
     try carryOut(plan) { try prompt(ImportOperators(roster: roster, skipExisting: flag("skip-existing"))) }
   }
 
@@ -114,6 +122,7 @@ extension Invocation {
 
   private func show(_ whole: ImportReport, savedTo path: String?) throws {
     var report: ImportReport = whole
+    report.encoding = values["encoding"] ?? report.encoding
     if path != nil { for index in report.operators.indices { report.operators[index].temporaryPin = nil } }
     for remark in report.skipped { output.say("Skipped: \(remark.sentence)") }
     if report.dryRun || path != nil || StandardStreams.outputIsTerminal {

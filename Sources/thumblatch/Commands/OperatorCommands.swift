@@ -74,6 +74,15 @@ private let singleCommands: [Subcommand] = [
     ) { "The role of \($0.name) is now \($0.role.rawValue)." }
   },
   Subcommand(
+    "operator rename", "Change an operator's name. They keep their PIN, fingers and items.",
+    example: "thumblatch operator rename ana \"Ana Lima\"",
+    positionals: [who, .required("NEW", "Their new name.")], options: .prompt
+  ) { run in
+    try run.change(RenameOperator(name: run.values.required("NAME"), newName: run.values.required("NEW"))) {
+      "Their name is now \($0.name)."
+    }
+  },
+  Subcommand(
     "operator unblock", "Clear an operator's misses and waits.", example: "thumblatch operator unblock ana",
     positionals: [who], options: .prompt
   ) { run in

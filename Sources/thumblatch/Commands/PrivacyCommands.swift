@@ -55,7 +55,7 @@ let privacyCommands: [Subcommand] = [
     try run.checkStandardInput(alsoFor: path == "-" ? "receipt" : nil)
     guard let key = try run.publicKey("public-key") else { return }
     let receipt = try ErasureReceipt(
-      verifying: Input.bytes(from: path, as: "receipt", limit: 1 << 16), key: key)
+      verifying: Input.text(from: path, as: "receipt", limit: 1 << 16), key: key)
     try run.output.result(
       receipt,
       saying:

@@ -42,7 +42,7 @@ private func verify(_ run: Invocation) throws {
   guard let key = try run.publicKey("public-key") else { return }
   let manager: PublicKey? = try run.publicKey("manager-key")
   let checked = try CheckedReceipt(
-    receipt(in: Input.bytes(from: path, as: "receipt", limit: Limits.dataBytes)))
+    receipt(in: Input.text(from: path, as: "receipt", limit: Limits.dataBytes)))
   let envelope: Envelope = checked.envelope
   guard checked.receipt.publicKey == key else {
     throw ThumblatchError(
@@ -66,8 +66,8 @@ private func verify(_ run: Invocation) throws {
 }
 
 /// Takes what an editor saved, and what either program prints with --json.
-private func receipt(in file: Bytes) throws -> Receipt {
-  var text: Bytes = file.starts(with: [0xEF, 0xBB, 0xBF]) ? Bytes(file.dropFirst(3)) : file
+private func receipt(in file: String) throws -> Receipt {
+  var text = Bytes(file.utf8)
   for name in ["result", "receipt", "data"] {
     guard let object = try? JSONText(text), (try? object.member("format")) == nil,
       let inner = try? object.member(name)
