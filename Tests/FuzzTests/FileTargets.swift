@@ -48,7 +48,8 @@ extension FuzzTarget {
       list, "sep=|\nname|role\nbo|operator", "\u{feff}name\trole\nbo\ttechnician",
       #"{"format":1,"fleet":"f","version":3,"people":[\#(person)]}"#)
       + [
-        [0xff, 0xfe] + list.utf16.flatMap { [UInt8($0 & 255), UInt8($0 >> 8)] }, list.utf16.map { UInt8($0) },
+        [0xff, 0xfe] + list.utf16.flatMap { [UInt8($0 & 255), UInt8($0 >> 8)] },
+        [0xfe, 0xff] + list.utf16.flatMap { [UInt8($0 >> 8), UInt8($0 & 255)] },
       ]
   } run: { input in
     try anyOf(
@@ -75,7 +76,7 @@ extension FuzzTarget {
       { try Duration(parsing: input.text, as: "time") }, { try Reuse(parsing: input.text) },
       { try RateLimit(parsing: input.text) }, { try Expiry(parsing: input.text) },
       { try JoinCode(parsing: input.text) }, { try PublicKey(parsing: input) },
-      { try PrivateKey(parsing: Secret(input)) }, { try ErasureReceipt(verifying: input, key: anyKey) },
+      { try PrivateKey(parsing: Secret(input)) }, { try ErasureReceipt(verifying: input.text, key: anyKey) },
       {
         var verifier = AuditVerifier(key: anyKey)
         for (number, line) in input.split(separator: 10).enumerated() {
