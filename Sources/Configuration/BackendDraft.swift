@@ -22,9 +22,9 @@ struct BackendDraft {
   func finish() throws(ConfigurationError) -> BackendSettings {
     guard places["dialect"] != nil else { throw lacks("dialect = \(settings.dialect.rawValue)") }
     guard let address = Address(settings.url) else { throw lacks("url = https://pay.example.com/api/v1") }
-    if address.scheme == "http" {
-      for key in ["ca_file", "pins", "proxy"] {
-        if let place = places[key] { throw place.error("\(key) needs a url that starts with https://.") }
+    for key in BackendSettings.keys where key.needsHTTPS && address.scheme == "http" {
+      if let place = places[key.name] {
+        throw place.error("\(key.name) needs a url that starts with https://.")
       }
     }
     if settings.dialect == .oidc, places["client_id"] == nil { throw lacks("client_id = kiosk") }
@@ -32,21 +32,34 @@ struct BackendDraft {
       throw lacks("api_key = THE-PUBLISHABLE-KEY")
     }
     if let (key, place) = places.sorted(by: { $0.key < $1.key }).first(where: { !isOfUse($0.key) }) {
-      throw uselessKey(key, at: place)
+      throw place.error(
+        "The \(settings.dialect.rawValue) dialect has no use for \(key.quoted). Remove the line.")
     }
-    try checkPaymentKeys()
+    try checkOfflineLimits()
     var result: BackendSettings = settings
     if result.rpID.isEmpty { result.rpID = address.host }
     if result.origin.isEmpty { result.origin = "https://\(result.rpID)" }
     return result
   }
 
-  func uselessKey(_ key: String, at place: Place) -> ConfigurationError {
-    place.error("The \(settings.dialect.rawValue) dialect has no use for \(key.quoted). Remove the line.")
+  private func checkOfflineLimits() throws(ConfigurationError) {
+    guard settings.offline.isOn, let place = places["offline"] else { return }
+    guard settings.orders else {
+      throw place.error("offline needs \"orders = yes\": only thumblatch-backend settles offline payments.")
+    }
+    let (amount, total): ([Money], [Money]) = (settings.offline.amount, settings.offline.total)
+    for (key, own, other) in [("offline_amount", amount, total), ("offline_total", total, amount)] {
+      let lacking: Currency? = other.map(\.currency).first { own[$0] == nil }
+      guard own.isEmpty || lacking != nil else { continue }
+      throw (places[key] ?? place).error(
+        "offline needs a limit for each currency, such as \"\(key) = 50 \(lacking?.code ?? "EUR")\".")
+    }
   }
 
   private func isOfUse(_ key: String) -> Bool {
-    guard key.hasPrefix("path.") else { return Keys.dialects[key]?.contains(settings.dialect) != false }
+    guard key.hasPrefix("path.") else {
+      return BackendSettings.keys.contains { $0.name == key && $0.dialects.contains(settings.dialect) }
+    }
     return settings.defaultPaths.keys.contains { "path.\($0.rawValue)" == key }
   }
 

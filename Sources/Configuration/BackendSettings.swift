@@ -21,6 +21,7 @@ public struct BackendSettings: Sendable, Equatable {
     case base64
   }
 
+  static let section: String = "backend"
   /// The members of a payment's body that neither the payee nor a field may take.
   public static let reservedMembers: [String] = ["amount", "verificationToken", "pin"]
 
@@ -68,6 +69,55 @@ public struct BackendSettings: Sendable, Equatable {
   /// The least time between two reports to a fleet.
   public var reportInterval: Duration = .seconds(60)
   var paths: [Call: String] = [:]
+
+  static var keys: [Key<BackendSettings>] {
+    let named: [Key<BackendSettings>] = [
+      Key("dialect", \.dialect) { try $0.keyword() },
+      Key("url", \.url) { try $0.serverURL() },
+      Key("rp_id", \.rpID) { try $0.host() }.only(for: .webauthn),
+      Key("origin", \.origin) { try $0.origin() }.only(for: .webauthn),
+      Key("idempotent", \.idempotent) { try $0.flag() }.only(for: .webauthn),
+      Key("approval_proof", \.approvalProof) { try $0.keyword(except: [ProofKind.none]) }
+        .only(for: .challenge, .webauthn),
+      Key("users", \.users) { try $0.users() },
+      Key("payee_member", \.payeeMember) { try $0.member(except: BackendSettings.reservedMembers) }
+        .only(for: .webauthn),
+      Key("ca_file", \.caFile) { try $0.certificateFile() }.onlyWithHTTPS,
+      Key("pins", \.pins) { try $0.pins() }.onlyWithHTTPS,
+      Key("proxy", \.proxy) { try $0.proxy() }.onlyWithHTTPS,
+      Key("timeout", \.timeout) { try $0.wait(atMost: .seconds(300)) },
+      Key("refresh_proof", \.refreshProof) { try $0.wait(atMost: .seconds(365 * 86_400)) },
+      Key("session", \.session) { try $0.keyword() }.only(for: .webauthn),
+      Key("api_key", \.apiKey) { Secret(text: try $0.headerText()) }.only(for: .supabase),
+      Key("client_id", \.clientID) { try $0.headerText() }.only(for: .oidc),
+      Key("scope", \.scope) { try $0.list { try $0.headerText() }.joined(separator: " ") }.only(for: .oidc),
+      Key("dpop", \.dpop) { try $0.keyword() }.only(for: .oidc),
+      Key("signed_bytes", \.signedBytes) { try $0.keyword() }.only(for: .challenge),
+      Key("require_binding", \.requireBinding) { try $0.flag() }.only(for: .challenge),
+      Key("device_type", \.deviceType) { $0.text }.only(for: .challenge, .supabase),
+      Key("push_url", \.pushURL) { try $0.serverURL() }.only(for: .challenge, .webauthn),
+      Key("push_token", \.pushToken) { Secret(text: try $0.headerText()) }.only(for: .challenge, .webauthn),
+      Key("poll", \.poll) { try $0.timer(allowsZero: false) }.only(for: .challenge, .webauthn),
+      Key("orders", \.orders) { try $0.flag() }.only(for: .challenge, .webauthn),
+      Key("report_interval", \.reportInterval) { try $0.wait(atMost: .seconds(6 * 3600)) }
+        .only(for: .challenge, .webauthn),
+      Key("manager_above", \.managerRules.above) { try $0.amounts(allowsZero: true) }.only(for: .webauthn),
+      Key("manager_actions", \.managerRules.actions) { try Set($0.list { try $0.keyword() }) }
+        .only(for: .webauthn),
+      Key("manager_distinct", \.managerRules.mustBeAnother) { try $0.flag() }.only(for: .webauthn),
+      Key("offline", \.offline.isOn) { try $0.flag() }.only(for: .webauthn),
+      Key("offline_amount", \.offline.amount) { try $0.amounts(allowsZero: false) }.only(for: .webauthn),
+      Key("offline_total", \.offline.total) { try $0.amounts(allowsZero: false) }.only(for: .webauthn),
+      Key("offline_count", \.offline.count) { try $0.count(in: 1...1000) }.only(for: .webauthn),
+      Key("offline_age", \.offline.age) { try $0.wait(atMost: .seconds(90 * 86_400)) }.only(for: .webauthn),
+      Key("offline_reboot", \.offline.rebootAge) {
+        $0.text.lowercased() == "none" ? nil : try $0.wait(atMost: .seconds(90 * 86_400))
+      }.only(for: .webauthn),
+      Key("clock_battery", \.offline.hasClockBattery) { try $0.flag() }.only(for: .webauthn),
+    ]
+    return named
+      + Call.allCases.map { call in Key("path.\(call.rawValue)", \.paths[call]) { try $0.urlPath(of: call) } }
+  }
 
   /// The call's whole URL, with `id` in place of its path's placeholder. Nil for a call that the dialect
   /// lacks, and for an `oidc` endpoint that is left to discovery.

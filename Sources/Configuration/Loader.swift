@@ -35,7 +35,7 @@ private struct Loader {
       case .blank: continue
       case .header(let kind, let name): section = try open(kind, named: name, at: place)
       case .setting(let key, let value):
-        guard let section else { throw place.error(Keys.complaint(about: key, in: nil)) }
+        guard let section else { throw place.error(UnknownName.complaint(about: key, in: nil)) }
         if let first = firstLines[section, default: [:]].updateValue(place.line, forKey: key) {
           throw place.error("\(key.quoted) is already set on line \(first). Remove one of the two.")
         }
@@ -53,14 +53,14 @@ private struct Loader {
   private mutating func open(
     _ kind: String, named name: String?, at place: Place
   ) throws(ConfigurationError) -> Section {
-    if kind == Keys.backendSection {
+    if kind == BackendSettings.section {
       guard let name else { throw place.error("A backend needs a name, as in [backend main].") }
       if let index = backends.firstIndex(where: { $0.settings.name == name }) { return .backend(index) }
       backends.append(try BackendDraft(name: name, at: place))
       return .backend(backends.count - 1)
     }
-    guard Keys.general.contains(where: { $0.section == kind }) else {
-      throw place.error(Keys.complaint(aboutSection: kind))
+    guard Settings.sections.contains(where: { $0.name == kind }) else {
+      throw place.error(UnknownName.complaint(aboutSection: kind))
     }
     guard name == nil else { throw place.error("[\(kind)] takes no name.") }
     return .general(kind)
@@ -69,11 +69,26 @@ private struct Loader {
   private mutating func set(_ value: Value, in section: Section) throws(ConfigurationError) {
     switch section {
     case .general(let kind):
-      let keys: [Key<Settings>] = Keys.general.filter { $0.section == kind }.flatMap(\.keys)
-      try Keys.apply(value, from: keys, in: kind, to: &settings)
+      let keys: [Key<Settings>] = Settings.sections.filter { $0.name == kind }.flatMap(\.keys)
+      try Self.apply(value, from: keys, in: kind, to: &settings)
     case .backend(let index):
-      try Keys.apply(value, from: Keys.backend, in: Keys.backendSection, to: &backends[index].settings)
+      try Self.apply(
+        value, from: BackendSettings.keys, in: BackendSettings.section, to: &backends[index].settings)
       backends[index].places[value.key] = value.place
+    }
+  }
+
+  private static func apply<Target>(
+    _ value: Value, from keys: [Key<Target>], in section: String, to target: inout Target
+  ) throws(ConfigurationError) {
+    guard let key = keys.first(where: { $0.name == value.key }) else {
+      throw value.place.error(UnknownName.complaint(about: value.key, in: section))
+    }
+    do {
+      try value.checkCharacters()
+      try key.apply(value, &target)
+    } catch {
+      throw value.place.error((error as? ThumblatchError)?.message ?? "\(error)")
     }
   }
 }

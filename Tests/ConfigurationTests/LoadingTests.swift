@@ -13,7 +13,7 @@ struct LoadingTests {
     #expect(try load(text) == Settings())
     let switchedOn = text.replacing(/\n#(\w)/) { "\n\($0.1)" }
     #expect(try load(switchedOn) == Settings())
-    for key in Keys.general.flatMap(\.keys) { #expect(switchedOn.contains("\n\(key.name) = ")) }
+    for key in Settings.sections.flatMap(\.keys) { #expect(switchedOn.contains("\n\(key.name) = ")) }
   }
 
   @Test func theShippedExampleShowsABackendsDefaults() throws {
@@ -26,9 +26,15 @@ struct LoadingTests {
 
   @Test func theReferenceNamesEveryKey() throws {
     let page = try repositoryFile("docs/configuration.md")
-    for name in Keys.general.flatMap(\.keys).map(\.name) + Keys.backend.map(\.name) {
+    for name in Settings.sections.flatMap(\.keys).map(\.name) + BackendSettings.keys.map(\.name) {
       #expect(page.contains("| `\(name)` |"), "\(name)")
     }
+  }
+
+  @Test func aReloadLeavesTheKeysThatNeedARestart() throws {
+    var next = try load("[agent]\nsocket = /b\ngroup = g\n[audit]\nmax_entries = 100\n[lock]\nidle = 1m")
+    #expect(next.keepStartSettings(of: Settings()) == ["socket", "max_entries"])
+    #expect(try next == load("[agent]\ngroup = g\n[lock]\nidle = 1m"))
   }
 
   @Test func generalKeysReachTheirSettings() throws {

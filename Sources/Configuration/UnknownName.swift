@@ -1,13 +1,15 @@
 import ThumblatchModel
 
-/// What to tell someone who wrote a name that is not in the table.
-extension Keys {
+/// What to tell someone who wrote a section or key that does not exist.
+enum UnknownName {
   private static var names: [(section: String, keys: [String])] {
-    general.map { ($0.section, $0.keys.map(\.name)) } + [(backendSection, backend.map(\.name))]
+    Settings.sections.map { ($0.name, $0.keys.map(\.name)) } + [
+      (BackendSettings.section, BackendSettings.keys.map(\.name))
+    ]
   }
 
   private static func header(_ section: String) -> String {
-    section == backendSection ? "[\(section) NAME]" : "[\(section)]"
+    section == BackendSettings.section ? "[\(section) NAME]" : "[\(section)]"
   }
 
   static func complaint(aboutSection section: String) -> String {
