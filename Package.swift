@@ -145,6 +145,7 @@ let package: Package = Package(
     tests("Backends", ["HTTP", model]),
     tests("Configuration", [model]),
     tests("Cryptography", [model]),
+    tests("Fleet", ["BackendWire", "Cryptography", "HTTPServer", model]),
     tests("Gatekeeper", [model]),
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),

@@ -6,23 +6,24 @@ import ThumblatchModel
 /// The running backend.
 public final class FleetServer {
   private let server: Server
-  private let courier: Courier
-  private let janitor: Janitor
+  private let sender: PushSender
+  private let sweeper: ExpirySweeper
 
-  public init(books: Books, settings: ServerSettings) throws {
+  public init(database: BackendDatabase, settings: ServerSettings) throws {
     // Streams must leave connections for requests.
     let room: Int = Int(try Server.makeRoomForConnections()) * 3 / 4
     if room < settings.push.mostStreams { Log.warning("there are connections for only \(room) push streams") }
     let hub = PushHub(
-      books: books, mostStreams: min(room, settings.push.mostStreams), keepalive: settings.push.keepalive)
+      database: database, mostStreams: min(room, settings.push.mostStreams),
+      keepalive: settings.push.keepalive)
     let destinations = Destinations(hosts: settings.hosts, allowed: settings.push.bases)
     let metrics = Metrics()
     let routes: [Route] = try Routes(
-      books: books, settings: settings, hub: hub, destinations: destinations, metrics: metrics
+      database: database, settings: settings, hub: hub, destinations: destinations, metrics: metrics
     )
     .all()
-    courier = Courier(books: books, hub: hub, destinations: destinations, token: settings.push.token)
-    janitor = Janitor(books: books)
+    sender = PushSender(database: database, hub: hub, destinations: destinations, token: settings.push.token)
+    sweeper = ExpirySweeper(database: database)
     // Each worker may be hashing a password, which takes 19 MiB.
     var options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     // Each idle stream slows the requests of its network thread.
@@ -30,11 +31,11 @@ public final class FleetServer {
     do {
       server = try Server(
         on: settings.address, options: options,
-        service: API(routes: routes, limit: settings.rateLimit, metrics: metrics))
+        service: API(routes: routes, database: database, limit: settings.rateLimit, metrics: metrics))
     } catch let error as SystemError {
       throw ThumblatchError(.networkError, "The server \(error). Try another --listen address.")
     }
-    courier.start()
+    sender.start()
   }
 
   /// The base URL of the `webauthn` dialect.
@@ -42,13 +43,14 @@ public final class FleetServer {
 
   public func stop() {
     server.stop()
-    courier.stop()
+    sender.stop()
   }
 }
 
 /// The one place where errors become responses. What it does not know is logged, and not sent.
 private struct API: Service {
   let routes: [Route]
+  let database: BackendDatabase
   let limit: RateLimit
   let metrics: Metrics
 
@@ -60,7 +62,7 @@ private struct API: Service {
       found = try? match.get().0
       try limit.admit(request, cost: found?.operation.cost ?? 1)
       let (route, call): (Route, Call) = try match.get()
-      return try route.handle(call)
+      return try route.answer(call, database)
     }
     metrics.count(found, status: response.status, taking: .now - start)
     return response

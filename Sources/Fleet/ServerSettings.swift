@@ -39,9 +39,10 @@ public struct ServerSettings: Sendable {
         .invalidRequest,
         "\(origin.quoted) is not an origin. Give a scheme and a host with no path, such as https://\(rpID).")
     }
-    guard (.seconds(1)...Issuer.refreshLifetime).contains(accessTokenLifetime) else {
+    guard (.seconds(1)...TokenIssuer.refreshLifetime).contains(accessTokenLifetime) else {
       throw ThumblatchError(
-        .invalidRequest, "The access token lifetime must be from 1s to \(Issuer.refreshLifetime.spelled).")
+        .invalidRequest,
+        "The access token lifetime must be from 1s to \(TokenIssuer.refreshLifetime.spelled).")
     }
     address = try ListenAddress(parsing: listen)
     party = RelyingParty(id: rpID, origin: origin)
@@ -72,7 +73,7 @@ public struct ServerSettings: Sendable {
   }
 }
 
-/// The same for pushes.
+/// What the administrator chooses about pushes, checked.
 public struct PushSettings: Sendable {
   let bases: Set<PushBase>
   let token: Secret?

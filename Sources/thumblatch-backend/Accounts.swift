@@ -8,30 +8,31 @@ func addAccount(_ values: Values, _ output: Output) throws {
     name: values.required("USER"),
     password: Input.secret(from: values.required("password-file"), as: "password"),
     balance: openingBalance(values["balance"] ?? "0", in: currency))
-  try Books(at: values.required("database"), create: true).add(account)
+  try AccountAdministration(BackendDatabase(at: values.required("database"), create: true)).add(account)
   try output.result(AccountEntry(account), text: "Added \(account.name.quoted) with \(account.balance).")
 }
 
 func creditAccount(_ values: Values, _ output: Output) throws {
-  let account: Account = try values.books()
+  let account: Account = try AccountAdministration(values.database())
     .credit(values.required("USER"), amount: values.required("AMOUNT"))
   try output.result(AccountEntry(account), text: "\(account.name.quoted) now has \(account.balance).")
 }
 
 func setPIN(_ values: Values, _ output: Output) throws {
   let pin: Secret = try Input.secret(from: values.required("pin-file"), as: "PIN")
-  let account: Account = try values.books().setPIN(pin, of: values.required("USER"))
+  let account: Account = try AccountAdministration(values.database()).setPIN(pin, of: values.required("USER"))
   try output.result(AccountEntry(account), text: "\(account.name.quoted) can now pay with this PIN.")
 }
 
 func removePIN(_ values: Values, _ output: Output) throws {
-  let account: Account = try values.books().setPIN(nil, of: values.required("USER"))
+  let account: Account = try AccountAdministration(values.database()).setPIN(nil, of: values.required("USER"))
   try output.result(AccountEntry(account), text: "\(account.name.quoted) now pays only by signature.")
 }
 
 func listAccounts(_ values: Values, _ output: Output) throws {
   try output.list(
-    values.books().accounts().map(AccountEntry.init), of: "accounts", headings: ["USER", "BALANCE"]
+    AccountAdministration(values.database()).accounts().map(AccountEntry.init), of: "accounts",
+    headings: ["USER", "BALANCE"]
   ) {
     [$0.user, "\($0.balance) \($0.currency)"]
   }

@@ -56,13 +56,13 @@ private func password(_ values: Values) throws -> Secret {
 
 private func addAdministrator(_ values: Values, _ output: Output) throws {
   let administrator = try Administrator(name: values.required("NAME"), password: password(values))
-  try Books(at: values.required("database"), create: true).add(administrator)
+  try AdminPageAccess(BackendDatabase(at: values.required("database"), create: true)).add(administrator)
   try output.result(
     AdministratorEntry(administrator), text: "\(administrator.name.quoted) can now sign in at /admin.")
 }
 
 private func setPassword(_ values: Values, _ output: Output) throws {
-  let administrator: Administrator = try values.books().setPassword(
+  let administrator: Administrator = try AdminPageAccess(values.database()).setPassword(
     password(values), ofAdministrator: values.required("NAME"))
   try output.result(
     AdministratorEntry(administrator),
@@ -70,19 +70,20 @@ private func setPassword(_ values: Values, _ output: Output) throws {
 }
 
 private func removeAdministrator(_ values: Values, _ output: Output) throws {
-  let administrator: Administrator = try values.books().removeAdministrator(values.required("NAME"))
+  let administrator: Administrator = try AdminPageAccess(values.database()).removeAdministrator(
+    values.required("NAME"))
   try output.result(AdministratorEntry(administrator), text: "Removed \(administrator.name.quoted).")
 }
 
 private func listAdministrators(_ values: Values, _ output: Output) throws {
   try output.list(
-    values.books().administrators().map(AdministratorEntry.init), of: "administrators",
+    AdminPageAccess(values.database()).administrators().map(AdministratorEntry.init), of: "administrators",
     headings: ["NAME", "ADDED"]
   ) { [$0.name, $0.added] }
 }
 
 private func showLog(_ values: Values, _ output: Output) throws {
-  let actions: [AdminAction] = try values.books().adminActions(
+  let actions: [AdminAction] = try AdminPageAccess(values.database()).adminActions(
     holding: values["TEXT"] ?? "", limit: values.count("last") ?? usualActions)
   try output.list(actions, of: "actions", headings: ["TIME", "WHO", "VIA", "ACTION", "SUBJECT", "DETAILS"]) {
     [$0.time.timestamp, $0.actor, $0.via.rawValue, $0.action, $0.subject, $0.details]

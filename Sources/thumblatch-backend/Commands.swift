@@ -12,7 +12,7 @@ private let device: Positional = .required("DEVICE", "The device's id, from \"de
 
 extension Values {
   /// The database, which must exist.
-  func books() throws -> Books { try Books(at: required("database"), create: false) }
+  func database() throws -> BackendDatabase { try BackendDatabase(at: required("database"), create: false) }
 }
 
 let program: Program<Action> = Program(
@@ -149,7 +149,7 @@ let program: Program<Action> = Program(
       ], action: sendAlert),
   ] + fleetCommands + receiptCommands + adminCommands)
 
-/// Any other complaint about it would quote it, with its password.
+/// The argument parser's own message would quote a misplaced URL, and with it the database's password.
 func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {
   for (previous, argument) in zip([""] + arguments, arguments)
   where previous != "--database" && !argument.hasPrefix("--database=")

@@ -9,34 +9,38 @@ func startConfirmation(_ values: Values, _ output: Output) throws {
   let lifetime: Duration =
     try values["lifetime"].map { try Duration(parsing: $0, as: "lifetime") }
     ?? ConfirmationRecord.usualLifetime
-  let (record, pushes): (ConfirmationRecord, Int) = try values.books().startConfirmation(
-    action, for: values.required("USER"), lifetime: lifetime)
+  let (record, pushes): (ConfirmationRecord, Int) = try MessageAdministration(values.database())
+    .startConfirmation(
+      action, for: values.required("USER"), lifetime: lifetime)
   try output.result(
     ConfirmationEntry(record, pushes: pushes),
     text: "Started the confirmation \(record.id), with a push to \(counted(pushes, "device")).")
 }
 
 func showConfirmation(_ values: Values, _ output: Output) throws {
-  let entry = ConfirmationEntry(try values.books().confirmation(values.required("ID")))
+  let entry = ConfirmationEntry(
+    try MessageAdministration(values.database()).confirmation(values.required("ID")))
   try output.result(entry, text: table(ConfirmationEntry.headings, [entry.row()]))
 }
 
 func listConfirmations(_ values: Values, _ output: Output) throws {
-  let entries: [ConfirmationEntry] = try values.books().confirmations(of: values["USER"]).map {
+  let entries: [ConfirmationEntry] = try MessageAdministration(values.database()).confirmations(
+    of: values["USER"]
+  ).map {
     ConfirmationEntry($0)
   }
   try output.list(entries, of: "confirmations", headings: ConfirmationEntry.headings) { try $0.row() }
 }
 
 func sendAlert(_ values: Values, _ output: Output) throws {
-  let audience: Books.Audience =
+  let recipient: MessageAdministration.Recipient =
     switch (values["user"], values["device"]) {
     case (let name?, nil): .account(name)
     case (nil, let id?): .device(id)
     default: throw ThumblatchError(.invalidRequest, "Give either --user or --device.")
     }
-  let pushes: Int = try values.books().alert(
-    audience, type: values["type"] ?? defaultAlertType, message: values.required("MESSAGE"))
+  let pushes: Int = try MessageAdministration(values.database()).alert(
+    recipient, type: values["type"] ?? defaultAlertType, message: values.required("MESSAGE"))
   try output.result(
     ["pushes": pushes], text: "The server will push the alert to \(counted(pushes, "device")).")
 }

@@ -4,7 +4,7 @@ import Fleet
 import ThumblatchModel
 
 func listDevices(_ values: Values, _ output: Output) throws {
-  let entries: [DeviceEntry] = try values.books().devices().map(DeviceEntry.init)
+  let entries: [DeviceEntry] = try DeviceAdministration(values.database()).devices().map(DeviceEntry.init)
   try output.list(
     entries, of: "devices", headings: ["ID", "NAME", "STATE", "LAST SEEN", "PUSH", "PENDING ORDERS"]
   ) {
@@ -16,19 +16,20 @@ func listDevices(_ values: Values, _ output: Output) throws {
 }
 
 func lockDevice(_ values: Values, _ output: Output) throws {
-  let order: OrderRecord = try values.books().lock(device: values.required("DEVICE"))
+  let order: OrderRecord = try DeviceAdministration(values.database()).lock(device: values.required("DEVICE"))
   try output.result(Issued([order]), text: "The device will lock when it next fetches its orders.")
 }
 
 func revokeDevice(_ values: Values, _ output: Output) throws {
-  let order: OrderRecord = try values.books().revoke(device: values.required("DEVICE"))
+  let order: OrderRecord = try DeviceAdministration(values.database()).revoke(
+    device: values.required("DEVICE"))
   try output.result(
     Issued([order]),
     text: "The device's logins and keys are revoked. It will stop when it next fetches its orders.")
 }
 
 func signOut(_ values: Values, _ output: Output) throws {
-  let (logins, orders): (Int, [OrderRecord]) = try values.books().signOut(
+  let (logins, orders): (Int, [OrderRecord]) = try DeviceAdministration(values.database()).signOut(
     values.required("USER"), on: values["device"])
   try output.result(
     Issued(orders, logins: logins),
@@ -36,14 +37,16 @@ func signOut(_ values: Values, _ output: Output) throws {
 }
 
 func listOrders(_ values: Values, _ output: Output) throws {
-  let entries: [OrderEntry] = try values.books().orders(of: values["DEVICE"]).map(OrderEntry.init)
+  let entries: [OrderEntry] = try DeviceAdministration(values.database()).orders(of: values["DEVICE"]).map(
+    OrderEntry.init)
   try output.list(entries, of: "orders", headings: ["TIME", "DEVICE", "ORDER", "USER", "STATE"]) {
     [$0.issued ?? "-", $0.device, $0.type, $0.user ?? "-", $0.state.rawValue]
   }
 }
 
 func listKeys(_ values: Values, _ output: Output) throws {
-  let entries: [KeyEntry] = try values.books().keys(of: values["USER"]).map(KeyEntry.init)
+  let entries: [KeyEntry] = try DeviceAdministration(values.database()).keys(of: values["USER"]).map(
+    KeyEntry.init)
   try output.list(entries, of: "keys", headings: ["ID", "USER", "DIALECT", "NAME", "DEVICE", "STATE"]) {
     [
       $0.id, $0.user, $0.dialect.rawValue, $0.name ?? "-", $0.device ?? "-",
@@ -53,7 +56,7 @@ func listKeys(_ values: Values, _ output: Output) throws {
 }
 
 func revokeKey(_ values: Values, _ output: Output) throws {
-  let order: OrderRecord? = try values.books().revoke(key: values.required("KEY"))
+  let order: OrderRecord? = try DeviceAdministration(values.database()).revoke(key: values.required("KEY"))
   let sequel: String =
     order == nil
     ? "Its device is not registered, and gets no order."

@@ -4,7 +4,8 @@ import Fleet
 import ThumblatchModel
 
 func listPayments(_ values: Values, _ output: Output) throws {
-  let entries: [PaymentEntry] = try values.books().payments(of: values["USER"]).map(PaymentEntry.init)
+  let entries: [PaymentEntry] = try AccountAdministration(values.database()).payments(of: values["USER"]).map(
+    PaymentEntry.init)
   let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE", "KIND"]
   try output.list(entries, of: "payments", headings: headings) {
     [

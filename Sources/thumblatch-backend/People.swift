@@ -3,7 +3,7 @@ import Fleet
 import ThumblatchModel
 
 func addPerson(_ values: Values, _ output: Output) throws {
-  let change: RosterChange = try values.books().addPerson(
+  let change: RosterChange = try RosterAdministration(values.database()).addPerson(
     values.required("NAME"), role: values.keyword("role") ?? .operator, account: values["account"])
   try output.result(
     Changed(change),
@@ -16,7 +16,7 @@ func changePerson(_ values: Values, _ output: Output) throws {
   guard ["role", "name", "account"].contains(where: values.has) else {
     throw ThumblatchError(.invalidRequest, "Say what to change, with --role, --name or --account.")
   }
-  let change: RosterChange = try values.books().changePerson(
+  let change: RosterChange = try RosterAdministration(values.database()).changePerson(
     values.required("NAME"), newName: values["name"], role: values.keyword("role"), account: values["account"]
   )
   try output.result(
@@ -24,7 +24,7 @@ func changePerson(_ values: Values, _ output: Output) throws {
 }
 
 func markLeft(_ values: Values, _ output: Output) throws {
-  let change: RosterChange = try values.books().markLeft(values.required("NAME"))
+  let change: RosterChange = try RosterAdministration(values.database()).markLeft(values.required("NAME"))
   let account: String =
     change.person.account.map {
       "Disabled the account \($0.quoted), and ended \(counted(change.logins, "login"))."
@@ -40,7 +40,7 @@ func listPeople(_ values: Values, _ output: Output) throws {
     let version: Int64
     let people: [PersonEntry]
   }
-  let (version, people): (Int64, [PersonRecord]) = try values.books().roster()
+  let (version, people): (Int64, [PersonRecord]) = try RosterAdministration(values.database()).roster()
   let rows: [[String]] = people.map {
     [$0.name.description, $0.role.rawValue, $0.account ?? "-", $0.left?.timestamp ?? "-"]
   }

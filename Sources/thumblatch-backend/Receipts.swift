@@ -55,7 +55,7 @@ extension Values {
 
 private func listReceipts(_ values: Values, _ output: Output) throws {
   try list(
-    values.books().receipts(
+    ReceiptAdministration(values.database()).receipts(
       of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")),
     to: output)
 }
@@ -73,7 +73,7 @@ private func importReceipts(_ values: Values, _ output: Output) throws {
   guard !receipts.isEmpty else {
     throw ThumblatchError(.invalidRequest, "The file has no receipt and no queued payment.")
   }
-  try list(values.books().hold(imported: receipts), to: output)
+  try list(ReceiptAdministration(values.database()).hold(imported: receipts), to: output)
 }
 
 private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
@@ -89,21 +89,23 @@ private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
 }
 
 private func showReceipt(_ values: Values, _ output: Output) throws {
-  let receipt: Receipt = try values.books().receipt(values.required("ID"))
+  let receipt: Receipt = try ReceiptAdministration(values.database()).receipt(values.required("ID"))
   try output.result(["receipt": receipt], text: JSON.text(receipt))
 }
 
 private func decide(_ values: Values, _ output: Output, release: Bool) throws {
-  let receipt: ReceiptRecord = try values.books().decide(receipt: values.required("HASH"), release: release)
+  let receipt: ReceiptRecord = try ReceiptAdministration(values.database()).decide(
+    receipt: values.required("HASH"), release: release)
   try output.result(
     ReceiptEntry(receipt), text: receipt.reason.map { "It was not paid. \($0.printable)" } ?? "It was paid.")
 }
 
 private func listManagers(_ values: Values, _ output: Output) throws {
-  let entries: [ManagerEntry] = try values.books().managers(on: values["DEVICE"]).map {
-    ManagerEntry(
-      device: $0.device, name: $0.name, publicKey: $0.publicKey.pem, registered: $0.registered.timestamp)
-  }
+  let entries: [ManagerEntry] = try ReceiptAdministration(values.database()).managers(on: values["DEVICE"])
+    .map {
+      ManagerEntry(
+        device: $0.device, name: $0.name, publicKey: $0.publicKey.pem, registered: $0.registered.timestamp)
+    }
   try output.list(entries, of: "managers", headings: ["REGISTERED", "DEVICE", "NAME"]) {
     [$0.registered, $0.device, $0.name]
   }

@@ -5,9 +5,9 @@ import Fleet
 import ThumblatchModel
 
 func showHealth(_ values: Values, _ output: Output) throws {
-  let books: Books = try values.books()
-  let roster: Int64 = try books.roster().version
-  let entries: [HealthEntry] = try books.standings(of: values["DEVICE"]).map {
+  let database: BackendDatabase = try values.database()
+  let roster: Int64 = try RosterAdministration(database).roster().version
+  let entries: [HealthEntry] = try ReportAdministration(database).statuses(of: values["DEVICE"]).map {
     HealthEntry($0, roster: roster)
   }
   try output.list(
@@ -30,7 +30,7 @@ func showAudit(_ values: Values, _ output: Output) throws {
     let breaks: [BreakEntry]
     let seal: String?
   }
-  let log: AuditExtract = try values.books().auditLog(
+  let log: AuditExtract = try ReportAdministration(values.database()).auditLog(
     of: values.required("DEVICE"), limit: values.count("last") ?? usualAuditEntries)
   func named(_ ids: String?) -> String? {
     ids?.split(separator: ",").map { log.names[String($0)] ?? String($0) }.joined(separator: ", ")
@@ -69,12 +69,12 @@ private struct HealthEntry: Encodable {
   let lastEntry: Int64
   let breaks: [BreakEntry]
 
-  init(_ standing: DeviceStanding, roster: Int64) {
-    (id, name, revoked) = (standing.device.id, standing.device.name, standing.device.revoked?.timestamp)
-    (joined, reported, health) = (standing.joined?.timestamp, standing.reported?.timestamp, standing.health)
-    (touches, misses, lastEntry) = (standing.touches, standing.misses, standing.lastEntry)
-    hasRoster = standing.health?.roster == roster
-    breaks = standing.breaks.map(BreakEntry.init)
+  init(_ status: DeviceStatus, roster: Int64) {
+    (id, name, revoked) = (status.device.id, status.device.name, status.device.revoked?.timestamp)
+    (joined, reported, health) = (status.joined?.timestamp, status.reported?.timestamp, status.health)
+    (touches, misses, lastEntry) = (status.touches, status.misses, status.lastEntry)
+    hasRoster = status.health?.roster == roster
+    breaks = status.breaks.map(BreakEntry.init)
   }
 
   /// What needs the administrator's eye.

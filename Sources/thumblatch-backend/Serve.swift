@@ -26,7 +26,8 @@ func serve(_ values: Values, _ output: Output) throws {
 
   let signals = StopSignals()
   let server = try FleetServer(
-    books: Books(at: values.required("database"), create: true, isServer: true), settings: settings)
+    database: BackendDatabase(at: values.required("database"), create: true, isServer: true),
+    settings: settings)
   defer { server.stop() }
   try output.result(["url": server.url], text: "listening on \(server.url)")
   signals.wait()

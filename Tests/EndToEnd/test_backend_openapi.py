@@ -78,6 +78,15 @@ def test_generated_requests_get_described_answers(server, operations):
     assert "error" not in server.log.read_text()
 
 
+def test_every_route_that_names_a_token_refuses_a_request_without_one(server, operations):
+    guarded = [operation for operation in operations if "security" in operation.definition.raw]
+    assert len(guarded) > 30
+    for operation in guarded:
+        url = f"http://127.0.0.1:{server.port}{re.sub('{.*}', 'x', operation.path)}"
+        answer = requests.request(operation.method, url, data="not JSON")
+        assert (answer.status_code, answer.json()["code"]) == (401, "TOKEN_INVALID"), operation.label
+
+
 def test_every_successful_answer_is_as_described(server, operations, monkeypatch):
     """Generated requests cannot sign, so real clients walk through the routes too."""
     unseen = {operation.label for operation in operations}

@@ -18,18 +18,18 @@ struct AdminPage: Sendable {
     "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
   ]
 
-  private let books: Books
+  private let database: BackendDatabase
   private let sessions: AdminSessions
 
-  init(books: Books) throws {
-    self.books = books
-    sessions = try AdminSessions(books: books)
+  init(database: BackendDatabase) throws {
+    self.database = database
+    sessions = try AdminSessions(database: database)
   }
 
   func routes() -> [Route] {
     let (api, own): (String, Operation) = ("\(Self.base)/api", Operation("The page's own."))
     let (devices, approvals, lists) = (
-      DeviceViews(books: books), ApprovalViews(books: books), ListViews(books: books)
+      DeviceViews(database: database), ApprovalViews(database: database), ListViews(database: database)
     )
     let views: [(path: String, show: @Sendable (Call) throws -> Response)] = [
       ("summary", devices.summary), ("devices", devices.list), ("devices/*", devices.one),
@@ -38,24 +38,29 @@ struct AdminPage: Sendable {
       ("activity", lists.activity),
     ]
     var routes: [Route] = [
-      Route("GET", Self.base, { try file("index.html", for: $0) }, own),
-      Route("GET", "\(Self.base)/*", { try file($0.parameter, for: $0) }, own),
-      Route("POST", "\(api)/session", sessions.signIn, Operation(own.summary, cost: RateLimit.passwordCost)),
-      Route("GET", "\(api)/session", sessions.show, own),
-      Route("DELETE", "\(api)/session", sessions.signOut, own),
+      Route("GET", Self.base, for: .anyone, { try file("index.html", for: $0) }, own),
+      Route("GET", "\(Self.base)/*", for: .anyone, { try file($0.parameter, for: $0) }, own),
+      Route(
+        "POST", "\(api)/session", for: .anyone, sessions.signIn,
+        Operation(own.summary, cost: RateLimit.passwordCost)),
+      Route("GET", "\(api)/session", for: .administrator, handler(sessions.show), own),
+      Route("DELETE", "\(api)/session", for: .administrator, .writing(sessions.signOut), own),
     ]
     for view in views {
-      routes.append(Route("GET", "\(api)/\(view.path)", guarded { call, _ in try view.show(call) }, own))
+      routes.append(
+        Route(
+          "GET", "\(api)/\(view.path)", for: .administrator, handler { call, _ in try view.show(call) }, own))
     }
     for action in PageAction.all {
-      let handle = guarded { [books] in try action.perform($0, by: $1, in: books) }
-      routes.append(Route("POST", "\(api)/\(action.command.replacing(" ", with: "/"))", handle, own))
+      let handle = handler { [database] in try action.perform($0, by: $1.administrator, in: database) }
+      routes.append(
+        Route("POST", "\(api)/\(action.command.replacing(" ", with: "/"))", for: .administrator, handle, own))
     }
     return routes
   }
 
   private func file(_ name: String, for call: Call) throws -> Response {
-    try sessions.requireAnAdministrator()
+    try database.snapshot(AdminSessions.requirePageIsOn)
     guard let type = mediaType(ofFile: name),
       let text = admin_page_file(name)
     else { throw Refusal(.notFound, "There is nothing at \(call.request.path.quoted).") }
@@ -64,13 +69,14 @@ struct AdminPage: Sendable {
       body: Bytes(String(cString: text).utf8))
   }
 
-  /// An administrator may read what a command would have said.
-  private func guarded(_ handle: @escaping @Sendable (Call, Administrator) throws -> Response)
-    -> @Sendable (Call) throws -> Response
+  /// Keeps the session alive, and shows the administrator the error messages that a command would have printed.
+  private func handler(_ handle: @escaping @Sendable (Call, SignedInAdministrator) throws -> Response)
+    -> Route.Handler<SignedInAdministrator>
   {
-    { call in
+    .inSteps { call, signedIn in
       do {
-        return try handle(call, sessions.administrator(of: call))
+        try sessions.noteUse(of: signedIn.caller.session, at: call.now)
+        return try handle(call, signedIn.caller)
       } catch let error as ThumblatchError {
         switch error.code {
         case .invalidRequest, .tooLarge: throw Refusal(.invalidRequest, error.message)

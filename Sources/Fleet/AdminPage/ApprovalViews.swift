@@ -26,36 +26,38 @@ struct ApprovalViews: Sendable {
     let publicKey: String?
     var flags: [ChainFlag] = []
 
-    init(_ record: PaymentRecord, in store: any Store) throws {
+    init(_ record: PaymentRecord, in store: Store) throws {
       (id, time, status, reason) = (record.id, record.created, record.status.rawValue, record.refusal)
       (action, amount, currency) = (record.action, record.amount.decimal, record.amount.currency.code)
       (envelope, hash) = (record.proof?.envelope, record.proof?.receipt.hash)
       publicKey = record.proof?.publicKey.pem
       payee = record.proof?.envelope.payee ?? record.payee
       (user, payment) = (record.account.name, record.id)
-      device = try store.deviceID(ofPayment: record.id)
-      deviceName = try device.flatMap(store.device(id:))?.name
-      flags = try hash.map(store.flags(ofReceipt:)) ?? []
+      device = try store.payments.deviceID(ofPayment: record.id)
+      deviceName = try device.flatMap(store.devices.find(id:))?.name
+      flags = try hash.map(store.receipts.flags(ofReceipt:)) ?? []
     }
 
-    init(_ record: ReceiptRecord, in store: any Store) throws {
+    init(_ record: ReceiptRecord, in store: Store) throws {
       let signed: Envelope = record.proof.envelope
       (id, time, status, reason) = (record.hash, record.received, record.status.rawValue, record.reason)
       (action, amount, currency, payee) = (signed.action, signed.amount, signed.currency, signed.payee)
       (envelope, hash, publicKey) = (signed, record.hash, record.proof.publicKey.pem)
       (payment, device, flags) = (record.payment, record.device, record.flags)
-      user = try record.payment.flatMap(store.payment(id:))?.account.name
-      deviceName = try store.device(id: record.device)?.name
+      user = try record.payment.flatMap(store.payments.find(id:))?.account.name
+      deviceName = try store.devices.find(id: record.device)?.name
     }
   }
 
-  let books: Books
+  let database: BackendDatabase
 
   func payments(_ call: Call) throws -> Response {
     let search = try Search(call, filters: ["completed", "failed"])
     return try .ok(
       "Payments.",
-      books.snapshot { store in try store.paymentIDs(matching: search).map { try Self.entry($0, in: store) } }
+      database.snapshot { store in
+        try store.searches.paymentIDs(matching: search).map { try Self.entry($0, in: store) }
+      }
     )
   }
 
@@ -63,26 +65,26 @@ struct ApprovalViews: Sendable {
     let search = try Search(call, filters: ["flagged", "held"])
     return try .ok(
       "Receipts.",
-      books.snapshot { store in
-        try store.receiptHashes(matching: search).map { try Self.entry($0, in: store) }
+      database.snapshot { store in
+        try store.searches.receiptHashes(matching: search).map { try Self.entry($0, in: store) }
       })
   }
 
   func one(_ call: Call) throws -> Response {
-    try .ok("The approval.", books.snapshot { try Self.entry(call.parameter, in: $0) })
+    try .ok("The approval.", database.snapshot { try Self.entry(call.parameter, in: $0) })
   }
 
   /// What `receipt show` prints.
   func download(_ call: Call) throws -> Response {
-    let receipt: Receipt = try books.receipt(call.parameter)
+    let receipt: Receipt = try ReceiptAdministration(database).receipt(call.parameter)
     return Response(
       status: 200, json: try JSON.encode(receipt) + "\n".utf8,
       headers: ["Content-Disposition": "attachment; filename=\"receipt-\(receipt.hash.prefix(12)).json\""])
   }
 
-  private static func entry(_ id: String, in store: any Store) throws -> Entry {
-    if let payment = try store.payment(id: id) { return try Entry(payment, in: store) }
-    if let receipt = try store.receipt(hash: id) { return try Entry(receipt, in: store) }
+  private static func entry(_ id: String, in store: Store) throws -> Entry {
+    if let payment = try store.payments.find(id: id) { return try Entry(payment, in: store) }
+    if let receipt = try store.receipts.find(hash: id) { return try Entry(receipt, in: store) }
     throw Refusal(.notFound, "The backend has no payment or offline receipt \(id.quoted).")
   }
 }

@@ -18,15 +18,15 @@ struct DeviceViews: Sendable {
     let misses: Int
     let concerns: [String]
 
-    init(_ found: DeviceConcerns, in store: any Store) throws {
-      let device: DeviceRecord = try Books.device(found.id, in: store)
-      let report = try store.health(of: device)
-      let recent: Bytes = try store.auditLog(of: device).touches
+    init(_ found: DeviceConcerns, in store: Store) throws {
+      let device: DeviceRecord = try store.devices.require(id: found.id)
+      let report = try store.reports.health(of: device)
+      let recent: Bytes = try store.reports.auditLog(of: device).touches
       (id, name, registered, revoked) = (device.id, device.name, device.registered, device.revoked)
-      joined = try store.joined(device: device.id)
+      joined = try store.devices.joined(device: device.id)
       heard = max(device.lastSeen, report?.reported ?? device.lastSeen)
       health = report?.health
-      hasRoster = try report?.health.roster == store.rosterVersion()
+      hasRoster = try report?.health.roster == store.roster.version()
       (touches, misses, concerns) = (recent.count, recent.count { $0 == 1 }, found.concerns)
     }
   }
@@ -39,17 +39,17 @@ struct DeviceViews: Sendable {
     let breaks: [[String: String]]
   }
 
-  /// Of a device's orders, and of its audit entries.
+  /// How many of a device's orders, audit entries and breaks are shown.
   private static let shown: Int = 20
 
-  let books: Books
+  let database: BackendDatabase
 
   func summary(_ call: Call) throws -> Response {
-    let counts: [String: Int64] = try books.snapshot { store in
+    let counts: [String: Int64] = try database.snapshot { store in
       func count(_ filter: String) throws -> Int64 {
-        try store.deviceConcerns(matching: Search(filter: filter, limit: 1), at: call.now).total ?? 0
+        try store.searches.deviceConcerns(matching: Search(filter: filter, limit: 1), at: call.now).total ?? 0
       }
-      let totals: (queued: Int64, held: Int64) = try store.fleetTotals()
+      let totals: (queued: Int64, held: Int64) = try store.searches.fleetTotals()
       return [
         "active": try count("active"), "attention": try count("attention"), "queued": totals.queued,
         "held": totals.held,
@@ -60,27 +60,28 @@ struct DeviceViews: Sendable {
 
   func list(_ call: Call) throws -> Response {
     let search = try Search(call, filters: ["attention", "active", "revoked"])
-    let page: Page<Entry> = try books.snapshot { store in
-      try store.deviceConcerns(matching: search, at: call.now).map { try Entry($0, in: store) }
+    let page: Page<Entry> = try database.snapshot { store in
+      try store.searches.deviceConcerns(matching: search, at: call.now).map { try Entry($0, in: store) }
     }
     return try .ok("Devices.", page)
   }
 
   func one(_ call: Call) throws -> Response {
-    let details: Details = try books.snapshot { store in
+    let details: Details = try database.snapshot { store in
       guard
-        let found = try store.deviceConcerns(matching: Search(device: call.parameter), at: call.now).items
+        let found = try store.searches.deviceConcerns(matching: Search(device: call.parameter), at: call.now)
+          .items
           .first
       else { throw Refusal(.notFound, "There is no device with the id \(call.parameter.quoted).") }
-      let device: DeviceRecord = try Books.device(found.id, in: store)
-      let names: [String: String] = try store.operatorNames(on: device)
+      let device: DeviceRecord = try store.devices.require(id: found.id)
+      let names: [String: String] = try store.reports.operatorNames(on: device)
       return try Details(
-        device: Entry(found, in: store), keys: store.keys(on: device).map(Self.members(of:)),
-        orders: store.orders(of: device).suffix(Self.shown).reversed().map(Self.members(of:)),
-        log: store.auditEntries(of: device, limit: Self.shown).reversed().map {
+        device: Entry(found, in: store), keys: store.keys.all(on: device).map(Self.members(of:)),
+        orders: store.orders.all(of: device).suffix(Self.shown).reversed().map(Self.members(of:)),
+        log: store.reports.auditEntries(of: device, limit: Self.shown).reversed().map {
           Self.members(of: $0, names: names)
         },
-        breaks: store.auditBreaks(of: device).suffix(Self.shown).map {
+        breaks: store.reports.auditBreaks(of: device).suffix(Self.shown).map {
           ["fault": $0.fault.rawValue, "entry": String($0.entry), "found": $0.found.timestamp]
         })
     }

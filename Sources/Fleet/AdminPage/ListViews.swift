@@ -6,11 +6,11 @@ import ThumblatchModel
 struct ListViews: Sendable {
   private typealias Members = [String: String?]
 
-  let books: Books
+  let database: BackendDatabase
 
   func people(_ call: Call) throws -> Response {
     let search = try Search(call, filters: ["left"])
-    let people: [PersonRecord] = try books.roster().people.filter {
+    let people: [PersonRecord] = try RosterAdministration(database).roster().people.filter {
       ($0.left != nil) == (search.filter == "left")
     }
     let entries: [Members] = people.sorted {
@@ -26,7 +26,7 @@ struct ListViews: Sendable {
 
   func joinCodes(_ call: Call) throws -> Response {
     let search = try Search(call, filters: JoinCodeRecord.State.allCases.map(\.rawValue))
-    let entries: [Members] = try books.joinCodes().reversed()
+    let entries: [Members] = try JoinCodeAdministration(database).joinCodes().reversed()
       .filter { search.filter.isEmpty || $0.state.rawValue == search.filter }.map {
         [
           "id": $0.id, "name": $0.name, "state": $0.state.rawValue, "created": $0.created.timestamp,
@@ -38,9 +38,9 @@ struct ListViews: Sendable {
 
   func activity(_ call: Call) throws -> Response {
     let search = try Search(call)
-    let page: Page<Members> = try books.snapshot { store in
-      try store.adminActions(matching: search).map { action in
-        let device: DeviceRecord? = try store.device(id: action.subject)
+    let page: Page<Members> = try database.snapshot { store in
+      try store.searches.adminActions(matching: search).map { action in
+        let device: DeviceRecord? = try store.devices.find(id: action.subject)
         return [
           "time": action.time.timestamp, "actor": action.actor, "via": action.via.rawValue,
           "action": action.action, "subject": action.subject, "details": action.details,

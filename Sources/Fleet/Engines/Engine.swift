@@ -2,7 +2,7 @@ import Dispatch
 import SQLite
 import ThumblatchModel
 
-/// All that differs between the databases.
+/// What differs between SQLite and PostgreSQL.
 protocol Engine: Sendable {
   /// Runs `body` as if nothing else ran. All that it did is on disk when this returns, or none if `body` throws.
   ///
@@ -11,10 +11,10 @@ protocol Engine: Sendable {
   /// Runs `body`, which only reads, on one state of the data. It holds up no other process.
   func snapshot<Value: Sendable>(_ body: @Sendable (any SQLConnection) throws -> Value) throws -> Value
 
-  /// Tells every server that there are pushes. A ring that fails is made up for by their next sweep.
-  func ring()
-  /// Calls `handler` on `queue` after one or more rings. Returns what ends that, to be called on `queue`.
-  func listen(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) throws -> () -> Void
+  /// Tells every running server that pushes are queued. If the signal is lost, they find them at their next poll.
+  func signalPushes()
+  /// Calls `handler` on `queue` after one or more signals. To stop that, call the returned closure on `queue`.
+  func watchPushes(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) throws -> () -> Void
 }
 
 /// A connection inside a transaction. Statements are literals, so text can only enter as a value.

@@ -10,8 +10,9 @@ final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
     "keepalives_interval": "2", "tcp_user_timeout": "15000",
   ]
 
-  /// A replica that freezes loses its locks. Reading a whole table, as the planner would a small one, makes a
-  /// serializable transaction conflict with every other. A payment is on disk before its reply.
+  /// The timeouts free the locks of a replica that has frozen. Sequential scans are off because a serializable
+  /// transaction that reads a whole table conflicts with every other. Commits are synchronous, so that a payment
+  /// is on disk before its reply.
   private static let settings: String = """
     SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s';
     SET enable_seqscan = off; SET jit = off;

@@ -6,8 +6,8 @@ import ThumblatchModel
 
 /// A database that any number of replicas share. It keeps as many connections as were ever in use at once.
 final class PostgreSQLEngine: Engine {
-  /// Transactions run side by side, and PostgreSQL rolls back one that could tell. After this many of those it
-  /// runs alone, so that it cannot lose again.
+  /// Transactions run side by side, and PostgreSQL rolls back one that conflicts with another. After this many
+  /// rollbacks a transaction locks all others out, so that it cannot fail that way again.
   private static let sharedAttempts: Int = 4
   // LOCK comes before the transaction's snapshot is taken, which an advisory lock would not.
   private static let beginShared: [String] = [
@@ -58,9 +58,9 @@ final class PostgreSQLEngine: Engine {
     try attempt(Self.beginReading, body)
   }
 
-  func ring() { try? attempt(["BEGIN", "NOTIFY \(PostgreSQLListener.channel)"]) { _ in } }
+  func signalPushes() { try? attempt(["BEGIN", "NOTIFY \(PostgreSQLListener.channel)"]) { _ in } }
 
-  func listen(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) -> () -> Void {
+  func watchPushes(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) -> () -> Void {
     let listener = PostgreSQLListener(address: address, queue: queue, handler: handler)
     queue.async { listener.connect() }
     return { listener.stop() }
@@ -75,13 +75,13 @@ final class PostgreSQLEngine: Engine {
       _ = try connection.session.run("COMMIT", [])
       return value
     } catch let error as PostgreSQLError where error.isOutage {
-      // After a failover the others may lead to a server that only reads.
+      // After a failover the pool's other connections may lead to a server that is now read-only.
       idle.withLock { $0 = [] }
       throw Outage(cause: error.description)
     }
   }
 
-  /// All but the commit. A connection may have died while it lay idle, and then a new one starts over.
+  /// Runs the transaction up to its commit. If a pooled connection turns out to be dead, it starts over on a new one.
   private func work<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws -> (
     PostgreSQLConnection, Value
   ) {
@@ -89,7 +89,7 @@ final class PostgreSQLEngine: Engine {
       do {
         for statement in opening { connection.session.queue(statement) }
         let value: Value = try body(connection)
-        // The commit must not be the first to find the connection dead: nobody could say what became of it.
+        // Find a dead connection now, while a retry is safe. If the commit found it, its outcome would be unknown.
         if connection.session.isIdle { try connection.session.flush() }
         return (connection, value)
       } catch {

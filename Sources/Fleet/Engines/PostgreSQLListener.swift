@@ -4,7 +4,7 @@ import Posix
 import PostgreSQL
 import ThumblatchModel
 
-/// Hears NOTIFY on a connection of its own, which it makes again when it is lost. It lives on its queue.
+/// Hears NOTIFY on a connection of its own, which it makes again when it is lost. Use it only on `queue`.
 final class PostgreSQLListener: @unchecked Sendable {
   static let channel: String = "thumblatch_pushes"
 
@@ -38,7 +38,7 @@ final class PostgreSQLListener: @unchecked Sendable {
       self.source = source
       if isLost { Log.info("listening to the database again") }
       isLost = false
-      // For the rings that were missed.
+      // Signals may have been sent while there was no connection.
       handler()
     } catch {
       retry(after: error)
@@ -54,11 +54,11 @@ final class PostgreSQLListener: @unchecked Sendable {
   /// Reads all there is. A dying server sends a warning and hangs up, and Dispatch reports the two only once.
   private func read(_ connection: PostgreSQLConnection, on socket: Descriptor) {
     do {
-      var hasRung: Bool = false
+      var wasSignalled: Bool = false
       repeat {
-        hasRung = try connection.session.takeNotifications() || hasRung
+        wasSignalled = try connection.session.takeNotifications() || wasSignalled
       } while try Descriptor.firstReadable(of: [socket], until: .now) != nil
-      if hasRung { handler() }
+      if wasSignalled { handler() }
     } catch {
       retry(after: error)
     }

@@ -8,7 +8,7 @@ import ThumblatchModel
 /// One file, which other processes may have open too. It lends its connection to one transaction at a time.
 final class SQLiteEngine: Engine {
   private let database: Mutex<Database>
-  private let doorbell: Doorbell
+  private let signal: FileChangeSignal
 
   init(path: String, create: Bool, isServer: Bool) throws {
     do {
@@ -17,7 +17,7 @@ final class SQLiteEngine: Engine {
       throw ThumblatchError(
         .storageFailed, "The database \(path.quoted) is unusable: \("\(error)".printable).")
     }
-    doorbell = Doorbell(path: path)
+    signal = FileChangeSignal(path: path)
   }
 
   func transaction<Value: Sendable>(_ body: @Sendable (any SQLConnection) throws -> Value) throws -> Value {
@@ -37,10 +37,10 @@ final class SQLiteEngine: Engine {
     }
   }
 
-  func ring() { doorbell.ring() }
+  func signalPushes() { signal.send() }
 
-  func listen(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) throws -> () -> Void {
-    let source: any DispatchSourceProtocol = try doorbell.listen(on: queue, handler)
+  func watchPushes(on queue: DispatchQueue, _ handler: @escaping @Sendable () -> Void) throws -> () -> Void {
+    let source: any DispatchSourceProtocol = try signal.listen(on: queue, handler)
     return { source.cancel() }
   }
 
@@ -63,8 +63,8 @@ final class SQLiteEngine: Engine {
       try Schema.migrate(database, called: "The database \(path.quoted)", create: create)
     }
     try useWAL(database)
-    // Before 3.51.3, two processes that checkpoint at the same instant can damage the file. So commands leave
-    // that to the server, or to the last one to close it.
+    // Before 3.51.3, two processes that checkpoint at the same instant can damage the file. So a command never
+    // checkpoints: the server does, or the last process to close the file.
     if !isServer { try database.execute("PRAGMA wal_autocheckpoint = 0") }
     return database
   }

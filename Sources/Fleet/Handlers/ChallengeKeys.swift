@@ -10,45 +10,44 @@ struct ChallengeKeys: Sendable {
   private static let loginLifetime: Duration = Limits.longestPrompt + .seconds(60)
   private static let mostOpenCeremonies: Int = 16
 
-  let books: Books
-  let issuer: Issuer
+  let database: BackendDatabase
+  let issuer: TokenIssuer
   let form: SignedForm
   let destinations: Destinations
 
-  func startRegistration(_ call: Call) throws -> Response {
-    try books.transaction { store in
-      let login: Call.Login = try call.passwordLogin(in: store)
-      var claim: ChallengeKey.Claim = try Self.claim(in: call.body())
-      // A client that lost the last answer may send the same key again.
-      if let held = try Self.holder(of: claim, for: login.account.id, in: store),
-        held.claim.publicKey == claim.publicKey
-      {
-        claim = held.claim
-      }
-      let ceremony = Ceremony(
-        id: newID(), purpose: .register, owner: login.family.id, challenge: BoundChallenge.register(),
-        candidate: claim, expires: call.now + Self.registrationLifetime)
-      return try open(ceremony, in: store)
+  func startRegistration(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    var claim: ChallengeKey.Claim = try Self.claim(in: call.body())
+    // A client that lost the last answer may send the same key again.
+    if let held = try Self.holder(of: claim, for: login.account.id, in: store),
+      held.claim.publicKey == claim.publicKey
+    {
+      claim = held.claim
     }
+    let ceremony = Ceremony(
+      id: newID(), purpose: .register, owner: login.session.id, challenge: BoundChallenge.register(),
+      candidate: claim, expires: call.now + Self.registrationLifetime)
+    return try open(ceremony, in: store)
   }
 
   /// A new key takes the place of the account's earlier one with the same fingerprint.
   func finishRegistration(_ call: Call) throws -> Response {
     let request: ChallengeAPI.Finish = try call.body()
     let ceremony: Ceremony = try spend(request.sessionId, purpose: .register, at: call.now)
-    return try books.transaction { store in
-      guard let claim = ceremony.candidate, let family = try store.family(id: ceremony.owner, at: call.now)
+    return try database.transaction { store in
+      guard let claim = ceremony.candidate,
+        let session = try store.logins.session(id: ceremony.owner, at: call.now)
       else {
         throw Refusal(.invalidChallenge, "The login that began this registration has ended. Sign in again.")
       }
       try check(request, answers: ceremony, by: claim.publicKey)
-      let held: ChallengeKey? = try Self.holder(of: claim, for: family.account, in: store)
-      var key = ChallengeKey(claim: claim, account: family.account, device: family.device, created: call.now)
+      let held: ChallengeKey? = try Self.holder(of: claim, for: session.account, in: store)
+      var key = ChallengeKey(
+        claim: claim, account: session.account, device: session.device, created: call.now)
       if let held, held.id == claim.id {
         key = held
       } else {
-        if let held { try store.revokeKey(id: held.id, at: call.now) }
-        guard try store.add(key, by: family) else {
+        if let held { try store.keys.revoke(id: held.id, at: call.now) }
+        guard try store.keys.add(key, by: session) else {
           throw Refusal(.conflict, "This public key has been registered before. Make a new key.")
         }
       }
@@ -59,8 +58,8 @@ struct ChallengeKeys: Sendable {
 
   func startLogin(_ call: Call) throws -> Response {
     let request: ChallengeAPI.LoginStart = try call.body()
-    return try books.transaction { store in
-      guard let key = try store.challengeKey(fingerprint: request.deviceFingerprint.trimmed) else {
+    return try database.transaction { store in
+      guard let key = try store.keys.challengeKey(fingerprint: request.deviceFingerprint.trimmed) else {
         throw Self.notRegistered
       }
       let ceremony = Ceremony(
@@ -73,43 +72,38 @@ struct ChallengeKeys: Sendable {
   func finishLogin(_ call: Call) throws -> Response {
     let request: ChallengeAPI.Finish = try call.body()
     let ceremony: Ceremony = try spend(request.sessionId, purpose: .login, at: call.now)
-    return try books.transaction { store in
-      guard var key = try store.challengeKey(id: ceremony.owner) else { throw Self.notRegistered }
+    return try database.transaction { store in
+      guard var key = try store.keys.challengeKey(id: ceremony.owner) else { throw Self.notRegistered }
       try check(request, answers: ceremony, by: key.claim.publicKey)
       key.lastUsed = call.now
-      try store.save(key)
-      let tokens: Issuer.Tokens = try issuer.openLogin(
+      try store.keys.save(key)
+      let tokens: TokenIssuer.Tokens = try issuer.openLogin(
         of: key.account, by: key, remembered: request.rememberMe ?? false, in: store, at: call.now)
       return try .ok("Signed in.", ChallengeAPI.SignedIn(success: true, tokens: tokens.challengeReply))
     }
   }
 
-  func list(_ call: Call) throws -> Response {
-    let keys: [ChallengeKey] = try books.snapshot { try $0.challengeKeys(of: call.account(in: $0)) }
+  func list(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let keys: [ChallengeKey] = try store.keys.challengeKeys(of: login.account)
     return try .ok("The account's devices.", ChallengeAPI.DeviceList(devices: keys.map(\.reply)))
   }
 
-  func revoke(_ call: Call) throws -> Response {
-    try books.pushing { store in
-      guard
-        try store.revokeOwnKey(
-          id: call.parameter, dialect: .challenge, of: call.account(in: store), at: call.now)
-      else { throw Self.notRegistered }
-      return try .ok("Removed.", ChallengeAPI.Done(success: true))
-    }
+  func revoke(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    guard
+      try store.revokeOwnKey(
+        id: call.parameter, dialect: .challenge, of: login.account, at: call.now)
+    else { throw Self.notRegistered }
+    return try .ok("Removed.", ChallengeAPI.Done(success: true))
   }
 
-  func setPushAddress(_ call: Call) throws -> Response {
-    try books.transaction { store in
-      let account: Account = try call.account(in: store)
-      let request: ChallengeAPI.PushRegistration = try call.body()
-      guard var key = try store.challengeKey(id: request.deviceId), key.account == account.id else {
-        throw Self.notRegistered
-      }
-      key.pushAddress = try destinations.accepted(request.fcmToken)
-      try store.save(key)
-      return try .ok("Saved.", ChallengeAPI.Done(success: true))
+  func setPushAddress(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let request: ChallengeAPI.PushRegistration = try call.body()
+    guard var key = try store.keys.challengeKey(id: request.deviceId), key.account == login.account.id else {
+      throw Self.notRegistered
     }
+    key.pushAddress = try destinations.accepted(request.fcmToken)
+    try store.keys.save(key)
+    return try .ok("Saved.", ChallengeAPI.Done(success: true))
   }
 
   private static var notRegistered: Refusal {
@@ -138,18 +132,18 @@ struct ChallengeKeys: Sendable {
   }
 
   /// The key that has the claim's fingerprint now, which must be the account's own.
-  private static func holder(of claim: ChallengeKey.Claim, for account: String, in store: any Store) throws
+  private static func holder(of claim: ChallengeKey.Claim, for account: String, in store: Store) throws
     -> ChallengeKey?
   {
-    guard let key = try store.challengeKey(fingerprint: claim.fingerprint) else { return nil }
+    guard let key = try store.keys.challengeKey(fingerprint: claim.fingerprint) else { return nil }
     guard key.account == account else {
       throw Refusal(.conflict, "Another account has this device fingerprint. Use one for each person.")
     }
     return key
   }
 
-  private func open(_ ceremony: Ceremony, in store: any Store) throws -> Response {
-    try store.add(ceremony, keeping: Self.mostOpenCeremonies)
+  private func open(_ ceremony: Ceremony, in store: Store) throws -> Response {
+    try store.keys.add(ceremony, keeping: Self.mostOpenCeremonies)
     let reply = ChallengeAPI.Ceremony(
       challenge: form.challenge(for: ceremony.challenge), sessionId: ceremony.id,
       deviceId: ceremony.candidate?.id,
@@ -159,7 +153,9 @@ struct ChallengeKeys: Sendable {
 
   /// In a transaction of its own, so that an answer which fails uses the challenge up too.
   private func spend(_ id: String, purpose: Ceremony.Purpose, at now: Moment) throws -> Ceremony {
-    guard let ceremony = try books.transaction({ try $0.spendCeremony(id: id, purpose: purpose, at: now) })
+    guard
+      let ceremony = try database.transaction({ try $0.keys.spendCeremony(id: id, purpose: purpose, at: now) }
+      )
     else {
       throw Refusal(.invalidChallenge, "The session is unknown, used or expired. Fetch a new challenge.")
     }

@@ -11,26 +11,24 @@ struct Credentials: Sendable {
   private static let staleChallenge: Refusal = Refusal(
     .invalidChallenge, "The challenge is unknown, used or expired. Fetch new options.")
 
-  let books: Books
+  let database: BackendDatabase
   let party: RelyingParty
   let managers: ManagerRule
 
-  func registrationOptions(_ call: Call) throws -> Response {
-    try books.transaction { store in
-      let account: Account = try call.passwordLogin(in: store).account
-      let options = RegistrationOptions(
-        challenge: try issueChallenge(.registration, to: account, in: store, at: call.now),
-        rp: .init(id: party.id, name: party.id),
-        user: .init(id: Bytes(account.id.utf8).base64URL, name: account.name, displayName: account.name),
-        pubKeyCredParams: [.init(alg: AttestedCredential.es256)],
-        timeout: Int(Self.challengeLifetime.wholeMilliseconds), attestation: "none",
-        authenticatorSelection: .init(userVerification: "required"))
-      return try .ok("Create a credential.", options)
-    }
+  func registrationOptions(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let account: Account = login.account
+    let options = RegistrationOptions(
+      challenge: try issueChallenge(.registration, to: account, in: store, at: call.now),
+      rp: .init(id: party.id, name: party.id),
+      user: .init(id: Bytes(account.id.utf8).base64URL, name: account.name, displayName: account.name),
+      pubKeyCredParams: [.init(alg: AttestedCredential.es256)],
+      timeout: Int(Self.challengeLifetime.wholeMilliseconds), attestation: "none",
+      authenticatorSelection: .init(userVerification: "required"))
+    return try .ok("Create a credential.", options)
   }
 
-  func register(_ call: Call) throws -> Response {
-    let account: Account = try books.snapshot(call.account)
+  func register(_ call: Call, by login: Authenticated<Login>) throws -> Response {
+    let account: Account = login.caller.account
     let request: RegistrationRequest = try call.body()
     let parsed = try ParsedRegistration(request)
     let deviceName: String? = try Refusal.label(request.deviceName, as: "device name")
@@ -41,7 +39,7 @@ struct Credentials: Sendable {
     let enrollment = Enrollment(
       id: newID(), account: account.id, credential: verified.credential, deviceName: deviceName,
       platform: platform, enrolled: call.now)
-    guard try books.transaction({ try $0.add(enrollment, by: call.passwordLogin(in: $0).family) }) else {
+    guard try login.transaction({ try $1.credentials.add(enrollment, by: $0.session) }) else {
       throw Refusal(.conflict, "This credential id has been registered before. Make a new credential.")
     }
     return try .ok(
@@ -49,45 +47,43 @@ struct Credentials: Sendable {
       RegistrationReply(enrollmentId: enrollment.id, credentialId: verified.credential.id.base64URL))
   }
 
-  func assertionOptions(_ call: Call) throws -> Response {
-    try books.transaction { store in
-      let account: Account = try call.account(in: store)
-      let enrollments: [Enrollment] = try store.enrollments(of: account)
-      guard !enrollments.isEmpty else {
-        throw Refusal(.deviceNotRegistered, "This account has no credential. Register one first.")
-      }
-      let options = AssertionOptions(
-        challenge: try issueChallenge(.assertion, to: account, in: store, at: call.now), rpId: party.id,
-        allowCredentials: enrollments.map {
-          .init(id: Base64URL($0.credential.id), transports: ["internal"])
-        },
-        userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds))
-      return try .ok("Sign the challenge.", options)
+  func assertionOptions(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let account: Account = login.account
+    let enrollments: [Enrollment] = try store.credentials.enrollments(of: account)
+    guard !enrollments.isEmpty else {
+      throw Refusal(.deviceNotRegistered, "This account has no credential. Register one first.")
     }
+    let options = AssertionOptions(
+      challenge: try issueChallenge(.assertion, to: account, in: store, at: call.now), rpId: party.id,
+      allowCredentials: enrollments.map {
+        .init(id: Base64URL($0.credential.id), transports: ["internal"])
+      },
+      userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds))
+    return try .ok("Sign the challenge.", options)
   }
 
   /// Exchanges a signed envelope for a token that can pay that envelope and nothing else.
-  func approve(_ call: Call) throws -> Response {
-    let reading: Result<ParsedAssertion, any Error> = Result { try ParsedAssertion(call.body()) }
-    return try books.transaction { store in
-      let (account, parsed): (Account, ParsedAssertion) = (try call.account(in: store), try reading.get())
-      let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .assertion)
-      guard try store.spend(challenge, at: call.now) else { throw Self.staleChallenge }
-      // A refusal is returned and not thrown, so that an answer which fails uses the challenge up too.
-      do {
-        return try approve(parsed, of: account, in: store, at: call.now)
-      } catch let refusal as Refusal {
-        return refusal.response
-      } catch let error as WebAuthnError {
-        return Refusal(error).response
-      }
+  func approve(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let (account, parsed): (Account, ParsedAssertion) = (login.account, try ParsedAssertion(call.body()))
+    let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .assertion)
+    guard try store.credentials.spend(challenge, at: call.now) else { throw Self.staleChallenge }
+    // A refusal is returned and not thrown, so that an answer which fails uses the challenge up too.
+    do {
+      return try issueApproval(for: parsed, of: account, in: store, at: call.now)
+    } catch let refusal as Refusal {
+      return refusal.response
+    } catch let error as WebAuthnError {
+      return Refusal(error).response
     }
   }
 
-  private func approve(_ parsed: ParsedAssertion, of account: Account, in store: any Store, at now: Moment)
+  private func issueApproval(
+    for parsed: ParsedAssertion, of account: Account, in store: Store, at now: Moment
+  )
     throws -> Response
   {
-    guard let enrollment = try store.enrollment(of: account, credentialID: parsed.credentialID) else {
+    guard let enrollment = try store.credentials.enrollment(of: account, credentialID: parsed.credentialID)
+    else {
       throw Refusal(.deviceNotRegistered, "This account has no such credential. Register again.")
     }
     let verified = try VerifiedAssertion(
@@ -96,13 +92,14 @@ struct Credentials: Sendable {
     let proof = try Proof(verified, by: enrollment)
     try proof.admit(from: enrollment.device, under: managers, in: store)
     let token: Secret = .newToken()
-    try store.addApproval(token.hashed, of: account, proof: proof, expires: now + Self.approvalLifetime)
-    try store.saveCounter(parsed.authenticatorData.counter, of: enrollment)
+    try store.credentials.addApproval(
+      token.hashed, of: account, proof: proof, expires: now + Self.approvalLifetime)
+    try store.credentials.saveCounter(parsed.authenticatorData.counter, of: enrollment)
     return try .ok("Verified.", AssertionReply(verificationToken: SecretText(token), verified: true))
   }
 
-  func list(_ call: Call) throws -> Response {
-    let entries: [EnrollmentList.Entry] = try books.snapshot { try $0.enrollments(of: call.account(in: $0)) }
+  func list(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    let entries: [EnrollmentList.Entry] = try store.credentials.enrollments(of: login.account)
       .map {
         EnrollmentList.Entry(
           id: $0.id, deviceName: $0.deviceName, platform: $0.platform, isActive: true,
@@ -111,28 +108,28 @@ struct Credentials: Sendable {
     return try .ok("The account's credentials.", EnrollmentList(enrollments: entries))
   }
 
-  func revoke(_ call: Call) throws -> Response {
-    try books.pushing { store in
-      guard
-        try store.revokeOwnKey(
-          id: call.parameter, dialect: .webauthn, of: call.account(in: store), at: call.now)
-      else {
-        throw Refusal(.deviceNotRegistered, "This account has no enrollment \(call.parameter.quoted).")
-      }
-      return try .ok("Removed.")
+  func revoke(_ call: Call, by login: Login, in store: Store) throws -> Response {
+    guard
+      try store.revokeOwnKey(
+        id: call.parameter, dialect: .webauthn, of: login.account, at: call.now)
+    else {
+      throw Refusal(.deviceNotRegistered, "This account has no enrollment \(call.parameter.quoted).")
     }
+    return try .ok("Removed.")
   }
 
   private func issueChallenge(
-    _ purpose: Challenge.Purpose, to account: Account, in store: any Store, at now: Moment
+    _ purpose: Challenge.Purpose, to account: Account, in store: Store, at now: Moment
   ) throws -> Base64URL {
     let challenge = Challenge(bytes: randomBytes(32), account: account.id, purpose: purpose)
-    try store.add(challenge, expires: now + Self.challengeLifetime)
+    try store.credentials.add(challenge, expires: now + Self.challengeLifetime)
     return Base64URL(challenge.bytes)
   }
 
   /// In a transaction of its own, so that an answer which fails uses the challenge up too.
   private func spend(_ challenge: Challenge, at now: Moment) throws {
-    guard try books.transaction({ try $0.spend(challenge, at: now) }) else { throw Self.staleChallenge }
+    guard try database.transaction({ try $0.credentials.spend(challenge, at: now) }) else {
+      throw Self.staleChallenge
+    }
   }
 }

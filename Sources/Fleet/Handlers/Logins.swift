@@ -11,13 +11,13 @@ struct Logins: Sendable {
     let refreshToken: SecretText?
   }
 
-  private let books: Books
-  private let issuer: Issuer
+  private let database: BackendDatabase
+  private let issuer: TokenIssuer
   /// Checked for an unknown name, so that it costs as much time as a wrong password.
   private let decoy: PasswordHash
 
-  init(books: Books, issuer: Issuer) throws {
-    self.books = books
+  init(database: BackendDatabase, issuer: TokenIssuer) throws {
+    self.database = database
     self.issuer = issuer
     decoy = try PasswordHash(of: .random())
   }
@@ -29,9 +29,9 @@ struct Logins: Sendable {
       "Refreshed.", exchange(call.body(RefreshRequest.self).refreshToken.secret, at: call.now).webAuthnReply)
   }
 
-  /// The request does not say which of the two it is, so the tokens come both ways.
+  /// The request does not say which dialect it is in, so the tokens are sent both in the body and as cookies.
   func sharedLogin(_ call: Call) throws -> Response {
-    let tokens: Issuer.Tokens = try signIn(call)
+    let tokens: TokenIssuer.Tokens = try signIn(call)
     return try .ok("Signed in.", tokens.challengeReply).settingCookies(to: tokens)
   }
 
@@ -40,7 +40,7 @@ struct Logins: Sendable {
     if let token = try call.optionalBody(OptionalToken.self)?.refreshToken?.secret {
       return try .ok("Refreshed.", exchange(token, at: call.now).challengeReply)
     }
-    let tokens: Issuer.Tokens = try exchange(
+    let tokens: TokenIssuer.Tokens = try exchange(
       Secret(text: call.request.cookie(Call.refreshCookie) ?? ""), at: call.now)
     return try .ok("Refreshed.", TokenReply(expiresIn: tokens.accessSeconds)).settingCookies(to: tokens)
   }
@@ -54,41 +54,43 @@ struct Logins: Sendable {
     let refreshToken: Secret? =
       try call.optionalBody(OptionalToken.self)?.refreshToken?.secret
       ?? call.request.cookie(Call.refreshCookie).map(Secret.init(text:))
-    return try books.transaction { store in
-      // An unknown refresh token means that its login is over. An unknown access token does not.
-      if refreshToken == nil { _ = try call.account(in: store) }
+    return try database.transaction { store in
+      // An unknown refresh token means that its login has ended already, which is success. An unknown access token
+      // may belong to a login that goes on, so it is refused.
+      if refreshToken == nil { _ = try Authentication.login.caller(call, store) }
       for (secret, kind) in [(call.accessToken, Token.Kind.access), (refreshToken, .refresh)] {
-        if let secret, let token = try store.token(secret.hashed, kind: kind), call.now < token.expires,
-          let family = try store.family(id: token.family, at: call.now)
+        if let secret, let token = try store.logins.token(secret.hashed, kind: kind),
+          call.now < token.expires,
+          let session = try store.logins.session(id: token.session, at: call.now)
         {
-          try store.remove(family)
+          try store.logins.remove(session)
         }
       }
       return try .ok("Signed out.").settingCookies(to: nil)
     }
   }
 
-  private func signIn(_ call: Call) throws -> Issuer.Tokens {
+  private func signIn(_ call: Call) throws -> TokenIssuer.Tokens {
     let request: LoginRequest = try call.body()
     guard let name = request.email ?? request.phoneNumber else {
       throw Refusal(.invalidRequest, "The body needs \"email\" or \"phoneNumber\".")
     }
     let throttle = Throttle(passwordOf: name)
-    let account: Account? = try books.transaction { store in
+    let account: Account? = try database.transaction { store in
       try throttle.countAttempt(in: store, at: call.now)
-      return try store.account(named: name)
+      return try store.accounts.find(named: name)
     }
     guard try (account?.password ?? decoy).matches(request.password.secret), let account else {
       throw Refusal(.authenticationFailed, "The account name or the password is wrong.")
     }
-    return try books.transaction { store in
+    return try database.transaction { store in
       try throttle.clear(in: store)
       return try issuer.openLogin(of: account.id, in: store, at: call.now)
     }
   }
 
-  private func exchange(_ token: Secret, at now: Moment) throws -> Issuer.Tokens {
-    guard let tokens = try books.transaction({ try issuer.exchange(token, in: $0, at: now) }) else {
+  private func exchange(_ token: Secret, at now: Moment) throws -> TokenIssuer.Tokens {
+    guard let tokens = try database.transaction({ try issuer.exchange(token, in: $0, at: now) }) else {
       throw Refusal(.refreshFailed, "The refresh token is unknown, expired or revoked. Sign in again.")
     }
     return tokens
@@ -96,8 +98,8 @@ struct Logins: Sendable {
 }
 
 extension Response {
-  /// Nil clears them.
-  fileprivate func settingCookies(to tokens: Issuer.Tokens?) -> Response {
+  /// Nil clears the cookies.
+  fileprivate func settingCookies(to tokens: TokenIssuer.Tokens?) -> Response {
     var response: Response = self
     response.cookies = [
       (Call.accessCookie, tokens?.access, tokens?.accessSeconds),

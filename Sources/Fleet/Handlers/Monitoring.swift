@@ -4,7 +4,7 @@ import ThumblatchModel
 
 /// What load balancers and Prometheus ask.
 struct Monitoring: Sendable {
-  let books: Books
+  let database: BackendDatabase
   let hub: PushHub
   let metrics: Metrics
 
@@ -22,5 +22,5 @@ struct Monitoring: Sendable {
       body: Bytes(text.utf8))
   }
 
-  private func askDatabase() throws { _ = try books.snapshot { try $0.account(id: "") } }
+  private func askDatabase() throws { _ = try database.snapshot { try $0.accounts.find(id: "") } }
 }

@@ -7,7 +7,8 @@ struct PINPayment: Sendable {
   let amount: Money
 
   init(
-    _ request: TopUpRequest, key: String, pin: Secret, of account: Account, in books: Books, at now: Moment
+    _ request: TopUpRequest, key: String, pin: Secret, of account: Account, in database: BackendDatabase,
+    at now: Moment
   ) throws {
     var fields: [String: String] = request.members
     guard let payee = fields.removeValue(forKey: TopUpRequest.payeeMember) else {
@@ -26,8 +27,8 @@ struct PINPayment: Sendable {
       throw Refusal(.pinNotSet, "This account has no PIN. Send a \"verificationToken\".")
     }
     let throttle = Throttle(pinOf: account)
-    try books.transaction { try throttle.countAttempt(in: $0, at: now) }
+    try database.transaction { try throttle.countAttempt(in: $0, at: now) }
     guard try hash.matches(pin) else { throw Refusal(.pinInvalid, "The PIN is wrong.") }
-    try books.transaction(throttle.clear)
+    try database.transaction(throttle.clear)
   }
 }

@@ -12,33 +12,33 @@ struct Payments: Sendable {
 
   private static let mostVoidedInADay: Int64 = 1000
 
-  let books: Books
-  var managers: ManagerRule = ManagerRule()
+  let database: BackendDatabase
+  let managers: ManagerRule
 
-  func topUp(_ call: Call) throws -> Response { try pay(call, action: Envelope.topUpAction) }
+  func topUp(_ call: Call, by payer: Authenticated<Login>) throws -> Response {
+    try pay(call, by: payer, action: Envelope.topUpAction)
+  }
 
   /// It has a path of its own, so that a server which knows no refunds cannot take one for a top-up.
-  func refund(_ call: Call) throws -> Response { try pay(call, action: Envelope.refundAction) }
+  func refund(_ call: Call, by payer: Authenticated<Login>) throws -> Response {
+    try pay(call, by: payer, action: Envelope.refundAction)
+  }
 
-  /// One transaction from the key's lookup to the debit, so duplicates that arrive together pay once.
-  private func pay(_ call: Call, action: String) throws -> Response {
-    // Only a caller with a login hears what is wrong with the request.
-    let reading: Result<(TopUpRequest, key: String), any Error> = Result {
-      try Self.read(call, action: action)
-    }
-    // The PIN is slow to check, so that happens before the transaction. Payments are never removed.
+  /// One transaction runs from the key's lookup to the debit, so duplicates that arrive together pay once.
+  private func pay(_ call: Call, by payer: Authenticated<Login>, action: String) throws -> Response {
+    let (request, key): (TopUpRequest, String) = try Self.read(call, action: action)
+    // A PIN is slow to check, so that happens before the transaction. A repeat skips it, which is safe because a
+    // payment that exists now still exists then.
     var checked: PINPayment?
-    if let (request, key) = try? reading.get(), let pin = request.pin?.secret {
-      let account: Account = try books.snapshot(call.account)
-      if try books.snapshot({ try $0.payment(of: account, key: key) }) == nil {
-        checked = try PINPayment(request, key: key, pin: pin, of: account, in: books, at: call.now)
-      }
+    if let pin = request.pin?.secret,
+      try database.snapshot({ try $0.payments.find(of: payer.caller.account, key: key) }) == nil
+    {
+      checked = try PINPayment(
+        request, key: key, pin: pin, of: payer.caller.account, in: database, at: call.now)
     }
-    let payment: PaymentRecord? = try books.transaction { [checked] store in
-      let login: Call.Login = try call.login(in: store)
+    let payment: PaymentRecord? = try payer.transaction { [checked] login, store in
       let account: Account = login.account
-      let (request, key): (TopUpRequest, String) = try reading.get()
-      if let earlier = try store.payment(of: account, key: key) {
+      if let earlier = try store.payments.find(of: account, key: key) {
         if let member = earlier.action != action
           ? "action" : request.difference(amount: ExactNumber(earlier.amount), members: earlier.members)
         {
@@ -47,7 +47,7 @@ struct Payments: Sendable {
         }
         return earlier
       }
-      guard try !store.isVoided(key: key) else { return nil }
+      guard try !store.payments.isVoided(key: key) else { return nil }
       if let objection = checked.flatMap({ managers.objection(toUnsigned: action, of: $0.amount) }) {
         throw Refusal(.managerRequired, objection)
       }
@@ -57,7 +57,7 @@ struct Payments: Sendable {
         }
       return try Posting(
         account: account, key: key, amount: amount, members: request.members, proof: proof,
-        family: login.family.id, device: login.family.device
+        session: login.session.id, device: login.session.device
       ).post(in: store, at: call.now)
     }
     guard let payment else { return try Self.decline(.paymentVoided, Voided().message, Voided()) }
@@ -80,45 +80,40 @@ struct Payments: Sendable {
     return (request, key)
   }
 
-  func outcome(_ call: Call) throws -> Response {
+  func outcome(_ call: Call, by login: Login, in store: Store) throws -> Response {
     let key: String = call.parameter
-    return try books.snapshot { store in
-      if let payment = try store.payment(of: call.account(in: store), key: key) {
-        return try payment.outcome()
-      }
-      guard try store.isVoided(key: key) else {
-        throw Refusal(.paymentNotFound, "This account has no payment with the key \(key.quoted).")
-      }
-      return try .ok(Voided().message, Voided())
-    }
-  }
-
-  /// Tells a device what became of a payment. If none has come, none may come any more, so the answer is final.
-  func settle(_ call: Call) throws -> Response {
-    let key: String = call.parameter
-    return try books.transaction { store in
-      let device: DeviceRecord = try Devices.caller(of: call, in: store)
-      guard key.isIdempotencyKey else {
-        throw Refusal(.invalidRequest, "A payment's key is 1 to 128 letters, digits, - or _.")
-      }
-      let payers: [(account: String, isOnDevice: Bool)] = try store.payers(key: key, seenFrom: device)
-      guard !payers.isEmpty else {
-        try Self.void(key: key, by: device, in: store, at: call.now)
-        return try .ok(Voided().message, Voided())
-      }
-      let own: [String] = payers.filter(\.isOnDevice).map(\.account)
-      guard own.count <= 1 else {
-        throw Refusal(.conflict, "Several accounts on this device have a payment with this key.")
-      }
-      guard let account = try own.first.flatMap(store.account(id:)),
-        let payment = try store.payment(of: account, key: key)
-      else { throw Refusal(.forbidden, "This payment was not made by a login or key of this device.") }
+    if let payment = try store.payments.find(of: login.account, key: key) {
       return try payment.outcome()
     }
+    guard try store.payments.isVoided(key: key) else {
+      throw Refusal(.paymentNotFound, "This account has no payment with the key \(key.quoted).")
+    }
+    return try .ok(Voided().message, Voided())
   }
 
-  func history(_ call: Call) throws -> Response {
-    let account: Account = try books.snapshot(call.account)
+  /// Tells a device what became of a payment. If the payment never arrived, its key is voided so that it cannot
+  /// arrive later. Either way the answer is final.
+  static func outcomeOrVoid(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {
+    let key: String = call.parameter
+    guard key.isIdempotencyKey else {
+      throw Refusal(.invalidRequest, "A payment's key is 1 to 128 letters, digits, - or _.")
+    }
+    let payers: [(account: String, isOnDevice: Bool)] = try store.payments.payers(key: key, seenFrom: device)
+    guard !payers.isEmpty else {
+      try Self.void(key: key, by: device, in: store, at: call.now)
+      return try .ok(Voided().message, Voided())
+    }
+    let own: [String] = payers.filter(\.isOnDevice).map(\.account)
+    guard own.count <= 1 else {
+      throw Refusal(.conflict, "Several accounts on this device have a payment with this key.")
+    }
+    guard let account = try own.first.flatMap(store.accounts.find(id:)),
+      let payment = try store.payments.find(of: account, key: key)
+    else { throw Refusal(.forbidden, "This payment was not made by a login or key of this device.") }
+    return try payment.outcome()
+  }
+
+  func history(_ call: Call, by login: Login, in store: Store) throws -> Response {
     let query: [String: String] = call.request.query
     let page: Int = try Self.number("page", in: query, upTo: 1_000_000) ?? 1
     let limit: Int = try Self.number("limit", in: query, upTo: 100) ?? 20
@@ -126,7 +121,7 @@ struct Payments: Sendable {
       status: query["status"], from: Self.period("dateFrom", in: query)?.lowerBound,
       before: Self.period("dateTo", in: query)?.upperBound,
       offset: Int64((page - 1) * limit), limit: Int64(limit))
-    let payments: [PaymentRecord] = try books.snapshot { try $0.payments(of: account, matching: filter) }
+    let payments: [PaymentRecord] = try store.payments.all(of: login.account, matching: filter)
     return try .ok(
       "The account's payments.", PurchaseList(purchases: payments.map(\.reply), page: page, limit: limit))
   }
@@ -138,22 +133,21 @@ struct Payments: Sendable {
     return Response(status: code.status, json: try JSON.encode(reply))
   }
 
-  private static func void(key: String, by device: DeviceRecord, in store: any Store, at now: Moment) throws {
-    guard try !store.isVoided(key: key) else { return }
-    guard try store.countVoidedKeys(by: device, since: now + .seconds(-86_400)) < mostVoidedInADay else {
-      throw Refusal(
-        .tooManyAttempts, "This device has voided \(mostVoidedInADay) keys within a day, which is the limit.",
-        headers: ["Retry-After": "3600"])
+  private static func void(key: String, by device: DeviceRecord, in store: Store, at now: Moment) throws {
+    guard try !store.payments.isVoided(key: key) else { return }
+    guard try store.payments.countVoidedKeys(by: device, since: now + .seconds(-86_400)) < mostVoidedInADay
+    else {
+      throw Refusal.deviceLimit("voided \(mostVoidedInADay) keys within a day")
     }
-    try store.void(key: key, by: device, at: now)
+    try store.payments.void(key: key, by: device, at: now)
   }
 
   private static func spendApproval(
-    for request: TopUpRequest, action: String, key: String, of account: Account, in store: any Store,
+    for request: TopUpRequest, action: String, key: String, of account: Account, in store: Store,
     at now: Moment
   ) throws -> (Money, Proof?) {
     guard let token = request.verificationToken?.secret,
-      let proof = try store.spendApproval(token.hashed, of: account, at: now)
+      let proof = try store.credentials.spendApproval(token.hashed, of: account, at: now)
     else {
       throw Refusal(
         .approvalInvalid, "The verification token is missing, unknown, used or expired. Approve again.")

@@ -28,16 +28,18 @@ extension Proof {
   }
 
   /// Holds an online approval to the manager's rule, and takes its counter. `device` is its key's, if known.
-  func admit(from device: String?, under managers: ManagerRule, in store: any Store) throws {
+  func admit(from device: String?, under managers: ManagerRule, in store: Store) throws {
     if let objection = try managers.objection(to: envelope, from: device, in: store) {
       throw Refusal(.managerRequired, objection)
     }
     guard try store.departure(ofManagerIn: envelope) == nil else {
       throw Refusal(.managerRequired, "The manager \(envelope.approver.quoted) has left the fleet's roster.")
     }
-    // Among online approvals the key's own count decides, which registering again mends.
+    // Only a counter that an offline receipt has used is refused here. A repeat among online approvals is caught by
+    // the credential's WebAuthn counter, which a device can reset by registering again.
     if let device, device == envelope.device,
-      try store.claim(counter: envelope.counter, on: device, for: receipt.hash, isOffline: false).isOffline
+      try store.receipts.claim(counter: envelope.counter, on: device, for: receipt.hash, isOffline: false)
+        .isOffline
     {
       throw Refusal(.counterRefused, envelope.repeatedCounter)
     }

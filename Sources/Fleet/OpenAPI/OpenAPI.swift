@@ -1,65 +1,7 @@
 import BackendWire
 import ThumblatchModel
 
-/// What a route takes and gives. Every route has one, so the description cannot miss any.
-struct Operation: Sendable {
-  enum Token: String, CaseIterable {
-    case access, password, key, device
-
-    fileprivate var meaning: String {
-      switch self {
-      case .access: "The access token of any sign-in. The cookie accessToken serves too."
-      case .password: "The access token of a sign-in by password."
-      case .key: "The access token of a sign-in by key."
-      case .device: "A device token."
-      }
-    }
-  }
-
-  /// A body in the place of the usual reply.
-  struct Content {
-    let mediaType: String
-    let shape: Shape
-  }
-
-  let summary: String
-  let token: Token?
-  /// The name of the path's `*`.
-  let parameter: String
-  /// Against the rate limit.
-  let cost: Int
-  fileprivate let query: [String: Shape]
-  fileprivate let headers: [String: Shape]
-  fileprivate let body: Content?
-  fileprivate let needsBody: Bool
-  fileprivate let reply: Content
-  fileprivate let hasNtfyFailures: Bool
-
-  init(
-    _ summary: String, token: Token? = nil, parameter: String = "id", cost: Int = 1,
-    query: [String: Shape] = [:],
-    headers: [String: Shape] = [:], takes body: Shape? = nil, takesRaw rawBody: Content? = nil,
-    needsBody: Bool = true, gives data: Shape = .anyObject, givesRaw rawReply: Content? = nil,
-    hasNtfyFailures: Bool = false
-  ) {
-    self.summary = summary
-    self.token = token
-    self.parameter = parameter
-    self.cost = cost
-    self.query = query
-    self.headers = headers
-    self.body = rawBody ?? body.map(Content.json)
-    self.needsBody = needsBody
-    reply =
-      rawReply ?? .json(.object(["success": .flag, "message": .text, "statusCode": .integer, "data": data]))
-    self.hasNtfyFailures = hasNtfyFailures
-  }
-}
-
-extension Operation.Content {
-  static func json(_ shape: Shape) -> Self { Self(mediaType: "application/json", shape: shape) }
-}
-
+/// Writes the OpenAPI description from the routes.
 enum OpenAPI {
   private static let failures: [String: Shape] = [
     "Failure": .object([
@@ -73,7 +15,7 @@ enum OpenAPI {
     var paths: [String: [String: JSONValue]] = [:]
     for route in routes { paths[route.template, default: [:]][route.method.lowercased()] = describe(route) }
     var schemes: [String: JSONValue] = [:]
-    for token in Operation.Token.allCases {
+    for token in SecurityScheme.allCases {
       schemes[token.rawValue] = texts(["type": "http", "scheme": "bearer", "description": token.meaning])
     }
     return .object([
@@ -103,7 +45,7 @@ enum OpenAPI {
         "5XX": response("Failed. It may or may not have taken effect.", failure),
       ]),
     ]
-    members["security"] = operation.token.map { .array([.object([$0.rawValue: .array([])])]) }
+    members["security"] = route.scheme.map { .array([.object([$0.rawValue: .array([])])]) }
     members["requestBody"] = operation.body.map {
       .object(["required": .bool(operation.needsBody), "content": describe($0)])
     }

@@ -24,7 +24,7 @@ struct PushBase: Hashable, Sendable {
 struct Destinations: Sendable {
   enum Destination {
     case ownStream(PushTopic)
-    /// The base is the administrator's own text, so of a device's address only the topic is ever sent to.
+    /// The base is the one that the administrator listed. Only the topic comes from the device's address.
     case outside(PushBase, PushTopic)
   }
 

@@ -4,7 +4,7 @@ import HTTP
 import Posix
 import ThumblatchModel
 
-/// Posts pushes to other people's servers. Each base has its own line, so a slow one holds up no other.
+/// Posts pushes to other people's servers. Each base URL has its own queue, so a slow one holds up no other.
 @ServiceActor
 final class OutsidePushes {
   private struct Job {
@@ -74,7 +74,7 @@ final class OutsidePushes {
       guard attempt < Self.mostAttempts else { break }
       guard (try? await Task.sleep(for: backoff.next(retryAfter: retryAfter))) != nil else { return }
     }
-    // The topic is a secret.
+    // The log names only the base, because whoever knows a topic can read it.
     Log.warning("a push to \(base.url) was given up: \(cause)")
   }
 }

@@ -20,7 +20,7 @@ struct PushCache {
     var cost: Int { line.count + PushCache.overheadBytes }
   }
 
-  /// A message's claim on the total, which outlasts it if its topic overflows.
+  /// What a message adds to the cache's size. It still counts after its topic has overflowed and dropped the message.
   private struct Charge {
     let topic: PushTopic
     let id: String

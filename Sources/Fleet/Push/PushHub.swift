@@ -5,14 +5,14 @@ import HTTPServer
 import Synchronization
 import ThumblatchModel
 
-/// The server's own push stream: who listens to which topic here, and a copy of the books' recent messages.
+/// The server's own push stream: who listens to which topic here, and a copy of the database's recent messages.
 final class PushHub: Sendable {
   private struct State {
     var cache: PushCache = PushCache()
-    /// That of the last message that was read from the books.
+    /// The position of the last message that was read from the database.
     var position: Int64 = 0
     var listeners: [PushTopic: [ResponseStream]] = [:]
-    /// Those that were displaced count until they have closed.
+    /// A stream that was ended to make room for a newer one counts until it has closed.
     var openStreams: Int = 0
   }
 
@@ -21,12 +21,12 @@ final class PushHub: Sendable {
   private static let streamsPerTopic: Int = 8
 
   private let state: Mutex<State> = Mutex(State())
-  private let books: Books
+  private let database: BackendDatabase
   private let mostStreams: Int
   private nonisolated(unsafe) let timer: any DispatchSourceTimer
 
-  init(books: Books, mostStreams: Int, keepalive: Duration) {
-    self.books = books
+  init(database: BackendDatabase, mostStreams: Int, keepalive: Duration) {
+    self.database = database
     self.mostStreams = mostStreams
     timer = DispatchSource.makeTimerSource(queue: DispatchQueue(label: "keepalive"))
     let interval: DispatchTimeInterval = .milliseconds(Int(keepalive.wholeMilliseconds))
@@ -51,15 +51,17 @@ final class PushHub: Sendable {
   /// Returns the message's line.
   func publish(_ body: Bytes, to topic: PushTopic) throws -> Bytes {
     let message: PushCache.Message = try Self.message(body, for: topic)
-    try books.pushing { try $0.append(message, to: topic) }
+    try database.pushing { try $0.pushes.append(message, to: topic) }
     return message.line
   }
 
   /// Passes on what any replica has published since the last call, once and in order.
-  func catchUp() throws {
+  func deliverNewMessages() throws {
     while true {
       let known: Int64 = state.withLock { $0.position }
-      let entries: [LoggedMessage] = try books.snapshot { try $0.messages(after: known, limit: Self.batch) }
+      let entries: [LoggedMessage] = try database.snapshot {
+        try $0.pushes.messages(after: known, limit: Self.batch)
+      }
       state.withLock { state in
         // Another thread may have read some of them too.
         for entry in entries where entry.position > state.position {
@@ -73,13 +75,13 @@ final class PushHub: Sendable {
   }
 
   func backlog(of topic: PushTopic, since: PushCache.Since) throws -> Bytes {
-    try catchUp()
+    try deliverNewMessages()
     return state.withLock { $0.cache.lines(of: topic, since: since, at: .now) }
   }
 
   /// Nil if there is no room for another stream.
   func subscribe(to topic: PushTopic, since: PushCache.Since) throws -> ResponseStream? {
-    try catchUp()
+    try deliverNewMessages()
     let opening: Bytes = try Self.line(.open, of: topic)
     let stream = ResponseStream(unsentLimit: 2 * PushCache.topicBytes) { self.forget($0, of: topic) }
     return state.withLock { state in

@@ -7,7 +7,7 @@ public struct ManagerRule: Sendable {
   private var actions: Set<String> = []
   private var refusesSelf: Bool = false
 
-  /// None does.
+  /// The rule under which no payment needs a manager.
   init() {}
 
   /// An amount is written with its currency, such as 50.00NGN.
@@ -39,14 +39,14 @@ public struct ManagerRule: Sendable {
   }
 
   /// The same for an envelope whose co-signature, if it has one, matches. `device` is known to have made it.
-  func objection(to envelope: Envelope, from device: String?, in store: any Store) throws -> String? {
+  func objection(to envelope: Envelope, from device: String?, in store: Store) throws -> String? {
     let needed: String? = objection(toUnsigned: envelope.action, of: try envelope.money())
     guard let manager = envelope.manager else { return needed }
     guard let device else {
       return "A manager's key is not registered, since the device is not. Configure it with orders = yes."
     }
     guard device == envelope.device,
-      try store.hasManager(named: envelope.approver, key: manager.publicKey, on: device)
+      try store.managers.contains(named: envelope.approver, key: manager.publicKey, on: device)
     else { return "The key of the manager \(envelope.approver.quoted) is not registered under this device." }
     guard refusesSelf, needed != nil, envelope.approver.lowercased() == envelope.operator.lowercased() else {
       return nil

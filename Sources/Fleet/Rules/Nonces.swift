@@ -11,19 +11,21 @@ struct Nonces: Sendable {
 
   private let key: Secret
 
-  init(books: Books) throws { key = try books.transaction { try $0.secret(Self.label, or: .random()) } }
+  init(database: BackendDatabase) throws {
+    key = try database.transaction { try $0.secrets.named(Self.label, or: .random()) }
+  }
 
   func make(at now: Moment) -> String {
     let body: Bytes = Bytes(bigEndian: (now + Self.lifetime).unixMilliseconds) + randomBytes(16)
     return (body + hmacSHA256(key: key, body)).base64URL
   }
 
-  func spend(_ nonce: String, in store: any Store, at now: Moment) throws {
+  func spend(_ nonce: String, in store: Store, at now: Moment) throws {
     let bytes: Bytes = Bytes(base64: nonce) ?? []
     let body = Bytes(bytes.prefix(Self.bodyBytes))
     let expires = Moment(unixMilliseconds: body.prefix(8).reduce(0) { $0 << 8 | Int64($1) })
     guard Secret(hmacSHA256(key: key, body)) == Secret(Bytes(bytes.dropFirst(Self.bodyBytes))), now < expires,
-      try store.spendNonce(body, expires: expires)
+      try store.secrets.spendNonce(body, expires: expires)
     else { throw Refusal(.invalidChallenge, "The nonce is unknown, used or expired. Fetch a new one.") }
   }
 }

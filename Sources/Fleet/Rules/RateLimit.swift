@@ -5,7 +5,8 @@ import ThumblatchModel
 
 /// How many requests one client address may make. It counts in memory, so that a flood costs the database nothing.
 public final class RateLimit: Sendable {
-  /// When each client's allowance will be whole again. That is at most a minute away, so two minutes are kept.
+  /// For each client, the time when it may make a full minute's requests again. That is at most a minute away, so
+  /// only the entries of this minute and the last are kept.
   private struct State {
     var recent: [Bytes: ContinuousClock.Instant] = [:]
     var older: [Bytes: ContinuousClock.Instant] = [:]
@@ -20,7 +21,7 @@ public final class RateLimit: Sendable {
 
   private let perMinute: Int
   private let header: String?
-  /// On loopback, a reverse proxy that names no client stands for the whole fleet.
+  /// Without `--rate-limit`, loopback has no limit: a reverse proxy there makes the whole fleet look like one client.
   private let sparesLoopback: Bool
   private let state: Mutex<State> = Mutex(State())
 
@@ -66,7 +67,7 @@ public final class RateLimit: Sendable {
       headers: ["Retry-After": String(seconds)])
   }
 
-  /// An IPv4 address, or the first half of an IPv6 one, since a subscriber has all of the second.
+  /// An IPv4 address, or the first half of an IPv6 one, since one subscriber can choose any second half.
   private static func network(of address: String) -> Bytes? {
     var bytes = Bytes(repeating: 0, count: 16)
     if inet_pton(AF_INET, address, &bytes) == 1 { return Bytes(bytes.prefix(4)) }

@@ -3,7 +3,7 @@ import Cryptography
 import Posix
 import ThumblatchModel
 
-/// Checks an offline receipt and enters it in the books.
+/// Checks an offline receipt and enters it in the database.
 struct ReceiptIntake: Sendable {
   private static let mostHeld: Int64 = 1000
 
@@ -13,9 +13,9 @@ struct ReceiptIntake: Sendable {
   /// Nil for an import, where every receipt is held and the administrator takes the place of the server's rules.
   private let settings: ServerSettings?
 
-  /// The first use makes the backend's key, so that belongs in a transaction.
-  init(in store: any Store, serving settings: ServerSettings?) throws {
-    let key: Secret = try store.secret("receipt key", or: PrivateKey().der())
+  /// The first call creates the backend's receipt key, so `store` must be a transaction and not a snapshot.
+  init(in store: Store, serving settings: ServerSettings?) throws {
+    let key: Secret = try store.secrets.named("receipt key", or: PrivateKey().der())
     (privateKey, self.settings) = (key, settings)
     publicKey = try PrivateKey(der: key).publicKey()
     keyName = publicKey.receiptKeyName
@@ -23,7 +23,7 @@ struct ReceiptIntake: Sendable {
 
   struct Reading {
     let receipt: ReceiptRecord
-    /// Why it can never be paid, although it has its place in the chain.
+    /// Why it can never be paid. It is stored all the same, so that the device's chain has no gap.
     let refusal: String?
   }
 
@@ -68,13 +68,13 @@ struct ReceiptIntake: Sendable {
     }
   }
 
-  func enter(_ reading: Reading, from device: DeviceRecord, in store: any Store, at now: Moment)
+  func enter(_ reading: Reading, from device: DeviceRecord, in store: Store, at now: Moment)
     throws
     -> (ReceiptRecord, PaymentRecord?)
   {
     var receipt: ReceiptRecord = reading.receipt
     let envelope: Envelope = receipt.proof.envelope
-    guard let enrollment = try store.anyEnrollment(credentialID: receipt.proof.credentialID),
+    guard let enrollment = try store.credentials.anyEnrollment(credentialID: receipt.proof.credentialID),
       enrollment.credential.publicKey == receipt.proof.publicKey,
       // In an import, nothing but its key says which device made it.
       enrollment.device == device.id || (enrollment.device == nil && settings != nil)
@@ -82,24 +82,25 @@ struct ReceiptIntake: Sendable {
     let hold: String? = try reasonToHold(envelope, signedBy: enrollment, on: device, in: store).map {
       "It is held for the administrator: \($0)."
     }
-    guard try hold == nil || settings == nil || store.countHeldReceipts(on: device.id) < Self.mostHeld else {
+    guard try hold == nil || settings == nil || store.receipts.countHeld(on: device.id) < Self.mostHeld else {
       throw Refusal.deviceLimit("\(Self.mostHeld) receipts held for the administrator")
     }
-    let (flags, repeatsCounter) = try store.link(receipt)
+    let (flags, repeatsCounter) = try store.placeInChain(receipt)
     receipt.flags = flags
     let refusal: String? =
       try repeatsCounter
       ? envelope.repeatedCounter
       : reading.refusal ?? settings?.managers.objection(to: envelope, from: device.id, in: store)
-    let payment: PaymentRecord? = try store.settle(
+    let payment: PaymentRecord? = try store.postToLedger(
       &receipt, by: enrollment, refusal: refusal, hold: hold, at: now)
-    try store.add(receipt)
+    try store.receipts.add(receipt)
     return (receipt, payment)
   }
 
-  /// The time in an envelope is the device's word, which counts only until the device is revoked.
+  /// Why the administrator must decide on this receipt, if they must. The envelope's time comes from the device's
+  /// own clock, so it cannot excuse a receipt from a revoked device.
   private func reasonToHold(
-    _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: any Store
+    _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: Store
   ) throws -> String? {
     func isAfter(_ end: Moment?) -> Bool {
       guard let end, envelope.clockTrusted else { return false }
@@ -107,18 +108,18 @@ struct ReceiptIntake: Sendable {
     }
     guard let settings else { return "it was imported from a file" }
     if device.revoked != nil { return "the device was revoked" }
-    if try settings.isJoinedOnly && store.joined(device: device.id) == nil {
+    if try settings.isJoinedOnly && store.devices.joined(device: device.id) == nil {
       return "the device has not joined the fleet"
     }
     if key.revoked != nil, key.device == nil {
       return "its key was revoked, and is not known to be this device's"
     }
     if isAfter(key.revoked) { return "it was signed after its key was revoked" }
-    if try isAfter(store.disabling(ofAccount: key.account)) {
+    if try isAfter(store.accounts.disabledSince(account: key.account)) {
       return "it was signed after the account's owner left"
     }
     if try isAfter(store.departure(ofManagerIn: envelope)) { return "it was signed after its manager left" }
-    return try store.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
+    return try store.receipts.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
   }
 
   private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }

@@ -5,7 +5,7 @@ import ThumblatchModel
 
 /// A stretch of audit log that is one chain, and that its device has sealed. Only the check can make one.
 struct SealedEntries: Sendable {
-  /// Why a batch is not that.
+  /// Why a batch failed the check.
   struct Flaw: Error {
     let fault: AuditFault.Kind
     let entry: Int64
@@ -18,7 +18,7 @@ struct SealedEntries: Sendable {
     let text: Bytes
   }
 
-  /// For each device. The oldest entries make way.
+  /// How much of each device's log is kept. The oldest entries are dropped.
   private static let keptBytes: Int64 = 16 << 20
   private static let keptTouches: Int = 100
 
@@ -55,10 +55,11 @@ struct SealedEntries: Sendable {
   }
 
   /// Stores those that are new, and flags where they do not join what came before.
-  func append(toLogOf device: DeviceRecord, in store: any Store, at now: Moment) throws -> AuditHead {
-    var log: AuditLogRecord = try store.auditLog(of: device)
+  func append(toLogOf device: DeviceRecord, in store: Store, at now: Moment) throws -> AuditHead {
+    var log: AuditLogRecord = try store.reports.auditLog(of: device)
     for link in links {
-      guard try store.addAuditEntry(link.text, hash: link.head.hash, at: log.position, of: device) else {
+      guard try store.reports.addAuditEntry(link.text, hash: link.head.hash, at: log.position, of: device)
+      else {
         continue
       }
       if let fault = fault(from: log.head, to: link) {
@@ -69,12 +70,12 @@ struct SealedEntries: Sendable {
       if link.entry["event"] == AuditRecord.Event.rostered.rawValue, let id = link.entry["subject"],
         id.isPlainName(limit: 64), let person = link.entry["detail"]
       {
-        try store.link(operator: id, toPerson: person, on: device)
+        try store.reports.link(operator: id, toPerson: person, on: device)
       }
     }
     if log.head.hash == seal.hash { log.seal = try JSON.text(seal) }
     log.touches = log.touches.suffix(Self.keptTouches)
-    try store.save(log, of: device, keeping: Self.keptBytes)
+    try store.reports.save(log, of: device, keeping: Self.keptBytes)
     return log.head
   }
 
@@ -82,15 +83,15 @@ struct SealedEntries: Sendable {
     guard !link.entry.follows(head) else { return nil }
     guard link.head.sequence > head.sequence + 1 else { return .rolledBack }
     guard link.head.sequence == seal.first else { return .dropped }
-    // A log that had turned over before the device joined has lost nothing that was owed.
+    // If the device had already dropped its oldest entries when it joined, their absence is no fault.
     return head == .origin ? nil : .unlinked
   }
 }
 
 extension Store {
-  /// A device's first hundred are kept, so that later ones cannot crowd them out.
+  /// Records a break in a device's log. Only its first hundred are kept, so that later ones cannot hide them.
   func flag(_ fault: AuditBreak, of device: DeviceRecord) throws {
-    guard try auditBreaks(of: device).count < 100, try add(fault, of: device) else { return }
+    guard try reports.auditBreaks(of: device).count < 100, try reports.add(fault, of: device) else { return }
     Log.warning(
       "the audit log of device \(device.id) breaks at entry \(fault.entry): \(fault.fault.rawValue)")
   }

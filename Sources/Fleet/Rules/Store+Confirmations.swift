@@ -3,14 +3,14 @@ import ThumblatchModel
 
 extension ConfirmationRecord {
   public static let usualLifetime: Duration = .seconds(300)
-  // With these three, the list of pending ones stays within what an agent reads.
+  // These three limits keep the list of pending confirmations small enough for an agent to accept.
   fileprivate static let mostPending: Int = 100
   fileprivate static let longestBindingBytes: Int = 8192
   fileprivate static let deepestPayload: Int = 16
 }
 
 extension Store {
-  /// Belongs in `Books.pushing`. Also returns how many addresses are told.
+  /// Stores a confirmation and queues a push to each of the account's keys, so call it in `BackendDatabase.pushing`.
   func startConfirmation(
     _ action: ChallengeAPI.ConfirmationStart, for account: Account, lifetime: Duration, at now: Moment
   ) throws -> (ConfirmationRecord, pushes: Int) {
@@ -29,13 +29,13 @@ extension Store {
         "The action is past the limit of \(ConfirmationRecord.longestBindingBytes) bytes or \(ConfirmationRecord.deepestPayload) levels."
       )
     }
-    let keys: [ChallengeKey] = try challengeKeys(of: account)
+    let keys: [ChallengeKey] = try self.keys.challengeKeys(of: account)
     guard !keys.isEmpty else {
       throw ThumblatchError(
         .notRegistered,
         "\(account.name.quoted) has no key of the challenge dialect that could confirm. Register one first.")
     }
-    let pending: [ConfirmationRecord] = try confirmations(of: account, pendingAt: now)
+    let pending: [ConfirmationRecord] = try confirmations.all(of: account, pendingAt: now)
     guard pending.count < ConfirmationRecord.mostPending else {
       throw ThumblatchError(
         .rateLimited,
@@ -45,9 +45,9 @@ extension Store {
     let record = ConfirmationRecord(
       account: account.id, accountName: account.name, binding: binding, bindingText: text,
       challenge: BoundChallenge.confirm(binding: text), created: now, expires: expires)
-    try add(record)
+    try confirmations.add(record)
     let addresses: [String?] = try keys.map {
-      try $0.pushAddress ?? $0.device.flatMap(device(id:))?.pushAddress
+      try $0.pushAddress ?? $0.device.flatMap(devices.find(id:))?.pushAddress
     }
     return (
       record,

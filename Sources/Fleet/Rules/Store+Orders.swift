@@ -2,9 +2,9 @@ import BackendWire
 import Cryptography
 import ThumblatchModel
 
-/// Ordering and revoking. Each leaves pushes, so it belongs in `Books.pushing`.
+/// Ordering and revoking. Each of these queues pushes, so call it in `BackendDatabase.pushing`.
 extension Store {
-  /// Returns how many addresses it goes to.
+  /// Queues a push, and returns how many distinct addresses it goes to.
   @discardableResult
   func push(_ payload: PushPayload, to addresses: [String?], until expires: Moment) throws -> Int {
     let body: Bytes = try JSON.encode(payload)
@@ -13,7 +13,7 @@ extension Store {
         .tooLarge, "The push is longer than the limit of \(PushPayload.longestBytes) bytes.")
     }
     let distinct: Set<String> = Set(addresses.compactMap { $0 })
-    for address in distinct { try addPush(body, to: address, expires: expires) }
+    for address in distinct { try pushes.add(body, to: address, expires: expires) }
     return distinct.count
   }
 
@@ -24,15 +24,15 @@ extension Store {
     let order = DeviceAPI.Order(
       id: newID(), type: type.rawValue, account: account, publicKey: key, issuedAt: now.timestamp)
     let record = OrderRecord(order: order, device: device.id, issued: now, state: .pending, acknowledged: nil)
-    try add(record)
+    try orders.add(record)
     try push(PushPayload(.orders), to: [device.pushAddress], until: now + PushCache.lifetime)
     return record
   }
 
   /// Returns the order to the key's device, if that is known.
   func revoke(_ key: KeyRecord, at now: Moment) throws -> OrderRecord? {
-    try revokeKey(id: key.id, at: now)
-    return try key.device.flatMap(device(id:)).map {
+    try keys.revoke(id: key.id, at: now)
+    return try key.device.flatMap(devices.find(id:)).map {
       try order(.revokeKey, account: key.accountName, key: key.publicKey, to: $0, at: now)
     }
   }
@@ -41,7 +41,8 @@ extension Store {
   func revokeOwnKey(id: String, dialect: KeyRecord.Dialect, of account: Account, at now: Moment) throws
     -> Bool
   {
-    guard let key = try key(id: id), key.account == account.id, key.dialect == dialect, key.revoked == nil
+    guard let key = try keys.find(id: id), key.account == account.id, key.dialect == dialect,
+      key.revoked == nil
     else { return false }
     _ = try revoke(key, at: now)
     return true

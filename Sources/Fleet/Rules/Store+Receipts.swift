@@ -4,11 +4,12 @@ import ThumblatchModel
 /// An offline receipt's place in its chain, and its way into the ledger.
 extension Store {
   /// Takes the receipt's counter. Returns its flags, and whether another approval had the counter first.
-  func link(_ receipt: ReceiptRecord) throws -> (flags: [ChainFlag], repeatsCounter: Bool) {
+  func placeInChain(_ receipt: ReceiptRecord) throws -> (flags: [ChainFlag], repeatsCounter: Bool) {
     let envelope: Envelope = receipt.proof.envelope
     let previous: String = envelope.offline?.previous ?? ""
-    let others: [ChainNeighbor] = try neighbors(on: receipt.device, previous: previous, key: envelope.id)
-    let holder: String = try claim(
+    let others: [ChainNeighbor] = try receipts.neighbors(
+      on: receipt.device, previous: previous, key: envelope.id)
+    let holder: String = try receipts.claim(
       counter: envelope.counter, on: receipt.device, for: receipt.hash, isOffline: true
     ).hash
     let found: [(ChainFlag.Kind, String?)] = [
@@ -22,16 +23,16 @@ extension Store {
     )
   }
 
-  /// Gives the receipt its outcome, which the caller saves, and returns its payment if it has one.
-  /// A key that has paid pays no more, and has the outcome that it had.
-  func settle(
+  /// Pays the receipt unless there is a `refusal` or a `hold`, and sets its outcome, which the caller saves.
+  /// If its idempotency key already has a payment, that one's outcome is reused and no money moves.
+  func postToLedger(
     _ receipt: inout ReceiptRecord, by enrollment: Enrollment, refusal: String?, hold: String?, at now: Moment
   ) throws -> PaymentRecord? {
-    guard let account = try account(id: enrollment.account) else { throw damage(to: "credential") }
+    guard let account = try accounts.find(id: enrollment.account) else { throw damage(to: "credential") }
     let envelope: Envelope = receipt.proof.envelope
     let amount: Money = try envelope.money()
     var (payment, refusal): (PaymentRecord?, String?) = (
-      try self.payment(of: account, key: envelope.id), refusal
+      try payments.find(of: account, key: envelope.id), refusal
     )
     if let earlier = payment {
       if earlier.amount != amount || earlier.members != receipt.members || earlier.action != envelope.action {
@@ -39,12 +40,12 @@ extension Store {
       }
     } else if amount.currency != account.balance.currency {
       refusal = envelope.wrongCurrency(for: account)
-    } else if try isVoided(key: envelope.id) {
+    } else if try payments.isVoided(key: envelope.id) {
       refusal = "The receipt's id was voided before it came."
     } else if refusal == nil, hold == nil {
       payment = try Posting(
         account: account, key: envelope.id, amount: amount, members: receipt.members, proof: receipt.proof,
-        family: "", device: receipt.device
+        session: "", device: receipt.device
       ).post(in: self, at: now)
     }
     if let payment { refusal = payment.refusal }

@@ -27,8 +27,8 @@ struct Throttle {
   }
 
   /// An attempt counts as a failure until it succeeds, so guesses that are sent together gain nothing.
-  func countAttempt(in store: any Store, at now: Moment) throws {
-    let earlier: LoginFailures? = try store.loginFailures(for: subject, at: now)
+  func countAttempt(in store: Store, at now: Moment) throws {
+    let earlier: LoginFailures? = try store.logins.failures(for: subject, at: now)
     if let earlier, earlier.count >= Self.freeFailures {
       let pause: Duration = .seconds(min(900, 30 << min(earlier.count - Self.freeFailures, 5)))
       let seconds: Int = (earlier.latest + pause - now).secondsRoundedUp
@@ -38,9 +38,9 @@ struct Throttle {
           headers: ["Retry-After": String(seconds)])
       }
     }
-    try store.save(
+    try store.logins.save(
       LoginFailures(count: (earlier?.count ?? 0) + 1, latest: now, expires: now + Self.memory), for: subject)
   }
 
-  func clear(in store: any Store) throws { try store.removeLoginFailures(for: subject) }
+  func clear(in store: Store) throws { try store.logins.removeFailures(for: subject) }
 }

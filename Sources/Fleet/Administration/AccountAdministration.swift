@@ -1,0 +1,88 @@
+import Cryptography
+import ThumblatchModel
+
+extension Account {
+  /// The longest email address.
+  private static let nameCharacters: Int = 254
+
+  /// An account that is not yet in the database.
+  public init(name: String, password: Secret, balance: Money) throws {
+    self.init(
+      id: newID(), name: try name.checked(as: "account name", limit: Self.nameCharacters),
+      password: try PasswordHash(of: password), balance: balance)
+  }
+}
+
+/// What the backend's administrator can do with accounts.
+public struct AccountAdministration: Sendable {
+  /// Fifteen digits survive a client that reads JSON numbers as doubles.
+  private static let largestBalance: Int64 = 999_999_999_999_999
+
+  private let database: BackendDatabase
+
+  public init(_ database: BackendDatabase) { self.database = database }
+
+  public func add(_ account: Account) throws {
+    try database.transaction { store in
+      if let other = try store.accounts.find(named: account.name) {
+        throw ThumblatchError(
+          .alreadyExists, "The account \(other.name.quoted) already exists. Nothing was changed.")
+      }
+      try store.accounts.add(account)
+    }
+  }
+
+  /// Adds an amount in the account's own currency.
+  public func credit(_ name: String, amount: String) throws -> Account {
+    do {
+      return try add(amount, to: name)
+    } catch let outage as Outage {
+      throw ThumblatchError(
+        .storageFailed,
+        "The credit may or may not have been made, since \(outage). Look at account list before you repeat it."
+      )
+    }
+  }
+
+  private func add(_ amount: String, to name: String) throws -> Account {
+    try database.transaction { store in
+      var account: Account = try store.accounts.require(named: name)
+      let currency: Currency = account.balance.currency
+      let credit: Money = try Money(parsing: amount, currency: currency)
+      guard account.balance.minorUnits <= Self.largestBalance - credit.minorUnits else {
+        let largest = Money(minorUnits: Self.largestBalance, currency: currency)
+        throw ThumblatchError(
+          .tooLarge, "The balance would pass the limit of \(largest). Nothing was changed.")
+      }
+      account.balance = Money(minorUnits: account.balance.minorUnits + credit.minorUnits, currency: currency)
+      try store.accounts.saveBalance(of: account)
+      return account
+    }
+  }
+
+  /// Sets the PIN that may pay the account's top-ups. Nil removes it.
+  public func setPIN(_ pin: Secret?, of name: String) throws -> Account {
+    guard pin?.text == pin?.text.trimmed else {
+      throw ThumblatchError(.invalidRequest, "The PIN begins or ends with a space. Remove it from the file.")
+    }
+    let hash: PasswordHash? = try pin.map { try PasswordHash(of: Secret(newPIN: $0.text)) }
+    return try database.transaction { store in
+      var account: Account = try store.accounts.require(named: name)
+      account.pin = hash
+      try store.accounts.savePIN(of: account)
+      try Throttle(pinOf: account).clear(in: store)
+      return account
+    }
+  }
+
+  public func accounts() throws -> [Account] { try database.snapshot { try $0.accounts.all() } }
+
+  /// The payments of one account or of all, oldest first.
+  public func payments(of name: String?) throws -> [PaymentRecord] {
+    try database.snapshot { store in
+      let accounts: [Account] =
+        try name.map { [try store.accounts.require(named: $0)] } ?? store.accounts.all()
+      return try accounts.flatMap { try store.payments.all(of: $0, matching: PaymentFilter()).reversed() }
+    }.sorted { $0.created < $1.created }
+  }
+}

@@ -1,0 +1,67 @@
+import BackendWire
+import ThumblatchModel
+
+/// What the administrator can do with devices and keys. A change and its orders to devices are one commit.
+public struct DeviceAdministration: Sendable {
+  private let database: BackendDatabase
+
+  public init(_ database: BackendDatabase) { self.database = database }
+
+  /// Each with the number of its orders that wait.
+  public func devices() throws -> [(DeviceRecord, pendingOrders: Int)] {
+    try database.snapshot { store in
+      try store.devices.all().map { ($0, try store.orders.pending(of: $0, limit: .max).count) }
+    }
+  }
+
+  public func orders(of id: String?) throws -> [OrderRecord] {
+    try database.snapshot { store in try store.orders.all(of: id.map { try store.devices.require(id: $0) }) }
+  }
+
+  public func keys(of name: String?) throws -> [KeyRecord] {
+    try database.snapshot { store in
+      try store.keys.all(of: name.map { try store.accounts.require(named: $0) })
+    }
+  }
+
+  public func lock(device id: String) throws -> OrderRecord {
+    try database.pushing { try $0.order(.lock, to: $0.devices.requireUnrevoked(id: id), at: .now) }
+  }
+
+  public func revoke(device id: String) throws -> OrderRecord {
+    try database.pushing { store in
+      let now: Moment = .now
+      var device: DeviceRecord = try store.devices.requireUnrevoked(id: id)
+      device.revoked = now
+      _ = try store.devices.save(device)
+      try store.devices.revokeAll(on: device, at: now)
+      return try store.order(.revokeDevice, to: device, at: now)
+    }
+  }
+
+  /// Nil if the key's device is not known, and so gets no order.
+  public func revoke(key id: String) throws -> OrderRecord? {
+    try database.pushing { store in
+      guard let key = try store.keys.find(id: id.trimmed) else {
+        throw ThumblatchError(.notFound, "There is no key \(id.quoted). \"key list\" shows them all.")
+      }
+      if let revoked = key.revoked {
+        throw ThumblatchError(.alreadyExists, "The key \(id.quoted) was revoked at \(revoked.timestamp).")
+      }
+      return try store.revoke(key, at: .now)
+    }
+  }
+
+  /// Ends the account's logins on one device, or on all if `id` is nil.
+  public func signOut(_ name: String, on id: String?) throws -> (logins: Int, orders: [OrderRecord]) {
+    try database.pushing { store in
+      let now: Moment = .now
+      let account: Account = try store.accounts.require(named: name)
+      let only: DeviceRecord? = try id.map { try store.devices.requireUnrevoked(id: $0) }
+      let orders: [OrderRecord] = try (only.map { [$0] } ?? store.devices.all(of: account, at: now)).map {
+        try store.order(.signOut, account: account.name, to: $0, at: now)
+      }
+      return (try store.logins.removeSessions(of: account, on: only?.id, at: now), orders)
+    }
+  }
+}

@@ -1,0 +1,57 @@
+/// What a route takes and gives, for the OpenAPI description.
+struct Operation: Sendable {
+  /// A body with its media type.
+  struct Content {
+    let mediaType: String
+    let shape: Shape
+  }
+
+  let summary: String
+  /// The name of the path's `*`.
+  let parameter: String
+  /// How many requests it counts as against the rate limit.
+  let cost: Int
+  let query: [String: Shape]
+  let headers: [String: Shape]
+  let body: Content?
+  let needsBody: Bool
+  let reply: Content
+  let hasNtfyFailures: Bool
+
+  init(
+    _ summary: String, parameter: String = "id", cost: Int = 1,
+    query: [String: Shape] = [:],
+    headers: [String: Shape] = [:], takes body: Shape? = nil, takesRaw rawBody: Content? = nil,
+    needsBody: Bool = true, gives data: Shape = .anyObject, givesRaw rawReply: Content? = nil,
+    hasNtfyFailures: Bool = false
+  ) {
+    self.summary = summary
+    self.parameter = parameter
+    self.cost = cost
+    self.query = query
+    self.headers = headers
+    self.body = rawBody ?? body.map(Content.json)
+    self.needsBody = needsBody
+    reply =
+      rawReply ?? .json(.object(["success": .flag, "message": .text, "statusCode": .integer, "data": data]))
+    self.hasNtfyFailures = hasNtfyFailures
+  }
+}
+
+extension Operation.Content {
+  static func json(_ shape: Shape) -> Self { Self(mediaType: "application/json", shape: shape) }
+}
+
+/// The kinds of token, as the description names them.
+enum SecurityScheme: String, CaseIterable {
+  case access, password, key, device
+
+  var meaning: String {
+    switch self {
+    case .access: "The access token of any sign-in. The cookie accessToken serves too."
+    case .password: "The access token of a sign-in by password."
+    case .key: "The access token of a sign-in by key."
+    case .device: "A device token."
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import BackendWire
+
+/// The device protocol. It is served below both dialects' bases, because a device knows only its own dialect's URL.
+extension Routes {
+  func deviceProtocol() throws -> [Route] {
+    let devices = Devices(
+      database: database, nonces: try Nonces(database: database), hosts: settings.hosts,
+      destinations: destinations, isJoinedOnly: settings.isJoinedOnly)
+    let receipts = try Receipts(database: database, settings: settings)
+    return [Self.base, Self.challengeBase].flatMap { (base: String) -> [Route] in
+      sessionsAndOrders(devices, under: base) + fleet(devices, under: base) + payments(receipts, under: base)
+    }
+  }
+
+  private func sessionsAndOrders(_ devices: Devices, under base: String) -> [Route] {
+    [
+      Route(
+        "POST", base + DeviceAPI.Path.nonce, for: .anyone, devices.nonce,
+        Operation("Get a nonce for a proof.", gives: .object(["nonce": .text]))),
+      Route(
+        "POST", base + DeviceAPI.Path.register, for: .login, .writing(devices.register),
+        Operation(
+          "Register a device, and tie the login to it.",
+          takes: .object(["proof": .deviceProof, "publicKey": .devicePoint, "name?": .text]),
+          gives: .deviceSession)),
+      Route(
+        "POST", base + DeviceAPI.Path.session, for: .anyone, devices.session,
+        Operation("Open a device's session.", takes: .deviceProof, gives: .deviceSession)),
+      Route(
+        "PUT", base + DeviceAPI.Path.push, for: .device, .writing(devices.setPushAddress),
+        Operation("Set the device's push address.", takes: .object(["address": .text]))),
+      Route(
+        "GET", base + DeviceAPI.Path.orders, for: .device, .reading(devices.orders),
+        Operation(
+          "Fetch the pending orders.",
+          gives: .object([
+            "more": .flag, "roster?": .integer,
+            "orders": .list(
+              of: .object([
+                "id": .text, "type": .text, "account?": .text, "publicKey?": .devicePoint, "issuedAt": .time,
+              ])),
+          ]))),
+      Route(
+        "POST", base + DeviceAPI.Path.acknowledge, for: .device, .writing(devices.acknowledge),
+        Operation(
+          "Acknowledge orders.", takes: .object(["through": .text, "unsupported?": .list(of: .text)]))),
+    ]
+  }
+
+  private func fleet(_ devices: Devices, under base: String) -> [Route] {
+    [
+      Route(
+        "POST", base + DeviceAPI.Path.join, for: .anyone, devices.join,
+        Operation(
+          "Join the fleet with a one-time code.",
+          takes: .object(["proof": .deviceProof, "publicKey": .devicePoint, "code": .text, "name?": .text]),
+          gives: .object(["fleetKey": .devicePoint]))),
+      Route(
+        "GET", base + DeviceAPI.Path.roster, for: .joinedDevice, .reading(devices.roster),
+        Operation(
+          "Fetch the signed roster.",
+          gives: .object([
+            "roster": Shape.text.meaning("JSON, exactly as it was signed."), "signature": .binary,
+          ]))),
+      Route(
+        "PUT", base + DeviceAPI.Path.health, for: .joinedDevice, .writing(devices.takeHealth),
+        Operation(
+          "Report the device's health, and learn where its audit log has got to.",
+          takes: .object([
+            "version": .text, "anchor": .text, "reader": .text, "queued": .integer,
+            "outcomeUnknown": .integer, "roster?": .integer, "technicians": .integer,
+          ]), gives: .auditMark)),
+      Route(
+        "POST", base + DeviceAPI.Path.audit, for: .joinedDevice, .inSteps(devices.takeAudit),
+        Operation(
+          "Hand in audit entries under a seal.",
+          takes: .object(["entries": .list(of: .text), "seal": .text]), gives: .auditMark)),
+    ]
+  }
+
+  private func payments(_ receipts: Receipts, under base: String) -> [Route] {
+    [
+      Route(
+        "POST", "\(base)/device/v1/payments/*/settle", for: .device, .writing(Payments.outcomeOrVoid),
+        Operation(
+          "Learn what became of a payment, and void its key if none has come.", parameter: "key",
+          gives: .outcome)),
+      Route(
+        "GET", base + DeviceAPI.Path.receiptKey, for: .device, .reading(receipts.key),
+        Operation(
+          "Get the key that offline receipts name and encrypt to.",
+          gives: .object(["publicKey": .devicePoint]))),
+      Route(
+        "POST", base + DeviceAPI.Path.receipts, for: .device, .writingAfter(receipts.take),
+        Operation(
+          "Settle an offline receipt, once.",
+          takes: .object([
+            "format": .word([Receipt.formatName]), "v": .count(upTo: Receipt.version), "credential": .binary,
+            "key": .devicePoint, "client": .binary, "authenticator": .binary, "signature": .binary,
+          ]), gives: Shape.anyObject.with("anyOf", .array([Shape.outcome.json, Shape.unpaid.json])))),
+      Route(
+        "POST", base + DeviceAPI.Path.managers, for: .device, .writing(receipts.registerManager),
+        Operation(
+          "Register a manager's key under the device.",
+          takes: .object(["name": .text, "publicKey": .devicePoint]))),
+    ]
+  }
+}
+
+extension Shape {
+  fileprivate static let deviceProof: Shape = .object([
+    "deviceId": .name(upTo: 64), "audience": .text, "nonce": .text, "signature": .binary,
+  ])
+  fileprivate static let devicePoint: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
+  fileprivate static let deviceSession: Shape = .object(["deviceToken": .text, "expiresIn": .integer])
+  fileprivate static let auditMark: Shape = .object(["sequence": .integer, "hash": .text])
+  fileprivate static let unpaid: Shape = Shape.object([
+    "status": .word(["failed", "pending"]), "message": .text,
+  ])
+  .meaning("It was declined before the ledger, or is held for the administrator.")
+}

@@ -1,0 +1,75 @@
+import HTTPServer
+import ThumblatchModel
+
+/// Everything that the server answers. A new route is one declaration in this folder, and its handler in `Handlers`.
+struct Routes {
+  static let base: String = "/api/v1"
+  static let challengeBase: String = "\(base)/auth"
+
+  let database: BackendDatabase
+  let settings: ServerSettings
+  let hub: PushHub
+  let destinations: Destinations
+  let metrics: Metrics
+
+  var joinedOnly: JoinedOnly { JoinedOnly(isOn: settings.isJoinedOnly) }
+
+  func all() throws -> [Route] {
+    let issuer = TokenIssuer(accessLifetime: settings.accessTokenLifetime)
+    let logins = try Logins(database: database, issuer: issuer)
+    let routes: [Route] =
+      try monitoring() + webAuthn(logins) + challenge(logins, issuer) + deviceProtocol() + topics()
+    let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
+    return try routes + AdminPage(database: database).routes() + [
+      Route(
+        "GET", "\(Self.base)/openapi.json", for: .anyone, { _ in description }, Operation("This description.")
+      )
+    ]
+  }
+
+  /// `/livez` and `/metrics` are outside the base, so a reverse proxy that passes on only the base keeps them private.
+  private func monitoring() -> [Route] {
+    let monitoring = Monitoring(database: database, hub: hub, metrics: metrics)
+    let health = Operation("Check the server and its database.")
+    return [
+      Route("GET", "/healthz", for: .anyone, monitoring.health, health),
+      Route("GET", "\(Self.base)/healthz", for: .anyone, monitoring.health, health),
+      Route(
+        "GET", "/livez", for: .anyone, monitoring.liveness,
+        Operation("Check the server alone.")),
+      Route(
+        "GET", "/metrics", for: .anyone, monitoring.report,
+        Operation(
+          "Read this process's metrics, for Prometheus.",
+          givesRaw: Operation.Content(mediaType: "text/plain", shape: .text))),
+    ]
+  }
+
+  /// The server's own push stream. As with ntfy, knowing a topic's name is the permission to use it.
+  private func topics() -> [Route] {
+    let topics = Topics(hub: hub)
+    let base: String = Destinations.ownPath
+    let publish = Operation(
+      "Publish a message.", parameter: "topic",
+      takesRaw: Operation.Content(mediaType: "text/plain", shape: .text),
+      needsBody: false,
+      givesRaw: .json(
+        .object([
+          "id": .text, "time": .integer, "expires": .integer, "event": .word(["message"]), "topic": .text,
+          "message": .text, "encoding?": .word(["base64"]),
+        ])), hasNtfyFailures: true)
+    return [
+      Route("POST", "\(base)/*", for: .anyone, topics.publish, publish),
+      Route("PUT", "\(base)/*", for: .anyone, topics.publish, publish),
+      Route(
+        "GET", "\(base)/*/json", for: .anyone, topics.subscribe,
+        Operation(
+          "Read a topic, one JSON object a line. Without poll=1 the reply does not end.", parameter: "topic",
+          query: [
+            "poll": .text,
+            "since": Shape.text.meaning("A message id, a Unix time, a duration, latest or all."),
+          ], givesRaw: Operation.Content(mediaType: "application/x-ndjson", shape: .text),
+          hasNtfyFailures: true)),
+    ]
+  }
+}

@@ -1,0 +1,43 @@
+import SQLite
+import ThumblatchModel
+
+/// The people who work in the fleet.
+struct RosterStore {
+  let sql: any SQLConnection
+
+  func version() throws -> Int64 {
+    guard let row = try sql.run("SELECT version FROM roster WHERE id = 1").first else {
+      throw damage(to: "roster")
+    }
+    return try row.value(0)
+  }
+
+  func saveVersion(_ version: Int64) throws {
+    try sql.run("UPDATE roster SET version = ? WHERE id = 1", version)
+  }
+
+  /// Oldest first, including those who have left.
+  func people() throws -> [PersonRecord] {
+    try sql.run(
+      """
+      SELECT people.id, people.name, role, accounts.name, added, departed, departed_version
+      FROM people LEFT JOIN accounts ON accounts.id = account ORDER BY added, people.id
+      """
+    ).map { row in
+      try PersonRecord(
+        id: row.value(0), name: OperatorName(row.value(1)), role: row.keyword(2), account: row.value(3),
+        added: row.value(4), left: row.value(5), leftIn: row.value(6))
+    }
+  }
+
+  func save(_ person: PersonRecord) throws {
+    let accountID: String? = try person.account.flatMap(AccountStore(sql: sql).find(named:))?.id
+    try sql.run(
+      """
+      INSERT INTO people (id, name, role, account, added, departed, departed_version) VALUES (?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE SET name = excluded.name, role = excluded.role, account = excluded.account,
+        departed = excluded.departed, departed_version = excluded.departed_version
+      """, person.id, person.name.description, person.role.rawValue, accountID, person.added, person.left,
+      person.leftIn)
+  }
+}
