@@ -23,16 +23,16 @@ public enum Input {
     do { return try TextDecoder.text(of: file) } catch { throw refusal(error, of: what, in: path) }
   }
 
-  /// A PIN or password: one line of text, without its newline or CRLF.
+  /// A PIN or password: the first line of a text file, with its spaces. Only blank lines may follow.
   public static func secret(from path: String, as what: String) throws(ThumblatchError) -> Secret {
     func refusal(_ cause: String) -> ThumblatchError {
       ThumblatchError(.invalidRequest, "The \(what) \(place(path)) \(cause).")
     }
-    var line = Bytes(try text(from: path, as: what, limit: secretBytes).utf8)
-    if line.last == 0x0A { line.removeLast(line.dropLast().last == 0x0D ? 2 : 1) }
-    guard !line.isEmpty else { throw refusal("is empty") }
-    guard !line.contains(0x0A) else { throw refusal("has more than one line") }
-    return Secret(line)
+    let lines: [Substring] = try text(from: path, as: what, limit: secretBytes)
+      .split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r\n" }
+    guard lines.dropFirst().allSatisfy(\.trimmed.isEmpty) else { throw refusal("has more than one line") }
+    guard let line = lines.first, !line.isEmpty else { throw refusal("is empty") }
+    return Secret(text: String(line))
   }
 
   /// The lines of a text file of any size that are not blank, in UTF-8 and with their numbers.

@@ -11,8 +11,8 @@ private func secret(_ bytes: Bytes) throws -> String {
   return try Input.secret(from: folder.path + "/pin", as: "PIN").text
 }
 
-@Test(arguments: [" 2468é ", " 2468é \n", " 2468é \r\n", "\u{FEFF} 2468é \r\n"])
-func onlyTheMarkAndOneNewlineAreDropped(text: String) throws {
+@Test(arguments: [" 2468é ", " 2468é \n", " 2468é \r\n", "\u{FEFF} 2468é \r\n", " 2468é \r\n\r\n \n"])
+func onlyTheMarkAndWhatFollowsTheLineAreDropped(text: String) throws {
   #expect(try secret(Array(text.utf8)) == " 2468é ")
 }
 
@@ -43,7 +43,8 @@ func aTimeIsReadExactlyOrNotAtAll(text: String, seconds: Int64?) {
   arguments: [
     ([0xFF, 0xFE, 0x31], "not valid UTF-16"), ([0x31, 0, 0x32, 0], "UTF-16"),
     ([0x31, 0xE9], "not valid UTF-8"),
-    ([], "empty"), ([0x0A], "empty"), ([0x31, 0x0A, 0x0A], "more than one line"),
+    ([], "empty"), ([0x0A], "empty"), ([0x31, 0x0A, 0x0A, 0x32], "more than one line"),
+    ([0x0A, 0x31], "more than one line"),
     (Bytes(repeating: 0x31, count: 4097), "limit of 4096 bytes"),
   ] as [(Bytes, String)])
 func anUnusableSecretIsRefusedByName(bytes: Bytes, cause: String) throws {
