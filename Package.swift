@@ -81,7 +81,8 @@ let package: Package = Package(
 
     // Row 4
     module(
-      "Backends", ["BackendWire", "Configuration", "Cryptography", "EventLoop", "HTTP", "Posix", model]),
+      "Backends",
+      ["BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP", "Posix", model]),
     module(
       "Bridge", ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
     module("Reader", ["CFprint", "EventLoop", "Posix", model]),
@@ -142,7 +143,7 @@ let package: Package = Package(
     tests("ThumblatchAPI", [model]),
     tests("Arguments", ["Posix", model]),
     tests("BackendWire", ["Cryptography", model]),
-    tests("Backends", ["HTTP", model]),
+    tests("Backends", ["Gatekeeper", "HTTP", model]),
     tests("Configuration", [model]),
     tests("Cryptography", [model]),
     tests("Fleet", ["BackendWire", "Cryptography", "HTTPServer", model]),

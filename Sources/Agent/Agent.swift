@@ -1,9 +1,7 @@
 import Audit
-import Backends
 import Configuration
 import EventLoop
 import Gatekeeper
-import HTTP
 import Logind
 import Posix
 import ThumblatchModel
@@ -22,19 +20,17 @@ public final class Agent {
   let integrity: Integrity
   let runner: GateRunner
   let schedule: Schedule
-  private(set) var backends: [Backend]
+  let accounts: Accounts
   let tokens: AccessTokens
-  /// The accounts with a sign-in, registration or payment under way.
-  var ceremonies: Set<ItemKey> = []
-  var runningPayments: ByPaymentID<RunningPayment> = ByPaymentID()
+  let deviceClients: DeviceClients
   let browserSignIns: BrowserSignIns = BrowserSignIns()
-  private(set) lazy var push: PushService = PushService(agent: self)
-  private(set) lazy var retention: Retention = Retention(agent: self)
-  private(set) lazy var fingerReports: FingerReports = FingerReports(agent: self)
-  private(set) lazy var settlement: Settlement = Settlement(agent: self)
-  /// By backend.
-  private(set) lazy var forwarding: [String: Forwarding] = makeForwarding()
-  private let http: HTTPClient = HTTPClient()
+  let fingerReports: FingerReports
+  let settlement: Settlement
+  let paymentHistory: PaymentHistory
+  let payments: Payments
+  let push: PushService
+  let changes: ChangeNotifier = ChangeNotifier()
+  private let retention: Retention
   private var server: Server<Caller>?
   /// The socket's file, unless it is the service manager's.
   private var ownSocket: String?
@@ -50,7 +46,7 @@ public final class Agent {
   public init(_ settings: Settings, from path: String, isMemoryLocked: Bool) throws {
     (self.settings, configurationPath) = (settings, path)
     try Exposure.check(tree: settings.agent.stateDirectory)
-    vault = try Vault(Vault.Settings(settings))
+    vault = try Vault(Vault.Settings(settings)) { [changes] in changes.post() }
     audience = Audience()
     scanner = Scanner(settings: settings, vault: vault, audience: audience)
     integrity = Integrity(vault: vault, scanner: scanner, isMemoryLocked: isMemoryLocked)
@@ -58,25 +54,34 @@ public final class Agent {
     runner = try GateRunner(
       settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience,
       integrity: integrity)
-    backends = settings.backends.map { [http] in Backend($0, http: http) }
+    retention = try Retention(vault: vault, span: settings.retention)
+    accounts = Accounts(settings.backends, runner: runner, audience: audience)
     tokens = AccessTokens(vault: vault, runner: runner)
-    runner.onSessionEnd = { [unowned self] in
+    deviceClients = DeviceClients(vault: vault, runner: runner, accounts: accounts)
+    let access = BackendAccess(
+      vault: vault, runner: runner, audience: audience, accounts: accounts, tokens: tokens,
+      deviceClients: deviceClients)
+    let running = RunningPayments()
+    fingerReports = FingerReports(access)
+    settlement = Settlement(access, running: running)
+    paymentHistory = PaymentHistory(access, running: running)
+    payments = Payments(access, running: running, history: paymentHistory, settlement: settlement)
+    push = PushService(access, settlement: settlement) { [scanner] in scanner.status?.state ?? .absent }
+    runner.onSessionEnd = { [vault, tokens, browserSignIns, changes] in
       tokens.forgetAll()
       browserSignIns.sessionEnded()
-      ServiceActor.spawn { [vault] in await vault.unloadKey() }
-      ServiceActor.post { self.catchUp() }
+      ServiceActor.spawn { await vault.unloadKey() }
+      changes.post()
     }
-    tokens.onLoginEnded = { [unowned self] login, access in
-      guard let backend = backend(named: login.name) else { return }
-      fingerReports.loginEnded(BackendAccount(backend: backend, login: login), access: access)
-    }
+    tokens.onLoginEnded = fingerReports.loginEnded
   }
 
   /// Opens the vault and the reader, and then the socket, unless one is given. Neither of the first two has to work.
   public func start(on given: Descriptor?) async throws {
     await scanner.start { await vault.open() }
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
-    catchUp()
+    observeChanges()
+    changes.notify()
     followSystemBus()
     let listener: Descriptor = try given ?? listen(at: settings.agent.socket)
     server = try Server(listener: listener, routes: servedRoutes, identify: identify)
@@ -89,21 +94,15 @@ public final class Agent {
     var next: Settings = try Settings.load(from: configurationPath)
     let waiting: [String] = next.keepStartSettings(of: settings)
     guard next != settings else { return waiting }
-    let backendsChanged: Bool = next.backends != settings.backends
-    if backendsChanged {
-      push.stop()
-      for forwarder in forwarding.values { forwarder.stop() }
+    if next.backends != settings.backends {
+      accounts.configure(next.backends)
+      settlement.backendsChanged()
+      push.backendsChanged()
     }
-    settings = next
-    if backendsChanged {
-      backends = next.backends.map { wanted in
-        backends.first { $0.settings == wanted } ?? Backend(wanted, http: http)
-      }
-      (push, forwarding) = (PushService(agent: self), makeForwarding())
-    }
+    (settings, retention.span) = (next, next.retention)
     runner.log([AuditRecord(.reloaded)])
     runner.send(.settingsChanged(Gate.Settings(next)))
-    catchUp()
+    changes.notify()
     settlement.askAgain()
     return waiting
   }
@@ -112,7 +111,7 @@ public final class Agent {
   public var wantsRestart: Bool {
     let gate: Gate = runner.current
     return scanner.needsNewProcess && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
-      && ceremonies.isEmpty
+      && !accounts.hasLocks
   }
 
   public func stop() async {
@@ -125,29 +124,24 @@ public final class Agent {
     await scanner.stop()
   }
 
-  /// Lets the work that nobody waits for follow a change in the session or the vault.
-  func catchUp() {
-    schedule.update()
-    retention.update()
-    push.update()
-    settlement.update()
-    fingerReports.update()
-    scanner.forgetDropped()
+  /// Everything that follows a change in the session or the vault. The gate learns of it first.
+  private func observeChanges() {
+    changes.observe { [runner] in runner.send(.tick) }
+    changes.observe(tokens.forgetEnded)
+    changes.observe(EnrollmentEvents(vault: vault, audience: audience).update)
+    changes.observe(schedule.update)
+    changes.observe(retention.update)
+    changes.observe(push.update)
+    changes.observe(settlement.update)
+    changes.observe(fingerReports.update)
+    changes.observe { [scanner] in scanner.forgetDropped() }
   }
 
   /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
   @discardableResult
   func openCatalog() async throws(ThumblatchError) -> Catalog {
-    if case .failure = vault.snapshot.catalog {
-      await vault.open()
-      catchUp()
-    }
+    if case .failure = vault.snapshot.catalog { await vault.open() }
     return try vault.catalog()
-  }
-
-  private func makeForwarding() -> [String: Forwarding] {
-    settings.backends.filter { $0.dialect == .webauthn && $0.orders }
-      .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, agent: self) }
   }
 
   private func listen(at path: String) throws -> Descriptor {
@@ -185,10 +179,12 @@ extension Gate.Settings {
     times = settings.lock
     selfEnroll = settings.reader.selfEnroll
     refused = settings.refusedWeaknesses
+    recoveryKey = settings.vault.recoveryKey?.x963
     for backend in settings.backends {
       backendUsers[backend.name] = backend.users
       refreshProofs[backend.name] = backend.refreshProof
       managerRules[backend.name] = backend.managerRules
+      approvalProofs[backend.name] = backend.approvalProof
     }
   }
 }

@@ -23,9 +23,10 @@ extension Agent {
       withVault(retireKey), withVault(encrypt), withVault(decrypt),
       withVault(exportKey), withVault(exportSecret), withVault(importBackup),
       withVault(attestKey), withVault(attestationKey), withVault(activateCredential),
-      withVault(login), withVault(register), withVault(logout), withVault(token), withVault(approve),
-      withVault(authorize), withVault(listPayments), withVault(getPayment), withVault(lookAlikes),
-      withVault(resolvePayment), withVault(listDevices), withVault(removeDevice),
+      withVault(login), withVault(register), withVault(logout), withVault(token), withVault(payments.approve),
+      withVault(payments.authorize), withVault(paymentHistory.listPayments),
+      withVault(paymentHistory.getPayment), withVault(paymentHistory.lookAlikes),
+      withVault(paymentHistory.resolvePayment), withVault(listDevices), withVault(removeDevice),
     ] + checkRoutes + confirmationRoutes + oidcRoutes + supabaseRoutes + privacyRoutes
   }
 
@@ -36,7 +37,8 @@ extension Agent {
     Route { [self] (request: Request, call: Call) in
       _ = try call.options.promptTime()
       try await openCatalog()
-      defer { catchUp() }
+      // For what the vault does not announce: a new entry in the audit log, or a date that was set.
+      defer { changes.notify() }
       return try await handler(request, call)
     }
   }

@@ -26,6 +26,10 @@ public enum Deed: Hashable, Sendable {
   case selfService(Change, ProofKind)
   /// A technician's look at whose finger is on the reader. It proves nothing.
   case testReader
+  /// Deletes the prints on a reader's chip that are no operator's, or all of them.
+  case pruneReader(clearsAll: Bool)
+  /// Takes a device's key off the account that this login is to.
+  case removeDevice(login: ItemKey, id: String)
   case maintain(Maintenance)
   /// Reads the audit log or runs the diagnosis. Both must work when nobody can unlock.
   case inspect
@@ -34,7 +38,7 @@ public enum Deed: Hashable, Sendable {
   /// deed does not show, such as a new PIN, or must not happen twice.
   var isJoinable: Bool {
     switch self {
-    case .testReader: false
+    case .testReader, .pruneReader, .removeDevice: false
     case .unlock, .verify, .use: true
     case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
       .administer,
@@ -43,9 +47,31 @@ public enum Deed: Hashable, Sendable {
     }
   }
 
+  /// Whether it needs the session's operator to be a technician.
+  var needsTechnician: Bool {
+    switch self {
+    case .administer, .testReader, .pruneReader: true
+    case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
+      .speakForDevice, .obey, .selfService, .removeDevice, .maintain, .inspect:
+      false
+    }
+  }
+
+  /// The role that those who give the proof must hold.
+  var proversRole: Role? {
+    switch self {
+    case .verify(_, let role, _): role
+    case .use(_, let policy, _): policy.quorum?.role
+    case .approve(_, _, _, let approver): approver == .operator ? nil : .manager
+    case .unlock, .manage, .register, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey, .administer,
+      .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
+      nil
+    }
+  }
+
   public var change: Change? {
     switch self {
-    case .testReader: nil
+    case .testReader, .pruneReader, .removeDevice: nil
     case .administer(let change, _), .selfService(let change, _): change
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
       .speakForDevice,
@@ -57,9 +83,10 @@ public enum Deed: Hashable, Sendable {
   public var item: ItemKey? {
     switch self {
     case .use(let key, _, _), .manage(let key, _), .register(let key), .approve(let key, _, _, _),
-      .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)):
+      .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)),
+      .removeDevice(let key, _):
       key
-    case .obey(.roster), .testReader: nil
+    case .obey(.roster), .testReader, .pruneReader: nil
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
       .selfService,
       .maintain, .inspect:

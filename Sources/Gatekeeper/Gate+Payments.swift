@@ -18,7 +18,7 @@ extension Gate {
     throws(ThumblatchError) -> Demand
   {
     let current: OperatorID = try requireSession(of: key.owner)
-    let proof: ProofKind = kind == .none ? .fingerOrPIN : kind
+    let proof: ProofKind = kind.atLeastOneFactor
     guard case .manager(let named) = approver else {
       try checkNeedsNoManager(payment, at: key.name)
       return Demand(proof: proof, operator: current)

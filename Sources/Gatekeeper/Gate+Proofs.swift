@@ -4,7 +4,8 @@ import ThumblatchModel
 struct PINAttempt {
   let `operator`: OperatorID
   let setEpoch: Int?
-  let request: Request
+  let prompt: String
+  let origin: Origin
   let tallyBefore: Tally
 }
 
@@ -37,16 +38,19 @@ extension Gate {
     case .success(let id?) where roster[id].map { demand.admits(id, $0) } == true:
       // A search must not be a way round this person's own lockout.
       if let obstacle = fingerLockout(.finger(id), proof: demand.proof, at: now) {
-        note(.finger, of: id, in: open.request)
+        note(.finger, of: id, Origin(open.request))
         return endPrompt(obstacle)
       }
-      accept(.finger, from: id, at: now)
+      accept(.finger, from: id, Origin(open.request), at: now)
     case .success:
       for counter in demand.fingerCounters { lockout.miss(counter, at: now) }
       guard let counter = demand.fingerCounters.max(by: { lockout[$0].misses < lockout[$1].misses }) else {
         return
       }
-      unsavedMisses.append((lockout.tallies.revision, miss(.finger, against: counter, in: open.request)))
+      let miss = Miss(
+        prompt: open.id, origin: Origin(open.request), method: .finger, counter: counter,
+        tally: lockout[counter])
+      unsavedMisses.append((lockout.tallies.revision, miss))
       prompt?.scan = .counting(lockout.tallies.revision)
       save(revoking: lockout[counter].isWaiting)
     }
@@ -67,7 +71,9 @@ extension Gate {
     }
   }
 
-  mutating func offerPIN(_ call: CallID, prompt id: String, from person: OperatorID, at now: Instant) {
+  mutating func offerPIN(
+    _ call: CallID, prompt id: String, from person: OperatorID, by caller: Caller, at now: Instant
+  ) {
     do throws(ThumblatchError) {
       guard let open = prompt, open.id == id else { throw .noSuchPrompt }
       guard let demand = open.demand, demand.proof.factors.contains(.pin) else { throw .fingerOnly }
@@ -79,7 +85,8 @@ extension Gate {
       }
       if let obstacle = pinObstacle(for: person, at: now) { throw obstacle }
       pinAttempts[call] = PINAttempt(
-        operator: person, setEpoch: profile.setEpoch, request: open.request,
+        operator: person, setEpoch: profile.setEpoch, prompt: open.id,
+        origin: Origin(open.request, sender: caller),
         tallyBefore: lockout[.pin(person)])
       lockout.miss(.pin(person), mayExhaust: !isLastTechnician(person), at: now)
       revisionSent = lockout.tallies.revision
@@ -92,7 +99,7 @@ extension Gate {
   mutating func pinChecked(_ call: CallID, _ verdict: Result<Bool, ThumblatchError>, at now: Instant) {
     guard let attempt = pinAttempts.removeValue(forKey: call) else { return }
     let counter: Counter = .pin(attempt.operator)
-    let isOpen: Bool = prompt?.id == attempt.request.promptID
+    let isOpen: Bool = prompt?.id == attempt.prompt
     switch verdict {
     case .failure(let error):
       // The PIN was never looked at, and a fault is not a miss.
@@ -107,22 +114,27 @@ extension Gate {
         ?? ThumblatchError(
           .wrongPIN, "The PIN is wrong. " + (wait.map { "Wait \($0.secondsRoundedUp) s." } ?? "Try again."),
           action: wait == nil ? .retry : .wait, retryAfter: wait)
-      effects += [.missed(miss(.pin, against: counter, in: attempt.request)), .reply(call, wrong)]
+      let miss = Miss(
+        prompt: attempt.prompt, origin: attempt.origin, method: .pin, counter: counter,
+        tally: lockout[counter])
+      effects += [.missed(miss), .reply(call, wrong)]
     case .success(true):
       lockout.clear(counter)
       guard isOpen, let profile = roster[attempt.operator], profile.setEpoch == attempt.setEpoch,
         prompt?.demand?.admits(attempt.operator, profile) == true
       else {
-        note(.pin, of: attempt.operator, in: attempt.request)
+        note(.pin, of: attempt.operator, attempt.origin)
         return effects.append(.reply(call, .noSuchPrompt))
       }
-      effects.append(.reply(call, accept(.pin, from: attempt.operator, at: now)))
+      effects.append(.reply(call, accept(.pin, from: attempt.operator, attempt.origin, at: now)))
     }
   }
 
   /// Takes a finger or PIN that was right. Returns why it ended the prompt without a grant, if it did.
   @discardableResult
-  private mutating func accept(_ factor: Factor, from id: OperatorID, at now: Instant) -> ThumblatchError? {
+  private mutating func accept(_ factor: Factor, from id: OperatorID, _ origin: Origin, at now: Instant)
+    -> ThumblatchError?
+  {
     guard var open = prompt, let profile = roster[id] else { return .noSuchPrompt }
     lastSeen[id] = now
     lockout.clear(.finger(id))
@@ -130,7 +142,7 @@ extension Gate {
     guard !profile.mustChangePIN || open.request.deed.acceptsTemporaryPIN else {
       let error = ThumblatchError(
         .pinChangeRequired, "This operator's PIN is temporary. Choose a new one first.")
-      note(factor, of: id, in: open.request)
+      note(factor, of: id, origin)
       endPrompt(error)
       return error
     }
@@ -139,27 +151,15 @@ extension Gate {
     if open.isMet {
       grant(open, at: now)
     } else {
-      if isNew { note(factor, of: id, in: open.request) }
+      if isNew { note(factor, of: id, origin) }
       effects.append(
         isNew ? .accepted(prompt: open.id, id, ProofMethod([factor])) : .repeated(prompt: open.id))
     }
     return nil
   }
 
-  private mutating func note(_ factor: Factor, of id: OperatorID, in request: Request) {
-    effects.append(
-      .recognised(
-        Recognition(
-          deed: request.deed, caller: request.caller, purpose: request.purpose, operator: id,
-          method: ProofMethod([factor]))))
-  }
-
-  private func miss(_ method: ProofMethod, against counter: Counter, in request: Request) -> Miss {
-    Miss(
-      prompt: request.promptID, deed: request.deed, caller: request.caller, purpose: request.purpose,
-      method: method,
-      counter: counter,
-      tally: lockout[counter])
+  private mutating func note(_ factor: Factor, of id: OperatorID, _ origin: Origin) {
+    effects.append(.recognised(Recognition(origin: origin, operator: id, method: ProofMethod([factor]))))
   }
 }
 

@@ -22,7 +22,11 @@ extension Gate {
         throw ThumblatchError(.notPermitted, "Without a role, only the session's operator can be asked.")
       }
       return .ask(Demand(proof: proof, operator: role == nil ? current : holder, role: role))
-    case .use(let key, let policy, _):
+    case .use(let key, let policy, let use):
+      if case .export(let recipient) = use, let allowed = settings.recoveryKey, recipient != allowed {
+        throw ThumblatchError(
+          .notPermitted, "This device makes backups only for the recovery_key in its configuration.")
+      }
       return try rule(onUseOf: key, policy, at: now)
     case .manage(let key, let policy):
       if !policy.worksWhileLocked(for: key) { _ = try requireSession(of: key.owner) }
@@ -55,13 +59,20 @@ extension Gate {
       return .ask(try demand(toApprove: payment, with: key, proof, by: approver))
     case .answer(let key, let proof, _):
       return .ask(
-        Demand(proof: proof == .none ? .fingerOrPIN : proof, operator: try requireSession(of: key.owner)))
+        Demand(proof: proof.atLeastOneFactor, operator: try requireSession(of: key.owner)))
     case .administer(let change, let askOperator):
       return try rule(onAdministering: change, askOperator: askOperator, by: caller, at: now)
     case .testReader:
       let technician: OperatorID = try technician(for: caller)
       guard session?.authority(at: now) == nil else { return .allow([]) }
       return .ask(Demand(proof: .fingerOrPIN, operator: technician))
+    case .pruneReader:
+      let technician: OperatorID = try technician(for: caller)
+      try checkSparesFingers(deed)
+      return .ask(Demand(proof: .fingerOrPIN, operator: technician))
+    case .removeDevice(let login, _):
+      let proof: ProofKind = settings.approvalProofs[login.name] ?? .fingerAndPIN
+      return .ask(Demand(proof: proof.atLeastOneFactor, operator: try requireSession(of: login.owner)))
     case .selfService(let change, let proof):
       return .ask(Demand(proof: proof == .pin ? .pin : .fingerOrPIN, operator: try subject(ofOwn: change)))
     case .inspect:
@@ -84,6 +95,15 @@ extension Gate {
     guard let weakness = Weakness.allCases.first(where: weaknesses.intersection(settings.refused).contains)
     else { return }
     throw ThumblatchError(.insecureDevice, "\(weakness.cause) \(weakness.remedy)")
+  }
+
+  /// A chip is cleared only while it holds no operator's finger.
+  func checkSparesFingers(_ deed: Deed) throws(ThumblatchError) {
+    guard deed == .pruneReader(clearsAll: true), roster.values.contains(where: { $0.fingers > 0 }) else {
+      return
+    }
+    throw ThumblatchError(
+      .notPermitted, "This reader cannot list its prints, only clear them all. Unenroll every finger first.")
   }
 
   /// Throws unless the caller may see the items of this Unix user or, with none, of the backend `name`.
@@ -194,7 +214,7 @@ extension Deed {
 
   fileprivate var isUpkeep: Bool {
     switch self {
-    case .testReader: false
+    case .testReader, .pruneReader, .removeDevice: false
     case .maintain, .inspect, .speakForDevice, .obey: true
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .resolve, .answer,
       .administer,

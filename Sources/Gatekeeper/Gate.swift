@@ -13,6 +13,10 @@ public struct Gate {
     public var refreshProofs: [String: Duration] = [:]
     /// By backend.
     public var managerRules: [String: ManagerRules] = [:]
+    /// What each backend wants shown for an approval.
+    public var approvalProofs: [String: ProofKind] = [:]
+    /// The X9.63 point that every backup must be encrypted to. Nil allows any.
+    public var recoveryKey: Bytes?
 
     public init() {}
   }
@@ -54,7 +58,8 @@ public struct Gate {
     case .captureEnded(let id, let error): captureEnded(id, error, at: now)
     case .withdraw(let call, let error): withdraw(call, error)
     case .cancel(let call, let id, let caller): cancel(call, prompt: id, by: caller)
-    case .pinOffered(let call, let id, let person): offerPIN(call, prompt: id, from: person, at: now)
+    case .pinOffered(let call, let id, let person, let caller):
+      offerPIN(call, prompt: id, from: person, by: caller, at: now)
     case .pinChecked(let call, let verdict): pinChecked(call, verdict, at: now)
     case .scanned(let scan, let verdict): scanned(scan, verdict, at: now)
     case .saved(let revision, let error): saved(revision, error, at: now)
@@ -69,6 +74,9 @@ public struct Gate {
     case .revocationChanged(let revoked):
       isRevoked = revoked
       if revoked { lock(.order) }
+    case .changeCommitted(let terms):
+      guard case .administer(.unblock(let id), _) = terms.deed else { break }
+      for counter in [Counter.finger(id), .pin(id)] { lockout.clear(counter) }
     case .itemDeleted(let key): recentUses[key] = nil
     case .lock: lock(.request)
     case .activity: session?.noteActivity(at: now)
@@ -91,17 +99,14 @@ public struct Gate {
       throw ThumblatchError(.notPermitted, "This proof has been used already.")
     }
     try confirm(terms)
-    if case .administer(.unblock(let id), _) = terms.deed {
-      lockout.clear(.finger(id))
-      lockout.clear(.pin(id))
-    }
     return Grant(terms)
   }
 
   /// Throws unless the terms still hold. Send `.tick` first.
   public func confirm(_ terms: Terms) throws(ThumblatchError) {
     try checkIntegrity(for: terms.deed)
-    try terms.check(sessionEpoch: sessionEpoch) { roster[$0]?.setEpoch }
+    try terms.check(sessionEpoch: sessionEpoch) { id in roster[id].map { ($0.setEpoch, $0.role) } }
+    try checkSparesFingers(terms.deed)
   }
 
   public var sessionOperator: OperatorID? { session?.operator }
@@ -155,6 +160,9 @@ public struct Gate {
     if let id = sessionOperator {
       if newRoster[id]?.mustChangePIN != false { return lock(.operatorChanged) }
       if changed.contains(id) { session?.forgetProofs() }
+      if prompt?.request.deed.needsTechnician == true, newRoster[id]?.role != .technician {
+        return endPrompt(.roleLost(.technician))
+      }
     }
     guard let demand = prompt?.demand else { return }
     if let id = demand.operator, changed.contains(id) { return endPrompt(.proofOutdated) }
@@ -173,6 +181,10 @@ extension ThumblatchError {
   static let proofOutdated: ThumblatchError = ThumblatchError(
     .enrollmentChanged, "The operator's fingers changed before the request was finished. Try again.",
     action: .retry)
+
+  static func roleLost(_ role: Role) -> ThumblatchError {
+    ThumblatchError(.notPermitted, "The operator who allowed this is no longer a \(role.rawValue).")
+  }
 
   public static let deviceRevoked: ThumblatchError = ThumblatchError(
     .deviceRevoked, "The backend has revoked this device. It works again only after thumblatch reset.")

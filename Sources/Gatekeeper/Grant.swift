@@ -21,13 +21,36 @@ public struct Terms: Hashable, Sendable {
   /// Nil for a deed that locking does not concern.
   public let sessionEpoch: UInt64?
 
-  /// Throws if the device was locked, or anyone's fingers changed, since the proof.
-  public func check(sessionEpoch current: UInt64, setEpoch: (OperatorID) -> Int?) throws(ThumblatchError) {
+  /// Throws if the device was locked since the proof, or a prover's fingers changed, or someone lost the role
+  /// that the deed needs. `present` looks an operator up.
+  public func check(sessionEpoch current: UInt64, present: (OperatorID) -> (setEpoch: Int, role: Role)?)
+    throws(ThumblatchError)
+  {
     guard sessionEpoch == nil || sessionEpoch == current else {
       throw ThumblatchError(
         .locked, "The session ended before the request was finished. Unlock and try again.")
     }
-    guard proofs.allSatisfy({ setEpoch($0.operator) == $0.setEpoch }) else { throw .proofOutdated }
+    guard proofs.allSatisfy({ present($0.operator)?.setEpoch == $0.setEpoch }) else { throw .proofOutdated }
+    if deed.needsTechnician, sessionOperator.flatMap(present)?.role != .technician {
+      throw .roleLost(.technician)
+    }
+    if let role = deed.proversRole, proofs.contains(where: { present($0.operator)?.role != role }) {
+      throw .roleLost(role)
+    }
+  }
+
+  /// Whether the operator approved this very change to themselves. A technician's authority does not count,
+  /// even where they change themselves.
+  public func hasOwnProof(of id: OperatorID) -> Bool {
+    switch deed {
+    case .selfService, .administer(_, askOperator: true): proofs.contains { $0.operator == id && $0.isFresh }
+    default: false
+    }
+  }
+
+  /// An item that needs no proof can be made while the device is locked, but not in place of one that needs a proof.
+  public func checkMayReplace(itemWith policy: Policy) throws(ThumblatchError) {
+    guard policy.proof == .none || sessionOperator != nil else { throw .deviceLocked }
   }
 }
 

@@ -89,11 +89,24 @@ public struct PromptView: Equatable, Sendable {
   public let calls: [CallID]
 }
 
+/// Where a finger or PIN came from, for the audit log.
+public struct Origin: Equatable, Sendable {
+  /// What the prompt was for, and who opened it.
+  public let deed: Deed
+  public let purpose: String
+  public let asker: Caller
+  /// Who sent the PIN, which may be another Unix user. For a finger it is the asker.
+  public let sender: Caller
+
+  init(_ request: Request, sender: Caller? = nil) {
+    (deed, purpose, asker) = (request.deed, request.purpose, request.caller)
+    self.sender = sender ?? request.caller
+  }
+}
+
 /// A finger or PIN that was right, and completed no prompt.
 public struct Recognition: Equatable, Sendable {
-  public let deed: Deed
-  public let caller: Caller
-  public let purpose: String
+  public let origin: Origin
   public let `operator`: OperatorID
   public let method: ProofMethod
 }
@@ -101,9 +114,7 @@ public struct Recognition: Equatable, Sendable {
 /// A finger or PIN that was not recognised.
 public struct Miss: Equatable, Sendable {
   public let prompt: String
-  public let deed: Deed
-  public let caller: Caller
-  public let purpose: String
+  public let origin: Origin
   public let method: ProofMethod
   public let counter: Counter
   /// The counter after this miss.
@@ -124,7 +135,7 @@ extension Gate {
     /// Answered by exactly one `Effect.reply`.
     case cancel(CallID, prompt: String, by: Caller)
     /// Answered by exactly one `Effect.reply`.
-    case pinOffered(CallID, prompt: String, OperatorID)
+    case pinOffered(CallID, prompt: String, OperatorID, by: Caller)
     case pinChecked(CallID, Result<Bool, ThumblatchError>)
     /// The operator whose finger matched, or nil for a miss.
     case scanned(ScanID, Result<OperatorID?, ThumblatchError>)
@@ -136,6 +147,8 @@ extension Gate {
     case readerChanged(ReaderAbility)
     case weaknessesFound(Set<Weakness>)
     case revocationChanged(Bool)
+    /// The vault has stored the change that these terms allowed. Only now does an `unblock` take effect.
+    case changeCommitted(Terms)
     /// Its uses no longer count against an item of the same name.
     case itemDeleted(ItemKey)
     case lock, activity, background, foreground

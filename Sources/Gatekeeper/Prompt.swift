@@ -15,6 +15,9 @@ extension ProofKind {
     }
   }
 
+  /// For deeds that always take a proof, whatever is configured.
+  var atLeastOneFactor: ProofKind { self == .none ? .fingerOrPIN : self }
+
   func isMet(by given: Set<Factor>) -> Bool {
     self == .fingerOrPIN ? !given.isEmpty : given.isSuperset(of: factors)
   }

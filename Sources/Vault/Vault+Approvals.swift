@@ -89,9 +89,6 @@ extension Draft {
     throws -> (who: Payer.Manager, key: any LoadedKey)
   {
     let bag: OperatorBag = try catalog.bag(of: id)
-    guard bag.role == .manager else {
-      throw ThumblatchError(.notPermitted, "This operator is not a manager.")
-    }
     let key = ItemKey(owner: .operator(id), kind: .managerKey, user: nil, name: backend)
     let version: Item.Version
     let blob: Bytes

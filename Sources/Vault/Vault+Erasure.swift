@@ -12,8 +12,6 @@ public struct Erased: Sendable {
   /// The reader of each template that did not open, so that no chip can be told to forget it.
   public fileprivate(set) var damaged: [Sensor] = []
   public fileprivate(set) var isOnRoster: Bool = false
-
-  public var hadFingers: Bool { receipt.fingersDestroyed > 0 }
 }
 
 extension Vault {
@@ -27,7 +25,7 @@ extension Vault {
     var damaged: [Sensor] = []
     try commit { draft, store in
       if bag != nil {
-        try draft.catalog.check(.remove(id))
+        try Change.remove(id).check(among: draft.catalog.operators)
         // So the log names only the device's items that end with their fingers.
         draft[id]?.items = []
         var editor = OperatorEditor(draft: draft, id: id, terms: terms)

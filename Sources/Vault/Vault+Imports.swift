@@ -26,7 +26,7 @@ extension Vault {
         let known: OperatorID? = draft.catalog.id(of: arrival.name)
         var editor = OperatorEditor(draft: draft, id: known ?? .random(), terms: terms)
         if let pin = arrival.pin {
-          try draft.catalog.check(.add(arrival.name, arrival.role))
+          try Change.add(arrival.name, arrival.role).check(among: draft.catalog.operators)
           editor.add(arrival.name, arrival.role, pin, isTemporary: true)
         } else if known == nil {
           throw ThumblatchError(.notFound, "\(arrival.name.description.quoted) was removed in the meantime.")

@@ -114,8 +114,7 @@ extension Draft {
     if let old = self[key] {
       // An older database must not bring back what a stricter rule replaced.
       revokes = revokes || (!old.isDestroyed && (old.policy != policy || old.traits != traits))
-      guard old.isDestroyed || old.policy.proof == .none || terms.sessionOperator != nil
-      else { throw ThumblatchError.deviceLocked }
+      if !old.isDestroyed { try terms.checkMayReplace(itemWith: old.policy) }
     } else if catalog.items(of: key.owner).count(where: { $0.user == key.user }) >= Limits.itemsPerOwner {
       throw ThumblatchError(
         .tooLarge, "The limit of \(Limits.itemsPerOwner) items for one owner is reached. Delete one first.")

@@ -23,7 +23,7 @@ extension Vault {
   }
 
   /// Takes a backend's word on a queued payment: its outcome, or nil if it has not decided.
-  public func hear(_ outcome: PaymentRecord.Outcome?, about entry: OfflineQueue.Entry) throws(ThumblatchError)
+  public func hear(_ outcome: PaymentState.Outcome?, about entry: OfflineQueue.Entry) throws(ThumblatchError)
     -> OfflineQueue.Consequence
   {
     let answer: OfflineQueue.Answer =
@@ -80,7 +80,7 @@ extension OutboxState {
       throw ThumblatchError(
         .notRegistered,
         "The backend \(backend.quoted) has not given this device its key for offline payments. "
-          + "The device must reach it once, and it must be a version that settles them.", action: .retry)
+          + "The device must reach it once.", action: .retry)
     }
     return key
   }

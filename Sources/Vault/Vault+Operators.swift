@@ -17,7 +17,6 @@ public struct ChangeReport: Sendable {
   /// The operator after the change or, if removed, before it.
   public let bag: OperatorBag
   public let itemsDestroyed: Int
-  public let fingersChanged: Bool
 }
 
 extension Vault {
@@ -26,7 +25,7 @@ extension Vault {
     let terms: Terms = try accept(grant)
     guard let change = terms.deed.change else { throw .wrongGrant }
     return try commit { draft, _ in
-      try draft.catalog.check(change)
+      try change.check(among: draft.catalog.operators)
       let id: OperatorID = change.target ?? .random()
       let before: OperatorBag? = draft[id]
       var editor = OperatorEditor(draft: draft, id: id, terms: terms)
@@ -34,7 +33,7 @@ extension Vault {
       draft = editor.draft
       guard let bag = draft[id] ?? before else { throw ThumblatchError.wrongGrant }
       return ChangeReport(
-        bag: bag, itemsDestroyed: editor.itemsDestroyed, fingersChanged: editor.fingersChanged)
+        bag: bag, itemsDestroyed: editor.itemsDestroyed)
     }
   }
 
@@ -67,18 +66,10 @@ struct OperatorEditor {
   /// Nil for what the vault does by itself.
   let terms: Terms?
   private(set) var itemsDestroyed: Int = 0
-  private(set) var fingersChanged: Bool = false
 
   init(draft: Draft, id: OperatorID, terms: Terms?) { (self.draft, self.id, self.terms) = (draft, id, terms) }
 
-  /// The operator gave their own proof for this very change.
-  private var isApproved: Bool {
-    switch terms?.deed {
-    case .selfService, .administer(_, askOperator: true):
-      terms?.proofs.contains { $0.operator == id && $0.isFresh } == true
-    default: false
-    }
-  }
+  private var isApproved: Bool { terms?.hasOwnProof(of: id) == true }
 
   mutating func apply(_ change: Change, _ detail: ChangeDetail) throws {
     draft.revokes = true
@@ -87,8 +78,7 @@ struct OperatorEditor {
       add(name, role, try PasswordHash(pin: pin), isTemporary: isTemporary)
     case (.remove, .none):
       note(.operatorRemoved)
-      destroy(of: .operator(id)) { _ in true }
-      if draft[id]?.templates.isEmpty == false { changeFingers() }
+      destroyItems(after: .removal(hadFingers: draft[id]?.templates.isEmpty == false))
       draft[id] = nil
     case (.setRole(_, let role), .none):
       draft[id]?.role = role
@@ -107,7 +97,7 @@ struct OperatorEditor {
     case (.unenroll(_, let finger), .none):
       draft[id]?.templates.removeAll { finger == nil || $0.finger == finger }
       note(.unenrolled, finger?.rawValue ?? "all")
-      changeFingers()
+      changeFingers(.fingerChange)
     case (.unenroll(_, nil), .withdrawal):
       draft[id]?.consentWithdrawn = WallClock.unixSeconds
       note(.consentWithdrawn)
@@ -128,12 +118,12 @@ struct OperatorEditor {
     note(.operatorAdded, role.rawValue)
   }
 
-  /// Destroys fingers that went unused. Nobody gains a way in by that, so `any-set` items stay.
+  /// Destroys fingers that went unused.
   mutating func retire(_ fingers: [Finger]) {
     draft.revokes = true
     draft[id]?.templates.removeAll { fingers.contains($0.finger) }
     for finger in fingers { note(.fingerRetired, finger.rawValue) }
-    changeFingers(keepingAnySet: true)
+    changeFingers(.fingerRetirement)
   }
 
   /// A PIN that someone else chose is a reset: it is temporary, and voids the operator's earlier proofs.
@@ -148,9 +138,7 @@ struct OperatorEditor {
     guard !isOwn else { return }
     draft[id]?.setEpoch += 1
     draft.set(.pin(id), to: Tally())
-    // The technician knows the temporary PIN, so logins and their keys end even with the operator's approval.
-    let isApproved: Bool = isApproved
-    destroy(of: .operator(id)) { !isApproved || ![.secret, .key].contains($0.kind) }
+    destroyItems(after: .pinReset)
   }
 
   mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor, source: Template.Source) throws
@@ -169,23 +157,18 @@ struct OperatorEditor {
     draft.isDispensable = true
     note(.consent, "text \(Consent.version), \(source.rawValue)")
     note(.enrolled, finger.rawValue)
-    changeFingers()
+    changeFingers(.fingerChange)
   }
 
-  /// The device's set is everyone's fingers, so it changes with any operator's.
-  private mutating func changeFingers(keepingAnySet: Bool = false) {
-    let isApproved: Bool = isApproved || keepingAnySet
-    fingersChanged = true
+  private mutating func changeFingers(_ cause: Consequences.Cause) {
     // The switch goes with the last finger, so that the next one works.
     if draft[id]?.templates.isEmpty == true { draft[id]?.fingersOff = nil }
     draft[id]?.setEpoch += 1
-    destroy(of: .operator(id)) { !isApproved || $0.policy.bind == .currentSet }
-    destroy(of: .device) { $0.policy.bind == .currentSet }
+    destroyItems(after: cause)
   }
 
-  private mutating func destroy(of owner: Owner, where isEnded: (Item) -> Bool) {
-    for item in draft.catalog.items(of: owner) where !item.isDestroyed && isEnded(item) {
-      let key: ItemKey = item.key(of: owner)
+  private mutating func destroyItems(after cause: Consequences.Cause) {
+    for key in draft.catalog.consequences(of: cause, for: id).destroyed(withOwnProof: isApproved) {
       draft[key]?.destroy()
       itemsDestroyed += 1
       record(.wipe) { $0.item = key.label }

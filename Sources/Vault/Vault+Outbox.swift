@@ -47,7 +47,7 @@ extension Vault {
   }
 
   /// Records a person's word on a payment whose outcome is unknown.
-  public func resolve(_ grant: consuming Grant, as outcome: PaymentRecord.Outcome) throws(ThumblatchError) {
+  public func resolve(_ grant: consuming Grant, as outcome: PaymentState.Outcome) throws(ThumblatchError) {
     let terms: Terms = try accept(grant)
     guard case .resolve(let id, let payer) = terms.deed else { throw .wrongGrant }
     try commit { draft, store in
@@ -164,7 +164,7 @@ extension Draft {
   }
 
   mutating func settle(
-    _ open: PaymentRecord, as outcome: PaymentRecord.Outcome, _ note: AuditRecord
+    _ open: PaymentRecord, as outcome: PaymentState.Outcome, _ note: AuditRecord
   ) throws {
     var (record, note) = (open, note)
     record.outcome = outcome

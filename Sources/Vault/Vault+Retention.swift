@@ -39,24 +39,21 @@ extension Catalog {
 
 extension Vault {
   /// Advances the count, at most once a day, and destroys the templates that went unused for `retention`
-  /// seconds. Only that replaces the vault key. Returns whose they were.
-  public func keepRetention(of retention: Int64) throws(ThumblatchError) -> [OperatorName] {
+  /// seconds. Only that replaces the vault key.
+  public func keepRetention(of retention: Int64) throws(ThumblatchError) {
     let now: Int64 = WallClock.unixSeconds
-    guard WallClock.isKeptRight, try catalog().retentionDue(at: now) == 0 else { return [] }
-    return try commit { draft, _ in
+    guard WallClock.isKeptRight, try catalog().retentionDue(at: now) == 0 else { return }
+    try commit { draft, _ in
       draft.device.retention =
         draft.device.retention?.advanced(to: now, retention: retention) ?? RetentionClock(seen: now)
       let before: Catalog = draft.catalog
-      var owners: [OperatorName] = []
       for (id, bag) in before.operators {
         let unused: [Template] = bag.templates.filter { before.disuse(of: $0, at: now) >= retention }
         guard !unused.isEmpty else { continue }
         var editor = OperatorEditor(draft: draft, id: id, terms: nil)
         editor.retire(unused.map(\.finger))
         draft = editor.draft
-        owners.append(bag.name)
       }
-      return owners
     }
   }
 }

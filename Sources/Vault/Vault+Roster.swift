@@ -4,12 +4,6 @@ import Gatekeeper
 import Posix
 import ThumblatchModel
 
-/// What a roster did to the device's operators.
-public struct RosterReport: Sendable {
-  /// The leavers who had fingers.
-  public fileprivate(set) var unenrolled: [OperatorName] = []
-}
-
 /// Joining a fleet, and following its roster.
 extension Vault {
   /// Pins the key of the fleet that has admitted the device `deviceID`, in place of any other's.
@@ -32,28 +26,28 @@ extension Vault {
     }
   }
 
-  /// Applies a roster in one commit. Nil if the device has this version already.
-  public func applyRoster(_ grant: consuming Grant) throws(ThumblatchError) -> RosterReport? {
+  /// Applies a roster in one commit. False if the device has this version already.
+  public func applyRoster(_ grant: consuming Grant) throws(ThumblatchError) -> Bool {
     let terms: Terms = try accept(grant)
     guard case .obey(.roster(let staffing)) = terms.deed,
       let fleet = try catalog().link(to: staffing.backend).fleet, fleet.key.x963 == staffing.signer
     else { throw .wrongGrant }
     if let applied = fleet.roster, staffing.version <= applied {
-      guard staffing.version < applied else { return nil }
+      guard staffing.version < applied else { return false }
       throw ThumblatchError(
         .serverError,
         "The roster has version \(staffing.version), which is older than this device's \(applied).")
     }
-    return try commit { draft, store in
+    try commit { draft, _ in
       var follower = RosterFollower(draft: draft, terms: terms)
       follower.draft.log.append(
         AuditRecord(.roster) { $0.detail = "version \(staffing.version) of \(staffing.backend)" })
-      let report: RosterReport = try follower.removeLeavers(of: staffing, after: fleet.roster)
+      try follower.removeLeavers(of: staffing, after: fleet.roster)
       try follower.follow(staffing.people.filter { $0.left == nil })
       draft = follower.draft
       draft.device.links[staffing.backend]?.fleet?.roster = staffing.version
-      return report
     }
+    return true
   }
 }
 
@@ -62,25 +56,20 @@ private struct RosterFollower {
   var draft: Draft
   let terms: Terms
 
-  mutating func removeLeavers(of staffing: Staffing, after applied: Int64?) throws
-    -> RosterReport
-  {
+  mutating func removeLeavers(of staffing: Staffing, after applied: Int64?) throws {
     let leavers: [Staffing.Person] = staffing.people.filter { $0.left != nil }
     let (known, gone) = (Set(staffing.people.map(\.id)), Set(leavers.map(\.id)))
     // A leaver's name counts only once, or nobody of that name could be added here again. On joining, it
     // does not count where someone who works in the fleet now has it.
     var names = Set(leavers.filter { ($0.left ?? 0) > (applied ?? 0) }.map(\.name))
     if applied == nil { names.subtract(staffing.people.filter { $0.left == nil }.map(\.name)) }
-    var report = RosterReport()
     for (id, bag) in draft.catalog.operators.sorted(by: { $0.key < $1.key }) {
       let person: String? = bag.person.flatMap { known.contains($0) ? $0 : nil }
       // Someone whom this roster has never heard of is a local operator from now on.
       if person != bag.person { draft[id]?.person = nil }
       guard person.map(gone.contains) ?? names.contains(bag.name) else { continue }
-      if !bag.templates.isEmpty { report.unenrolled.append(bag.name) }
       try edit(id, .remove(id))
     }
-    return report
   }
 
   mutating func follow(_ people: [Staffing.Person]) throws {

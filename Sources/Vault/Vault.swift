@@ -42,6 +42,7 @@ public actor Vault {
 
   let settings: Settings
   let folder: StateFolder
+  private let onChange: @Sendable () -> Void
   private var store: Store?
   private let published: Mutex<Snapshot> = Mutex(Snapshot())
   private let droppedPrints: Mutex<[Secret]> = Mutex([])
@@ -57,9 +58,10 @@ public actor Vault {
   /// Call it before any thread starts: it changes the environment.
   public static func prepareProcess() { TPM.silenceLibraryLog() }
 
-  /// Fails if the folder cannot be made or another agent holds it.
-  public init(_ settings: Settings) throws(SystemError) {
-    self.settings = settings
+  /// Fails if the folder cannot be made or another agent holds it. `onChange` is called on the vault's thread
+  /// after each new snapshot, before the call that caused it returns.
+  public init(_ settings: Settings, onChange: @escaping @Sendable () -> Void) throws(SystemError) {
+    (self.settings, self.onChange) = (settings, onChange)
     folder = try StateFolder(settings)
   }
 
@@ -91,12 +93,13 @@ public actor Vault {
     } catch {
       outcome = .failure(ThumblatchError(fromStorage: error))
     }
+    if case .failure(let new) = outcome, case .failure(let old) = snapshot.catalog, new == old { return }
+    if case .failure(let error) = outcome, error.code != .unprovisioned { Log.error(error.message) }
     published.withLock { snapshot in
-      if case .failure(let new) = outcome, case .failure(let old) = snapshot.catalog, new == old { return }
-      if case .failure(let error) = outcome, error.code != .unprovisioned { Log.error(error.message) }
       snapshot.catalog = outcome
       snapshot.opening += 1
     }
+    onChange()
   }
 
   /// Runs `body` with the files closed, and opens whatever it leaves.
@@ -147,17 +150,18 @@ public actor Vault {
       snapshot.catalog = .success(catalog)
       snapshot.revision += 1
     }
+    onChange()
   }
 
-  /// Uses up a grant. It throws if the device was locked, or a prover's fingers changed, in the meantime.
+  /// Uses up a grant. It throws if its terms no longer hold.
   func accept(_ grant: consuming Grant) throws(ThumblatchError) -> Terms {
     try check(grant.terms)
     return grant.terms
   }
 
   func check(_ terms: Terms) throws(ThumblatchError) {
-    try terms.check(sessionEpoch: sessionEpoch.load(ordering: .sequentiallyConsistent)) {
-      store?.catalog.operators[$0]?.setEpoch
+    try terms.check(sessionEpoch: sessionEpoch.load(ordering: .sequentiallyConsistent)) { id in
+      store?.catalog.operators[id].map { ($0.setEpoch, $0.role) }
     }
   }
 }

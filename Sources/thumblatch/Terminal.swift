@@ -24,6 +24,11 @@ final class Terminal {
     return answer
   }
 
+  /// Only "y" and "yes" agree.
+  func agrees(_ question: String) throws -> Bool {
+    ["y", "yes"].contains(try ask("\(question) [y/N] ").trimmed.lowercased())
+  }
+
   func askHidden(_ question: String) throws -> Secret {
     try hideTyping()
     defer {

@@ -1,3 +1,4 @@
+import Gatekeeper
 import HTTP
 import Testing
 import ThumblatchModel

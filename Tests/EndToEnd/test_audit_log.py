@@ -218,3 +218,14 @@ def test_the_log_is_bounded_and_still_verifies(make_agent):
         agent.run("audit", "verify", *key, stdin=agent.run("audit", "export").data).ok["first"]
         == verdict["last"] + len(["lock", "started"]) - 99
     )
+
+
+def test_a_wrong_pin_is_logged_against_the_unix_user_who_sent_it(till, app_user, admin_user):
+    call = till.begin("verify", "--reason", "Open the drawer", "--use-pin", user=admin_user)
+    prompt = call.wait_for("prompt")["id"]
+    for user in (app_user, admin_user):
+        assert till.run("prompt", "pin", prompt, "ana", pin="wrong-pin", user=user).code == "wrong_pin"
+    till.run("prompt", "pin", prompt, "ana", pin=PINS["ana"], user=admin_user).ok
+    call.finish().ok
+    misses = [(entry["user"], entry.get("purpose")) for entry in shown(till) if entry["event"] == "miss"]
+    assert misses == [(app_user[0], None), (admin_user[0], "Open the drawer")]

@@ -225,3 +225,36 @@ def test_two_managers_answer_one_prompt_by_pin(agent):
         answer(child, "Your name:", name)
         child.expect_exact(reply)
     end(child)
+
+
+def test_a_change_of_fingers_first_says_what_it_will_end(till):
+    till.run("secret", "put", "fragile", stdin="1").ok
+    till.run("key", "create", "sturdy", "--bind", "any-set").ok
+    own = at_terminal(till, "unenroll ana")
+    own.expect_exact("This ends your current-set secrets")
+    own.expect_exact("Touch the reader")
+    till.run("lock").ok
+    end(own, status=1)
+
+    till.unlock("tess")
+    for arguments in ("enroll ana left-thumb", "unenroll ana"):
+        child = at_terminal(till, f"{arguments} --ask-operator")
+        answer(child, "Go on?", "")
+        screen = " ".join(end(child, status=1).split())
+        assert (
+            "ends for good (1): secret fragile Kept only if ana confirms by finger or PIN (1): key sturdy"
+            in screen
+        )
+    assert till.status("ana")["enrollment"]["fingers"] == ["right-index"]
+
+    child = at_terminal(till, "unenroll ana --ask-operator")
+    answer(child, "Go on?", "y")
+    answer(child, "or type the PIN", PINS["ana"])
+    assert "That destroyed 1" in end(child)
+
+
+def test_with_reset_it_lists_the_items_and_does_not_ask(till):
+    till.run("key", "create", "sturdy", "--bind", "any-set").ok
+    till.unlock("tess")
+    screen = " ".join(end(at_terminal(till, "unenroll ana --reset")).split())
+    assert "ends for good (1): key sturdy Removed." in screen

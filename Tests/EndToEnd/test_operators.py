@@ -182,3 +182,23 @@ def test_operators_remove_their_own_fingers_and_add_them_only_where_allowed(till
     assert (added["fingers"], added["operator"]) == (["right-index", "left-index"], "ana")
     removed = till.run("unenroll", "ana", "right-index", fingers=["second"], user=app_user).ok
     assert (removed["fingers"], till.status()["operator"]) == (["left-index"], "ana")
+
+
+def test_a_pin_reset_needs_a_flag_to_destroy_a_current_set_secret(till):
+    till.run("secret", "put", "token", stdin=b"kept").ok
+    till.unlock("tess")
+    refused = till.run("operator", "set-pin", "ana", new_pin=TEMPORARY)
+    assert refused.code == "not_permitted" and "--reset" in refused.error["message"]
+    till.unlock("ana")
+    assert till.run("secret", "get", "token", fingers="ana").data == b"kept"
+    till.unlock("tess")
+    assert till.run("operator", "set-pin", "ana", "--reset", new_pin=TEMPORARY).ok["items_destroyed"] == 1
+
+
+def test_a_technician_who_is_demoted_during_an_enrollment_does_not_complete_it(agent):
+    agent.hire("max", "technician", finger=False)
+    enrolling = agent.begin("enroll", "ana", "left-thumb", "--consent")
+    enrolling.wait_for("touch")
+    agent.run("operator", "set-role", "tess", "manager").ok
+    assert enrolling.ignore_touches().code == "not_permitted"
+    assert roster(agent)["ana"]["fingers"] == ["right-index"]

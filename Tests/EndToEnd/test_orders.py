@@ -10,6 +10,7 @@ from support.accounts import ANA, BO, PASSWORD, pay, sign_in, standing, token
 from support.agent import PINS
 from support.backend import Backend
 from support.confirmations import accept, untouched
+from support.relay import Relay
 from support.tpm import both_anchors
 
 pytest_plugins = ["support.accounts", "support.confirmations"]
@@ -129,6 +130,16 @@ def test_orders_are_polled_for_a_webauthn_login_from_before_they_were_on(connect
     own_backend.command("key", "revoke", key_of(own_backend, ANA))
     watcher.wait_for("order", order="revoke_key", operator="ana")
     assert standing(agent)[1] is False
+
+
+def test_a_sign_in_warns_if_the_waiting_orders_cannot_be_fetched(connect, own_backend):
+    with Relay(own_backend) as relay:
+        agent = connect(relay, orders="yes", poll="never")
+        assert "warning" not in sign_in(agent).ok
+        # A round that the first sign-in started may take one fault, and its retries a few more.
+        for _ in range(20):
+            relay.fail("/device/v1/orders", status=503)
+        assert "may still end this login" in sign_in(agent).ok["warning"]
 
 
 def test_a_waiting_order_spares_a_later_login(connect, own_backend):

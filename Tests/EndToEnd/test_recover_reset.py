@@ -72,7 +72,8 @@ def test_reset_saves_open_payments_and_erases_everything_else(shop, peer, anchor
     shop.stop()
     shop.database.write_bytes(old_database)
     assert shop.start().run("key", "sign", "k").code in ("vault_stale", "vault_unavailable")
-    assert "no payments could be saved" in shop.run("reset", "--confirm", "--discard-payments").ok["notes"][0]
+    notes = shop.run("reset", "--confirm", "--discard-payments").ok["notes"]
+    assert "no payments could be saved" in notes[0] and "chip may still hold" in notes[-1]
     shop.set_up()
 
 

@@ -151,3 +151,16 @@ def test_the_reserve_is_drawn_on_wherever_the_lack_of_room_shows(agent, make_ste
             )
         )
         unlock(agent, "ana").ok
+
+
+def test_an_unblock_that_cannot_be_stored_lifts_nothing(agent, make_stepper):
+    stepper = make_stepper(agent)
+    for _ in range(2):
+        assert agent.run("unlock", "ana", pin="wrong-pin").code == "wrong_pin"
+    agent.unlock("tess")
+    stepper.watch(lambda step: errno.EROFS if step.path else None)
+    assert agent.run("operator", "unblock", "ana").code == "storage_failed"
+    stepper.watch()
+    assert agent.misses("ana", "pin") == 2
+    agent.run("operator", "unblock", "ana").ok
+    assert agent.misses("ana", "pin") == 0 == agent.restart().misses("ana", "pin")

@@ -1,4 +1,5 @@
 import Cryptography
+import Gatekeeper
 import HTTP
 import ThumblatchModel
 

@@ -89,7 +89,7 @@ struct GateSimulation: Simulation {
       offers[lastCall] = (
         showing, gate.standing(of: .pin(showing.person), at: now).misses, roster[showing.person]?.setEpoch
       )
-      try send(.pinOffered(lastCall, prompt: showing.prompt, showing.person))
+      try send(.pinOffered(lastCall, prompt: showing.prompt, showing.person, by: app))
     case 57..<84:
       if !late.isEmpty { try deliver(late.remove(at: chance.pick(Array(late.indices)))) }
     case 84..<90:

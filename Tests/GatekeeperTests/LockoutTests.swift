@@ -92,8 +92,19 @@ extension Till {
     #expect(till.ask(.unlock(ana)) == "open" && till.type(ana) == "pin_blocked")
     till.ask(.administer(.unblock(ana), askOperator: false), by: admin)
     #expect(till.touch(tess) == "granted" && till.misses(.pin(ana)) == 10)
-    _ = try till.redeem()
+    let terms = try till.redeem()
+    #expect(till.misses(.pin(ana)) == 10, "the commit may yet fail")
+    till.send(.changeCommitted(terms))
     #expect(till.ask(.unlock(ana), means: .pin) == "open" && till.type(ana) == "right")
+  }
+
+  @Test func aWrongPINIsPutDownToWhoeverSentIt() {
+    let till = Till()
+    till.ask(.unlock(ana), by: app)
+    till.type(ana, .success(false), by: admin)
+    till.touch(nil)
+    let origins = till.effects.compactMap { if case .missed(let miss) = $0 { miss.origin } else { nil } }
+    #expect(origins.map(\.sender) == [admin, app] && origins.map(\.asker) == [app, app])
   }
 
   @Test func theLastTechnicianIsOnlySlowed() {

@@ -41,13 +41,29 @@ extension Simulation {
   }
 }
 
-/// A million steps in all.
+/// A little over a million steps in all.
 @Suite struct Simulations {
   @Test func gate() {
     let kinds = ["finger", "pin", "finger-and-pin"].flatMap { ["1 by \($0)", "1 by \($0), reused"] }
     GateSimulation.play(
       seeds: 200, steps: 1500,
       expecting: Set(kinds + ["2 by finger", "2 by pin", "a wait through a restart", "a void grant"]))
+  }
+
+  @Test func administration() {
+    AdministrationSimulation.play(
+      seeds: 100, steps: 400,
+      expecting: [
+        "kept by proof", "destroyed by --reset", "an own PIN by finger", "a failed unblock", "a demotion",
+        "a backup",
+        "a cleared chip", "a removed device", "a search", "a replaced secret", "a co-signature",
+      ])
+  }
+
+  @Test func payments() {
+    PaymentSimulation.play(
+      seeds: 500, steps: 100,
+      expecting: ["approved", "declined", "queued", "unknown", "found", "resent", "handed over", "joined"])
   }
 
   @Test func offlineQueue() {

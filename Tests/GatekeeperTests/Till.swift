@@ -99,9 +99,11 @@ final class Till {
 
   /// What the PIN pad is told.
   @discardableResult
-  func type(_ id: OperatorID, _ verdict: Result<Bool, ThumblatchError> = .success(true)) -> String {
+  func type(
+    _ id: OperatorID, _ verdict: Result<Bool, ThumblatchError> = .success(true), by caller: Caller = app
+  ) -> String {
     pinVerdict = verdict
-    send(.pinOffered(0, prompt: gate.openPrompt(at: now)?.id ?? "", id))
+    send(.pinOffered(0, prompt: gate.openPrompt(at: now)?.id ?? "", id, by: caller))
     return reply?.code.rawValue ?? "right"
   }
 
@@ -128,6 +130,16 @@ final class Till {
   func redeem(_ call: CallID? = nil) throws -> Terms {
     let grant = try gate.redeem(try answers[call ?? lastCall]!.get())
     return grant.terms
+  }
+
+  /// Opens the enrollment or reader test that the terms allow.
+  @discardableResult
+  func capture(under terms: Terms) -> String {
+    lastCall += 1
+    let request = Request(
+      call: lastCall, caller: terms.caller, deed: terms.deed, purpose: "", promptID: "\(lastCall)")
+    send(.capture(request, under: terms))
+    return outcome()
   }
 
   func misses(_ counter: Counter) -> Int { gate.standing(of: counter, at: now).misses }

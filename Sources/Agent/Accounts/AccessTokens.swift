@@ -131,7 +131,6 @@ final class AccessTokens {
       let successor: Secret? = try reply.successor()
       let isCurrent: Bool = try await vault.replace(old, with: successor)
       if let successor, !isCurrent { try discard(successor, access: reply.access, after: old, of: account) }
-      if successor == nil { forgetEnded() }
       let termsHold: Bool = holds(terms)
       return keeper.end(refresh, after: reply, wasStored: isCurrent, termsHold: termsHold)
     } catch {

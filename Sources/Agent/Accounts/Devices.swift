@@ -7,7 +7,7 @@ import Vault
 /// The keys that a backend holds for an account, on this device and on others.
 extension Agent {
   func listDevices(_ request: ListDevices, _ call: Call) async throws -> DeviceList {
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     let keys: [RegisteredKey] = try await tokens.request(account, call, account.directory().registeredKeys)
     _ = try runner.current.requireSession(of: account.login.owner)
     let own: String? = try ownKey(account)?.item.credential?.listedAs
@@ -19,9 +19,9 @@ extension Agent {
 
   func removeDevice(_ request: RemoveDevice, _ call: Call) async throws -> Proved {
     let id: String = try request.id.checked(as: "device id", limit: Limits.nameCharacters)
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     let directory: any KeyDirectory = try account.directory()
-    return try await ceremony(account) {
+    return try await accounts.withLock(on: account) {
       let keys: [RegisteredKey] = try await tokens.request(account, call, directory.registeredKeys)
       guard let listed = keys.first(where: { $0.id == id }) else {
         throw ThumblatchError(.notFound, "The account has no device with the id \(id.quoted).")
@@ -29,18 +29,20 @@ extension Agent {
       let purpose: String =
         "Remove the device \((listed.name ?? id).quoted) from the account at \(account.login.name)"
       let terms: Terms = try await runner.authorize(
-        .verify(account.settings.approvalProof, role: nil, holder: nil), purpose: purpose, for: call
+        .removeDevice(login: account.login, id: id), purpose: purpose, for: call
       ).terms
-      try await tokens.request(account, call) { try await directory.removeKey(id, access: $0) }
+      try await tokens.request(account, call) {
+        try runner.confirm(terms)
+        try await directory.removeKey(id, access: $0)
+      }
       if let (key, item) = try ownKey(account), item.credential?.listedAs == id {
         try await vault.delete(runner.authorize(.manage(key, item.policy), for: call))
         if key.kind == .challengeKey {
           // The server ends the login that the key opened.
           _ = try await vault.endLogin(runner.authorize(.manage(account.login, .login), for: call))
-          tokens.forgetEnded()
         }
       }
-      return try proved(terms)
+      return try runner.proved(terms)
     }
   }
 

@@ -22,12 +22,12 @@ struct NewLogin {
 /// Signing in and out, and handing out tokens: what is the same for every dialect.
 extension Agent {
   func login(_ request: Login, _ call: Call) async throws -> Account {
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     if account.settings.dialect != .challenge, request.remember != nil { throw account.lacks("remember-me") }
     if account.settings.dialect != .oidc, request.redirectUri != nil || request.expectAccount != nil {
       throw account.lacks("sign-in through a browser")
     }
-    let result: Account = try await ceremony(account) {
+    var result: Account = try await signingIn(to: account) {
       switch account.backend {
       case .challenge(let backend): try await login(request, account, with: backend, call)
       case .webauthn(let backend): try await login(request, account, with: backend, call)
@@ -35,14 +35,15 @@ extension Agent {
       case .supabase(let backend): try await login(request, account, with: backend, call)
       }
     }
+    result.warning = push.orders(from: account.login.name)?.warningForSignIn
     await push.signedIn(account)
-    await forwarding[account.login.name]?.fetchKey()
+    await settlement.fetchReceiptKey(from: account.login.name)
     return result
   }
 
   func register(_ request: Register, _ call: Call) async throws -> Account {
-    let account: BackendAccount = try account(request.backend, call)
-    return try await ceremony(account) {
+    let account: BackendAccount = try accounts.account(request.backend, call)
+    return try await signingIn(to: account) {
       switch account.backend {
       case .challenge(let backend): try await register(account, with: backend, call)
       case .webauthn(let backend): try await register(account, with: backend, call)
@@ -51,25 +52,30 @@ extension Agent {
     }
   }
 
+  private func signingIn(to account: BackendAccount, _ body: @ServiceActor () async throws -> Account)
+    async throws -> Account
+  {
+    try await accounts.withLock(on: account) { try await push.pausingUpdates(for: account, body) }
+  }
+
   func logout(_ request: Logout, _ call: Call) async throws -> SignedOut {
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     guard try vault.catalog().item(account.login) != nil else { return SignedOut() }
     let access: Secret? = tokens[account.login]?.value
     let ended: RefreshToken? = try await vault.endLogin(
       runner.authorize(.manage(account.login, .login), for: call))
-    tokens.forgetEnded()
     guard let ended else { return SignedOut() }
     return SignedOut(
       warning: await account.revoke(KeptLogin(refresh: ended.value, notes: ended.notes), access: access))
   }
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     let unwanted: Secret? = request.refresh == true ? tokens[account.login]?.value : nil
     let (token, terms) = try await tokens.token(for: account, replacing: unwanted, call)
     try await vault.record([AuditRecord(.token, under: terms)])
     try runner.confirm(terms)
-    let prover: Proved = try proved(terms)
+    let prover: Proved = try runner.proved(terms)
     return Token(
       data: Data(token.value.bytes), tokenType: token.type.rawValue,
       expiresIn: token.expires.map { max(0, ($0 - .now).secondsRoundedUp - 1) }, operator: prover.operator,
@@ -115,17 +121,12 @@ extension Agent {
 
   /// What a sign-in or a registration answers.
   func summary(of account: BackendAccount, provedBy terms: Terms) throws -> Account {
-    let (catalog, prover) = (try vault.catalog(), try proved(terms))
+    let (catalog, prover) = (try vault.catalog(), try runner.proved(terms))
     let key: Item? = account.settings.dialect.keyKind.flatMap { account.item($0, in: catalog) }
     return Account(
       backend: account.login.name, user: catalog.item(account.login)?.account ?? "",
       registered: key != nil,
       operator: prover.operator, method: prover.method)
-  }
-
-  /// What a backend's list of keys calls this device.
-  var deviceName: String {
-    get throws { "thumblatch \(try vault.catalog().deviceID.prefix(8))" }
   }
 }
 

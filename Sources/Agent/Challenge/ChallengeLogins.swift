@@ -101,7 +101,7 @@ extension Agent {
   ) async throws {
     let earlier = ChallengeKey(of: account, in: try vault.catalog())
     // New each time, since a server may refuse a second key under one fingerprint.
-    let (fingerprint, name) = (randomBytes(32), try deviceName)
+    let (fingerprint, name) = (randomBytes(32), try vault.catalog().deviceName)
     let registration: OpenChallenge = try await tokens.request(account, call) {
       try await backend.beginRegistration(
         of: pending.publicKey, fingerprint: fingerprint.hex, deviceName: name, access: $0)

@@ -24,7 +24,7 @@ extension Agent {
     let started = try await tokens.request(account, call) {
       try await backend.startConfirmation(type: action.type, payload: action.payload, access: $0)
     }
-    push.inbox(of: account)?.note(started.id, challenge: started.challenge)
+    try push.inbox(of: account).note(started.id, challenge: started.challenge)
     var info = ConfirmationInfo(
       id: started.id, status: Confirmation.State.pending.rawValue, expiresIn: started.expiresIn)
     info.show(action)
@@ -32,18 +32,18 @@ extension Agent {
   }
 
   private func getConfirmation(_ request: GetConfirmation, _ call: Call) async throws -> ConfirmationInfo {
-    let (account, backend) = try confirming(request.backend, call, needsKey: false)
-    return ConfirmationInfo(try await confirmation(Self.id(request.id), account, backend, call))
+    let (account, _) = try confirming(request.backend, call, needsKey: false)
+    return ConfirmationInfo(try await confirmation(Self.id(request.id), account, call))
   }
 
   private func listConfirmations(_ request: ListConfirmations, _ call: Call) async throws -> ConfirmationList
   {
-    let (account, backend) = try confirming(request.backend, call)
-    if let listed = try await listedConfirmations(account, backend, call) {
+    let (account, _) = try confirming(request.backend, call)
+    let inbox: Inbox = try push.inbox(of: account)
+    if let listed = try await inbox.listed(for: account, call) {
       return ConfirmationList(confirmations: listed.map(ConfirmationInfo.init))
     }
-    let pushed: [Confirmation] = try await pendingConfirmations(
-      among: push.inbox(of: account)?.hints.ids(at: .now) ?? [], account, backend, call)
+    let pushed: [Confirmation] = try await inbox.pending(among: inbox.hints.ids(at: .now), for: account, call)
     return ConfirmationList(
       confirmations: pushed.map(ConfirmationInfo.init),
       warning:
@@ -55,8 +55,8 @@ extension Agent {
     -> ConfirmationInfo
   {
     let ((account, backend), id) = (try confirming(request.backend, call), try Self.id(request.id))
-    return try await ceremony(account) {
-      let found: Confirmation = try await confirmation(id, account, backend, call)
+    return try await accounts.withLock(on: account) {
+      let found: Confirmation = try await confirmation(id, account, call)
       guard try found.isOpen(to: .approved) else { return ConfirmationInfo(found) }
       let purpose: String = try found.action.get().purpose
       guard let digest = found.digest else { throw ThumblatchError.noChallenge }
@@ -67,8 +67,8 @@ extension Agent {
         .answer(account.login.sibling(.challengeKey), account.settings.approvalProof, digest: digest),
         purpose: purpose, for: call)
       let terms: Terms = grant.terms
-      let (prover, signature) = (try proved(terms), try await vault.answer(grant))
-      var info: ConfirmationInfo = try await settle(found, as: .approved, account, backend, call) {
+      let (prover, signature) = (try runner.proved(terms), try await vault.answer(grant))
+      var info: ConfirmationInfo = try await settle(found, as: .approved, account, call) {
         try runner.confirm(terms)
         try await backend.accept(id, key: key.id, signature: signature, access: $0)
       }
@@ -82,56 +82,22 @@ extension Agent {
   {
     let ((account, backend), id) = (try confirming(request.backend, call), try Self.id(request.id))
     let reason: String? = try request.reason.map(Self.reason)
-    let found: Confirmation = try await confirmation(id, account, backend, call)
+    let found: Confirmation = try await confirmation(id, account, call)
     guard try found.isOpen(to: .rejected) else { return ConfirmationInfo(found) }
-    return try await settle(found, as: .rejected, account, backend, call) {
+    return try await settle(found, as: .rejected, account, call) {
       try await backend.reject(id, reason: reason, access: $0)
     }
   }
 
-  /// Nil if the backend has no call for that.
-  func listedConfirmations(_ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call) async throws
-    -> [Confirmation]?
+  private func confirmation(_ id: String, _ account: BackendAccount, _ call: Call) async throws
+    -> Confirmation
   {
-    let spares: [String: String] = push.inbox(of: account)?.hints.challenges ?? [:]
-    let listed: [Confirmation]? = try await tokens.request(account, call) {
-      try await backend.pendingConfirmations(spares: spares, access: $0)
-    }
-    _ = try runner.current.requireSession(of: account.login.owner)
-    return listed
-  }
-
-  /// An id may be forged, or be another operator's.
-  func pendingConfirmations(
-    among ids: [String], _ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call
-  ) async throws -> [Confirmation] {
-    var found: [Confirmation] = []
-    for id in ids {
-      do {
-        found.append(try await confirmation(id, account, backend, call))
-      } catch let error as ThumblatchError where error.code == .notFound {}
-    }
-    return found.filter { $0.state == .pending }
-  }
-
-  private func confirmation(
-    _ id: String, _ account: BackendAccount, _ backend: ChallengeBackend, _ call: Call
-  )
-    async throws -> Confirmation
-  {
-    let inbox: Inbox? = push.inbox(of: account)
-    let found: Confirmation = try await tokens.request(account, call) {
-      try await backend.confirmation(id, spare: inbox?.hints.challenges[id], access: $0)
-    }
-    _ = try runner.current.requireSession(of: account.login.owner)
-    if found.state != .pending { inbox?.hints.forget(id) }
-    return found
+    try await push.inbox(of: account).confirmation(id, of: account, call)
   }
 
   /// Sends an answer. If its reply is lost, the backend is asked what became of it.
   private func settle(
     _ found: Confirmation, as state: Confirmation.State, _ account: BackendAccount,
-    _ backend: ChallengeBackend,
     _ call: Call, send: @ServiceActor (Secret) async throws -> Void
   ) async throws -> ConfirmationInfo {
     do {
@@ -139,7 +105,7 @@ extension Agent {
     } catch let error as ThumblatchError
       where [.networkError, .serverError, .tooLarge].contains(error.code) && error.action != .wait
     {
-      guard let now = try? await confirmation(found.id, account, backend, call) else {
+      guard let now = try? await confirmation(found.id, account, call) else {
         throw ThumblatchError(
           .outcomeUnknown,
           "The confirmation \(found.id.quoted) may or may not be \(state.rawValue). \(error.message) "
@@ -147,7 +113,7 @@ extension Agent {
       }
       if try now.isOpen(to: state) { throw error }
     }
-    push.inbox(of: account)?.hints.forget(found.id)
+    try push.inbox(of: account).hints.forget(found.id)
     var info = ConfirmationInfo(found)
     (info.status, info.expiresIn) = (state.rawValue, nil)
     return info
@@ -157,7 +123,7 @@ extension Agent {
   private func confirming(_ name: String?, _ call: Call, needsKey: Bool = true) throws -> (
     BackendAccount, ChallengeBackend
   ) {
-    let account: BackendAccount = try account(name, call)
+    let account: BackendAccount = try accounts.account(name, call)
     guard case .challenge(let backend) = account.backend else { throw account.lacks("confirmations") }
     if needsKey, try vault.catalog().kind(of: account) == .password {
       throw ThumblatchError(

@@ -10,19 +10,21 @@ import Vault
 /// Joining a fleet with a one-time code.
 extension Agent {
   func join(_ request: Join, _ call: Call) async throws -> FleetInfo {
-    let grant: Grant = try await runner.authorize(.maintain(.join), for: call)
+    _ = try await runner.authorize(.maintain(.join), for: call)
     let (code, backend) = (try JoinCode(parsing: request.joinCode), try fleetBackend(request.backend))
     let catalog: Catalog = try vault.catalog()
     guard !catalog.isRevoked else { throw ThumblatchError.deviceRevoked }
     if let other = fleetInfo?.backend, other != backend {
       throw ThumblatchError(.alreadyExists, "This device already belongs to the fleet at \(other.quoted).")
     }
-    push.update()
     guard let orders = push.orders(from: backend) else { throw ThumblatchError.callerLeft }
     let key: PublicKey = try await orders.client.join(
-      with: code, as: catalog.devicePublicKey, name: deviceName)
-    try await vault.join(grant, fleet: code.fleet, key: key, at: backend, as: catalog.deviceID)
-    await orders.joined()
+      with: code, as: catalog.devicePublicKey, name: catalog.deviceName)
+    try await orders.join {
+      try await vault.join(
+        runner.authorize(.maintain(.join), for: call), fleet: code.fleet, key: key, at: backend,
+        as: catalog.deviceID)
+    }
     guard let info = fleetInfo else { throw ThumblatchError.callerLeft }
     return info
   }
@@ -46,7 +48,6 @@ extension Agent {
     } else {
       reply = try await setup(Setup(name: request.name, newPin: request.newPin), call)
     }
-    defer { catchUp() }
     do {
       reply.fleet = try await join(Join(joinCode: code, backend: request.backend), call)
     } catch let error as ThumblatchError {

@@ -14,7 +14,7 @@ final class Membership {
   /// Apart from the orders, so that neither can hold up the other.
   private let fetching: Errand
   private let reports: Reports
-  private let channel: Channel
+  private let context: ChannelContext
   private let client: DeviceClient
   /// The version that the backend last said it has.
   private var offered: Int64?
@@ -24,10 +24,10 @@ final class Membership {
   /// Why the last roster could not be fetched or was refused.
   private(set) var problem: String?
 
-  init(_ channel: Channel, client: DeviceClient) {
-    (self.channel, self.client) = (channel, client)
-    reports = Reports(channel, client: client)
-    fetching = Errand("fetching the roster from \(channel.name)")
+  init(_ context: ChannelContext, client: DeviceClient, reports: Reports) {
+    (self.context, self.client) = (context, client)
+    self.reports = reports
+    fetching = Errand("fetching the roster from \(context.name)")
     fetching.work = { try await self.fetch() }
   }
 
@@ -50,13 +50,18 @@ final class Membership {
 
   func streamOpened(again: Bool) { if again { reports.sendAgain() } }
 
-  /// Fetches the roster at once, for the person who has just joined the device. A failure is left to the retries.
-  func joined() async {
-    (offered, isJoining) = (.max, true)
-    channel.update()
+  /// Runs `store`, and fetches the roster at once for the person who is joining the device. A failure of the
+  /// fetch is left to the retries.
+  func join(by store: @ServiceActor () async throws -> Void) async throws {
+    isJoining = true
+    defer {
+      isJoining = false
+      context.roundEnded()
+    }
+    try await store()
+    offered = .max
+    context.roundEnded()
     await fetching.runNow()
-    isJoining = false
-    channel.update()
   }
 
   func stop() {
@@ -65,11 +70,11 @@ final class Membership {
     reports.stop()
   }
 
-  private var agent: Agent { channel.agent }
-  private var link: BackendLink? { try? agent.vault.catalog().link(to: channel.name) }
+  private var access: BackendAccess { context.access }
+  private var link: BackendLink? { try? access.vault.catalog().link(to: context.name) }
 
   private func fetch() async throws {
-    guard let fleet = link?.fleet, let offered, offered != fleet.roster, try !agent.vault.catalog().isRevoked
+    guard let fleet = link?.fleet, let offered, offered != fleet.roster, try !access.vault.catalog().isRevoked
     else { return }
     do {
       let roster: Roster = try await client.roster(signedBy: fleet.key)
@@ -85,16 +90,13 @@ final class Membership {
 
   private func apply(_ roster: Roster, signedBy key: PublicKey) async throws {
     let staffing = Staffing(
-      backend: channel.name, signer: key.x963, version: roster.version,
+      backend: context.name, signer: key.x963, version: roster.version,
       people: roster.people.map { Staffing.Person(id: $0.id, name: $0.name, role: $0.role, left: $0.left) })
-    guard
-      let report = try await agent.vault.applyRoster(
-        agent.runner.authorize(.obey(.roster(staffing)), for: .own))
+    guard try await access.vault.applyRoster(access.runner.authorize(.obey(.roster(staffing)), for: .own))
     else { return }
-    await agent.followUp(onFingersOf: report.unenrolled)
-    agent.audience.tellWatchers(Event(.roster) { $0.backend = channel.name })
-    agent.catchUp()
-    if try !agent.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
+    await access.runner.scanner.forgetDropped()?.value
+    access.audience.tellWatchers(Event(.roster) { $0.backend = context.name })
+    if try !access.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
       Log.warning("the roster leaves no technician who can get in; root can add one with thumblatch recover")
     }
   }

@@ -3,7 +3,6 @@ import BackendWire
 import Backends
 import EventLoop
 import Gatekeeper
-import Reader
 import ThumblatchModel
 import Vault
 
@@ -20,8 +19,9 @@ final class Reports {
   /// How far back a log that has forked is sent again. The backend passes over what it has.
   private static let resentEntries: Int64 = 5000
 
-  private let channel: Channel
+  private let context: ChannelContext
   private let client: DeviceClient
+  private let readerState: @ServiceActor () -> ReaderState
   private let sending: Errand
   /// What the latest round set out to send. If it fails, the errand tries again.
   private var sent: State?
@@ -29,25 +29,28 @@ final class Reports {
   private var watcher: CallID?
   private var isLooking: Bool = false
 
-  init(_ channel: Channel, client: DeviceClient) {
-    (self.channel, self.client) = (channel, client)
+  init(
+    _ context: ChannelContext, client: DeviceClient, readerState: @escaping @ServiceActor () -> ReaderState
+  ) {
+    self.readerState = readerState
+    (self.context, self.client) = (context, client)
     sending = Errand(
-      "reporting to \(channel.name)",
-      allowance: Allowance(burst: 1, thenEvery: channel.settings.reportInterval))
+      "reporting to \(context.name)",
+      allowance: Allowance(burst: 1, thenEvery: context.settings.reportInterval))
   }
 
   func start() {
     guard watcher == nil else { return }
-    let id: CallID = agent.runner.nextCall()
+    let id: CallID = access.runner.nextCall()
     watcher = id
-    agent.audience.add(watcher: id, of: Call.own.caller, { _ in self.lookForNews() }, openPrompt: nil)
+    access.audience.add(watcher: id, of: Call.own.caller, { _ in self.lookForNews() }, openPrompt: nil)
     sending.work = { try await self.send() }
     sending.start()
   }
 
   func stop() {
     guard let id = watcher else { return }
-    agent.audience.remove(id)
+    access.audience.remove(id)
     watcher = nil
     sending.stop()
     sending.work = nil
@@ -58,7 +61,7 @@ final class Reports {
   /// Asks for a round if there is something new to tell. Looking needs no network.
   func lookForNews() {
     guard watcher != nil, !isLooking else { return }
-    sending.interval = (try? agent.vault.catalog().isRevoked) == false ? Self.heartbeat : nil
+    sending.interval = (try? access.vault.catalog().isRevoked) == false ? Self.heartbeat : nil
     isLooking = true
     ServiceActor.spawn { [self] in
       isLooking = false
@@ -66,19 +69,19 @@ final class Reports {
     }
   }
 
-  private var agent: Agent { channel.agent }
+  private var access: BackendAccess { context.access }
 
   private func state() async throws -> State {
-    await agent.runner.lastWrite?.value
-    let head: AuditHead = try await agent.vault.auditHead()
-    let catalog: Catalog = try agent.vault.catalog()
-    let reader: ReaderState = agent.scanner.status?.state ?? .absent
+    await access.runner.lastWrite?.value
+    let head: AuditHead = try await access.vault.auditHead()
+    let catalog: Catalog = try access.vault.catalog()
+    let reader: ReaderState = readerState()
     let health = DeviceAPI.Health(
       version: thumblatchVersion, anchor: catalog.anchor.rawValue,
       reader: (reader == .scanning ? .ready : reader).rawValue,
       queued: Int64(catalog.outbox.queue.entries.count),
       outcomeUnknown: Int64(catalog.outbox.unknownCount),
-      roster: catalog.link(to: channel.name).fleet?.roster,
+      roster: catalog.link(to: context.name).fleet?.roster,
       technicians: Int64(catalog.operators.values.count(where: \.isWorkingTechnician)))
     return State(health: health, head: head)
   }
@@ -88,12 +91,12 @@ final class Reports {
     sent = now
     let mark: DeviceAPI.AuditMark = try await client.report(now.health)
     var reached: Int64 = max(0, mark.sequence)
-    if try await agent.vault.auditLogParts(from: AuditHead(sequence: mark.sequence, hash: mark.hash)) {
+    if try await access.vault.auditLogParts(from: AuditHead(sequence: mark.sequence, hash: mark.hash)) {
       reached = max(0, min(reached, now.head.sequence) - Self.resentEntries)
     }
     while reached < now.head.sequence,
-      let stretch = try await agent.vault.auditStretch(
-        channel.speakForDevice(), after: reached, mostBytes: DeviceAPI.AuditBatch.mostBytes)
+      let stretch = try await access.vault.auditStretch(
+        context.speakForDevice(), after: reached, mostBytes: DeviceAPI.AuditBatch.mostBytes)
     {
       if let (entries, seal) = stretch.lines {
         try await client.handIn(DeviceAPI.AuditBatch(entries: entries, seal: seal))

@@ -15,7 +15,7 @@ extension Agent {
           "payments", "Damaged in vault.db, so they cannot get an outcome: \(damaged).",
           "Check the disk, and compare the app's records with the backend's."))
     }
-    let reachable: [String] = settings.backends.filter { push.deviceClient(of: $0.name) != nil }
+    let reachable: [String] = settings.backends.filter { deviceClients.registeredClient(of: $0.name) != nil }
       .compactMap { outbox.receiptKey(of: $0.name, at: $0.url)?.receiptKeyName }
     let stranded: Int = outbox.queue.entries.count { !reachable.contains($0.backend) }
     if stranded > 0 {

@@ -74,7 +74,7 @@ extension Agent {
       runner.send(.activity)
     }
     report.itemsDestroyed = try await vault.admit(grant, arrivals, printsFrom: sensor)
-    await followUp(onFingersOf: arrivals.filter { !$0.prints.isEmpty }.map(\.name))
+    await scanner.forgetDropped()?.value
     return report
   }
 }

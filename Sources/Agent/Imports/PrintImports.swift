@@ -36,7 +36,8 @@ extension Agent {
           throw ThumblatchError(.invalidRequest, "It was enrolled on another reader, \(print.driver.quoted).")
         }
         try checkRoom(
-          for: file.finger, beside: Array(arrival.prints.keys), in: bag, reset: request.reset == true)
+          for: file.finger, beside: Array(arrival.prints.keys), in: bag)
+        try checkLosses(of: name, in: catalog, reset: request.reset == true)
         arrival.prints[file.finger] = print.print
         arrivals[name] = arrival
       } catch let error as ThumblatchError {
@@ -44,16 +45,17 @@ extension Agent {
       }
     }
     if !arrivals.isEmpty {
-      let own: [Item] = catalog.operators.values.filter { arrivals[$0.name] != nil }.flatMap(\.items)
-      let shared: [Item] = catalog.items(of: .device).filter { $0.policy.bind == .currentSet }
-      report.itemsDestroyed = (own + shared).count { !$0.isDestroyed }
+      let ended: [ItemKey] = arrivals.keys.flatMap {
+        catalog.consequences(of: .fingerChange, for: catalog.id(of: $0)).destroyed(withOwnProof: false)
+      }
+      report.itemsDestroyed = Set(ended).count
     }
     return try await admit(
       arrivals.values.sorted { $0.name < $1.name }, besides: Set(catalog.operators.values.map(\.name)),
       printsFrom: sensor, report, for: call)
   }
 
-  private func checkRoom(for finger: Finger, beside coming: [Finger], in bag: OperatorBag?, reset: Bool)
+  private func checkRoom(for finger: Finger, beside coming: [Finger], in bag: OperatorBag?)
     throws
   {
     let taken: [Finger] = (bag?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
@@ -68,9 +70,15 @@ extension Agent {
       throw ThumblatchError(
         .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
     }
-    guard reset || bag?.items.contains(where: { !$0.isDestroyed && $0.policy.bind == .anySet }) != true else {
+  }
+
+  private func checkLosses(of name: OperatorName, in catalog: Catalog, reset: Bool) throws {
+    do {
+      try catalog.consequences(of: .fingerChange, for: catalog.id(of: name)).check(reset ? .reset : .unstated)
+    } catch {
+      // An import has no --ask-operator, so the advice differs.
       throw ThumblatchError(
-        .notPermitted,
+        error.code,
         "It would destroy this operator's any-set items. Use --reset for that, or enroll with --ask-operator."
       )
     }

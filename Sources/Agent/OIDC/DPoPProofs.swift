@@ -13,7 +13,7 @@ extension BackendAccount {
 extension Agent {
   /// Gives the token and its proof together, so that a refresh cannot come between the two.
   func dpopProof(_ request: GetDpopProof, _ call: Call) async throws -> DpopProof {
-    let account: BackendAccount = try account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call)
     guard case .oidc(let backend) = account.backend else { throw account.lacks("DPoP") }
     let target = try DPoPTarget(method: request.method, url: request.url, nonce: request.nonce)
     let unwanted: Secret? = request.refresh == true ? tokens[account.login]?.value : nil
@@ -36,7 +36,7 @@ extension Agent {
     guard try dpopKey(of: account) == publicKey else {
       throw ThumblatchError(.busy, "The login was replaced in the meantime. Try again.", action: .retry)
     }
-    let prover: Proved = try proved(terms)
+    let prover: Proved = try runner.proved(terms)
     return DpopProof(
       authorization: token.type.authorization(token.value).text, dpop: proof, operator: prover.operator,
       method: prover.method)

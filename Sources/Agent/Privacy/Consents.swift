@@ -22,10 +22,7 @@ extension Agent {
 
   func listConsents(_ request: ListConsents, _ call: Call) async throws -> ConsentList {
     let (id, name) = try target(request.name)
-    guard call.caller.isAdministrator || runner.current.sessionOperator == id else {
-      throw ThumblatchError(
-        .notPermitted, "Only an administrator, or the operator in their own session, may see their consent.")
-    }
+    try runner.current.checkSeesConsents(of: id, call.caller)
     let (catalog, now): (Catalog, Int64) = (try vault.catalog(), WallClock.unixSeconds)
     let bag: OperatorBag = try catalog.bag(of: id)
     let consents: [ConsentInfo] = bag.templates.map { template in
@@ -48,7 +45,7 @@ extension Agent {
     let (id, name) = try target(request.name)
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     let grant: Grant = try await authorize(
-      fingerChange: .unenroll(id, nil), approval,
+      plan(.unenroll(id, nil), approval, for: call),
       purpose: "Withdraw the consent of \(name), and remove all fingers",
       for: call)
     await fingerReports.prepare(forChangeOf: id)
@@ -57,15 +54,8 @@ extension Agent {
 
   func setFingerUnlock(_ request: SetFingerUnlock, _ call: Call) async throws -> OperatorChange {
     let (id, name) = try target(request.name)
-    let change: Change = .setFingerUnlock(id, request.enabled)
     let purpose: String = "Switch finger unlock \(request.enabled ? "on" : "off") for \(name)"
-    if runner.current.sessionOperator == id {
-      try vault.catalog().check(change)
-      return try await apply(
-        runner.authorize(.selfService(change, .fingerOrPIN), purpose: purpose, for: call), .none)
-    }
-    guard request.enabled else { return try await administer(change, purpose: purpose, for: call) }
-    return try await apply(authorize(change, .askOperator, purpose: purpose, for: call), .none)
+    return try await make(.setFingerUnlock(id, request.enabled), purpose: purpose, for: call)
   }
 
   private static func days(_ seconds: Int64) -> Int { Int(max(0, seconds + 86_399) / 86_400) }

@@ -15,14 +15,14 @@ extension Agent {
       try catalog.id(of: OperatorName(request.name)) ?? OperatorID(logged: request.name.trimmed)
       ?? operatorID(request.name)
     let name: OperatorName? = catalog.operators[id]?.name
-    if name != nil { try catalog.check(.remove(id)) }
+    if name != nil { try Change.remove(id).check(among: catalog.operators) }
     let grant: Grant = try await runner.authorize(
       .administer(.remove(id), askOperator: false), purpose: "Erase \(name?.description ?? id.rawValue)",
       for: call)
     // An entry that is still on its way would arrive with its text.
     await runner.lastWrite?.value
     let erased: Erased = try await vault.eraseOperator(grant)
-    await followUp(on: erased, ofFingersOf: name.map { erased.hadFingers ? [$0] : [] } ?? [])
+    await forget(erased)
     // A handle that waits does not say whose it is, and may be of a finger that they gave up earlier.
     let damaged: Int = erased.damaged.count {
       $0 != scanner.sensor || scanner.identity?.matchesOnChip == true
@@ -39,13 +39,13 @@ extension Agent {
     let grant: Grant = try await runner.authorize(.maintain(.eraseApp(user)), for: call)
     await runner.lastWrite?.value
     let erased: Erased = try await vault.eraseApp(grant, called: name)
-    await followUp(on: erased, ofFingersOf: [])
+    await forget(erased)
     return try await reply(for: erased, fingersLeft: 0)
   }
 
-  private func followUp(on erased: Erased, ofFingersOf names: [OperatorName]) async {
+  private func forget(_ erased: Erased) async {
     for key in erased.keys { runner.send(.itemDeleted(key)) }
-    await followUp(onFingersOf: names)
+    await scanner.forgetDropped()?.value
   }
 
   private func reply(for erased: Erased, fingersLeft left: Int) async throws -> Erasure {

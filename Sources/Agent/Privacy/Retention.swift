@@ -8,18 +8,23 @@ import Vault
 final class Retention {
   private static let retryAfter: Duration = .seconds(3600)
 
-  private unowned let agent: Agent
+  /// How long a template may go unused. Nil keeps all.
+  var span: Duration?
+
+  private let vault: Vault
   private var isWorking: Bool = false
   private var postponed: Instant?
-  private lazy var alarm: Alarm? = try? Alarm { [weak self] in self?.update() }
+  private var alarm: Alarm?
 
-  init(agent: Agent) { self.agent = agent }
+  init(vault: Vault, span: Duration?) throws(SystemError) {
+    (self.vault, self.span) = (vault, span)
+    alarm = try Alarm { [weak self] in self?.update() }
+  }
 
-  /// Call it whenever fingers or the date may have changed.
   func update() {
     guard !isWorking else { return }
-    guard let span = agent.settings.retention,
-      let due = try? agent.vault.catalog().retentionDue(at: WallClock.unixSeconds)
+    guard let span,
+      let due = try? vault.catalog().retentionDue(at: WallClock.unixSeconds)
     else {
       alarm?.set(nil)
       return
@@ -42,10 +47,7 @@ final class Retention {
 
   private func keep(_ span: Duration) async {
     do {
-      let retired: [OperatorName] = try await agent.vault.keepRetention(of: Int64(span.secondsRoundedUp))
-      guard !retired.isEmpty else { return }
-      await agent.followUp(onFingersOf: retired)
-      agent.catchUp()
+      try await vault.keepRetention(of: Int64(span.secondsRoundedUp))
     } catch {
       Log.warning("the check for unused fingers is put off for an hour: \(error.code.rawValue)")
       postponed = .now + Self.retryAfter

@@ -7,7 +7,7 @@ import Vault
 extension AuditRecord {
   init(_ recognition: Recognition) {
     self.init(.recognised)
-    describe(recognition.deed, purpose: recognition.purpose, caller: recognition.caller)
+    describe(recognition.origin)
     (self.operator, method) = (recognition.operator.rawValue, recognition.method)
   }
 
@@ -15,7 +15,7 @@ extension AuditRecord {
     let events: [Event] = miss.tally.isWaiting ? [.miss, .lockout] : [.miss]
     return events.map { event in
       AuditRecord(event) { record in
-        record.describe(miss.deed, purpose: miss.purpose, caller: miss.caller)
+        record.describe(miss.origin)
         record.method = miss.method
         var against: String = ""
         switch miss.counter {
@@ -34,5 +34,12 @@ extension AuditRecord {
       (record.operator, record.method) = (proof.operator.rawValue, proof.method)
       return record
     }
+  }
+
+  /// An entry belongs to the Unix user who sent the PIN. It leaves out another user's item and purpose, because
+  /// erasing that user's app would not find them here.
+  private mutating func describe(_ origin: Origin) {
+    describe(origin.deed, purpose: origin.purpose, caller: origin.sender)
+    if origin.sender.user != origin.asker.user { (item, purpose) = (nil, nil) }
   }
 }

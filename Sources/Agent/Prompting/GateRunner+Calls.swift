@@ -21,7 +21,7 @@ extension GateRunner {
       .request(request), as: request.call, for: call)
     var pinError: ThumblatchError?
     if let pin, answer.resolved == nil, let prompt = gate.openPrompt(at: .now) {
-      pinError = await offer(pin, from: prompt.operator, to: prompt.id)
+      pinError = await offer(pin, from: prompt.operator, to: prompt.id, by: call.caller)
       if let pinError { send(.withdraw(request.call, pinError)) }
     }
     let ticket: Ticket
@@ -59,7 +59,9 @@ extension GateRunner {
   }
 
   /// Tries a PIN in a prompt. Nil if it was right.
-  func offer(_ pin: Secret, from id: OperatorID?, to prompt: String) async -> ThumblatchError? {
+  func offer(_ pin: Secret, from id: OperatorID?, to prompt: String, by caller: Caller) async
+    -> ThumblatchError?
+  {
     guard let id else {
       return ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
     }
@@ -67,7 +69,7 @@ extension GateRunner {
       _ = await earlier?.value
       return await reply { call in
         pins[call] = pin
-        return .pinOffered(call, prompt: prompt, id)
+        return .pinOffered(call, prompt: prompt, id, by: caller)
       }
     }
     lastPIN = attempt
@@ -78,9 +80,17 @@ extension GateRunner {
     if let error = await reply(to: { .cancel($0, prompt: prompt, by: caller) }) { throw error }
   }
 
-  /// Throws if the device locked, or the prover's fingers changed, since the grant. Call it after the
+  /// Throws if the device locked, or the prover's fingers or role changed, since the grant. Call it after the
   /// last `await`, before anything is handed out.
   func confirm(_ terms: Terms) throws(ThumblatchError) { try current.confirm(terms) }
+
+  /// Who gave the proof. Of several people, the last.
+  func proved(_ terms: Terms) throws -> Proved {
+    guard let proof = terms.proofs.last, let name = name(of: proof.operator) else {
+      throw ThumblatchError(.notFound, "The operator who gave the proof has been removed.")
+    }
+    return Proved(operator: name, method: proof.method)
+  }
 
   /// Nothing is done on a proof until the log has it.
   private func confirmLogged(_ terms: Terms) async throws(ThumblatchError) {

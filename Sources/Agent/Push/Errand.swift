@@ -18,7 +18,7 @@ final class Errand {
   /// After a failure, and whether it was the server that asked for the wait.
   private var pause: (end: Instant, isDemanded: Bool)?
   private var timer: Task<Void, Never>?
-  private var round: Task<Void, Never>?
+  private var round: Task<(any Error)?, Never>?
 
   init(_ subject: String, allowance: Allowance = Allowance(burst: 8, thenEvery: .seconds(5))) {
     (retries, self.allowance) = (Retries(of: subject), allowance)
@@ -44,12 +44,13 @@ final class Errand {
     arm()
   }
 
-  /// Makes a round at once, for a person who waits. It is outside the allowance.
-  func runNow() async {
-    await round?.value
-    guard isActive else { return }
+  /// Makes a round at once, for a person who waits, and returns its error. It is outside the allowance.
+  @discardableResult
+  func runNow() async -> (any Error)? {
+    _ = await round?.value
+    guard isActive else { return nil }
     if round == nil { begin() }
-    await round?.value
+    return await round?.value
   }
 
   private func arm() {
@@ -69,6 +70,7 @@ final class Errand {
     timer?.cancel()
     (timer, isWanted) = (nil, false)
     round = ServiceActor.spawn { [self] in
+      var failure: (any Error)?
       do {
         try await work?()
         retries.succeeded()
@@ -76,10 +78,11 @@ final class Errand {
         pause = nil
       } catch  where !Task.isCancelled {
         pause = (.now + retries.failed(error), (error as? ThumblatchError)?.retryAfter != nil)
-        isWanted = isActive
+        (isWanted, failure) = (isActive, error)
       } catch {}
       (round, lastEnd) = (nil, .now)
       arm()
+      return failure
     }
   }
 }

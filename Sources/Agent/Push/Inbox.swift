@@ -17,7 +17,7 @@ final class Inbox {
   /// Apart from `fetching`, so that an address that is refused does not hide what is waiting.
   let registering: Errand
 
-  private let channel: Channel
+  private let context: ChannelContext
   private let backend: ChallengeBackend
   private var session: (epoch: UInt64, key: String)?
   private var announced: Set<String> = []
@@ -28,18 +28,18 @@ final class Inbox {
   /// The backend had no list of confirmations when it was last asked.
   private var lacksList: Bool = false
 
-  init(_ channel: Channel, backend: ChallengeBackend) {
-    (self.channel, self.backend) = (channel, backend)
-    fetching = Errand("fetching confirmations from \(channel.name)")
-    registering = Errand("giving \(channel.name) an operator's push address")
+  init(_ context: ChannelContext, backend: ChallengeBackend) {
+    (self.context, self.backend) = (context, backend)
+    fetching = Errand("fetching confirmations from \(context.name)")
+    registering = Errand("giving \(context.name) an operator's push address")
     (fetching.work, registering.work) = (fetch, register)
   }
 
   func update() {
-    let isOn: Bool = channel.settings.pushURL != nil || channel.settings.poll != nil
+    let isOn: Bool = context.settings.pushURL != nil || context.settings.poll != nil
     let now: (epoch: UInt64, key: String)? =
-      isOn ? holder.map { (channel.agent.runner.gate.sessionEpoch, $0.key.id) } : nil
-    fetching.interval = channel.pollInterval(isAddressed: now.map { addressed.contains($0.key) } == true)
+      isOn ? holder.map { (context.access.runner.gate.sessionEpoch, $0.key.id) } : nil
+    fetching.interval = context.pollInterval(isAddressed: now.map { addressed.contains($0.key) } == true)
     guard now?.epoch != session?.epoch || now?.key != session?.key else { return }
     (session, announced, followed) = (now, [], [])
     for errand in [registering, fetching] {
@@ -65,9 +65,40 @@ final class Inbox {
     fetching.request()
   }
 
+  /// Nil if the backend has no call that lists confirmations.
+  func listed(for account: BackendAccount, _ call: Call) async throws -> [Confirmation]? {
+    let spares: [String: String] = hints.challenges
+    let listed: [Confirmation]? = try await context.access.tokens.request(account, call) {
+      try await backend.pendingConfirmations(spares: spares, access: $0)
+    }
+    _ = try context.access.runner.current.requireSession(of: account.login.owner)
+    return listed
+  }
+
+  /// An id may be forged, or be another operator's.
+  func pending(among ids: [String], for account: BackendAccount, _ call: Call) async throws -> [Confirmation]
+  {
+    var found: [Confirmation] = []
+    for id in ids {
+      do {
+        found.append(try await confirmation(id, of: account, call))
+      } catch let error as ThumblatchError where error.code == .notFound {}
+    }
+    return found.filter { $0.state == .pending }
+  }
+
+  func confirmation(_ id: String, of account: BackendAccount, _ call: Call) async throws -> Confirmation {
+    let found: Confirmation = try await context.access.tokens.request(account, call) {
+      try await backend.confirmation(id, spare: hints.challenges[id], access: $0)
+    }
+    _ = try context.access.runner.current.requireSession(of: account.login.owner)
+    if found.state != .pending { hints.forget(id) }
+    return found
+  }
+
   /// The session's operator, if they can answer confirmations.
   private var holder: (account: BackendAccount, key: ChallengeKey)? {
-    guard let account = channel.account, let catalog = try? channel.agent.vault.catalog(),
+    guard let account = context.account, let catalog = try? context.access.vault.catalog(),
       catalog.kind(of: account) == .key
     else { return nil }
     return ChallengeKey(of: account, in: catalog).map { (account, $0) }
@@ -76,12 +107,12 @@ final class Inbox {
   /// Makes one request, since the allowance counts rounds.
   private func fetch() async throws {
     // The backend may turn out to have ended the login.
-    defer { channel.update() }
+    defer { context.roundEnded() }
     guard let account = holder?.account else { return }
     if lacksList, let id = newHints.last {
       try await follow(id, for: account)
     } else {
-      let listed: [Confirmation]? = try await channel.agent.listedConfirmations(account, backend, .own)
+      let listed: [Confirmation]? = try await listed(for: account, .own)
       lacksList = listed == nil
       if let listed {
         announced.formIntersection(listed.map(\.id))
@@ -92,11 +123,11 @@ final class Inbox {
   }
 
   private func register() async throws {
-    defer { channel.update() }
+    defer { context.roundEnded() }
     guard let (account, key) = holder, !addressed.contains(key.id),
-      let address = try await channel.pushAddress()
+      let address = try await context.pushAddress()
     else { return }
-    try await channel.agent.tokens.request(account, .own) { [backend] in
+    try await context.access.tokens.request(account, .own) { [backend] in
       try await backend.setPushAddress(address, ofKey: key.id, access: $0)
     }
     addressed.insert(key.id)
@@ -111,13 +142,13 @@ final class Inbox {
     let known: [String] = hints.ids(at: .now)
     followed.formIntersection(known)
     announced.formIntersection(known)
-    try announce(await channel.agent.pendingConfirmations(among: [id], account, backend, .own), to: account)
+    try announce(await pending(among: [id], for: account, .own), to: account)
     followed.insert(id)
   }
 
   private func announce(_ pending: [Confirmation], to account: BackendAccount) throws {
     try Task.checkCancellation()
-    let runner: GateRunner = channel.agent.runner
+    let runner: GateRunner = context.access.runner
     let name: String? = runner.name(of: try runner.current.requireSession(of: account.login.owner))
     for confirmation in pending where announced.insert(confirmation.id).inserted {
       let event = Event(.confirmation) { event in
@@ -129,7 +160,7 @@ final class Inbox {
         case .failure(let error): event.message = error.message
         }
       }
-      channel.agent.tellWatchers(of: channel.name, event)
+      context.access.accounts.tellWatchers(of: context.name, event)
     }
   }
 }

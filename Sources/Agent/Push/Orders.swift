@@ -15,9 +15,12 @@ final class Orders {
   /// Apart from `fetching`, so that a login or an address that is refused cannot hold up an order.
   let registering: Errand
 
-  private let channel: Channel
+  private let context: ChannelContext
   let client: DeviceClient
   let membership: Membership
+  /// Why the orders were not finished before the latest sign-in.
+  private(set) var warningForSignIn: String?
+  private let settlement: Settlement
   /// The logins that the backend has been told are on this device.
   private var tied: Set<ItemKey> = []
   private var replacements: Int = 0
@@ -25,14 +28,10 @@ final class Orders {
   /// What `update` last saw.
   private var seen: (isRegistered: Bool, untied: ItemKey?) = (false, nil)
 
-  init(_ channel: Channel, deviceID: String) {
-    self.channel = channel
-    client = DeviceClient(channel.backend.client.connection, deviceID: deviceID) {
-      try await channel.agent.vault.signAsDevice(channel.speakForDevice(), message: $0)
-    }
-    membership = Membership(channel, client: client)
-    fetching = Errand("fetching orders from \(channel.name)")
-    registering = Errand("registering the device with \(channel.name)")
+  init(_ context: ChannelContext, client: DeviceClient, membership: Membership, settlement: Settlement) {
+    (self.context, self.client, self.membership, self.settlement) = (context, client, membership, settlement)
+    fetching = Errand("fetching orders from \(context.name)")
+    registering = Errand("registering the device with \(context.name)")
     fetching.work = { try await self.asKnownDevice(self.carryOutAll) }
     registering.work = { try await self.asKnownDevice(self.register) }
   }
@@ -42,7 +41,7 @@ final class Orders {
   func update() {
     let (before, now) = (seen, (isRegistered: isRegistered, untied: untied?.login))
     seen = now
-    fetching.interval = channel.pollInterval(isAddressed: isAddressed)
+    fetching.interval = context.pollInterval(isAddressed: isAddressed)
     if now.isRegistered != before.isRegistered { now.isRegistered ? fetching.start() : fetching.stop() }
     if now != before { now.isRegistered || now.untied != nil ? registering.start() : registering.stop() }
     membership.update()
@@ -56,12 +55,26 @@ final class Orders {
     membership.streamOpened(again: again)
   }
 
-  /// The backend may be another one than before, or may have refused the device until now.
-  func joined() async {
-    (tied, isAddressed) = ([], false)
-    await membership.joined()
+  /// Carries out the waiting orders before a new login is stored, so that none that was given earlier hits it.
+  func finishBeforeSignIn() async {
+    warningForSignIn = await fetching.runNow().map { error in
+      Log.warning(
+        "a sign-in to \(context.name) went on although the backend's orders could not be carried out")
+      return
+        "The backend's orders could not be carried out first, so an earlier one may still end this login."
+        + ((error as? ThumblatchError).map { " \($0.message)" } ?? "")
+    }
+  }
+
+  /// `store` puts the fleet's key in the vault. The backend may be another one than before, or may have refused
+  /// the device until now.
+  func join(by store: @ServiceActor () async throws -> Void) async throws {
+    try await membership.join {
+      try await store()
+      (tied, isAddressed) = ([], false)
+    }
     await registering.runNow()
-    agent.settlement.askAgain()
+    settlement.askAgain()
   }
 
   func loginReplaced(_ login: ItemKey) {
@@ -69,19 +82,19 @@ final class Orders {
     replacements += 1
   }
 
-  private var agent: Agent { channel.agent }
-  private var link: BackendLink? { try? agent.vault.catalog().link(to: channel.name) }
-  private var untied: BackendAccount? { channel.account.flatMap { tied.contains($0.login) ? nil : $0 } }
+  private var access: BackendAccess { context.access }
+  private var link: BackendLink? { try? access.vault.catalog().link(to: context.name) }
+  private var untied: BackendAccount? { context.account.flatMap { tied.contains($0.login) ? nil : $0 } }
 
   private func asKnownDevice(_ work: @ServiceActor () async throws -> Void) async throws {
-    defer { channel.update() }
+    defer { context.roundEnded() }
     do {
       try await work()
     } catch is DeviceClient.UnknownDevice {
       Log.warning(
-        "the backend \(channel.name) no longer knows this device, which registers with the next login")
+        "the backend \(context.name) no longer knows this device, which registers with the next login")
       (tied, isAddressed) = ([], false)
-      try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = nil }
+      try await access.vault.updateLink(context.speakForDevice()) { $0.isRegistered = nil }
     }
   }
 
@@ -89,7 +102,7 @@ final class Orders {
     var failure: (any Error)?
     do { if let account = untied { try await tie(account) } } catch { failure = error }
     if isRegistered, !isAddressed, (failure as? ThumblatchError)?.retryAfter == nil,
-      let address = try await channel.pushAddress()
+      let address = try await context.pushAddress()
     {
       try await client.setPushAddress(address)
       isAddressed = true
@@ -100,18 +113,20 @@ final class Orders {
   }
 
   private func tie(_ account: BackendAccount) async throws {
-    let (key, name, before) = (try agent.vault.catalog().devicePublicKey, try agent.deviceName, replacements)
-    try await agent.tokens.request(account, .own) { [client] in
+    let (key, name, before) = (
+      try access.vault.catalog().devicePublicKey, try access.vault.catalog().deviceName, replacements
+    )
+    try await access.tokens.request(account, .own) { [client] in
       try await client.register(key, name: name, access: $0)
     }
-    try await agent.vault.updateLink(channel.speakForDevice()) { $0.isRegistered = true }
+    try await access.vault.updateLink(context.speakForDevice()) { $0.isRegistered = true }
     if replacements == before { tied.insert(account.login) }
-    agent.settlement.askAgain()
+    settlement.askAgain()
   }
 
   private func carryOutAll() async throws {
     let list: DeviceAPI.OrderList = try await client.orders()
-    agent.wakeForwarding()
+    settlement.wakeForwarding()
     membership.heard(of: list.roster)
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
     guard let done = list.acknowledgement else { return }
@@ -123,32 +138,29 @@ final class Orders {
     guard let action = order.action else { return }
     let steps: [Order] = try steps(of: action)
     for (index, step) in steps.enumerated() {
-      try await agent.vault.obey(
-        agent.runner.authorize(.obey(step), for: .own), from: channel.name, order: order.id,
+      try await access.vault.obey(
+        access.runner.authorize(.obey(step), for: .own), from: context.name, order: order.id,
         isLastStep: index == steps.count - 1)
     }
     if steps.isEmpty {
       // Done later, it could hit a login that was opened after it.
-      try await agent.vault.updateLink(channel.speakForDevice()) { $0.lastOrder = order.id }
+      try await access.vault.updateLink(context.speakForDevice()) { $0.lastOrder = order.id }
     }
-    agent.runner.send(.tick)
-    agent.tokens.forgetEnded()
-    agent.catchUp()
     for step in steps {
       let event = Event(.order) { event in
         event.order = order.type
         if case .destroy(let key) = step, case .operator(let id) = key.owner {
-          event.operator = agent.runner.name(of: id)
+          event.operator = access.runner.name(of: id)
         }
       }
-      agent.tellWatchers(of: channel.name, event)
+      access.accounts.tellWatchers(of: context.name, event)
     }
   }
 
   private func steps(of action: DeviceAPI.Order.Action) throws -> [Order] {
-    let catalog: Catalog = try agent.vault.catalog()
+    let catalog: Catalog = try access.vault.catalog()
     func destroying(_ kind: ItemKey.Kind?, where isMeant: (Item) -> Bool) -> [Order] {
-      catalog.owners.compactMap { owner in kind.map { channel.login(of: owner).sibling($0) } }
+      catalog.owners.compactMap { owner in kind.map { context.login(of: owner).sibling($0) } }
         .filter { catalog.item($0).map(isMeant) == true }.map(Order.destroy)
     }
     return switch action {
@@ -157,7 +169,7 @@ final class Orders {
     case .signOut(let account):
       destroying(.login) { $0.account.map { DeviceAPI.isSameAccount($0, account) } == true }
     case .revokeKey(let key):
-      destroying(channel.settings.dialect.keyKind) { $0.versions.last?.publicKey == key }
+      destroying(context.settings.dialect.keyKind) { $0.versions.last?.publicKey == key }
     }
   }
 }

@@ -34,27 +34,17 @@ extension Agent {
     await scanner.chip.catchUp()
     try await scanner.chip.compare(as: sensor)
     guard let foreign = scanner.chip.foreign else {
-      try requireNoFingers(on: sensor)
-      try await askTechnician("Remove every print from the reader", call)
-      try requireNoFingers(on: sensor)
+      let grant: Grant = try await runner.authorize(
+        .pruneReader(clearsAll: true), purpose: "Remove every print from the reader", for: call)
+      try runner.confirm(grant.terms)
       try await scanner.chip.clear()
       return PruneReport(removed: nil)
     }
     guard !foreign.isEmpty else { return PruneReport(removed: 0) }
-    try await askTechnician("Remove the reader's prints that are no operator's (\(foreign.count))", call)
+    let grant: Grant = try await runner.authorize(
+      .pruneReader(clearsAll: false),
+      purpose: "Remove the reader's prints that are no operator's (\(foreign.count))", for: call)
+    try runner.confirm(grant.terms)
     return PruneReport(removed: try await scanner.chip.prune(foreign))
-  }
-
-  private func askTechnician(_ purpose: String, _ call: Call) async throws {
-    _ = try runner.current.technician(for: call.caller)
-    _ = try await runner.authorize(.verify(.fingerOrPIN, role: nil, holder: nil), purpose: purpose, for: call)
-  }
-
-  private func requireNoFingers(on sensor: Sensor) throws {
-    guard try vault.catalog().operators.values.flatMap(\.templates).allSatisfy({ $0.sensor != sensor }) else {
-      throw ThumblatchError(
-        .notPermitted, "This reader cannot list its prints, only clear them all. Unenroll every finger first."
-      )
-    }
   }
 }

@@ -11,13 +11,18 @@ import Vault
 final class FingerReports {
   typealias Sending = Task<Result<FingerReport, any Error>, Never>
 
-  private unowned let agent: Agent
+  private let vault: Vault
+  private let runner: GateRunner
+  private let configured: Accounts
+  private let tokens: AccessTokens
   private var latest: [ItemKey: Sending] = [:]
   private var lastAttempt: (session: UInt64, isOn: Bool)?
 
   private static let longestWait: Duration = .seconds(3)
 
-  init(agent: Agent) { self.agent = agent }
+  init(_ access: BackendAccess) {
+    (vault, runner, configured, tokens) = (access.vault, access.runner, access.accounts, access.tokens)
+  }
 
   /// A change of fingers destroys the operator's logins, so the access tokens for the reports are fetched
   /// before it, which works only in their own session. One that comes too late still serves its report.
@@ -28,7 +33,7 @@ final class FingerReports {
     alarm.set(.now + Self.longestWait)
     defer { alarm.set(nil) }
     let fetches: [Task<Void, Never>] = accounts.map { account in
-      ServiceActor.spawn { [tokens = agent.tokens] in _ = try? await tokens.token(for: account, .own) }
+      ServiceActor.spawn { [tokens] in _ = try? await tokens.token(for: account, .own) }
     }
     ServiceActor.spawn {
       for fetch in fetches { await fetch.value }
@@ -40,12 +45,12 @@ final class FingerReports {
   /// The switch leaves the logins as they are, so no sign-in follows that would report it. It is reported with
   /// their tokens, once in each of their owner's sessions until that works.
   func update() {
-    let gate: Gate = agent.runner.current
-    guard let id = gate.sessionOperator, let bag = try? agent.vault.catalog().operators[id],
+    let gate: Gate = runner.current
+    guard let id = gate.sessionOperator, let bag = try? vault.catalog().operators[id],
       bag.switchUnreported == true
     else { return }
     let attempt: (UInt64, Bool) = (gate.sessionEpoch, bag.fingerUnlock)
-    let accounts: [BackendAccount] = accounts(of: id).filter(agent.tokens.isSignedIn)
+    let accounts: [BackendAccount] = accounts(of: id).filter(tokens.isSignedIn)
     guard !accounts.isEmpty, lastAttempt.map({ $0 != attempt }) ?? true else { return }
     lastAttempt = attempt
     ServiceActor.spawn { [self] in
@@ -53,7 +58,7 @@ final class FingerReports {
       for account in accounts {
         guard case .supabase(let backend) = account.backend else { continue }
         do {
-          _ = try await agent.tokens.request(account, .own) {
+          _ = try await tokens.request(account, .own) {
             try await report(account, to: backend, access: $0).value.get()
           }
         } catch {
@@ -62,12 +67,15 @@ final class FingerReports {
         }
       }
       // If this fails, the next session reports it again.
-      if isKnown { try? await agent.vault.noteReported(fingerUnlock: bag.fingerUnlock, of: id) }
+      if isKnown { try? await vault.noteReported(fingerUnlock: bag.fingerUnlock, of: id) }
     }
   }
 
   /// Called with the access token of a login that a change in the vault has just ended.
-  func loginEnded(_ account: BackendAccount, access: Secret) { reportInBackground(account, access: access) }
+  func loginEnded(_ login: ItemKey, access: Secret) {
+    guard let backend = configured.backend(named: login.name) else { return }
+    reportInBackground(BackendAccount(backend: backend, login: login), access: access)
+  }
 
   func reportInBackground(_ account: BackendAccount, access: Secret) {
     guard case .supabase(let backend) = account.backend else { return }
@@ -102,19 +110,19 @@ final class FingerReports {
 
   /// Their logins can be used only in their own session.
   private func accounts(of id: OperatorID) -> [BackendAccount] {
-    guard agent.runner.current.sessionOperator == id else { return [] }
-    return agent.backends.filter { $0.settings.dialect == .supabase }.map {
+    guard runner.current.sessionOperator == id else { return [] }
+    return configured.backends.filter { $0.settings.dialect == .supabase }.map {
       BackendAccount(
         backend: $0, login: ItemKey(owner: .operator(id), kind: .login, user: nil, name: $0.settings.name))
     }
   }
 
   private func standing(of owner: Owner) throws -> FingerReport {
-    let catalog: Catalog = try agent.vault.catalog()
+    let catalog: Catalog = try vault.catalog()
     let bag: OperatorBag? = if case .operator(let id) = owner { catalog.operators[id] } else { nil }
     return FingerReport(
       isEnabled: bag?.templates.isEmpty == false && bag?.fingerUnlock == true, deviceID: catalog.deviceID,
-      deviceName: try agent.deviceName,
+      deviceName: catalog.deviceName,
       deviceKey: catalog.devicePublicKey)
   }
 }

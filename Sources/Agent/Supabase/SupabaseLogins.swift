@@ -49,7 +49,7 @@ extension Agent {
   }
 
   private func supabaseAccount(_ name: String?, _ call: Call) throws -> (BackendAccount, SupabaseBackend) {
-    let account: BackendAccount = try account(name, call)
+    let account: BackendAccount = try accounts.account(name, call)
     guard case .supabase(let backend) = account.backend else {
       throw account.lacks("record of finger unlock")
     }

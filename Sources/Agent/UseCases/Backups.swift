@@ -30,13 +30,9 @@ extension Agent {
     let (key, item) = try find(kind, request, call)
     try item.checkExportable()
     let wanted: PublicKey? = try given.map { try $0.publicKey(as: "recovery key") }
-    guard let recovery = settings.vault.recoveryKey ?? wanted else {
+    guard let recovery = wanted ?? settings.vault.recoveryKey else {
       throw ThumblatchError(
         .invalidRequest, "A backup needs a recovery key. Give one, or set recovery_key in the configuration.")
-    }
-    guard wanted == nil || wanted == recovery else {
-      throw ThumblatchError(
-        .notPermitted, "This device makes backups only for the recovery_key in its configuration.")
     }
     let purpose: String =
       "Back up the \(kind.rawValue) \(key.name.quoted) for the recovery key \(sha256(recovery.der).hex.prefix(16))"

@@ -22,7 +22,7 @@ extension Agent {
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
     let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
     let allowed: Grant = try await authorize(
-      fingerChange: .enroll(id, finger), approval, purpose: purpose, for: call)
+      plan(.enroll(id, finger), approval, for: call), purpose: purpose, for: call)
 
     let prints = Promise<[Secret]>()
     do {
@@ -41,7 +41,7 @@ extension Agent {
       await fingerReports.prepare(forChangeOf: id)
       return try await apply(grant, .prints(prints.resolved ?? [], sensor))
     } catch {
-      // This spares a print that did reach the vault.
+      // Delete the chip's record only if the vault did not store it.
       await scanner.forget(prints.resolved ?? [])
       throw error
     }
@@ -52,7 +52,7 @@ extension Agent {
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     let purpose: String = "Remove \(request.finger.map { "the \($0.rawValue)" } ?? "all fingers") of \(name)"
     let grant: Grant = try await authorize(
-      fingerChange: .unenroll(id, request.finger), approval, purpose: purpose, for: call)
+      plan(.unenroll(id, request.finger), approval, for: call), purpose: purpose, for: call)
     await fingerReports.prepare(forChangeOf: id)
     return try await apply(grant, .none)
   }
@@ -74,17 +74,5 @@ extension Agent {
         .readerFull, "This reader can check only one finger for each operator. Unenroll the other one first.")
     }
     return sensor
-  }
-
-  /// In their own session, an operator who cannot administer is asked for a fresh proof instead.
-  func authorize(
-    fingerChange change: Change, _ approval: ChangeApproval, purpose: String, for call: Call
-  ) async throws -> Grant {
-    let gate: Gate = runner.current
-    guard gate.sessionOperator == change.target, (try? gate.technician(for: call.caller)) == nil else {
-      return try await authorize(change, approval, purpose: purpose, for: call)
-    }
-    try vault.catalog().check(change)
-    return try await runner.authorize(.selfService(change, .fingerOrPIN), purpose: purpose, for: call)
   }
 }

@@ -75,7 +75,7 @@ extension Agent {
   /// The last step of every release: a lock or a change of fingers during the work wins.
   func released(_ bytes: Bytes, version: Int? = nil, under terms: Terms) throws -> Released {
     try runner.confirm(terms)
-    let prover: Proved? = terms.proofs.isEmpty ? nil : try proved(terms)
+    let prover: Proved? = terms.proofs.isEmpty ? nil : try runner.proved(terms)
     return Released(
       data: Data(bytes), operator: prover?.operator, method: prover?.method ?? ProofMethod.none,
       operators: terms.proofs.count > 1 ? terms.proofs.compactMap { runner.name(of: $0.operator) } : nil,

@@ -10,7 +10,7 @@ extension Agent {
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
     let note: String? = try await vault.setUp(grant, technician: name, pin: Secret(newPIN: request.newPin))
-    await vaultReplaced()
+    await runner.lastWrite?.value
     return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue, note: note)
   }
 
@@ -30,29 +30,34 @@ extension Agent {
     }
     runner.send(.lock)
     await runner.lastWrite?.value
-    let prints: [Secret] = (try? await scanner.chip.namedHandles()) ?? []
+    var prints: [Secret] = []
+    var chipNotes: [String] = []
+    do {
+      prints = try await scanner.chip.namedHandles()
+    } catch {
+      // A device that was never set up has no prints, and a reader without storage holds none.
+      if error.code != .unprovisioned, scanner.identity?.hasStorage != false {
+        chipNotes.append(
+          "The vault's prints could not be read (\(error.code.rawValue)), so a reader's chip may still hold them. "
+            + "After the next setup, run thumblatch reader prune.")
+      }
+    }
     let outcome: ResetOutcome = try await vault.reset(
       grant, discardingPayments: request.discardPayments == true)
-    await vaultReplaced()
+    await runner.lastWrite?.value
     let left: Int = await scanner.forget(prints)
-    let chipNote: [String] =
-      left > 0
-      ? ["A reader that is not here still holds prints (\(left)). The agent deletes them when it is back."]
-      : []
+    if left > 0 {
+      chipNotes.append(
+        "A reader that is not here still holds prints (\(left)). The agent deletes them when it is back.")
+    }
     return ResetReport(
       paymentsSaved: outcome.paymentsSaved, paymentsFile: outcome.paymentsFile,
-      notes: outcome.notes + chipNote)
+      notes: outcome.notes + chipNotes)
   }
 
   func reseal(_ request: Reseal, _ call: Call) async throws -> Sealing {
     Sealing(
       pcrs: try await vault.reseal(
         runner.authorize(.maintain(.reseal), for: call), withoutPCRs: request.withoutPcrs == true))
-  }
-
-  private func vaultReplaced() async {
-    runner.send(.tick)
-    await runner.lastWrite?.value
-    schedule.update()
   }
 }

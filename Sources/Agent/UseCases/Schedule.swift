@@ -41,16 +41,15 @@ final class Schedule {
 
   /// The notices that a new watcher has missed.
   func notices(for caller: Caller) -> [Event] {
-    appointments.filter { announced.contains($0) && caller.sees($0.key) }.map {
+    appointments.filter { announced.contains($0) && caller.seesEvents(of: $0.key) }.map {
       event($0.notice, about: $0.key, at: $0.at)
     }
   }
 
   func tell(_ kind: Event.Kind, about key: ItemKey, at time: Int64 = WallClock.unixSeconds) {
-    audience.tellWatchers(event(kind, about: key, at: time)) { $0.sees(key) }
+    audience.tellWatchers(event(kind, about: key, at: time)) { $0.seesEvents(of: key) }
   }
 
-  /// Call it whenever items may have changed.
   func update() {
     readAppointments()
     let (now, uptime): (Int64, Instant) = (WallClock.unixSeconds, .now)
@@ -111,8 +110,4 @@ final class Schedule {
       }
     }
   }
-}
-
-extension Caller {
-  fileprivate func sees(_ key: ItemKey) -> Bool { isRoot || user == key.user }
 }

@@ -9,19 +9,22 @@ extension Agent {
     let purpose: String = try request.reason.map(Self.reason) ?? "Unlock"
     let grant: Grant = try await runner.authorize(
       .unlock(request.name.map(operatorID)), purpose: purpose, for: call)
-    return try proved(grant.terms)
+    return try runner.proved(grant.terms)
   }
 
   func verify(_ request: Verify, _ call: Call) async throws -> Proved {
     let deed: Deed = .verify(
       request.proof ?? .fingerOrPIN, role: request.role, holder: try request.name.map(operatorID))
     let grant: Grant = try await runner.authorize(deed, purpose: Self.reason(request.reason), for: call)
-    return try proved(grant.terms)
+    return try runner.proved(grant.terms)
   }
 
   func answerPrompt(_ request: AnswerPrompt, _ call: Call) async throws -> Proved {
     let id: OperatorID = try operatorID(request.name)
-    if let error = await runner.offer(try Secret(pin: request.pin), from: id, to: request.id) { throw error }
+    if let error = await runner.offer(try Secret(pin: request.pin), from: id, to: request.id, by: call.caller)
+    {
+      throw error
+    }
     return Proved(operator: runner.name(of: id) ?? request.name, method: .pin)
   }
 
@@ -40,20 +43,7 @@ extension Agent {
     return Done()
   }
 
-  func operatorID(_ name: String) throws -> OperatorID {
-    guard let id = try vault.catalog().id(of: OperatorName(name)) else {
-      throw ThumblatchError(.notFound, "There is no operator called \(name.quoted).")
-    }
-    return id
-  }
-
-  /// Who gave the proof. Of several people, the last.
-  func proved(_ terms: Terms) throws -> Proved {
-    guard let proof = terms.proofs.last, let name = runner.name(of: proof.operator) else {
-      throw ThumblatchError(.notFound, "The operator who gave the proof has been removed.")
-    }
-    return Proved(operator: name, method: proof.method)
-  }
+  func operatorID(_ name: String) throws -> OperatorID { try vault.catalog().id(named: name) }
 
   static func reason(_ text: String) throws -> String {
     try text.checked(as: "reason", limit: Limits.purposeCharacters)

@@ -55,7 +55,7 @@ extension Agent {
     audience.add(
       watcher: id, of: call.caller, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
     defer { audience.remove(id) }
-    await retellRefusals(to: call)
+    await paymentHistory.retellRefusals(to: call)
     let hangUp = Promise<Done>()
     return await hangUp.value { hangUp.resolve(Done()) }
   }

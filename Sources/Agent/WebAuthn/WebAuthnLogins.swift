@@ -59,7 +59,7 @@ extension Agent {
     _ account: BackendAccount,
     _ backend: WebAuthnBackend, _ call: Call
   ) async throws {
-    let (id, name) = (randomBytes(32), try deviceName)
+    let (id, name) = (randomBytes(32), try vault.catalog().deviceName)
     let clientData: Bytes = try ClientData.creation(
       challenge: challenge.challenge, origin: account.settings.origin)
     let data = AuthenticatorData(

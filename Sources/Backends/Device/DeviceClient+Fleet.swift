@@ -17,9 +17,6 @@ extension DeviceClient {
     case "JOIN_CODE_INVALID":
       throw ThumblatchError(.notPermitted, answer.explaining("The backend refused the join code."))
     case "DEVICE_REVOKED": throw ThumblatchError(.deviceRevoked, "The backend has revoked this device.")
-    case "NOT_FOUND":
-      throw ThumblatchError(
-        .serverError, "The backend does not let devices join. Upgrade thumblatch-backend.")
     default: break
     }
     guard let fleetKey = PublicKey(x963: try answer.success(DeviceAPI.Joined.self).fleetKey.x963),

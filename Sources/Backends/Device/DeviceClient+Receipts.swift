@@ -1,25 +1,24 @@
 import BackendWire
 import Cryptography
+import Gatekeeper
 import HTTP
 import ThumblatchModel
 
 /// Offline receipts and managers' keys. Each call may be repeated, and works while the device is locked.
 extension DeviceClient {
-  /// The key that offline approvals name and encrypt to. Nil if the backend settles none.
-  public func receiptKey() async throws -> PublicKey? {
+  /// The key that offline approvals name and encrypt to.
+  public func receiptKey() async throws -> PublicKey {
     let answer: Answer = try await askAsDevice(.get, DeviceAPI.Path.receiptKey)
-    guard answer.status != 404 else { return nil }
     guard let key = PublicKey(x963: try answer.success(DeviceAPI.ReceiptKey.self).publicKey.x963) else {
       throw ThumblatchError(.serverError, "The server's reply has no usable receipt key.")
     }
     return key
   }
 
-  /// Registers a manager's key under this device. A backend that checks no co-signatures needs none.
+  /// Registers a manager's key under this device.
   public func register(manager name: String, key: PublicKey) async throws {
     let body = DeviceAPI.ManagerKey(name: name, publicKey: key)
-    let answer: Answer = try await askAsDevice(.post(.json(body)), DeviceAPI.Path.managers)
-    if answer.status != 404 { try answer.requireSuccess() }
+    try await askAsDevice(.post(.json(body)), DeviceAPI.Path.managers).requireSuccess()
   }
 
   /// Hands in an offline receipt. `approved` and `declined` are final. With `unknown` this one has no outcome

@@ -2,6 +2,7 @@ import BackendWire
 import Configuration
 import Cryptography
 import EventLoop
+import Gatekeeper
 import HTTP
 import ThumblatchModel
 

@@ -1,3 +1,4 @@
+import Gatekeeper
 import ThumblatchModel
 
 /// Reads what became of a payment. Whatever is unclear or contradicts itself is `unknown`.

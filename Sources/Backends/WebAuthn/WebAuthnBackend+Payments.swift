@@ -1,13 +1,8 @@
 import BackendWire
 import Configuration
+import Gatekeeper
 import HTTP
 import ThumblatchModel
-
-/// What makes the server take a payment.
-public enum PaymentAuthority: Sendable {
-  case verificationToken(Secret)
-  case serverPIN(Secret)
-}
 
 extension WebAuthnBackend {
   /// Refuses a payment that cannot be sent as it would be signed.

@@ -47,6 +47,8 @@ public struct Account: Codable, Sendable {
   public var registered: Bool
   public var `operator`: String
   public var method: ProofMethod
+  /// The backend's orders could not be fetched first, so an earlier one may still end this login.
+  public var warning: String?
 
   public init(backend: String, user: String, registered: Bool, operator: String, method: ProofMethod) {
     self.backend = backend

@@ -79,7 +79,7 @@ public struct SetPin: PromptingMethod {
   public static let summary: String = "Changes one's own PIN, or resets another's to a temporary one."
   public var name: String
   public var newPin: String
-  /// Ask for the operator's own proof, which keeps their `any-set` items.
+  /// Ask for the operator's own proof, which keeps their secrets and keys.
   public var askOperator: Bool?
   /// Go on without it, and destroy all their items.
   public var reset: Bool?

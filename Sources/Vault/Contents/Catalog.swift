@@ -21,8 +21,16 @@ public struct Catalog: Sendable {
 
   public func id(of name: OperatorName) -> OperatorID? { operators.first { $0.value.name == name }?.key }
 
+  /// The operator whom a request names.
+  public func id(named name: String) throws -> OperatorID {
+    guard let id = try id(of: OperatorName(name)) else {
+      throw ThumblatchError(.notFound, "There is no operator called \(name.quoted).")
+    }
+    return id
+  }
+
   public func bag(of id: OperatorID) throws(ThumblatchError) -> OperatorBag {
-    guard let bag = operators[id] else { throw ThumblatchError(.notFound, "This operator has been removed.") }
+    guard let bag = operators[id] else { throw .operatorRemoved }
     return bag
   }
 
@@ -34,6 +42,17 @@ public struct Catalog: Sendable {
   }
 
   public func item(_ key: ItemKey) -> Item? { items(of: key.owner).first { $0.key(of: key.owner) == key } }
+
+  /// The items that a change to this operator can concern: theirs, and then the device's.
+  public func liveItems(around id: OperatorID?) -> [LiveItem] {
+    [id.map(Owner.operator), .device].compactMap { $0 }.flatMap { owner in
+      items(of: owner).filter { !$0.isDestroyed }.map { LiveItem(key: $0.key(of: owner), policy: $0.policy) }
+    }
+  }
+
+  public func consequences(of cause: Consequences.Cause, for id: OperatorID?) -> Consequences {
+    Consequences(of: cause, for: id, among: liveItems(around: id))
+  }
 
   public var counters: [Counter: Tally] {
     var all: [Counter: Tally] = [.device: device.tally]
@@ -50,49 +69,5 @@ public struct Catalog: Sendable {
     var ids = Set(items(of: owner).flatMap(\.versions).map(\.row.id))
     if case .operator(let id) = owner { ids.formUnion(operators[id]?.templates.map(\.row.id) ?? []) }
     return ids
-  }
-
-  /// Throws if the change makes no sense as things stand. It is asked before anyone is prompted, and
-  /// again when the change is made.
-  public func check(_ change: Change) throws(ThumblatchError) {
-    switch change {
-    case .add(let name, _):
-      guard id(of: name) == nil else {
-        throw ThumblatchError(
-          .alreadyExists, "There is already an operator called \(name.description.quoted).")
-      }
-      guard operators.count < Limits.operators else {
-        throw ThumblatchError(.tooLarge, "The device has reached its limit of \(Limits.operators) operators.")
-      }
-    case .setRole(let id, _) where operators[id]?.person != nil:
-      throw ThumblatchError(
-        .notPermitted, "The fleet's roster decides this operator's role. Change it there.")
-    case .remove(let id), .setRole(let id, .operator), .setRole(let id, .manager):
-      guard
-        try bag(of: id).role != .technician
-          || operators.contains(where: { $0.key != id && $0.value.isWorkingTechnician })
-      else { throw ThumblatchError(.notPermitted, "This is the last technician. Add another one first.") }
-    case .rename(let target, let name):
-      guard try bag(of: target).person == nil else {
-        throw ThumblatchError(
-          .notPermitted, "The fleet's roster decides this operator's name. Change it there.")
-      }
-      guard [nil, target].contains(id(of: name)) else {
-        throw ThumblatchError(
-          .alreadyExists, "There is already an operator called \(name.description.quoted).")
-      }
-    case .importAll: break
-    case .setFingerUnlock(let id, false) where operators[id]?.hasPIN == false:
-      throw ThumblatchError(.notPermitted, "This operator has no PIN to unlock with instead. Set one first.")
-    case .setFingerUnlock(let id, _): try check(.unenroll(id, nil))
-    case .unenroll(let id, let finger):
-      guard try bag(of: id).templates.contains(where: { finger == nil || $0.finger == finger }) else {
-        throw ThumblatchError(
-          .notEnrolled, "This operator has no \(finger?.rawValue ?? "finger") enrolled.",
-          action: ErrorAction.none)
-      }
-    case .setRole(let id, .technician), .unblock(let id), .setPIN(let id), .enroll(let id, _):
-      _ = try bag(of: id)
-    }
   }
 }

@@ -1,4 +1,5 @@
 import Cryptography
+import Gatekeeper
 import ThumblatchModel
 
 /// The fleet that the device has joined. It is part of the stored format.
@@ -14,8 +15,8 @@ extension PasswordHash {
   static let unset: PasswordHash = PasswordHash(encoded: "")
 }
 
-extension OperatorBag {
+extension OperatorBag: OperatorRecord {
   public var hasPIN: Bool { pin != .unset }
-  /// Whether they could unlock as a technician.
-  public var isWorkingTechnician: Bool { role == .technician && (hasPIN || !templates.isEmpty) }
+  public var fingers: [Finger] { templates.map(\.finger) }
+  public var isOnRoster: Bool { person != nil }
 }

@@ -85,13 +85,6 @@ struct OfflineState: Codable, Sendable {
 
 /// A payment as the outbox keeps it.
 public struct PaymentRecord: Codable, Sendable {
-  public enum Outcome: Codable, Sendable, Equatable {
-    case approved(transactionID: String?, balance: String?)
-    case declined(reason: String)
-    /// The app got the verification token, and makes the call itself.
-    case handedOver
-  }
-
   /// What is left of the fields that only the backend may read: enough to recognise a repeat.
   struct Hidden: Codable, Sendable {
     let names: Set<String>
@@ -108,35 +101,13 @@ public struct PaymentRecord: Codable, Sendable {
   public internal(set) var approvals: [SignedApproval]
   /// Who made the last try.
   public internal(set) var payer: Payer
-  var outcome: Outcome?
+  var outcome: PaymentState.Outcome?
   /// Who said what the outcome was, where the backend did not.
   public internal(set) var resolvedBy: OperatorID?
   public internal(set) var wasOffline: Bool?
   var hidden: Hidden?
   /// The outbox's `entered` when this was last written. Nil in a record of format 1.
   var enteredAtChange: Int?
-}
-
-public enum PaymentState: Sendable, Equatable {
-  /// It never left the device, so it may be tried again.
-  case unsent
-  /// It may have reached the backend.
-  case unknown
-  /// It was approved offline, and waits for the backend.
-  case queued
-  case settled(PaymentRecord.Outcome)
-
-  /// How the API and the log name it.
-  public var word: String {
-    switch self {
-    case .unsent: "unsent"
-    case .unknown: PaymentOutcome.unknown.rawValue
-    case .queued: PaymentOutcome.queued.rawValue
-    case .settled(.approved): PaymentOutcome.approved.rawValue
-    case .settled(.declined): PaymentOutcome.declined.rawValue
-    case .settled(.handedOver): "handed_over"
-    }
-  }
 }
 
 public struct Payer: Codable, Sendable {

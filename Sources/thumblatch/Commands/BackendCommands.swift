@@ -28,7 +28,10 @@ private let loginCommands: [Subcommand] = [
         backend: run.values["backend"], user: run.values["user"],
         password: hasPassword ? run.secret("password-file", as: "password").text : nil,
         remember: run.flag("remember")))
-    try run.output.result(account, saying: "Signed in to \(account.backend) as \(account.user).")
+    try run.output.result(
+      account,
+      saying: "Signed in to \(account.backend) as \(account.user)." + (account.warning.map { " \($0)" } ?? "")
+    )
   },
   Subcommand(
     "logout", "Destroy the operator's tokens, and tell the backend.", example: "thumblatch logout",

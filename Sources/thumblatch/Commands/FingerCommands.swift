@@ -7,7 +7,8 @@ private let fingers: String = "left- or right-, then thumb, index, middle, ring 
 let fingerCommands: [Subcommand] = [
   Subcommand(
     "enroll", "Add a finger to an operator.",
-    details: "This destroys the operator's current-set secrets, keys and logins.",
+    details:
+      "This destroys the operator's current-set secrets, keys and logins. At a terminal it lists them first.",
     example: "thumblatch enroll ana right-index --consent",
     positionals: [.required("NAME", "The operator."), .required("FINGER", fingers)],
     options: [.flag("consent", "The operator has agreed. Without it, they are asked at the terminal.")]
@@ -15,6 +16,7 @@ let fingerCommands: [Subcommand] = [
   ) { run in
     let name: String = try run.values.required("NAME")
     let finger = try Finger(parsing: run.values.required("FINGER"), as: "finger")
+    try run.confirmLosses(ofChangingFingersOf: name)
     guard try run.hasConsent(of: name) else {
       throw ThumblatchError(.cancelled, "No consent was given, so nothing was enrolled. The PIN still works.")
     }
@@ -29,20 +31,55 @@ let fingerCommands: [Subcommand] = [
   },
   Subcommand(
     "unenroll", "Remove one of an operator's fingers, or all.",
-    details: "This destroys the operator's current-set secrets, keys and logins.",
+    details:
+      "This destroys the operator's current-set secrets, keys and logins. At a terminal it lists them first.",
     example: "thumblatch unenroll ana right-index",
     positionals: [.required("NAME", "The operator."), .optional("FINGER", "\(fingers) Default: all.")],
     options: .approval + .prompt
   ) { run in
+    let (name, finger): (String, Finger?) = (
+      try run.values.required("NAME"), try run.values.keyword("FINGER")
+    )
+    try run.confirmLosses(ofChangingFingersOf: name)
     try run.change(
       Unenroll(
-        name: run.values.required("NAME"), finger: run.values.keyword("FINGER"),
+        name: name, finger: finger,
         askOperator: run.flag("ask-operator"), reset: run.flag("reset"))
     ) { "Removed. The fingers of \($0.name): \($0.fingers.listed)." }
   },
 ]
 
 extension Invocation {
+  /// At a terminal, says which items a change of fingers will end. It then asks, unless --reset has answered that.
+  fileprivate func confirmLosses(ofChangingFingersOf name: String) throws {
+    guard let terminal else { return }
+    let items: [EndedItem]
+    do {
+      items = try call(PreviewChange(name: name, change: .fingers)).items
+    } catch let error as ThumblatchError where error.code == .notPermitted {
+      // Only a technician may see other Unix users' items. An operator can still leave the prompt that follows.
+      if try call(Status()).operator.map(OperatorName.init) == OperatorName(name) {
+        output.say(
+          "This ends your current-set secrets, keys and logins for good, and the device's current-set items.")
+      }
+      return
+    }
+    func list(_ heading: String, _ items: [EndedItem]) {
+      guard !items.isEmpty else { return }
+      output.say("\(heading) (\(items.count)):")
+      for item in items {
+        output.say("  \(item.kind) \(item.name)\(item.operator == nil ? " (the device's)" : "")")
+      }
+    }
+    guard !values.has("reset") else { return list("This ends for good", items) }
+    let (saveable, lost) = (items.filter(\.keptByProof), items.filter { !$0.keptByProof })
+    list("This ends for good", lost)
+    list("Kept only if \(name) confirms by finger or PIN", saveable)
+    // With items to keep and no --ask-operator, the agent refuses and says what to add.
+    guard !lost.isEmpty, saveable.isEmpty || values.has("ask-operator") else { return }
+    guard try terminal.agrees("Go on?") else { throw ThumblatchError(.cancelled, "Nothing was changed.") }
+  }
+
   /// Takes --consent for an answer, and otherwise shows the text and asks.
   func hasConsent(of name: String) throws -> Bool {
     if values.has("consent") { return true }
@@ -52,6 +89,6 @@ extension Invocation {
         "Storing a fingerprint needs its owner's consent. Add --consent once \(name.quoted) has agreed.")
     }
     try call(GetConsentText()).lines.forEach(output.say)
-    return ["y", "yes"].contains(try terminal.ask("Does \(name) agree? [y/N] ").trimmed.lowercased())
+    return try terminal.agrees("Does \(name) agree?")
   }
 }

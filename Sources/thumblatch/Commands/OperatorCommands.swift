@@ -10,9 +10,9 @@ extension Option {
 }
 
 extension [Option] {
-  /// The two ways to change an operator who has `any-set` items.
+  /// The two ways to change an operator whose own proof would keep some of their items.
   static let approval: [Option] = [
-    .flag("ask-operator", "Ask for the operator's own proof, which keeps their any-set items."),
+    .flag("ask-operator", "Ask for the operator's own proof, which keeps some items: see operator preview."),
     .flag("reset", "Go on without their proof, and destroy all their items."),
   ]
 }

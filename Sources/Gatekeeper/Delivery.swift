@@ -1,5 +1,11 @@
 import ThumblatchModel
 
+/// What makes the server take a payment.
+public enum PaymentAuthority: Sendable, Equatable {
+  case verificationToken(Secret)
+  case serverPIN(Secret)
+}
+
 public struct PaymentReceipt: Sendable, Equatable {
   public let transactionID: String?
   /// Exact decimal text, in major units.

@@ -2,6 +2,17 @@ import EventLoop
 import ThumblatchAPI
 import ThumblatchModel
 
+/// The payments that an app is waiting for, by id.
+@ServiceActor
+final class RunningPayments {
+  private var byID: ByPaymentID<RunningPayment> = ByPaymentID()
+
+  subscript(id: String) -> RunningPayment? {
+    get { byID[id] }
+    set { byID[id] = newValue }
+  }
+}
+
 /// A payment under way. Every call with its id shares its one prompt and its one outcome.
 @ServiceActor
 final class RunningPayment {

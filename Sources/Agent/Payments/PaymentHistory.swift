@@ -1,4 +1,5 @@
 import Backends
+import EventLoop
 import Gatekeeper
 import Posix
 import ThumblatchAPI
@@ -6,7 +7,20 @@ import ThumblatchModel
 import Vault
 
 /// Looking into the outbox, and letting a person settle what no backend will.
-extension Agent {
+@ServiceActor
+final class PaymentHistory {
+  private let vault: Vault
+  private let runner: GateRunner
+  private let audience: Audience
+  private let accounts: Accounts
+  private let tokens: AccessTokens
+  private let running: RunningPayments
+
+  init(_ access: BackendAccess, running: RunningPayments) {
+    (vault, runner, audience) = (access.vault, access.runner, access.audience)
+    (accounts, tokens, self.running) = (access.accounts, access.tokens, running)
+  }
+
   func listPayments(_ request: ListPayments, _ call: Call) async throws -> PaymentList {
     let limit: Int = request.limit ?? 50
     guard (1...1000).contains(limit) else {
@@ -25,7 +39,9 @@ extension Agent {
           list.damaged = (list.damaged ?? 0) + 1
           continue
         }
-        if call.caller.sees(entry.record) { list.payments.append(info(of: entry.record, entry.state)) }
+        if call.caller.seesPayments(of: entry.record.user) {
+          list.payments.append(info(of: entry.record, entry.state))
+        }
       }
     }
     _ = try runner.current.requireSession()
@@ -42,7 +58,7 @@ extension Agent {
 
   func lookAlikes(_ request: GetLookAlikes, _ call: Call) async throws -> LookAlikes {
     let record: PaymentRecord = try await payment(request.id, call).record
-    let account: BackendAccount = try account(record.backend, call)
+    let account: BackendAccount = try accounts.account(record.backend, call)
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
     guard try account.isThat(of: record.payer, in: vault.catalog()) else {
       throw ThumblatchError(.signInRequired, "Only a login to the account that paid can see its purchases.")
@@ -65,7 +81,7 @@ extension Agent {
   func resolvePayment(_ request: ResolvePayment, _ call: Call) async throws -> PaymentInfo {
     let transaction: String? = try request.transactionId?.checked(
       as: "transaction id", limit: Limits.nameCharacters)
-    let outcome: PaymentRecord.Outcome =
+    let outcome: PaymentState.Outcome =
       switch request.outcome {
       case .approved: .approved(transactionID: transaction, balance: nil)
       case .declined: .declined(reason: "A person found that the payment did not go through.")
@@ -85,18 +101,30 @@ extension Agent {
       .resolve(payment: id, payer: record.payer.operator), purpose: purpose, for: call)
     try checkNotRunning(id)
     try await vault.resolve(grant, as: outcome)
-    announce(record, outcome)
+    audience.announce(record, outcome)
     return try await getPayment(GetPayment(id: id), call)
   }
 
-  /// Tells watchers of an outcome that came after the call that made the payment.
-  func announce(_ record: PaymentRecord, _ outcome: PaymentRecord.Outcome) {
-    audience.tellWatchers(Event(settling: record, as: outcome)) { $0.sees(record) }
+  /// For a new watcher. Hearing is not enough to end this, since an app may crash before it has acted.
+  func retellRefusals(to call: Call) async {
+    guard (try? vault.catalog().outbox.queue.unheard.isEmpty) == false else { return }
+    for entry in (try? await vault.unheardRefusals()) ?? []
+    where call.caller.seesPayments(of: entry.record.user) {
+      if case .settled(let outcome) = entry.state { call.emit(Event(settling: entry.record, as: outcome)) }
+    }
+  }
+
+  /// Called when a caller is given a payment's state. If the note fails, a refusal is only told once more.
+  func noteLearned(_ entry: OutboxEntry, by caller: Caller) async {
+    guard entry.record.wasOffline == true, entry.record.user == caller.user,
+      case .settled(.declined) = entry.state
+    else { return }
+    try? await vault.noteAppLearned(of: entry.record.payment.id)
   }
 
   /// A payment counts as unknown from the moment that it is sent, although its answer is usually on the way.
   private func checkNotRunning(_ id: String) throws(ThumblatchError) {
-    guard runningPayments[id] == nil else {
+    guard running[id] == nil else {
       throw ThumblatchError(.busy, "This payment is under way. Wait for its answer.")
     }
   }
@@ -105,7 +133,7 @@ extension Agent {
     let entry: OutboxEntry? = try await vault.payment(
       id.checked(as: "payment id", limit: Limits.nameCharacters))
     _ = try runner.current.requireSession()
-    guard let entry, call.caller.sees(entry.record) else {
+    guard let entry, call.caller.seesPayments(of: entry.record.user) else {
       throw ThumblatchError(.notFound, "No payment has the id \(id.quoted).")
     }
     return entry
@@ -129,13 +157,26 @@ extension Agent {
 }
 
 extension Event {
-  init(settling record: PaymentRecord, as outcome: PaymentRecord.Outcome) {
+  init(settling record: PaymentRecord, as outcome: PaymentState.Outcome) {
     self.init(.paymentSettled)
     (payment, backend, self.outcome) = (record.payment.id, record.backend, PaymentState.settled(outcome).word)
     if case .declined(let reason) = outcome { message = reason }
   }
 }
 
-extension Caller {
-  func sees(_ record: PaymentRecord) -> Bool { isAdministrator || user == record.user }
+extension Audience {
+  /// Tells watchers of an outcome that came after the call that made the payment.
+  func announce(_ record: PaymentRecord, _ outcome: PaymentState.Outcome) {
+    tellWatchers(Event(settling: record, as: outcome)) { $0.seesPayments(of: record.user) }
+  }
+}
+
+extension OutboxInfo {
+  init(_ outbox: OutboxState?) {
+    self.init(payments: outbox?.count ?? 0, outcomeUnknown: outbox?.unknownCount ?? 0)
+    guard let outbox, outbox.usesOffline else { return }
+    let queue: OfflineQueue = outbox.queue
+    (queued, held, refused) = (queue.entries.count, queue.entries.count(where: \.isHeld), queue.unheard.count)
+    queuedTotals = queue.totals.reduce(into: [:]) { $0[$1.currency.code] = $1.decimal }
+  }
 }

@@ -6,37 +6,54 @@ import Posix
 import ThumblatchModel
 import Vault
 
-/// Finds out, unasked, what became of the payments whose outcome is unknown. It never sends one again.
+/// Gets outcomes in the background. It asks backends about the payments whose outcome is unknown, which it never
+/// sends again, and has `Forwarding` hand in the offline ones.
 @ServiceActor
 final class Settlement {
   private enum Finding {
-    case outcome(PaymentRecord.Outcome)
+    case outcome(PaymentState.Outcome)
     /// Asking again after a pause may help.
     case notYet
     /// Nobody can say until something else changes.
     case nothing
 
-    init(_ delivery: Delivery) { self = PaymentRecord.Outcome(delivery).map(Finding.outcome) ?? .notYet }
+    init(_ delivery: Delivery) { self = PaymentState.Outcome(delivery).map(Finding.outcome) ?? .notYet }
   }
 
   private static let pause: Duration = .seconds(60)
 
-  private unowned let agent: Agent
+  private let access: BackendAccess
+  private let running: RunningPayments
+  /// By backend.
+  private var forwarding: [String: Forwarding] = [:]
   private let errand: Errand = Errand("settling payments")
   private var session: UInt64?
   /// An app that was just told to repeat a payment has the account to itself until then.
   private var leftToApp: ByPaymentID<Instant> = ByPaymentID()
   private var isStopped: Bool = false
 
-  init(agent: Agent) {
-    self.agent = agent
-    errand.work = { [unowned self] in try await settleAll() }
+  init(_ access: BackendAccess, running: RunningPayments) {
+    (self.access, self.running) = (access, running)
+    errand.work = { [weak self] in try await self?.settleAll() }
+    backendsChanged()
   }
 
-  /// Call it whenever the session may have changed.
+  func backendsChanged() {
+    for forwarder in forwarding.values { forwarder.stop() }
+    forwarding = access.accounts.backends.map(\.settings).filter { $0.dialect == .webauthn && $0.orders }
+      .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, access) }
+  }
+
+  /// For when a backend has shown that it can be reached.
+  func wakeForwarding() {
+    for forwarder in forwarding.values { forwarder.wake() }
+  }
+
+  func fetchReceiptKey(from backend: String) async { await forwarding[backend]?.fetchKey() }
+
   func update() {
-    guard session != agent.runner.gate.sessionEpoch else { return }
-    session = agent.runner.gate.sessionEpoch
+    guard session != access.runner.gate.sessionEpoch else { return }
+    session = access.runner.gate.sessionEpoch
     leftToApp.removeAll()
     askAgain()
   }
@@ -50,21 +67,21 @@ final class Settlement {
 
   /// For when there is a new payment to ask about, or a new way to ask.
   func askAgain() {
-    let isNeeded: Bool = !isStopped && ((try? agent.vault.catalog().outbox.unknownCount) ?? 0) > 0
+    let isNeeded: Bool = !isStopped && ((try? access.vault.catalog().outbox.unknownCount) ?? 0) > 0
     isNeeded ? errand.start() : errand.stop()
-    agent.wakeForwarding()
+    wakeForwarding()
   }
 
   func stop() {
     isStopped = true
     errand.stop()
-    for forwarder in agent.forwarding.values { forwarder.stop() }
+    for forwarder in forwarding.values { forwarder.stop() }
   }
 
   private func settleAll() async throws {
     var failure: (any Error)?
     var isPending: Bool = false
-    for record in try await agent.vault.unknownPayments() {
+    for record in try await access.vault.unknownPayments() {
       do {
         // Asking may void its key, and it may have gone back to unsent while an earlier one was asked about.
         guard try await isOurs(record.payment.id) else { continue }
@@ -72,8 +89,8 @@ final class Settlement {
         if case .notYet = finding { isPending = true }
         guard case .outcome(let outcome) = finding else { continue }
         guard try await isOurs(record.payment.id) else { continue }
-        try await agent.vault.advance(record.payment.id, to: .settled(outcome))
-        agent.announce(record, outcome)
+        try await access.vault.advance(record.payment.id, to: .settled(outcome))
+        access.audience.announce(record, outcome)
       } catch {
         failure = error
       }
@@ -84,17 +101,17 @@ final class Settlement {
 
   /// An app that is repeating a payment gets the backend's answer itself.
   private func isOurs(_ id: String) async throws -> Bool {
-    guard agent.runningPayments[id] == nil, try await agent.vault.payment(id)?.state == .unknown else {
+    guard running[id] == nil, try await access.vault.payment(id)?.state == .unknown else {
       return false
     }
-    return agent.runningPayments[id] == nil
+    return running[id] == nil
   }
 
   private func ask(about record: PaymentRecord) async throws -> Finding {
-    guard let backend = agent.backend(named: record.backend),
+    guard let backend = access.accounts.backend(named: record.backend),
       case .webauthn(let client) = backend, backend.settings.url == record.payer.url
     else { return .nothing }
-    if let device = agent.push.deviceClient(of: record.backend),
+    if let device = access.deviceClients.registeredClient(of: record.backend),
       let answer = try await device.settlePayment(key: record.idempotencyKey)
     {
       return Finding(answer)
@@ -102,25 +119,13 @@ final class Settlement {
     let login = ItemKey(
       owner: .operator(record.payer.operator), kind: .login, user: nil, name: record.backend)
     let account = BackendAccount(backend: backend, login: login)
-    guard backend.settings.idempotent, agent.runner.current.sessionOperator == record.payer.operator,
-      try account.isThat(of: record.payer, in: agent.vault.catalog())
+    guard backend.settings.idempotent, access.runner.current.sessionOperator == record.payer.operator,
+      try account.isThat(of: record.payer, in: access.vault.catalog())
     else { return .nothing }
     guard leftToApp[record.payment.id].map({ $0 <= .now }) != false else { return .notYet }
-    let found: Delivery? = try await agent.tokens.request(account, .own) {
+    let found: Delivery? = try await access.tokens.request(account, .own) {
       try await client.lookUp(key: record.idempotencyKey, access: $0)
     }
     return found.map(Finding.init) ?? .nothing
-  }
-}
-
-extension PaymentRecord.Outcome {
-  /// Nil for a delivery that settles nothing.
-  init?(_ delivery: Delivery) {
-    switch delivery {
-    case .approved(let receipt):
-      self = .approved(transactionID: receipt.transactionID, balance: receipt.balance)
-    case .declined(let reason): self = .declined(reason: reason)
-    case .notSent, .unauthorized, .unknown: return nil
-    }
   }
 }

@@ -14,22 +14,22 @@ final class Forwarding {
   /// Between two questions about a payment that the backend holds.
   private static let pause: Duration = .seconds(300)
 
-  private unowned let agent: Agent
+  private let access: BackendAccess
   private let settings: BackendSettings
   private let errand: Errand
   /// The device for which the backend was asked for its key since the last start or sign-in.
   private var keyAskedFor: String?
   private var isStopped: Bool = false
 
-  init(to settings: BackendSettings, agent: Agent) {
-    (self.settings, self.agent) = (settings, agent)
+  init(to settings: BackendSettings, _ access: BackendAccess) {
+    (self.settings, self.access) = (settings, access)
     errand = Errand("sending offline payments to \(settings.name)")
     errand.work = { [weak self] in try await self?.forwardAll() }
   }
 
   /// For when there is a new payment, or a sign that the backend can be reached.
   func wake() {
-    guard !isStopped, let catalog = try? agent.vault.catalog(),
+    guard !isStopped, let catalog = try? access.vault.catalog(),
       !catalog.outbox.queue.entries.isEmpty || (settings.offline.isOn && keyAskedFor != catalog.deviceID)
     else { return errand.stop() }
     errand.start()
@@ -50,22 +50,24 @@ final class Forwarding {
 
   private func forwardAll() async throws {
     errand.interval = nil
-    guard let client = agent.push.deviceClient(of: settings.name), let key = try await key(from: client)
+    guard let client = access.deviceClients.registeredClient(of: settings.name),
+      let key = try await key(from: client)
     else { return }
     var round = OfflineQueue.Round(to: key.receiptKeyName)
-    while let entry = try agent.vault.catalog().outbox.queue.next(in: &round) {
-      guard let record = try await agent.vault.record(of: entry), let receipt = record.approvals.last?.receipt
+    while let entry = try access.vault.catalog().outbox.queue.next(in: &round) {
+      guard let record = try await access.vault.record(of: entry),
+        let receipt = record.approvals.last?.receipt
       else {
         // It keeps its place, since the next reading of the disk may be luckier.
-        if try await agent.vault.hear(nil, about: entry) == .hold {
+        if try await access.vault.hear(nil, about: entry) == .hold {
           Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
         }
         errand.interval = Self.pause
         continue
       }
-      let outcome = PaymentRecord.Outcome(try await client.upload(receipt))
-      switch try await agent.vault.hear(outcome, about: entry) {
-      case .settle: if let outcome { agent.announce(record, outcome) }
+      let outcome = PaymentState.Outcome(try await client.upload(receipt))
+      switch try await access.vault.hear(outcome, about: entry) {
+      case .settle: if let outcome { access.audience.announce(record, outcome) }
       case .hold: Log.warning("the backend \(settings.name) has not decided on the receipt \(receipt.hash)")
       case .nothing: break
       }
@@ -76,13 +78,14 @@ final class Forwarding {
   /// The key says which backend answers at the address, so a receipt follows its backend to a new one and
   /// is shown to no other.
   private func key(from client: DeviceClient) async throws -> PublicKey? {
-    let device: String = try agent.vault.catalog().deviceID
-    if keyAskedFor != device, let key = try await client.receiptKey() {
-      try await agent.vault.keep(
-        agent.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
+    let device: String = try access.vault.catalog().deviceID
+    if keyAskedFor != device {
+      let key: PublicKey = try await client.receiptKey()
+      try await access.vault.keep(
+        access.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
         from: settings.url)
       keyAskedFor = device
     }
-    return try agent.vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url)
+    return try access.vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url)
   }
 }

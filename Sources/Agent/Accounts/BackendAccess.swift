@@ -1,0 +1,11 @@
+import Vault
+
+/// What a feature is given so that it can talk to backends, as an operator or as the device.
+struct BackendAccess {
+  let vault: Vault
+  let runner: GateRunner
+  let audience: Audience
+  let accounts: Accounts
+  let tokens: AccessTokens
+  let deviceClients: DeviceClients
+}

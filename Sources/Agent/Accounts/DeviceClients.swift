@@ -1,0 +1,40 @@
+import Backends
+import Configuration
+import EventLoop
+import Vault
+
+/// The clients with which the device speaks for itself, one for each backend that has `orders = yes`.
+@ServiceActor
+final class DeviceClients {
+  private let vault: Vault
+  private let runner: GateRunner
+  private let accounts: Accounts
+  /// By backend. A client holds the device's token, so it is kept until the device is reset or the settings change.
+  private var kept: [String: (client: DeviceClient, settings: BackendSettings, deviceID: String)] = [:]
+
+  init(vault: Vault, runner: GateRunner, accounts: Accounts) {
+    (self.vault, self.runner, self.accounts) = (vault, runner, accounts)
+  }
+
+  func client(of name: String) -> DeviceClient? {
+    guard let backend = accounts.backend(named: name), backend.settings.orders,
+      let deviceID = try? vault.catalog().deviceID
+    else { return nil }
+    if let old = kept[name], old.settings == backend.settings, old.deviceID == deviceID { return old.client }
+    let client = DeviceClient(backend.client.connection, deviceID: deviceID) { [vault, runner] in
+      try await vault.signAsDevice(runner.authorize(.speakForDevice(backend: name), for: .own), message: $0)
+    }
+    kept[name] = (client, backend.settings, deviceID)
+    return client
+  }
+
+  /// Nil unless the backend knows the device key.
+  func registeredClient(of name: String) -> DeviceClient? {
+    (try? vault.catalog().link(to: name).isRegistered) == true ? client(of: name) : nil
+  }
+}
+
+extension Catalog {
+  /// What a backend's list of keys calls this device.
+  var deviceName: String { "thumblatch \(deviceID.prefix(8))" }
+}

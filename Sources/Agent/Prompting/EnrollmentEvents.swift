@@ -1,0 +1,32 @@
+import EventLoop
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Tells watchers whose fingers have changed, whatever changed them.
+@ServiceActor
+final class EnrollmentEvents {
+  private let vault: Vault
+  private let audience: Audience
+  private var last: Vault.Snapshot
+
+  init(vault: Vault, audience: Audience) {
+    (self.vault, self.audience, last) = (vault, audience, vault.snapshot)
+  }
+
+  func update() {
+    let (before, now): (Vault.Snapshot, Vault.Snapshot) = (last, vault.snapshot)
+    last = now
+    guard before.opening == now.opening, before.revision != now.revision,
+      let old = try? before.catalog.get().operators, let new = try? now.catalog.get().operators
+    else { return }
+    func templates(_ bag: OperatorBag?) -> [String] { bag?.templates.map(\.id) ?? [] }
+    // Every change of fingers raises the epoch, which is quicker to compare.
+    let changed: [OperatorID: OperatorBag] = new.merging(old) { new, _ in new }.filter { id, _ in
+      old[id]?.setEpoch != new[id]?.setEpoch && templates(old[id]) != templates(new[id])
+    }
+    for name in changed.values.map(\.name).sorted() {
+      audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import ThumblatchModel
+
+/// What the rules on changes need to know of a stored operator.
+public protocol OperatorRecord {
+  var name: OperatorName { get }
+  var role: Role { get }
+  var hasPIN: Bool { get }
+  /// On any reader.
+  var fingers: [Finger] { get }
+  /// A fleet's roster decides their name and role.
+  var isOnRoster: Bool { get }
+}
+
+extension OperatorRecord {
+  /// Whether they could unlock as a technician.
+  public var isWorkingTechnician: Bool { role == .technician && (hasPIN || !fingers.isEmpty) }
+}
+
+extension Change {
+  /// Throws if the change cannot be made to these operators, whoever asks. It is checked before anyone is
+  /// prompted, and again in the commit.
+  public func check<Record: OperatorRecord>(among operators: [OperatorID: Record]) throws(ThumblatchError) {
+    func record(of id: OperatorID) throws(ThumblatchError) -> Record {
+      guard let record = operators[id] else { throw .operatorRemoved }
+      return record
+    }
+    func checkFree(_ name: OperatorName) throws(ThumblatchError) {
+      guard !operators.contains(where: { $0.key != target && $0.value.name == name }) else {
+        throw ThumblatchError(
+          .alreadyExists, "There is already an operator called \(name.description.quoted).")
+      }
+    }
+    switch self {
+    case .add(let name, _):
+      try checkFree(name)
+      guard operators.count < Limits.operators else {
+        throw ThumblatchError(.tooLarge, "The device has reached its limit of \(Limits.operators) operators.")
+      }
+    case .setRole(let id, _) where operators[id]?.isOnRoster == true:
+      throw ThumblatchError(
+        .notPermitted, "The fleet's roster decides this operator's role. Change it there.")
+    case .remove(let id), .setRole(let id, .operator), .setRole(let id, .manager):
+      let hasSuccessor: Bool = operators.contains { $0.key != id && $0.value.isWorkingTechnician }
+      guard try record(of: id).role != .technician || hasSuccessor else {
+        throw ThumblatchError(.notPermitted, "This is the last technician. Add another one first.")
+      }
+    case .rename(let id, let name):
+      guard try !record(of: id).isOnRoster else {
+        throw ThumblatchError(
+          .notPermitted, "The fleet's roster decides this operator's name. Change it there.")
+      }
+      try checkFree(name)
+    case .importAll: break
+    case .setFingerUnlock(let id, false) where operators[id]?.hasPIN == false:
+      throw ThumblatchError(.notPermitted, "This operator has no PIN to unlock with instead. Set one first.")
+    case .setFingerUnlock(let id, _): try Change.unenroll(id, nil).check(among: operators)
+    case .unenroll(let id, let finger):
+      guard try record(of: id).fingers.contains(where: { finger == nil || $0 == finger }) else {
+        throw ThumblatchError(
+          .notEnrolled, "This operator has no \(finger?.rawValue ?? "finger") enrolled.",
+          action: ErrorAction.none)
+      }
+    case .setRole(let id, .technician), .unblock(let id), .setPIN(let id), .enroll(let id, _):
+      _ = try record(of: id)
+    }
+  }
+}
+
+extension ThumblatchError {
+  public static let operatorRemoved: ThumblatchError = ThumblatchError(
+    .notFound, "This operator has been removed.")
+}
