@@ -32,6 +32,8 @@ struct PaymentSimulation: Simulation {
   private var spent: Set<String> = []
   /// Requests that are still on their way to the backend.
   private var delayed: [Asking] = []
+  /// Whether the backend has told the present request that it never saw the payment.
+  private var wasNotFound = false
   private var firstID = 0
 
   init(seed: UInt64) { (chance, isIdempotent) = (SeededGenerator(seed: seed), seed.isMultiple(of: 2)) }
@@ -71,6 +73,7 @@ struct PaymentSimulation: Simulation {
       seen.insert("handed over")
       return try spend(asking.payment.id)
     }
+    wasNotFound = false
     var step = flow.start(after: earlier)
     while let event = try perform(step, for: asking), !happens(oneIn: 40) { step = flow.handle(event) }
   }
@@ -99,9 +102,13 @@ struct PaymentSimulation: Simulation {
       try check(outbox[id]?.payer == asking.who, "only its payer repeats an unknown payment")
       // A backend that does not recognise repeats keeps no record by key either.
       let found = isIdempotent ? ledger[[asking.account, id]] : nil
+      wasNotFound = found == nil
       seen.insert(found == nil ? "resent" : "found")
       return .lookedUp(found)
-    case .fetchChallenge: return .challengeFetched([1])
+    case .fetchChallenge:
+      try check(
+        outbox[id]?.state != .unknown || wasNotFound, "the backend is asked before anyone signs again")
+      return .challengeFetched([1])
     case .sign:
       enter(asking)
       return .entered
