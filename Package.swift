@@ -62,7 +62,7 @@ let package: Package = Package(
       [
         "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
         "Exposition", "HTTP", "Logind",
-        "Posix", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+        "Posix", "Prompting", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ]),
     module("Console", ["Audit", "CLinux", "Curses", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
@@ -78,6 +78,13 @@ let package: Package = Package(
         "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
         "Exposition", model,
       ]),
+
+    .target(
+      name: "Prompting",
+      dependencies: [
+        "Audit", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper", "Posix", "Reader",
+        "ThumblatchAPI", "VarlinkServer", "Vault", model,
+      ], path: "Sources/Device/Prompting", swiftSettings: settings),
 
     // Row 4
     module(

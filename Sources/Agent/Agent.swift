@@ -4,6 +4,7 @@ import EventLoop
 import Gatekeeper
 import Logind
 import Posix
+import Prompting
 import ThumblatchModel
 import VarlinkServer
 import Vault
@@ -14,7 +15,7 @@ public final class Agent {
   private(set) var settings: Settings
   let configurationPath: String
   let vault: Vault
-  let audience: Audience
+  let events: EventHub
   let scanner: Scanner
   let systemBus: SystemBus = SystemBus()
   let integrity: Integrity
@@ -47,19 +48,19 @@ public final class Agent {
     (self.settings, configurationPath) = (settings, path)
     try Exposure.check(tree: settings.agent.stateDirectory)
     vault = try Vault(Vault.Settings(settings)) { [changes] in changes.post() }
-    audience = Audience()
-    scanner = Scanner(settings: settings, vault: vault, audience: audience)
+    events = EventHub()
+    scanner = Scanner(settings: settings, vault: vault.templates, events: events)
     integrity = Integrity(vault: vault, scanner: scanner, isMemoryLocked: isMemoryLocked)
-    schedule = try Schedule(vault: vault, audience: audience, notice: settings.vault.notice)
+    schedule = try Schedule(vault: vault, events: events, notice: settings.vault.notice)
     runner = try GateRunner(
-      settings: Gate.Settings(settings), vault: vault, scanner: scanner, audience: audience,
+      settings: Gate.Settings(settings), vault: vault, scanner: scanner, events: events,
       integrity: integrity)
     retention = try Retention(vault: vault, span: settings.retention)
-    accounts = Accounts(settings.backends, runner: runner, audience: audience)
+    accounts = Accounts(settings.backends, runner: runner, events: events)
     tokens = AccessTokens(vault: vault, runner: runner)
     deviceClients = DeviceClients(vault: vault, runner: runner, accounts: accounts)
     let access = BackendAccess(
-      vault: vault, runner: runner, audience: audience, accounts: accounts, tokens: tokens,
+      vault: vault, runner: runner, events: events, accounts: accounts, tokens: tokens,
       deviceClients: deviceClients)
     let running = RunningPayments()
     fingerReports = FingerReports(access)
@@ -120,7 +121,7 @@ public final class Agent {
     settlement.stop()
     if let ownSocket { try? Files.remove(ownSocket) }
     await tokens.finishRefreshes()
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     await scanner.stop()
   }
 
@@ -128,7 +129,7 @@ public final class Agent {
   private func observeChanges() {
     changes.observe { [runner] in runner.send(.tick) }
     changes.observe(tokens.forgetEnded)
-    changes.observe(EnrollmentEvents(vault: vault, audience: audience).update)
+    changes.observe(EnrollmentEvents(vault: vault, events: events).update)
     changes.observe(schedule.update)
     changes.observe(retention.update)
     changes.observe(push.update)

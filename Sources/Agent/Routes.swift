@@ -1,5 +1,6 @@
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import VarlinkServer
 

@@ -54,3 +54,10 @@ public actor ReaderActor {
     return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
   }
 }
+
+/// Isolation for everything that runs on `Loop.vault`.
+@globalActor
+public actor VaultActor {
+  public static let shared: VaultActor = VaultActor()
+  public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.vault.asUnownedSerialExecutor() }
+}

@@ -6,7 +6,7 @@ import ThumblatchModel
 extension Route {
   private init(
     method: any Method.Type,
-    run: @escaping @ServiceActor (Bytes, [String], Call<Caller>) async throws -> Bytes
+    run: @escaping @ServiceActor (Bytes, [String], VarlinkCall<Caller>) async throws -> Bytes
   ) {
     self.method = method
     self.run = run
@@ -15,7 +15,7 @@ extension Route {
   /// Where a message says `unprivileged`, the handler sees the caller that `lower` gives.
   public func lowering(_ lower: @escaping @Sendable (Caller) -> Caller) -> Route {
     Route(method: method) { @ServiceActor message, names, call in
-      var call: Call<Caller> = call
+      var call: VarlinkCall<Caller> = call
       if call.isUnprivileged { call.caller = lower(call.caller) }
       return try await run(message, names, call)
     }

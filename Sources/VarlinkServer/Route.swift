@@ -4,7 +4,7 @@ import ThumblatchAPI
 import ThumblatchModel
 
 /// What a handler knows of the call besides its parameters.
-public struct Call<Caller: Sendable>: Sendable {
+public struct VarlinkCall<Caller: Sendable>: Sendable {
   public internal(set) var caller: Caller
   var isUnprivileged: Bool = false
   public var options: PromptOptions
@@ -23,10 +23,10 @@ public struct Call<Caller: Sendable>: Sendable {
 public struct Route<Caller: Sendable>: Sendable {
   let method: any Method.Type
   /// Takes the call's message and the names of its parameters, and gives the reply's message.
-  let run: @ServiceActor (Bytes, [String], Call<Caller>) async throws -> Bytes
+  let run: @ServiceActor (Bytes, [String], VarlinkCall<Caller>) async throws -> Bytes
 
   public init<Request: Method>(
-    _ handler: @escaping @ServiceActor (Request, Call<Caller>) async throws -> Request.Reply
+    _ handler: @escaping @ServiceActor (Request, VarlinkCall<Caller>) async throws -> Request.Reply
   ) {
     method = Request.self
     let known: Mutex<[Member]?> = Mutex(nil)
@@ -35,7 +35,7 @@ public struct Route<Caller: Sendable>: Sendable {
       let members: [Member] = try known.withLock { $0 } ?? Request.parameters()
       known.withLock { $0 = members }
       let parameters: Merged<Request, PromptOptions> = try Request.decode(message, given: names, of: members)
-      var call: Call<Caller> = call
+      var call: VarlinkCall<Caller> = call
       call.options = parameters.second
       return try JSON.encode(ReplyMessage(try await handler(parameters.first, call)), keys: .snakeCase)
     }

@@ -57,7 +57,8 @@ struct Router<Caller: Sendable> {
         name.nearest(in: routes.map { $0.method.methodName }).map { " Did you mean \($0)?" } ?? ""
       throw Refusal(.methodNotFound(head.method), "There is no method \(name.quoted).\(hint)")
     }
-    var call = Call(caller: try caller.get(), options: PromptOptions(), wantsEvents: wantsEvents, emit: emit)
+    var call = VarlinkCall(
+      caller: try caller.get(), options: PromptOptions(), wantsEvents: wantsEvents, emit: emit)
     call.isUnprivileged = head.unprivileged == true
     return try await route.run(message, Array((head.parameters ?? [:]).keys), call)
   }

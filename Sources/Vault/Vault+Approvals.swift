@@ -88,7 +88,7 @@ extension Draft {
   fileprivate mutating func manager(_ id: OperatorID, at backend: String, under terms: Terms, in store: Store)
     throws -> (who: Payer.Manager, key: any LoadedKey)
   {
-    let bag: OperatorBag = try catalog.bag(of: id)
+    let bag: StoredOperator = try catalog.storedOperator(id)
     let key = ItemKey(owner: .operator(id), kind: .managerKey, user: nil, name: backend)
     let version: Item.Version
     let blob: Bytes

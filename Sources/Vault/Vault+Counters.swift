@@ -27,6 +27,6 @@ extension Vault {
     -> Bool
   {
     try save(tallies, revoking: settings.rekeysOnPIN)
-    return try withStore { try $0.catalog.bag(of: id).pin.matches(pin: pin) }
+    return try withStore { try $0.catalog.storedOperator(id).pin.matches(pin: pin) }
   }
 }

@@ -6,10 +6,10 @@ extension Template {
   public var id: String { row.id }
 }
 
-extension Vault {
+extension TemplateStore {
   /// Reads every template of these operators, and says by its id why each damaged one does not open.
   public func damagedTemplates(of ids: [OperatorID]) throws(ThumblatchError) -> [String: ThumblatchError] {
-    try withStore { store in
+    try vault.withStore { store in
       var damaged: [String: ThumblatchError] = [:]
       for id in ids {
         for template in store.catalog.operators[id]?.templates ?? [] {

@@ -19,7 +19,7 @@ extension Vault {
   public func eraseOperator(_ grant: consuming Grant) throws(ThumblatchError) -> Erased {
     let terms: Terms = try accept(grant)
     guard case .remove(let id) = terms.deed.change else { throw .wrongGrant }
-    let bag: OperatorBag? = try catalog().operators[id]
+    let bag: StoredOperator? = try catalog().operators[id]
     let templates: [Template] = bag?.templates ?? []
     var items: Int = bag?.items.count { !$0.isDestroyed } ?? 0
     var damaged: [Sensor] = []

@@ -18,7 +18,7 @@ public struct ResetOutcome: Sendable {
 
 /// What root may do to the vault as a whole.
 extension Vault {
-  public static let straySlotsRemedy: String =
+  public nonisolated static let straySlotsRemedy: String =
     "Unless a second agent uses this TPM, remove each with tpm2_nvundefine INDEX."
 
   /// A reset erases its own log, so it leaves this note for the next vault's.
@@ -169,7 +169,7 @@ extension Draft {
     _ name: OperatorName, _ pin: Secret, as event: AuditRecord.Event, under terms: Terms
   ) throws {
     let (id, anchor) = (OperatorID.random(), catalog.anchor.rawValue)
-    self[id] = OperatorBag(
+    self[id] = StoredOperator(
       name: name, role: .technician, pin: try PasswordHash(pin: pin), mustChangePIN: false)
     revokes = true
     note(event, under: terms) { ($0.subject, $0.detail) = (id.rawValue, "\(anchor) anchor") }

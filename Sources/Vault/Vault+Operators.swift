@@ -15,7 +15,7 @@ public enum ChangeDetail: Sendable {
 
 public struct ChangeReport: Sendable {
   /// The operator after the change or, if removed, before it.
-  public let bag: OperatorBag
+  public let stored: StoredOperator
   public let itemsDestroyed: Int
 }
 
@@ -27,13 +27,13 @@ extension Vault {
     return try commit { draft, _ in
       try change.check(among: draft.catalog.operators)
       let id: OperatorID = change.target ?? .random()
-      let before: OperatorBag? = draft[id]
+      let before: StoredOperator? = draft[id]
       var editor = OperatorEditor(draft: draft, id: id, terms: terms)
       try editor.apply(change, detail)
       draft = editor.draft
       guard let bag = draft[id] ?? before else { throw ThumblatchError.wrongGrant }
       return ChangeReport(
-        bag: bag, itemsDestroyed: editor.itemsDestroyed)
+        stored: bag, itemsDestroyed: editor.itemsDestroyed)
     }
   }
 
@@ -113,7 +113,7 @@ struct OperatorEditor {
   }
 
   mutating func add(_ name: OperatorName, _ role: Role, _ pin: PasswordHash, isTemporary: Bool) {
-    draft[id] = OperatorBag(name: name, role: role, pin: pin, mustChangePIN: isTemporary)
+    draft[id] = StoredOperator(name: name, role: role, pin: pin, mustChangePIN: isTemporary)
     draft.isDispensable = true
     note(.operatorAdded, role.rawValue)
   }

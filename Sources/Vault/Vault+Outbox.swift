@@ -123,7 +123,7 @@ extension Draft {
   {
     guard case .operator(let id) = key.owner else { throw ThumblatchError.wrongGrant }
     let payer = Payer(
-      operator: id, name: try catalog.bag(of: id).name.description,
+      operator: id, name: try catalog.storedOperator(id).name.description,
       account: self[key.sibling(.login)]?.account, url: url,
       method: method, time: WallClock.unixSeconds)
     isDispensable = true

@@ -111,7 +111,7 @@ private struct RosterFollower {
       return nil
     }
     if namesake == nil {
-      draft[id] = OperatorBag(name: person.name, role: person.role, pin: .unset, mustChangePIN: false)
+      draft[id] = StoredOperator(name: person.name, role: person.role, pin: .unset, mustChangePIN: false)
       note(.operatorAdded, of: id, person.role.rawValue)
     }
     draft[id]?.person = person.id

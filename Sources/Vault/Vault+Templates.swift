@@ -1,3 +1,4 @@
+import EventLoop
 import Gatekeeper
 import Posix
 import ThumblatchModel
@@ -10,13 +11,23 @@ public struct EnrolledFinger: Sendable {
   public let prints: [Secret]
 }
 
-extension Vault {
+/// The enrolled fingers, in clear, for comparing a touch with.
+@VaultActor
+public struct TemplateStore {
+  let vault: Vault
+
+  public nonisolated func catalog() throws(ThumblatchError) -> Catalog { try vault.catalog() }
+
+  /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
+  /// a commit that failed, the vault may still have them.
+  public nonisolated func takeDroppedPrints() -> [Secret] { vault.takeDroppedPrints() }
+
   /// The fingers of these operators that the sensor can check, at most `limit`. Each operator's most
   /// recently used finger comes first. Damaged ones are left out.
   public func gallery(of ids: [OperatorID], for sensor: Sensor, limit: Int = .max) throws(ThumblatchError)
     -> [EnrolledFinger]
   {
-    try withStore { store in
+    try vault.withStore { store in
       let templates: [(OperatorID, Template)] = ids.flatMap { id in
         (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }
           .sorted { $0.lastUsed > $1.lastUsed }.map { (id, $0) }
@@ -34,7 +45,7 @@ extension Vault {
       abs(now - templates[index].lastUsed) >= 86_400
         || counted - (templates[index].countedAtUse ?? 0) > 2 * 86_400
     else { return }
-    try commit { draft, _ in
+    try vault.commit { draft, _ in
       draft[id]?.templates[index].lastUsed = now
       draft[id]?.templates[index].countedAtUse = counted
     }
@@ -51,7 +62,7 @@ extension Store {
   }
 
   func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
-    let name: String = try catalog.bag(of: id).name.description.quoted
+    let name: String = try catalog.storedOperator(id).name.description.quoted
     let plain: Bytes = try row(
       template.row, about: template.finger.rowContext(of: id),
       called: "The enrolled \(template.finger.rawValue) of \(name)")

@@ -8,7 +8,8 @@ import ThumblatchModel
 
 /// Keeps operators, templates, items, the outbox and the audit log. It uses a guarded item, or changes an
 /// operator, only by consuming a `Grant` for exactly that.
-public actor Vault {
+@VaultActor
+public final class Vault {
   public struct Settings: Sendable {
     public var folder: String
     /// The anchor for a new vault; nil takes the TPM if it works.
@@ -38,10 +39,9 @@ public actor Vault {
     public fileprivate(set) var opening: UInt64 = 0
   }
 
-  public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.vault.asUnownedSerialExecutor() }
-
   let settings: Settings
-  let folder: StateFolder
+  private(set) lazy var folder: StateFolder = StateFolder(settings)
+  private let folderLock: Descriptor
   private let onChange: @Sendable () -> Void
   private var store: Store?
   private let published: Mutex<Snapshot> = Mutex(Snapshot())
@@ -56,14 +56,17 @@ public actor Vault {
   var counterIsFresh: Bool = false
 
   /// Call it before any thread starts: it changes the environment.
-  public static func prepareProcess() { TPM.silenceLibraryLog() }
+  public nonisolated static func prepareProcess() { TPM.silenceLibraryLog() }
 
   /// Fails if the folder cannot be made or another agent holds it. `onChange` is called on the vault's thread
   /// after each new snapshot, before the call that caused it returns.
-  public init(_ settings: Settings, onChange: @escaping @Sendable () -> Void) throws(SystemError) {
+  public nonisolated init(_ settings: Settings, onChange: @escaping @Sendable () -> Void) throws(SystemError)
+  {
     (self.settings, self.onChange) = (settings, onChange)
-    folder = try StateFolder(settings)
+    folderLock = try StateFolder.claim(settings)
   }
+
+  public nonisolated var templates: TemplateStore { TemplateStore(vault: self) }
 
   public nonisolated var snapshot: Snapshot { published.withLock { $0 } }
 
@@ -71,7 +74,7 @@ public actor Vault {
 
   /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
   /// a commit that failed, the vault may still have them.
-  public nonisolated func takeDroppedPrints() -> [Secret] {
+  nonisolated func takeDroppedPrints() -> [Secret] {
     droppedPrints.withLock { prints in
       defer { prints = [] }
       return prints

@@ -2,6 +2,7 @@ import Configuration
 import EventLoop
 import Gatekeeper
 import HTTP
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 
@@ -11,13 +12,13 @@ final class Accounts {
   private(set) var backends: [Backend] = []
 
   private let runner: GateRunner
-  private let audience: Audience
+  private let events: EventHub
   private let http: HTTPClient = HTTPClient()
   /// The logins with a sign-in, registration or payment under way.
   private var locked: Set<ItemKey> = []
 
-  init(_ settings: [BackendSettings], runner: GateRunner, audience: Audience) {
-    (self.runner, self.audience) = (runner, audience)
+  init(_ settings: [BackendSettings], runner: GateRunner, events: EventHub) {
+    (self.runner, self.events) = (runner, events)
     configure(settings)
   }
 
@@ -70,6 +71,6 @@ final class Accounts {
   func tellWatchers(of backend: String, _ event: Event) {
     var event: Event = event
     event.backend = backend
-    audience.tellWatchers(event) { (try? runner.gate.checkReach(of: $0, toUser: nil, name: backend)) != nil }
+    events.tellWatchers(event) { (try? runner.gate.checkReach(of: $0, toUser: nil, name: backend)) != nil }
   }
 }

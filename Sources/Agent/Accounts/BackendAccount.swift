@@ -4,6 +4,7 @@ import EventLoop
 import Gatekeeper
 import HTTP
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

@@ -1,6 +1,7 @@
 import Backends
 import Configuration
 import EventLoop
+import Prompting
 import Vault
 
 /// The clients with which the device speaks for itself, one for each backend that has `orders = yes`.

@@ -1,5 +1,6 @@
 import Backends
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

@@ -3,6 +3,7 @@ import Backends
 import Configuration
 import Cryptography
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -36,14 +37,14 @@ extension Agent {
     var reply: SetupReply
     if let catalog = try? await openCatalog() {
       guard let id = catalog.id(of: try OperatorName(request.name)),
-        try catalog.bag(of: id).isWorkingTechnician
+        try catalog.storedOperator(id).isWorkingTechnician
       else {
         throw ThumblatchError(
           .alreadyExists,
           "This device is already set up. To join a fleet, run: thumblatch join --join-file FILE")
       }
       reply = SetupReply(
-        name: try catalog.bag(of: id).name.description, anchor: catalog.anchor.rawValue,
+        name: try catalog.storedOperator(id).name.description, anchor: catalog.anchor.rawValue,
         note: "The device was set up before, so the technician keeps the PIN that they had.")
     } else {
       reply = try await setup(Setup(name: request.name, newPin: request.newPin), call)

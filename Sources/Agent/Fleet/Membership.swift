@@ -4,6 +4,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -94,8 +95,8 @@ final class Membership {
       people: roster.people.map { Staffing.Person(id: $0.id, name: $0.name, role: $0.role, left: $0.left) })
     guard try await access.vault.applyRoster(access.runner.authorize(.obey(.roster(staffing)), for: .own))
     else { return }
-    await access.runner.scanner.forgetDropped()?.value
-    access.audience.tellWatchers(Event(.roster) { $0.backend = context.name })
+    await access.runner.scanner.finishForgetting()
+    access.events.tellWatchers(Event(.roster) { $0.backend = context.name })
     if try !access.vault.catalog().operators.values.contains(where: \.isWorkingTechnician) {
       Log.warning("the roster leaves no technician who can get in; root can add one with thumblatch recover")
     }

@@ -3,6 +3,7 @@ import BackendWire
 import Backends
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchModel
 import Vault
 
@@ -43,14 +44,14 @@ final class Reports {
     guard watcher == nil else { return }
     let id: CallID = access.runner.nextCall()
     watcher = id
-    access.audience.add(watcher: id, of: Call.own.caller, { _ in self.lookForNews() }, openPrompt: nil)
+    access.events.add(watcher: id, of: Call.own.caller, { _ in self.lookForNews() }, openPrompt: nil)
     sending.work = { try await self.send() }
     sending.start()
   }
 
   func stop() {
     guard let id = watcher else { return }
-    access.audience.remove(id)
+    access.events.remove(id)
     watcher = nil
     sending.stop()
     sending.work = nil
@@ -72,7 +73,7 @@ final class Reports {
   private var access: BackendAccess { context.access }
 
   private func state() async throws -> State {
-    await access.runner.lastWrite?.value
+    await access.runner.writes.finish()
     let head: AuditHead = try await access.vault.auditHead()
     let catalog: Catalog = try access.vault.catalog()
     let reader: ReaderState = readerState()

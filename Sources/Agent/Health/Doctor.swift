@@ -2,6 +2,7 @@ import Configuration
 import Gatekeeper
 import HTTP
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

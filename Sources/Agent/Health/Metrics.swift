@@ -1,5 +1,6 @@
 import Configuration
 import Exposition
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 

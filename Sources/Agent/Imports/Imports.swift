@@ -3,6 +3,7 @@ import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -74,7 +75,7 @@ extension Agent {
       runner.send(.activity)
     }
     report.itemsDestroyed = try await vault.admit(grant, arrivals, printsFrom: sensor)
-    await scanner.forgetDropped()?.value
+    await scanner.finishForgetting()
     return report
   }
 }

@@ -1,6 +1,7 @@
 import EventLoop
 import FoundationEssentials
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -29,14 +30,14 @@ extension Agent {
     for (file, outcome) in zip(request.prints, parsed) {
       do {
         let (name, print) = (try OperatorName(file.name), try outcome.get())
-        let bag: OperatorBag? = catalog.id(of: name).flatMap { catalog.operators[$0] }
+        let stored: StoredOperator? = catalog.id(of: name).flatMap { catalog.operators[$0] }
         var arrival: Arrival =
-          arrivals[name] ?? Arrival(name: bag?.name ?? name, role: bag?.role ?? .operator)
+          arrivals[name] ?? Arrival(name: stored?.name ?? name, role: stored?.role ?? .operator)
         guard Sensor(driver: print.driver, device: print.deviceID) == sensor else {
           throw ThumblatchError(.invalidRequest, "It was enrolled on another reader, \(print.driver.quoted).")
         }
         try checkRoom(
-          for: file.finger, beside: Array(arrival.prints.keys), in: bag)
+          for: file.finger, beside: Array(arrival.prints.keys), in: stored)
         try checkLosses(of: name, in: catalog, reset: request.reset == true)
         arrival.prints[file.finger] = print.print
         arrivals[name] = arrival
@@ -55,10 +56,10 @@ extension Agent {
       printsFrom: sensor, report, for: call)
   }
 
-  private func checkRoom(for finger: Finger, beside coming: [Finger], in bag: OperatorBag?)
+  private func checkRoom(for finger: Finger, beside coming: [Finger], in stored: StoredOperator?)
     throws
   {
-    let taken: [Finger] = (bag?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
+    let taken: [Finger] = (stored?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
     guard !taken.contains(finger) else {
       throw ThumblatchError(.alreadyExists, "This operator's \(finger.rawValue) is already enrolled.")
     }
@@ -66,7 +67,7 @@ extension Agent {
       throw ThumblatchError(.readerFull, "This reader can check only one finger for each operator.")
     }
     // An old file must not undo that.
-    guard bag?.consentWithdrawn == nil else {
+    guard stored?.consentWithdrawn == nil else {
       throw ThumblatchError(
         .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
     }

@@ -2,6 +2,7 @@ import Backends
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchModel
 
 /// The sign-ins that wait for a person at a browser. A wait ends when its caller leaves or the session ends.

@@ -2,6 +2,7 @@ import Audit
 import Backends
 import Cryptography
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

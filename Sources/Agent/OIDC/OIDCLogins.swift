@@ -3,6 +3,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import QRCode
 import ThumblatchAPI
 import ThumblatchModel

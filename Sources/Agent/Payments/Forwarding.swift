@@ -5,6 +5,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchModel
 import Vault
 
@@ -67,7 +68,7 @@ final class Forwarding {
       }
       let outcome = PaymentState.Outcome(try await client.upload(receipt))
       switch try await access.vault.hear(outcome, about: entry) {
-      case .settle: if let outcome { access.audience.announce(record, outcome) }
+      case .settle: if let outcome { access.events.announce(record, outcome) }
       case .hold: Log.warning("the backend \(settings.name) has not decided on the receipt \(receipt.hash)")
       case .nothing: break
       }

@@ -2,6 +2,7 @@ import Backends
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -11,13 +12,13 @@ import Vault
 final class PaymentHistory {
   private let vault: Vault
   private let runner: GateRunner
-  private let audience: Audience
+  private let events: EventHub
   private let accounts: Accounts
   private let tokens: AccessTokens
   private let running: RunningPayments
 
   init(_ access: BackendAccess, running: RunningPayments) {
-    (vault, runner, audience) = (access.vault, access.runner, access.audience)
+    (vault, runner, events) = (access.vault, access.runner, access.events)
     (accounts, tokens, self.running) = (access.accounts, access.tokens, running)
   }
 
@@ -101,7 +102,7 @@ final class PaymentHistory {
       .resolve(payment: id, payer: record.payer.operator), purpose: purpose, for: call)
     try checkNotRunning(id)
     try await vault.resolve(grant, as: outcome)
-    audience.announce(record, outcome)
+    events.announce(record, outcome)
     return try await getPayment(GetPayment(id: id), call)
   }
 
@@ -164,7 +165,7 @@ extension Event {
   }
 }
 
-extension Audience {
+extension EventHub {
   /// Tells watchers of an outcome that came after the call that made the payment.
   func announce(_ record: PaymentRecord, _ outcome: PaymentState.Outcome) {
     tellWatchers(Event(settling: record, as: outcome)) { $0.seesPayments(of: record.user) }

@@ -1,6 +1,7 @@
 import Backends
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

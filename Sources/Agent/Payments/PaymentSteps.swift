@@ -4,6 +4,7 @@ import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchModel
 import Vault
 

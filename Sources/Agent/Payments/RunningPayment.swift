@@ -1,4 +1,5 @@
 import EventLoop
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 

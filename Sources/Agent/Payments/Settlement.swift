@@ -3,6 +3,7 @@ import Configuration
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchModel
 import Vault
 
@@ -90,7 +91,7 @@ final class Settlement {
         guard case .outcome(let outcome) = finding else { continue }
         guard try await isOurs(record.payment.id) else { continue }
         try await access.vault.advance(record.payment.id, to: .settled(outcome))
-        access.audience.announce(record, outcome)
+        access.events.announce(record, outcome)
       } catch {
         failure = error
       }

@@ -1,5 +1,6 @@
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import VarlinkServer
@@ -24,8 +25,8 @@ extension Agent {
     let (id, name) = try target(request.name)
     try runner.current.checkSeesConsents(of: id, call.caller)
     let (catalog, now): (Catalog, Int64) = (try vault.catalog(), WallClock.unixSeconds)
-    let bag: OperatorBag = try catalog.bag(of: id)
-    let consents: [ConsentInfo] = bag.templates.map { template in
+    let stored: StoredOperator = try catalog.storedOperator(id)
+    let consents: [ConsentInfo] = stored.templates.map { template in
       ConsentInfo(
         finger: template.finger, textVersion: template.consent.textVersion,
         given: WallClock.timestamp(template.enrolled), witness: runner.name(of: template.consent.witness),
@@ -36,8 +37,8 @@ extension Agent {
         })
     }
     return ConsentList(
-      name: name.description, fingerUnlock: bag.fingerUnlock, consents: consents,
-      withdrawn: bag.consentWithdrawn.map(WallClock.timestamp),
+      name: name.description, fingerUnlock: stored.fingerUnlock, consents: consents,
+      withdrawn: stored.consentWithdrawn.map(WallClock.timestamp),
       retentionRunning: settings.retention != nil && WallClock.isKeptRight)
   }
 

@@ -1,6 +1,7 @@
 import Audit
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -20,7 +21,7 @@ extension Agent {
       .administer(.remove(id), askOperator: false), purpose: "Erase \(name?.description ?? id.rawValue)",
       for: call)
     // An entry that is still on its way would arrive with its text.
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     let erased: Erased = try await vault.eraseOperator(grant)
     await forget(erased)
     // A handle that waits does not say whose it is, and may be of a finger that they gave up earlier.
@@ -37,7 +38,7 @@ extension Agent {
         .invalidRequest, "There is no Unix user called \(name.quoted). If it was removed, give its number.")
     }
     let grant: Grant = try await runner.authorize(.maintain(.eraseApp(user)), for: call)
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     let erased: Erased = try await vault.eraseApp(grant, called: name)
     await forget(erased)
     return try await reply(for: erased, fingersLeft: 0)
@@ -45,7 +46,7 @@ extension Agent {
 
   private func forget(_ erased: Erased) async {
     for key in erased.keys { runner.send(.itemDeleted(key)) }
-    await scanner.forgetDropped()?.value
+    await scanner.finishForgetting()
   }
 
   private func reply(for erased: Erased, fingersLeft left: Int) async throws -> Erasure {

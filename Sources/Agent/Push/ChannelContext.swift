@@ -3,6 +3,7 @@ import Backends
 import Configuration
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchModel
 import Vault
 

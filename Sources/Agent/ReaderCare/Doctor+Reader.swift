@@ -1,4 +1,5 @@
 import Logind
+import Prompting
 import Reader
 import ThumblatchAPI
 import ThumblatchModel
@@ -51,10 +52,11 @@ extension Agent {
   }
 
   private var fingerCheck: Check? {
-    let bags: [OperatorBag] = (try? vault.catalog().operators.values.sorted { $0.name < $1.name }) ?? []
-    let stale: [String] = bags.flatMap { bag in
-      scanner.staleFingers(in: bag).map {
-        "\($0.finger.rawValue) of \(bag.name.description.quoted) (\($0.reason.explanation))"
+    let operators: [StoredOperator] =
+      (try? vault.catalog().operators.values.sorted { $0.name < $1.name }) ?? []
+    let stale: [String] = operators.flatMap { stored in
+      scanner.staleFingers(in: stored).map {
+        "\($0.finger.rawValue) of \(stored.name.description.quoted) (\($0.reason.explanation))"
       }
     }
     guard !stale.isEmpty else { return nil }

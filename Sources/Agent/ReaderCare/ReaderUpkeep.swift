@@ -1,6 +1,7 @@
 import EventLoop
 import Gatekeeper
 import Logind
+import Prompting
 import Reader
 import ThumblatchAPI
 import ThumblatchModel

@@ -2,6 +2,7 @@ import Backends
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchModel
 import Vault
 
@@ -46,10 +47,10 @@ final class FingerReports {
   /// their tokens, once in each of their owner's sessions until that works.
   func update() {
     let gate: Gate = runner.current
-    guard let id = gate.sessionOperator, let bag = try? vault.catalog().operators[id],
-      bag.switchUnreported == true
+    guard let id = gate.sessionOperator, let stored = try? vault.catalog().operators[id],
+      stored.switchUnreported == true
     else { return }
-    let attempt: (UInt64, Bool) = (gate.sessionEpoch, bag.fingerUnlock)
+    let attempt: (UInt64, Bool) = (gate.sessionEpoch, stored.fingerUnlock)
     let accounts: [BackendAccount] = accounts(of: id).filter(tokens.isSignedIn)
     guard !accounts.isEmpty, lastAttempt.map({ $0 != attempt }) ?? true else { return }
     lastAttempt = attempt
@@ -67,7 +68,7 @@ final class FingerReports {
         }
       }
       // If this fails, the next session reports it again.
-      if isKnown { try? await vault.noteReported(fingerUnlock: bag.fingerUnlock, of: id) }
+      if isKnown { try? await vault.noteReported(fingerUnlock: stored.fingerUnlock, of: id) }
     }
   }
 
@@ -119,9 +120,10 @@ final class FingerReports {
 
   private func standing(of owner: Owner) throws -> FingerReport {
     let catalog: Catalog = try vault.catalog()
-    let bag: OperatorBag? = if case .operator(let id) = owner { catalog.operators[id] } else { nil }
+    let stored: StoredOperator? = if case .operator(let id) = owner { catalog.operators[id] } else { nil }
     return FingerReport(
-      isEnabled: bag?.templates.isEmpty == false && bag?.fingerUnlock == true, deviceID: catalog.deviceID,
+      isEnabled: stored?.templates.isEmpty == false && stored?.fingerUnlock == true,
+      deviceID: catalog.deviceID,
       deviceName: catalog.deviceName,
       deviceKey: catalog.devicePublicKey)
   }

@@ -2,6 +2,7 @@ import Backends
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import VarlinkServer

@@ -1,5 +1,6 @@
 import Audit
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -7,7 +8,7 @@ import Vault
 /// Reading the audit log.
 extension Agent {
   func sealAudit(_ request: SealAudit, _ call: Call) async throws -> AuditSummary {
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     let seal: AuditSeal = try await vault.sealAudit(runner.authorize(.inspect, for: call))
     let catalog: Catalog = try vault.catalog()
     return AuditSummary(

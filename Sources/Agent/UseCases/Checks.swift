@@ -1,5 +1,6 @@
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import VarlinkServer
@@ -30,19 +31,20 @@ extension Agent {
   func previewChange(_ request: PreviewChange, _ call: Call) throws -> ChangePreview {
     _ = try runner.current.technician(for: call.caller)
     let (id, catalog): (OperatorID, Catalog) = (try operatorID(request.name), try vault.catalog())
-    let bag: OperatorBag = try catalog.bag(of: id)
+    let stored: StoredOperator = try catalog.storedOperator(id)
     if request.change == .removal { try Change.remove(id).check(among: catalog.operators) }
     let cause: Consequences.Cause =
       switch request.change {
       case .fingers: .fingerChange
       case .pin: .pinReset
-      case .removal: .removal(hadFingers: !bag.templates.isEmpty)
+      case .removal: .removal(hadFingers: !stored.templates.isEmpty)
       }
     return ChangePreview(
       items: catalog.consequences(of: cause, for: id).losses.map { loss in
         EndedItem(
           kind: loss.key.kind.rawValue, name: loss.key.name,
-          operator: loss.key.owner == .device ? nil : bag.name.description, keptByProof: loss.isKeptByProof)
+          operator: loss.key.owner == .device ? nil : stored.name.description, keptByProof: loss.isKeptByProof
+        )
       })
   }
 }

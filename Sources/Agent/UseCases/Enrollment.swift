@@ -1,5 +1,6 @@
 import EventLoop
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -63,7 +64,8 @@ extension Agent {
     guard let sensor = scanner.sensor else {
       throw ThumblatchError(.readerUnavailable, ReaderState.noneFound)
     }
-    let enrolled: [Finger] = try vault.catalog().bag(of: id).templates.filter(scanner.canCheck).map(\.finger)
+    let enrolled: [Finger] = try vault.catalog().storedOperator(id).templates.filter(scanner.canCheck).map(
+      \.finger)
     guard !enrolled.contains(finger) else {
       throw ThumblatchError(
         .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")

@@ -2,6 +2,7 @@ import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

@@ -2,6 +2,7 @@ import Cryptography
 import EventLoop
 import FoundationEssentials
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

@@ -1,6 +1,7 @@
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

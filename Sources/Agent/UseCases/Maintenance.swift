@@ -1,4 +1,5 @@
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -10,7 +11,7 @@ extension Agent {
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
     let note: String? = try await vault.setUp(grant, technician: name, pin: Secret(newPIN: request.newPin))
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue, note: note)
   }
 
@@ -29,7 +30,7 @@ extension Agent {
         .invalidRequest, "A reset erases every operator, finger, key and secret. Confirm it to go on.")
     }
     runner.send(.lock)
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     var prints: [Secret] = []
     var chipNotes: [String] = []
     do {
@@ -44,7 +45,7 @@ extension Agent {
     }
     let outcome: ResetOutcome = try await vault.reset(
       grant, discardingPayments: request.discardPayments == true)
-    await runner.lastWrite?.value
+    await runner.writes.finish()
     let left: Int = await scanner.forget(prints)
     if left > 0 {
       chipNotes.append(

@@ -1,4 +1,5 @@
 import Gatekeeper
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -45,7 +46,7 @@ extension Agent {
 
   func target(_ name: String) throws -> (OperatorID, OperatorName) {
     let id: OperatorID = try operatorID(name)
-    return (id, try vault.catalog().bag(of: id).name)
+    return (id, try vault.catalog().storedOperator(id).name)
   }
 
   /// Makes a change that takes neither `--ask-operator` nor `--reset`.
@@ -78,11 +79,12 @@ extension Agent {
     let prover: Proved = try runner.proved(terms)
     let report: ChangeReport = try await vault.apply(grant, detail)
     runner.send(.changeCommitted(terms))
-    await scanner.forgetDropped()?.value
-    let bag: OperatorBag = report.bag
+    await scanner.finishForgetting()
+    let stored: StoredOperator = report.stored
     return OperatorChange(
-      name: bag.name.description, role: bag.role, fingers: bag.fingers,
-      pinChangeRequired: bag.mustChangePIN, itemsDestroyed: report.itemsDestroyed, operator: prover.operator,
-      method: prover.method, fingerUnlock: bag.fingerUnlock)
+      name: stored.name.description, role: stored.role, fingers: stored.fingers,
+      pinChangeRequired: stored.mustChangePIN, itemsDestroyed: report.itemsDestroyed,
+      operator: prover.operator,
+      method: prover.method, fingerUnlock: stored.fingerUnlock)
   }
 }

@@ -2,6 +2,7 @@ import Audit
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -20,7 +21,7 @@ final class Schedule {
   private static let retryAfter: Int64 = 3600
 
   private let vault: Vault
-  private let audience: Audience
+  private let events: EventHub
   private let notice: Int64
   private var appointments: [Appointment] = []
   private var announced: Set<Appointment> = []
@@ -30,8 +31,8 @@ final class Schedule {
   private var alarm: Alarm?
   private var wakeWatch: WakeWatch?
 
-  init(vault: Vault, audience: Audience, notice: Duration) throws(SystemError) {
-    (self.vault, self.audience, self.notice) = (vault, audience, Int64(notice.secondsRoundedUp))
+  init(vault: Vault, events: EventHub, notice: Duration) throws(SystemError) {
+    (self.vault, self.events, self.notice) = (vault, events, Int64(notice.secondsRoundedUp))
     alarm = try Alarm { [weak self] in self?.update() }
     wakeWatch = try WakeWatch { [weak self] in
       self?.known = []
@@ -47,7 +48,7 @@ final class Schedule {
   }
 
   func tell(_ kind: Event.Kind, about key: ItemKey, at time: Int64 = WallClock.unixSeconds) {
-    audience.tellWatchers(event(kind, about: key, at: time)) { $0.seesEvents(of: key) }
+    events.tellWatchers(event(kind, about: key, at: time)) { $0.seesEvents(of: key) }
   }
 
   func update() {
@@ -106,7 +107,7 @@ final class Schedule {
     Event(kind) { event in
       (event.item, event.at) = (key.name, WallClock.timestamp(time))
       if case .operator(let id) = key.owner {
-        event.operator = try? vault.catalog().bag(of: id).name.description
+        event.operator = try? vault.catalog().storedOperator(id).name.description
       }
     }
   }

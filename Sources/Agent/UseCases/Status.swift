@@ -1,6 +1,7 @@
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -20,9 +21,10 @@ extension Agent {
         warning: wearWarning(open), error: open.isRevoked ? .deviceRevoked : gate.storageFailure)
     case .failure(let error): vaultInfo.error = error.code == .unprovisioned ? nil : error
     }
-    let bag: OperatorBag? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
+    let stored: StoredOperator? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
     return StatusReport(
-      version: thumblatchVersion, state: lockState(gate), operator: bag?.name.description, role: bag?.role,
+      version: thumblatchVersion, state: lockState(gate), operator: stored?.name.description,
+      role: stored?.role,
       anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses,
       reader: scanner.info,
       prompt: gate.openPrompt(at: .now).map {
@@ -31,14 +33,14 @@ extension Agent {
       lockout: gate.info(of: .device), backends: backendInfo(gate, catalog, call.caller),
       outbox: OutboxInfo(catalog?.outbox),
       enrollment: try request.name.map(operatorID).map {
-        info(of: $0, try vault.catalog().bag(of: $0), in: gate)
+        info(of: $0, try vault.catalog().storedOperator($0), in: gate)
       }, fleet: fleetInfo)
   }
 
   func listOperators(_ request: ListOperators, _ call: Call) throws -> OperatorList {
     let gate: Gate = runner.current
-    let bags = try vault.catalog().operators.sorted { $0.value.name < $1.value.name }
-    return OperatorList(operators: bags.map { info(of: $0.key, $0.value, in: gate) })
+    let operators = try vault.catalog().operators.sorted { $0.value.name < $1.value.name }
+    return OperatorList(operators: operators.map { info(of: $0.key, $0.value, in: gate) })
   }
 
   func watch(_ request: Watch, _ call: Call) async throws -> Done {
@@ -52,9 +54,9 @@ extension Agent {
       })
     let id: CallID = runner.nextCall()
     schedule.notices(for: call.caller).forEach(call.emit)
-    audience.add(
+    events.add(
       watcher: id, of: call.caller, call.emit, openPrompt: gate.openPrompt(at: .now).map(runner.event))
-    defer { audience.remove(id) }
+    defer { events.remove(id) }
     await paymentHistory.retellRefusals(to: call)
     let hangUp = Promise<Done>()
     return await hangUp.value { hangUp.resolve(Done()) }
@@ -67,9 +69,9 @@ extension Agent {
     return gate.sessionOperator == nil ? .locked : .unlocked
   }
 
-  private func info(of id: OperatorID, _ bag: OperatorBag, in gate: Gate) -> OperatorInfo {
-    var info: OperatorInfo = gate.info(of: id, bag)
-    let stale: [StaleFinger] = scanner.staleFingers(in: bag)
+  private func info(of id: OperatorID, _ stored: StoredOperator, in gate: Gate) -> OperatorInfo {
+    var info: OperatorInfo = gate.info(of: id, stored)
+    let stale: [StaleFinger] = scanner.staleFingers(in: stored)
     info.needsEnrollment = stale.isEmpty ? nil : stale
     return info
   }
@@ -93,12 +95,12 @@ extension Gate {
     return LockoutInfo(misses: misses, retryAfter: wait?.secondsRoundedUp, exhausted: isExhausted)
   }
 
-  fileprivate func info(of id: OperatorID, _ bag: OperatorBag) -> OperatorInfo {
+  fileprivate func info(of id: OperatorID, _ stored: StoredOperator) -> OperatorInfo {
     OperatorInfo(
-      name: bag.name.description, role: bag.role, fingers: bag.templates.map(\.finger),
-      pinChangeRequired: bag.mustChangePIN, fingerLockout: info(of: .finger(id)),
-      pinLockout: info(of: .pin(id)), fingerUnlock: bag.fingerUnlock,
-      rostered: bag.person == nil ? nil : true,
-      pinMissing: bag.hasPIN ? nil : true)
+      name: stored.name.description, role: stored.role, fingers: stored.templates.map(\.finger),
+      pinChangeRequired: stored.mustChangePIN, fingerLockout: info(of: .finger(id)),
+      pinLockout: info(of: .pin(id)), fingerUnlock: stored.fingerUnlock,
+      rostered: stored.person == nil ? nil : true,
+      pinMissing: stored.hasPIN ? nil : true)
   }
 }

@@ -5,6 +5,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
+import Prompting
 import ThumblatchAPI
 import ThumblatchModel
 import Vault

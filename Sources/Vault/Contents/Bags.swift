@@ -32,7 +32,7 @@ struct AuditRow: Codable {
   var position: AuditPosition? { entry.head.map { AuditPosition(head: $0, dropped: dropped) } }
 }
 
-struct DeviceBag: Codable, Sendable {
+struct StoredDevice: Codable, Sendable {
   /// The key that signs the audit log. Its password comes from the anchor's root secret.
   var keyBlob: Data
   var publicKey: PublicKey
@@ -61,7 +61,7 @@ public struct BackendLink: Codable, Sendable, Equatable {
   public init() {}
 }
 
-public struct OperatorBag: Codable, Sendable {
+public struct StoredOperator: Codable, Sendable {
   public internal(set) var name: OperatorName
   public internal(set) var role: Role
   /// Their id on the fleet's roster, which then decides their name and role.

@@ -8,8 +8,8 @@ public struct Catalog: Sendable {
   public let deviceID: String
   public let anchor: AnchorKind
   var keybag: Keybag
-  var device: DeviceBag
-  public internal(set) var operators: [OperatorID: OperatorBag]
+  var device: StoredDevice
+  public internal(set) var operators: [OperatorID: StoredOperator]
 
   public var anchorWrites: Int64 { Int64(keybag.generation) * Int64(Slot.allCases.count) }
   public var devicePublicKey: PublicKey { device.publicKey }
@@ -29,7 +29,7 @@ public struct Catalog: Sendable {
     return id
   }
 
-  public func bag(of id: OperatorID) throws(ThumblatchError) -> OperatorBag {
+  public func storedOperator(_ id: OperatorID) throws(ThumblatchError) -> StoredOperator {
     guard let bag = operators[id] else { throw .operatorRemoved }
     return bag
   }

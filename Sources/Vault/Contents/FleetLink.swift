@@ -15,7 +15,7 @@ extension PasswordHash {
   static let unset: PasswordHash = PasswordHash(encoded: "")
 }
 
-extension OperatorBag: OperatorRecord {
+extension StoredOperator: OperatorRecord {
   public var hasPIN: Bool { pin != .unset }
   public var fingers: [Finger] { templates.map(\.finger) }
   public var isOnRoster: Bool { person != nil }

@@ -26,7 +26,7 @@ struct Draft {
     return isDispensable ? Reserve.size : isUse ? Reserve.size / 2 : 0
   }
 
-  var device: DeviceBag {
+  var device: StoredDevice {
     get { catalog.device }
     set {
       catalog.device = newValue
@@ -34,7 +34,7 @@ struct Draft {
     }
   }
 
-  subscript(id: OperatorID) -> OperatorBag? {
+  subscript(id: OperatorID) -> StoredOperator? {
     get { catalog.operators[id] }
     set {
       catalog.operators[id] = newValue

@@ -14,7 +14,6 @@ import ThumblatchModel
 /// the anchor holds is of no value.
 final class StateFolder {
   private let settings: Vault.Settings
-  private let lock: Descriptor
   private let fileAnchor: FileAnchor
   private let tpmAnchor: TPMAnchor
 
@@ -22,14 +21,18 @@ final class StateFolder {
   private var unfinishedPath: String { databasePath + ".new" }
   var reserve: Reserve { Reserve(path: "\(settings.folder)/reserve") }
 
-  /// Claims the folder for this process.
-  init(_ settings: Vault.Settings) throws(SystemError) {
-    self.settings = settings
+  /// Makes the folder, and keeps other agents out of it for as long as the descriptor is open.
+  static func claim(_ settings: Vault.Settings) throws(SystemError) -> Descriptor {
     try Files.makeDirectory(settings.folder, mode: 0o700)
-    lock = try Descriptor(opening: settings.folder, flags: O_RDONLY | O_DIRECTORY)
+    let lock = try Descriptor(opening: settings.folder, flags: O_RDONLY | O_DIRECTORY)
     guard try lock.tryLock() else {
       throw SystemError(code: EBUSY, doing: "use \(settings.folder), which another thumblatchd holds")
     }
+    return lock
+  }
+
+  init(_ settings: Vault.Settings) {
+    self.settings = settings
     fileAnchor = FileAnchor(folder: "\(settings.folder)/anchor")
     tpmAnchor = TPMAnchor(folder: "\(settings.folder)/anchor", tcti: settings.tcti, pcrs: settings.pcrs)
   }
@@ -56,7 +59,7 @@ final class StateFolder {
     if try erase() != nil { try tpmAnchor.forget() }
     try Files.overwrite(unfinishedPath, with: [])
     let (anchor, deviceKey, note) = try chooseAnchor()
-    let device = DeviceBag(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
+    let device = StoredDevice(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
     var draft = Draft(
       Catalog(
         deviceID: randomBytes(16).hex, anchor: anchor.kind,

@@ -6,24 +6,24 @@ import Vault
 
 /// Keeps a match-on-chip reader's records in step with the vault. It never deletes one that the vault names.
 @ServiceActor
-final class Chip {
+package final class Chip {
   /// The ids of the templates whose record was missing at the last comparison.
   private(set) var lost: Set<String> = []
   /// The records that no template named then. Nil before the first comparison, and if the chip cannot list.
-  private(set) var foreign: [Secret]?
-  private(set) var pendingErasures: Int = 0
+  package private(set) var foreign: [Secret]?
+  package private(set) var pendingErasures: Int = 0
 
   private let reader: Reader
-  private let vault: Vault
+  private let vault: TemplateStore
   private let erasures: ErasureList
   /// While an enrollment runs, the chip may hold a record that the vault is about to name.
   private var enrollmentsEnded: Int = 0
 
-  init(reader: Reader, vault: Vault, stateFolder: String) {
+  init(reader: Reader, vault: TemplateStore, stateFolder: String) {
     (self.reader, self.vault, erasures) = (reader, vault, ErasureList(in: stateFolder))
   }
 
-  func start() async {
+  package func start() async {
     await erasures.load()
     pendingErasures = await erasures.handles.count
   }
@@ -34,14 +34,14 @@ final class Chip {
   func readerLeft() { foreign = nil }
 
   /// Deletes now what can be, and the rest when its reader is back. Returns how many records wait.
-  func forget(_ prints: [Secret]) async -> Int {
+  package func forget(_ prints: [Secret]) async -> Int {
     guard !prints.isEmpty else { return 0 }
     let left: [Secret] = await erase(reader.handles(among: prints))
     await note(adding: left)
     return left.count
   }
 
-  func catchUp() async {
+  package func catchUp() async {
     guard pendingErasures > 0 else { return }
     let waiting: [Secret] = await erasures.handles
     let left: [Secret] = await erase(waiting)
@@ -49,7 +49,7 @@ final class Chip {
   }
 
   /// Lists the chip, and compares it with the vault. It changes neither.
-  func compare(as sensor: Sensor) async throws(ThumblatchError) {
+  package func compare(as sensor: Sensor) async throws(ThumblatchError) {
     let (before, enrollments) = (try vault.catalog(), enrollmentsEnded)
     guard let records = try await calling({ [reader] in try await reader.records() }) else { return }
     let fingers: [EnrolledFinger] = try await vault.gallery(of: Array(before.operators.keys), for: sensor)
@@ -65,7 +65,7 @@ final class Chip {
   }
 
   /// Deletes records that `compare` found foreign, and returns how many.
-  func prune(_ records: [Secret]) async throws(ThumblatchError) -> Int {
+  package func prune(_ records: [Secret]) async throws(ThumblatchError) -> Int {
     let unnamed: [Secret] = await reader.prints(records, notAmong: try namedHandles())
     let left: [Secret] = try await calling { [reader] in try await reader.forget(unnamed) }
     guard left.isEmpty else {
@@ -76,7 +76,7 @@ final class Chip {
   }
 
   /// For a chip that cannot list its records, and holds none of the vault's.
-  func clear() async throws(ThumblatchError) {
+  package func clear() async throws(ThumblatchError) {
     guard try await calling({ [reader] in try await reader.clear() }) else {
       throw ThumblatchError(.readerUnavailable, "This reader can neither list nor clear its prints.")
     }
@@ -100,13 +100,13 @@ final class Chip {
   }
 
   /// The handles in the vault, for whichever reader.
-  func namedHandles() async throws(ThumblatchError) -> [Secret] {
-    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+  package func namedHandles() async throws(ThumblatchError) -> [Secret] {
+    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
     var handles: [Secret] = []
     var sensors: [Sensor] = []
-    for sensor in bags.values.flatMap(\.templates).map(\.sensor) where !sensors.contains(sensor) {
+    for sensor in operators.values.flatMap(\.templates).map(\.sensor) where !sensors.contains(sensor) {
       sensors.append(sensor)
-      let prints: [Secret] = try await vault.gallery(of: Array(bags.keys), for: sensor).flatMap(\.prints)
+      let prints: [Secret] = try await vault.gallery(of: Array(operators.keys), for: sensor).flatMap(\.prints)
       handles += await reader.handles(among: prints)
     }
     return handles

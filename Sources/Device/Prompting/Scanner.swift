@@ -9,30 +9,31 @@ import Vault
 
 /// The reader as the service loop sees it: it brings the vault's templates and the reader together.
 @ServiceActor
-final class Scanner {
+package final class Scanner {
   /// A chip that fails at every deletion must not be kept failing.
   private static let erasureTries: Int = 3
   private static let longestStop: Duration = .seconds(5)
 
-  private(set) var status: ReaderStatus?
+  package private(set) var status: ReaderStatus?
   /// The last reader that was present, so that a passing fault does not make its fingers look foreign.
-  private(set) var identity: ReaderIdentity?
+  package private(set) var identity: ReaderIdentity?
   var onChange: @ServiceActor () -> Void = {}
 
   /// By a template's id, why it does not open.
-  var damaged: [String: ThumblatchError] = [:]
+  package var damaged: [String: ThumblatchError] = [:]
   var isSurveyDue: Bool = false
-  private(set) lazy var chip: Chip = Chip(reader: reader, vault: vault, stateFolder: stateFolder)
-  let vault: Vault
+  package private(set) lazy var chip: Chip = Chip(reader: reader, vault: vault, stateFolder: stateFolder)
+  let vault: TemplateStore
 
   private let settings: ReaderSettings
   private let stateFolder: String
-  private let audience: Audience
+  private let events: EventHub
   private let firstStatus: Promise<Void> = Promise()
   private var isStarted: Bool = false
   private var scan: Task<Void, Never>?
-  private var lastForgetting: Task<Void, Never>?
-  private var lastSwitch: Task<Void, Never>?
+  private let deletions: SerialTasks = SerialTasks()
+  /// Starting, sleeping and stopping the reader.
+  private let powerChanges: SerialTasks = SerialTasks()
   /// It has been ready since it was last absent.
   private var hasArrived: Bool = false
   private var erasureTriesLeft: Int = 0
@@ -41,13 +42,13 @@ final class Scanner {
     ServiceActor.post { self?.update(status) }
   }
 
-  init(settings: Configuration.Settings, vault: Vault, audience: Audience) {
+  package init(settings: Configuration.Settings, vault: TemplateStore, events: EventHub) {
     (self.settings, stateFolder) = (settings.reader, settings.agent.stateDirectory)
-    (self.vault, self.audience) = (vault, audience)
+    (self.vault, self.events) = (vault, events)
   }
 
   /// It returns at the reader's first status, which also comes if opening it hangs.
-  func start(while openVault: @ServiceActor () async -> Void) async {
+  package func start(while openVault: @ServiceActor () async -> Void) async {
     await chip.start()
     wake()
     await openVault()
@@ -57,11 +58,11 @@ final class Scanner {
   }
 
   /// It does not wait long for a driver that may never answer.
-  func stop() async {
+  package func stop() async {
     let done = Promise<Void>()
     ServiceActor.spawn { [self] in
-      await forgetDropped()?.value
-      await inOrder { await $0.stop() }.value
+      await finishForgetting()
+      await powerChanges.add { [reader] in await reader.stop() }.value
       done.resolve(())
     }
     ServiceActor.spawn {
@@ -72,22 +73,22 @@ final class Scanner {
   }
 
   /// A driver that hangs before it has ever opened would do so in a new process too.
-  var needsNewProcess: Bool { status?.isStuck == true && identity != nil }
+  package var needsNewProcess: Bool { status?.isStuck == true && identity != nil }
 
   /// The task ends when the reader is closed.
-  func sleep() -> Task<Void, Never> { inOrder { await $0.sleep() } }
-  func wake() { inOrder { await $0.start() } }
+  package func sleep() -> Task<Void, Never> { powerChanges.add { [reader] in await reader.sleep() } }
+  package func wake() { powerChanges.add { [reader] in await reader.start() } }
 
-  func noteFprintd(isRunning: Bool) {
+  package func noteFprintd(isRunning: Bool) {
     ReaderActor.spawn { [reader] in reader.noteFprintd(isRunning: isRunning) }
   }
 
   /// Whole seconds.
-  var coolingLeft: Int? { status?.coolsUntil.map { max(($0 - .now).secondsRoundedUp, 1) } }
+  package var coolingLeft: Int? { status?.coolsUntil.map { max(($0 - .now).secondsRoundedUp, 1) } }
 
-  var foreignPrints: Int? { status?.identity == nil ? nil : chip.foreign?.count }
+  package var foreignPrints: Int? { status?.identity == nil ? nil : chip.foreign?.count }
 
-  var info: ReaderInfo {
+  package var info: ReaderInfo {
     let present: ReaderIdentity? = status?.identity
     var info = ReaderInfo(
       state: status?.state ?? .absent, simulated: present?.isVirtual ?? false, name: present?.name,
@@ -101,15 +102,15 @@ final class Scanner {
     return info
   }
 
-  var sensor: Sensor? { identity.map { Sensor(driver: $0.driver, device: $0.deviceID) } }
+  package var sensor: Sensor? { identity.map { Sensor(driver: $0.driver, device: $0.deviceID) } }
 
   /// The most fingers that one touch is compared with when no name is given.
-  var searchLimit: Int {
+  package var searchLimit: Int {
     guard identity?.canIdentify != false else { return 1 }
     return settings.searchLimit ?? (identity?.hasLooseThreshold == true ? 10 : 50)
   }
 
-  var ability: ReaderAbility {
+  package var ability: ReaderAbility {
     if let until = status?.coolsUntil, let cause = status?.detail { return .cooling(cause, until: until) }
     guard status?.state == .ready || status?.state == .scanning else {
       return .unavailable(status?.detail ?? ReaderState.noneFound)
@@ -132,7 +133,7 @@ final class Scanner {
         if let finger { try? await vault.noteUse(of: finger.finger, by: finger.operator) }
       } catch {
         guard !Task.isCancelled else { return }
-        audience.tell(Event(.fault) { ($0.id, $0.message) = (prompt, error.message) })
+        events.tell(Event(.fault) { ($0.id, $0.message) = (prompt, error.message) })
         report(.failure(error))
       }
     }
@@ -141,18 +142,18 @@ final class Scanner {
   func disarm() {
     scan?.cancel()
     scan = nil
-    audience.readerStopped()
+    events.readerStopped()
   }
 
   /// Takes the touches of a new finger, after one that shows that it is not enrolled already.
-  func enroll(
+  package func enroll(
     _ finger: Finger, for id: OperatorID, prompt: String, onProgress: @escaping @ServiceActor () -> Void
   ) async throws(ThumblatchError) -> [Secret] {
-    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
     defer { chip.enrollmentEnded() }
     await chip.catchUp()
-    let own: Int = bags[id]?.templates.count { $0.sensor == sensor } ?? 0
-    let people: [OperatorID] = [id] + bags.keys.filter { $0 != id }.sorted()
+    let own: Int = operators[id]?.templates.count { $0.sensor == sensor } ?? 0
+    let people: [OperatorID] = [id] + operators.keys.filter { $0 != id }.sorted()
     if let known = try await match(among: people, limit: own + searchLimit, prompt: prompt) {
       let whose: String =
         known.operator == id ? "as this operator's \(known.finger.rawValue)" : "for another operator"
@@ -164,21 +165,21 @@ final class Scanner {
     }
   }
 
-  /// Follows the vault's commits, also those that failed. The task ends when all so far have been followed.
-  @discardableResult
-  func forgetDropped() -> Task<Void, Never>? {
+  /// Starts to delete from the chip the prints that the vault's commits have dropped, or tried to.
+  package func forgetDropped() {
     let prints: [Secret] = vault.takeDroppedPrints()
-    guard !prints.isEmpty else { return lastForgetting }
-    lastForgetting = ServiceActor.spawn { [self, earlier = lastForgetting] in
-      await earlier?.value
-      await forget(prints)
-    }
-    return lastForgetting
+    if !prints.isEmpty { deletions.add { [self] in await forget(prints) } }
+  }
+
+  /// Returns when every print that has been dropped so far is off the chip, or noted for later.
+  package func finishForgetting() async {
+    forgetDropped()
+    await deletions.finish()
   }
 
   /// Takes prints that the vault does not name off their reader's chip. Returns how many wait for that reader.
   @discardableResult
-  func forget(_ prints: [Secret]) async -> Int {
+  package func forget(_ prints: [Secret]) async -> Int {
     let waiting: Int = await chip.forget(prints)
     guard waiting > 0 else { return 0 }
     // The reader may have come back before they were noted.
@@ -188,14 +189,14 @@ final class Scanner {
   }
 
   /// Nil for a miss, and without a touch where there is nothing to compare with.
-  func match(
+  package func match(
     among people: [OperatorID], limit: Int = .max, prompt: String
   ) async throws(ThumblatchError) -> EnrolledFinger? {
     let fingers: [EnrolledFinger] = try await gallery(of: people, limit: limit)
     // Whoever enrolls a lost finger again must not be told that the chip has lost it.
-    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
+    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
     let working: [EnrolledFinger] = fingers.filter { finger in
-      bags[finger.operator]?.templates.contains { $0.finger == finger.finger && canCheck($0) } == true
+      operators[finger.operator]?.templates.contains { $0.finger == finger.finger && canCheck($0) } == true
     }
     return working.isEmpty ? nil : try await match(working, prompt: prompt)
   }
@@ -207,16 +208,6 @@ final class Scanner {
     let fingers: [EnrolledFinger] = try await gallery(of: people, limit: .max)
     try await requireWorkingFinger(among: people)
     return try await match(fingers, prompt: prompt)
-  }
-
-  @discardableResult
-  private func inOrder(_ step: @escaping @Sendable (Reader) async -> Void) -> Task<Void, Never> {
-    let task: Task<Void, Never> = ServiceActor.spawn { [earlier = lastSwitch, reader] in
-      await earlier?.value
-      await step(reader)
-    }
-    lastSwitch = task
-    return task
   }
 
   private func match(_ gallery: [EnrolledFinger], prompt: String) async throws(ThumblatchError)
@@ -236,15 +227,15 @@ final class Scanner {
     let ended = Promise<Void>()
     defer {
       ended.resolve(())
-      if !Task.isCancelled { audience.readerStopped() }
+      if !Task.isCancelled { events.readerStopped() }
     }
     do {
       return try await withTaskCancellationHandler { () throws(ReaderError) -> Value in
-        try await call { [audience] progress in
+        try await call { [events] progress in
           ServiceActor.post {
             guard ended.resolved == nil else { return }
             if case .stage = progress { onProgress() }
-            audience.tell(Event(progress, prompt: prompt))
+            events.tell(Event(progress, prompt: prompt))
           }
         }
       } onCancel: {
@@ -267,9 +258,9 @@ final class Scanner {
       }
       // Whoever was told to touch must hear that it is no use.
       if old == .scanning, new.state != .ready {
-        audience.tellEveryone(event)
+        events.tellEveryone(event)
       } else {
-        audience.tellWatchers(event)
+        events.tellWatchers(event)
       }
     }
     // A gate that heard of the reader before the vault is open would try to save its empty counters.
@@ -308,7 +299,7 @@ extension Event {
 }
 
 extension ThumblatchError {
-  init(fromReader error: any Error) {
+  package init(fromReader error: any Error) {
     switch error as? ReaderError {
     case .cancelled, nil: self.init(.cancelled, "The scan was cancelled.")
     case .unavailable(let cause): self.init(.readerUnavailable, cause)

@@ -5,28 +5,28 @@ import Vault
 
 /// Tells watchers whose fingers have changed, whatever changed them.
 @ServiceActor
-final class EnrollmentEvents {
+package final class EnrollmentEvents {
   private let vault: Vault
-  private let audience: Audience
+  private let events: EventHub
   private var last: Vault.Snapshot
 
-  init(vault: Vault, audience: Audience) {
-    (self.vault, self.audience, last) = (vault, audience, vault.snapshot)
+  package init(vault: Vault, events: EventHub) {
+    (self.vault, self.events, last) = (vault, events, vault.snapshot)
   }
 
-  func update() {
+  package func update() {
     let (before, now): (Vault.Snapshot, Vault.Snapshot) = (last, vault.snapshot)
     last = now
     guard before.opening == now.opening, before.revision != now.revision,
       let old = try? before.catalog.get().operators, let new = try? now.catalog.get().operators
     else { return }
-    func templates(_ bag: OperatorBag?) -> [String] { bag?.templates.map(\.id) ?? [] }
+    func templates(_ stored: StoredOperator?) -> [String] { stored?.templates.map(\.id) ?? [] }
     // Every change of fingers raises the epoch, which is quicker to compare.
-    let changed: [OperatorID: OperatorBag] = new.merging(old) { new, _ in new }.filter { id, _ in
+    let changed: [OperatorID: StoredOperator] = new.merging(old) { new, _ in new }.filter { id, _ in
       old[id]?.setEpoch != new[id]?.setEpoch && templates(old[id]) != templates(new[id])
     }
     for name in changed.values.map(\.name).sorted() {
-      audience.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
+      events.tellWatchers(Event(.enrollmentChanged) { $0.operator = name.description })
     }
   }
 }

@@ -10,16 +10,18 @@ extension Scanner {
   private static let surveyDelay: Duration = .seconds(2)
 
   /// Whether the present reader can check this finger, as far as is known.
-  func canCheck(_ template: Template) -> Bool { template.sensor == sensor && staleness(of: template) == nil }
+  package func canCheck(_ template: Template) -> Bool {
+    template.sensor == sensor && staleness(of: template) == nil
+  }
 
-  func staleFingers(in bag: OperatorBag) -> [StaleFinger] {
-    bag.templates.compactMap { template in
+  package func staleFingers(in stored: StoredOperator) -> [StaleFinger] {
+    stored.templates.compactMap { template in
       staleness(of: template).map { StaleFinger(finger: template.finger, reason: $0) }
     }
   }
 
   /// Reads every template, and compares a chip that is not in use with them.
-  func survey() async throws(ThumblatchError) {
+  package func survey() async throws(ThumblatchError) {
     damaged = try await vault.damagedTemplates(of: Array(vault.catalog().operators.keys))
     guard [.ready, .cooling].contains(status?.state), identity?.matchesOnChip == true, let sensor else {
       return
@@ -63,8 +65,8 @@ extension Scanner {
   }
 
   private func templates(of people: [OperatorID]) throws(ThumblatchError) -> [Template] {
-    let bags: [OperatorID: OperatorBag] = try vault.catalog().operators
-    return people.flatMap { bags[$0]?.templates ?? [] }.filter { $0.sensor == sensor }
+    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
+    return people.flatMap { operators[$0]?.templates ?? [] }.filter { $0.sensor == sensor }
   }
 
   private func staleness(of template: Template) -> StaleReason? {

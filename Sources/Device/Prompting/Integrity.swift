@@ -5,7 +5,7 @@ import Vault
 
 /// Finds out what weakens the device. The gate decides what follows from it.
 @ServiceActor
-struct Integrity {
+package struct Integrity {
   private static let secureBootVariable: String =
     "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
@@ -14,13 +14,13 @@ struct Integrity {
   private let isMemoryLocked: Bool
   private let hasSecureBoot: Bool
 
-  init(vault: Vault, scanner: Scanner, isMemoryLocked: Bool) {
+  package init(vault: Vault, scanner: Scanner, isMemoryLocked: Bool) {
     (self.vault, self.scanner, self.isMemoryLocked) = (vault, scanner, isMemoryLocked)
     // Four bytes of attributes, then the value.
     hasSecureBoot = (try? Files.read(Self.secureBootVariable, limit: 5))?.dropFirst(4) == [1]
   }
 
-  var weaknesses: [Weakness] { Weakness.allCases.filter(has) }
+  package var weaknesses: [Weakness] { Weakness.allCases.filter(has) }
 
   func has(_ weakness: Weakness) -> Bool {
     switch weakness {

@@ -5,16 +5,18 @@ import ThumblatchAPI
 import ThumblatchModel
 import VarlinkServer
 
-typealias Call = VarlinkServer.Call<Caller>
+package typealias Call = VarlinkCall<Caller>
 
 /// The gate's questions and answers as async calls.
 extension GateRunner {
   /// Asks the gate, and through it the person, if that is needed.
-  func authorize(_ deed: Deed, purpose: String = "", for call: Call) async throws(ThumblatchError) -> Grant {
+  package func authorize(_ deed: Deed, purpose: String = "", for call: Call) async throws(ThumblatchError)
+    -> Grant
+  {
     let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
     if current.storageFailure != nil {
       save(gate.tallies, revoking: false)
-      await lastWrite?.value
+      await writes.finish()
     }
     let request: Request = try request(deed, purpose: purpose, for: call)
     let answer: Promise<Result<Ticket, ThumblatchError>> = submit(
@@ -37,7 +39,7 @@ extension GateRunner {
   }
 
   /// Holds the prompt for an enrollment while `work` drives the reader, and hands the grant back.
-  func capture(
+  package func capture(
     under grant: consuming Grant, purpose: String, for call: Call,
     work: @escaping @ServiceActor (_ prompt: String) async -> ThumblatchError?
   ) async throws(ThumblatchError) -> Grant {
@@ -59,33 +61,31 @@ extension GateRunner {
   }
 
   /// Tries a PIN in a prompt. Nil if it was right.
-  func offer(_ pin: Secret, from id: OperatorID?, to prompt: String, by caller: Caller) async
+  package func offer(_ pin: Secret, from id: OperatorID?, to prompt: String, by caller: Caller) async
     -> ThumblatchError?
   {
     guard let id else {
       return ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
     }
-    let attempt: Task<ThumblatchError?, Never> = ServiceActor.spawn { [self, earlier = lastPIN] in
-      _ = await earlier?.value
-      return await reply { call in
+    let attempt: Task<ThumblatchError?, Never> = pinChecks.add { [self] in
+      await reply { call in
         pins[call] = pin
         return .pinOffered(call, prompt: prompt, id, by: caller)
       }
     }
-    lastPIN = attempt
     return await attempt.value
   }
 
-  func cancel(prompt: String, by caller: Caller) async throws(ThumblatchError) {
+  package func cancel(prompt: String, by caller: Caller) async throws(ThumblatchError) {
     if let error = await reply(to: { .cancel($0, prompt: prompt, by: caller) }) { throw error }
   }
 
   /// Throws if the device locked, or the prover's fingers or role changed, since the grant. Call it after the
   /// last `await`, before anything is handed out.
-  func confirm(_ terms: Terms) throws(ThumblatchError) { try current.confirm(terms) }
+  package func confirm(_ terms: Terms) throws(ThumblatchError) { try current.confirm(terms) }
 
   /// Who gave the proof. Of several people, the last.
-  func proved(_ terms: Terms) throws -> Proved {
+  package func proved(_ terms: Terms) throws -> Proved {
     guard let proof = terms.proofs.last, let name = name(of: proof.operator) else {
       throw ThumblatchError(.notFound, "The operator who gave the proof has been removed.")
     }
@@ -95,7 +95,7 @@ extension GateRunner {
   /// Nothing is done on a proof until the log has it.
   private func confirmLogged(_ terms: Terms) async throws(ThumblatchError) {
     let unlogged: ThumblatchError? = await lastProofLogged?.value() ?? nil
-    await lastWrite?.value
+    await writes.finish()
     if let failure = unlogged ?? gate.storageFailure {
       if case .unlock = terms.deed { send(.lock) }
       throw failure
@@ -116,7 +116,7 @@ extension GateRunner {
   > {
     let answer = Promise<Result<Ticket, ThumblatchError>>()
     answers[id] = answer
-    audience.add(call: id, call.emit)
+    events.add(call: id, call.emit)
     send(event)
     return answer
   }
@@ -136,7 +136,7 @@ extension GateRunner {
 }
 
 extension PromptOptions {
-  func promptTime() throws(ThumblatchError) -> Duration? {
+  package func promptTime() throws(ThumblatchError) -> Duration? {
     guard let timeout else { return nil }
     guard timeout > 0, timeout <= Double(Limits.longestPrompt.secondsRoundedUp) else {
       throw ThumblatchError(
@@ -147,5 +147,6 @@ extension PromptOptions {
 }
 
 extension ThumblatchError {
-  static let callerLeft: ThumblatchError = ThumblatchError(.cancelled, "The app that asked has gone away.")
+  package static let callerLeft: ThumblatchError = ThumblatchError(
+    .cancelled, "The app that asked has gone away.")
 }

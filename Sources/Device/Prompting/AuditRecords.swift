@@ -5,7 +5,7 @@ import Vault
 
 /// What the audit log says of the gate's effects.
 extension AuditRecord {
-  init(_ recognition: Recognition) {
+  package init(_ recognition: Recognition) {
     self.init(.recognised)
     describe(recognition.origin)
     (self.operator, method) = (recognition.operator.rawValue, recognition.method)

@@ -7,7 +7,7 @@ import ThumblatchModel
 
 /// Counts what happens since the agent started. It has no timer, and its labels are words of the program's own.
 @ServiceActor
-final class Meter {
+package final class Meter {
   private static let machineTimes: Histogram = Histogram(bounds: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30])
   private static let humanTimes: Histogram = Histogram(bounds: [0.5, 1, 2, 4, 8, 15, 30, 60])
 
@@ -25,7 +25,7 @@ final class Meter {
     }
   }
 
-  func note(_ event: Gate.Event, _ effects: [Gate.Effect]) {
+  package func note(_ event: Gate.Event, _ effects: [Gate.Effect]) {
     if case .scanned(_, let verdict) = event { noteProof("finger", verdict.map { $0 != nil }) }
     if case .pinChecked(_, let verdict) = event { noteProof("pin", verdict) }
     for effect in effects {
@@ -36,7 +36,7 @@ final class Meter {
     }
   }
 
-  func noteCall(of method: String, error: ErrorCode?, taking time: Duration) {
+  package func noteCall(of method: String, error: ErrorCode?, taking time: Duration) {
     // A watch lasts as long as its app.
     guard method != Watch.methodName else { return }
     let blank: Histogram = Self.machineTimes
@@ -44,7 +44,7 @@ final class Meter {
     callTimes[["method": method], default: blank].add(time)
   }
 
-  func write(to page: inout Exposition) {
+  package func write(to page: inout Exposition) {
     page.counter("proofs_total", "Fingers and PINs that were checked.", proofs)
     page.counter("prompts_total", "Prompts that ended.", prompts)
     page.histogram("prompt_duration_seconds", "From a prompt's opening to its grant.", [[:]: grantTimes])

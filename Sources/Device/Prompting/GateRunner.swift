@@ -8,22 +8,22 @@ import Vault
 
 /// Feeds the gate its events and the time, and carries out its effects. It decides nothing.
 @ServiceActor
-final class GateRunner {
-  var onSessionEnd: @ServiceActor () -> Void = {}
+package final class GateRunner {
+  package var onSessionEnd: @ServiceActor () -> Void = {}
 
   let vault: Vault
-  let scanner: Scanner
-  let audience: Audience
-  let meter: Meter = Meter()
-  var gate: Gate
+  package let scanner: Scanner
+  let events: EventHub
+  package let meter: Meter = Meter()
+  package internal(set) var gate: Gate
   var answers: [CallID: Promise<Result<Ticket, ThumblatchError>>] = [:]
   var replies: [CallID: Promise<ThumblatchError?>] = [:]
   var pins: [CallID: Secret] = [:]
-  /// The last of the writes that effects asked for. Each waits for the one before.
-  private(set) var lastWrite: Task<Void, Never>?
+  /// The writes to the vault that effects asked for.
+  package let writes: SerialTasks = SerialTasks(isUrgent: true)
   private(set) var lastProofLogged: Promise<ThumblatchError?>?
   /// PINs are checked one after the other.
-  var lastPIN: Task<ThumblatchError?, Never>?
+  let pinChecks: SerialTasks = SerialTasks()
 
   private let integrity: Integrity
   private var lastCall: CallID = 0
@@ -35,11 +35,13 @@ final class GateRunner {
       isRevoked: Bool
     )?
 
-  init(settings: Gate.Settings, vault: Vault, scanner: Scanner, audience: Audience, integrity: Integrity)
+  package init(
+    settings: Gate.Settings, vault: Vault, scanner: Scanner, events: EventHub, integrity: Integrity
+  )
     throws(SystemError)
   {
     self.integrity = integrity
-    (self.vault, self.scanner, self.audience) = (vault, scanner, audience)
+    (self.vault, self.scanner, self.events) = (vault, scanner, events)
     gate = Gate(settings: settings)
     alarm = try Alarm { [weak self] in self?.send(.tick) }
     wakeWatch = try WakeWatch { [weak self] in self?.send(.tick) }
@@ -47,18 +49,18 @@ final class GateRunner {
   }
 
   /// The gate as of this moment.
-  var current: Gate {
+  package var current: Gate {
     send(.tick)
     return gate
   }
 
-  func nextCall() -> CallID {
+  package func nextCall() -> CallID {
     lastCall += 1
     return lastCall
   }
 
-  func send(_ event: Gate.Event) {
-    for event in news() + [event] {
+  package func send(_ event: Gate.Event) {
+    for event in changesSinceLastEvent() + [event] {
       let epoch: UInt64 = gate.sessionEpoch
       let effects: [Gate.Effect] = gate.handle(event, at: .now)
       meter.note(event, effects)
@@ -72,7 +74,7 @@ final class GateRunner {
   }
 
   /// What changed in the vault and the reader since the gate's last event.
-  private func news() -> [Gate.Event] {
+  private func changesSinceLastEvent() -> [Gate.Event] {
     let snapshot: Vault.Snapshot = vault.snapshot
     let catalog: Catalog? = try? snapshot.catalog.get()
     // Only the refused ones, since looking for a debugger takes time.
@@ -80,27 +82,27 @@ final class GateRunner {
     let (sensor, ability, isRevoked) = (scanner.sensor, scanner.ability, catalog?.isRevoked == true)
     defer { known = (snapshot.opening, snapshot.revision, sensor, ability, weaknesses, isRevoked) }
     func roster() -> [OperatorID: Profile] { catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:] }
-    var events: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
-    if known?.weaknesses != weaknesses { events.append(.weaknessesFound(weaknesses)) }
-    if known?.isRevoked != isRevoked { events.append(.revocationChanged(isRevoked)) }
+    var news: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
+    if known?.weaknesses != weaknesses { news.append(.weaknessesFound(weaknesses)) }
+    if known?.isRevoked != isRevoked { news.append(.revocationChanged(isRevoked)) }
     if known?.opening != snapshot.opening {
-      events.append(.vaultOpened(snapshot.opening, roster(), catalog?.counters ?? [:]))
+      news.append(.vaultOpened(snapshot.opening, roster(), catalog?.counters ?? [:]))
     } else if known?.revision != snapshot.revision || known?.sensor != sensor {
-      events.append(.rosterChanged(roster()))
+      news.append(.rosterChanged(roster()))
     }
-    return events
+    return news
   }
 
   private func perform(_ effect: Gate.Effect) {
     switch effect {
     case .answer(let call, let result):
-      audience.remove(call)
+      events.remove(call)
       answers.removeValue(forKey: call)?.resolve(result)
     case .reply(let call, let error):
       pins[call] = nil
       replies.removeValue(forKey: call)?.resolve(error)
-    case .opened(let view): audience.open(event(for: view), for: view.calls)
-    case .joined(let call, let view): audience.join(call, to: event(for: view))
+    case .opened(let view): events.open(event(for: view), for: view.calls)
+    case .joined(let call, let view): events.join(call, to: event(for: view))
     case .arm(let scan, let prompt, let people):
       scanner.arm(for: people, prompt: prompt) { [self] in send(.scanned(scan, $0)) }
     case .disarm: scanner.disarm()
@@ -108,29 +110,29 @@ final class GateRunner {
     case .save(let tallies, let revoking): save(tallies, revoking: revoking)
     case .missed(let miss):
       log(AuditRecord.records(of: miss))
-      audience.tell(Event(.miss) { ($0.id, $0.method) = (miss.prompt, miss.method) })
+      events.tell(Event(.miss) { ($0.id, $0.method) = (miss.prompt, miss.method) })
     case .recognised(let recognition): log([AuditRecord(recognition)])
     case .accepted(let prompt, let id, let method):
-      audience.tell(Event(.accepted) { ($0.id, $0.operator, $0.method) = (prompt, name(of: id), method) })
-    case .repeated(let prompt): audience.tell(Event(.repeated) { $0.id = prompt })
+      events.tell(Event(.accepted) { ($0.id, $0.operator, $0.method) = (prompt, name(of: id), method) })
+    case .repeated(let prompt): events.tell(Event(.repeated) { $0.id = prompt })
     case .proved(let terms): lastProofLogged = log(AuditRecord.records(ofProofsIn: terms))
     case .ended(let prompt, let error):
-      audience.tellWatchers(
+      events.tellWatchers(
         Event(.promptEnded) { ($0.id, $0.outcome) = (prompt, error?.code.rawValue ?? "granted") })
     case .unlocked(let proof):
-      audience.tellWatchers(
+      events.tellWatchers(
         Event(.unlocked) { ($0.operator, $0.method) = (name(of: proof.operator), proof.method) })
     case .locked(let reason):
       log([AuditRecord(.lock) { $0.detail = reason.rawValue }])
-      audience.tellWatchers(Event(.locked) { $0.reason = reason.rawValue })
+      events.tellWatchers(Event(.locked) { $0.reason = reason.rawValue })
     }
   }
 
-  func name(of id: OperatorID?) -> String? {
+  package func name(of id: OperatorID?) -> String? {
     id.flatMap { try? vault.catalog().operators[$0]?.name.description }
   }
 
-  func event(for view: PromptView) -> Event {
+  package func event(for view: PromptView) -> Event {
     Event(.prompt) { event in
       (event.id, event.purpose, event.methods) = (view.id, view.purpose, view.methods)
       (event.operator, event.role) = (name(of: view.operator), view.role)
@@ -151,7 +153,7 @@ final class GateRunner {
   }
 
   func save(_ tallies: Tallies, revoking: Bool) {
-    write { [self] in
+    writes.add { [self] in
       do throws(ThumblatchError) {
         try await vault.save(tallies, revoking: revoking)
         send(.saved(revision: tallies.revision, nil))
@@ -163,9 +165,9 @@ final class GateRunner {
 
   /// The promise says why the records were not written.
   @discardableResult
-  func log(_ records: [AuditRecord]) -> Promise<ThumblatchError?> {
+  package func log(_ records: [AuditRecord]) -> Promise<ThumblatchError?> {
     let failure = Promise<ThumblatchError?>()
-    write { [self] in
+    writes.add { [self] in
       do throws(ThumblatchError) {
         try await vault.record(records)
         failure.resolve(nil)
@@ -178,15 +180,9 @@ final class GateRunner {
     return failure
   }
 
-  private func write(_ body: @escaping @ServiceActor () async -> Void) {
-    lastWrite = ServiceActor.spawn(isUrgent: true) { [earlier = lastWrite] in
-      await earlier?.value
-      await body()
-    }
-  }
 }
 
-extension OperatorBag {
+extension StoredOperator {
   /// With no reader, every finger counts, so that the reader is named as what is missing.
   fileprivate func profile(on sensor: Sensor?) -> Profile {
     Profile(

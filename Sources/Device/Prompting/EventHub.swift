@@ -2,24 +2,26 @@ import EventLoop
 import Gatekeeper
 import ThumblatchAPI
 
-/// Who hears what: a call hears its own prompt, and watchers hear everything.
+/// Delivers events. A call gets the events of the prompt that it waits in, and a watcher gets all that it may see.
 @ServiceActor
-final class Audience {
-  typealias Listener = @ServiceActor (Event) -> Void
+package final class EventHub {
+  package typealias Listener = @ServiceActor (Event) -> Void
 
   private var calls: [CallID: (listener: Listener, prompt: String?)] = [:]
   private var watchers: [CallID: (listener: Listener, caller: Caller)] = [:]
   /// The prompt for which the reader now waits. Whoever joins it is told so.
   private var touchWanted: String?
 
+  package init() {}
+
   func add(call: CallID, _ listener: @escaping Listener) { calls[call] = (listener, nil) }
 
-  func add(watcher: CallID, of caller: Caller, _ listener: @escaping Listener, openPrompt: Event?) {
+  package func add(watcher: CallID, of caller: Caller, _ listener: @escaping Listener, openPrompt: Event?) {
     watchers[watcher] = (listener, caller)
     if let openPrompt { catchUp(listener, with: openPrompt) }
   }
 
-  func remove(_ id: CallID) {
+  package func remove(_ id: CallID) {
     calls[id] = nil
     watchers[id] = nil
   }
@@ -48,7 +50,7 @@ final class Audience {
     tellWatchers(event)
   }
 
-  func tellWatchers(_ event: Event, where mayHear: (Caller) -> Bool = { _ in true }) {
+  package func tellWatchers(_ event: Event, where mayHear: (Caller) -> Bool = { _ in true }) {
     for watcher in watchers.values where mayHear(watcher.caller) { watcher.listener(event) }
   }
 
