@@ -2,8 +2,6 @@
 import Glibc
 import PackageDescription
 
-// A module imports only modules in the rows below its own; docs/architecture.md has the table.
-
 let settings: [SwiftSetting] = [
   .enableUpcomingFeature("ExistentialAny"),
   .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
@@ -13,8 +11,8 @@ func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
   .systemLibrary(name: name, path: "CInterop/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
 }
 
-func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
-  .target(name: name, dependencies: dependencies, swiftSettings: settings)
+func module(_ name: String, in group: String = ".", _ dependencies: [Target.Dependency] = []) -> Target {
+  .target(name: name, dependencies: dependencies, path: "Sources/\(group)/\(name)", swiftSettings: settings)
 }
 
 func program(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
@@ -31,21 +29,17 @@ let model: Target.Dependency = "ThumblatchModel"
 
 let fuzzed: [Target.Dependency] = [
   "Agent", "Audit", "Backends", "BackendWire", "Bridge", "Configuration", "Cryptography", "EventLoop",
-  "Gatekeeper", "HTTP", "HTTPServer", "Posix", "TestSupport", "ThumblatchAPI", "VarlinkServer", "Vault",
+  "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Staff", "TestSupport", "ThumblatchAPI",
+  "VarlinkServer",
+  "Vault",
   model,
 ]
 
-let package: Package = Package(
-  name: "thumblatch",
-  products: [
-    .executable(name: "thumblatchd", targets: ["thumblatchd"]),
-    .executable(name: "thumblatch", targets: ["thumblatch"]),
-    .executable(name: "thumblatch-backend", targets: ["thumblatch-backend"]),
-    .library(name: "ThumblatchClient", targets: ["ThumblatchClient"]),
-  ],
-  targets: [
-    // Row 6
-    program("thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Systemd", model]),
+/// A target may depend only on targets in the layers below its own.
+let layers: [[Target]] = [
+  [
+    program(
+      "thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Staff", "Systemd", model]),
     program(
       "thumblatch",
       [
@@ -55,14 +49,14 @@ let package: Package = Package(
       ]),
     program(
       "thumblatch-backend", ["Arguments", "Audit", "BackendWire", "Fleet", "Posix", model]),
-
-    // Row 5
+  ],
+  [
     module(
       "Agent",
       [
-        "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper",
-        "Exposition", "HTTP", "Logind",
-        "Posix", "Prompting", "QRCode", "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+        "Accounts", "Audit", "Configuration", "EventLoop", "Exposition", "Gatekeeper", "HTTP", "Items",
+        "Logind", "Payments", "Posix", "Prompting", "Remote", "Staff", "ThumblatchAPI", "VarlinkServer",
+        "Vault", model,
       ]),
     module("Console", ["Audit", "CLinux", "Curses", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
@@ -78,15 +72,49 @@ let package: Package = Package(
         "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
         "Exposition", model,
       ]),
-
-    .target(
-      name: "Prompting",
-      dependencies: [
+  ],
+  [
+    module(
+      "Remote", in: "Device",
+      [
+        "Accounts", "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop",
+        "Gatekeeper", "Payments", "Posix", "Prompting", "ThumblatchAPI", "Vault", model,
+      ])
+  ],
+  [
+    module(
+      "Items", in: "Device",
+      ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "ThumblatchAPI", "Vault", model]),
+    module(
+      "Payments", in: "Device",
+      [
+        "Accounts", "Backends", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "Posix",
+        "Prompting", "ThumblatchAPI", "Vault", model,
+      ]),
+    module(
+      "Staff", in: "Device",
+      [
+        "Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "Reader", "ThumblatchAPI",
+        "Vault", model,
+      ]),
+  ],
+  [
+    module(
+      "Accounts", in: "Device",
+      [
+        "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
+        "Posix", "Prompting", "QRCode", "ThumblatchAPI", "Vault", model,
+      ])
+  ],
+  [
+    module(
+      "Prompting", in: "Device",
+      [
         "Audit", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper", "Posix", "Reader",
         "ThumblatchAPI", "VarlinkServer", "Vault", model,
-      ], path: "Sources/Device/Prompting", swiftSettings: settings),
-
-    // Row 4
+      ])
+  ],
+  [
     module(
       "Backends",
       ["BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP", "Posix", model]),
@@ -97,9 +125,12 @@ let package: Package = Package(
     module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
     module(
       "Vault",
-      ["Audit", "BackendWire", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM", model]),
-
-    // Row 3
+      [
+        "Audit", "BackendWire", "CGLib", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM",
+        model,
+      ]),
+  ],
+  [
     module("Arguments", ["Posix", model]),
     module("Audit", ["Cryptography", model]),
     module("BackendWire", ["Cryptography", model]),
@@ -111,8 +142,8 @@ let package: Package = Package(
     module("Logind", ["CGIO", "EventLoop", "Posix", model]),
     module("Systemd", ["CSystemd", "EventLoop", "Posix", model]),
     module("ThumblatchAPI", [model]),
-
-    // Row 2
+  ],
+  [
     module("Cryptography", ["CArgon2", "COpenSSL", "Posix", model]),
     module("Curses", ["CCurses", model]),
     module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
@@ -121,13 +152,17 @@ let package: Package = Package(
     module("QRCode", ["CQREncode"]),
     module("SQLite", ["CSQLite", model]),
     module("TPM", ["CTSS", model]),
-
-    // Row 1, where each may import those after it
-    module("Posix", ["CLinux", "ThumblatchSystem", model]),
-    module("ThumblatchSystem", [model]),
-    module("ThumblatchModel"),
-
-    // Row 0
+  ],
+  [
+    module("Posix", ["CLinux", "ThumblatchSystem", model])
+  ],
+  [
+    module("ThumblatchSystem", [model])
+  ],
+  [
+    module("ThumblatchModel")
+  ],
+  [
     system("CArgon2", apt: "libargon2-dev"),
     system("CCurl", apt: "libcurl4-openssl-dev"),
     system("CCurses", apt: "libncurses-dev"),
@@ -145,7 +180,31 @@ let package: Package = Package(
     .target(name: "CAdminPage", path: "CInterop/CAdminPage"),
     .target(name: "CKioskFiles", path: "CInterop/CKioskFiles"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
+  ],
+]
 
+// A dependency within a layer, or upward, stops every build here. That a module imports only what is listed for it
+// is checked by .ci/run.
+for (depth, layer) in layers.enumerated() {
+  let below: Set<String> = Set(layers.dropFirst(depth + 1).joined().map(\.name))
+  for target in layer {
+    for dependency in target.dependencies {
+      guard case .byNameItem(let name, _) = dependency, below.contains(name) else {
+        fatalError("\(target.name) depends on \(dependency), which is not in a layer below it.")
+      }
+    }
+  }
+}
+
+let package: Package = Package(
+  name: "thumblatch",
+  products: [
+    .executable(name: "thumblatchd", targets: ["thumblatchd"]),
+    .executable(name: "thumblatch", targets: ["thumblatch"]),
+    .executable(name: "thumblatch-backend", targets: ["thumblatch-backend"]),
+    .library(name: "ThumblatchClient", targets: ["ThumblatchClient"]),
+  ],
+  targets: layers.flatMap { $0 } + [
     .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),
     tests("ThumblatchAPI", [model]),
     tests("Arguments", ["Posix", model]),
@@ -158,6 +217,12 @@ let package: Package = Package(
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),
     tests("TPM", ["Cryptography", "Posix", model]),
+    .testTarget(
+      name: "FeatureTests",
+      dependencies: [
+        "Accounts", "Configuration", "EventLoop", "Fleet", "Gatekeeper", "HTTPServer", "Items", "Payments",
+        "Prompting", "Remote", "Staff", "TestSupport", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+      ], swiftSettings: settings),
     .testTarget(name: "FuzzTests", dependencies: fuzzed, swiftSettings: settings),
   ]
 )

@@ -1,37 +1,36 @@
+import Accounts
 import Audit
 import Configuration
 import EventLoop
 import Gatekeeper
+import Items
 import Logind
+import Payments
 import Posix
 import Prompting
+import Remote
+import Staff
 import ThumblatchModel
 import VarlinkServer
 import Vault
 
-/// The running agent: its parts, wired together. Its use cases are in extensions, one file for each area.
+/// The running agent. It makes the features, gives each what it needs, and serves their routes.
 @ServiceActor
 public final class Agent {
-  private(set) var settings: Settings
-  let configurationPath: String
-  let vault: Vault
-  let events: EventHub
-  let scanner: Scanner
-  let systemBus: SystemBus = SystemBus()
-  let integrity: Integrity
   let runner: GateRunner
-  let schedule: Schedule
-  let accounts: Accounts
-  let tokens: AccessTokens
-  let deviceClients: DeviceClients
-  let browserSignIns: BrowserSignIns = BrowserSignIns()
-  let fingerReports: FingerReports
-  let settlement: Settlement
-  let paymentHistory: PaymentHistory
-  let payments: Payments
-  let push: PushService
-  let changes: ChangeNotifier = ChangeNotifier()
-  private let retention: Retention
+  private let settings: LiveSettings
+  private let configurationPath: String
+  private let vault: Vault
+  private let events: EventHub = EventHub()
+  private let changes: ChangeNotifier = ChangeNotifier()
+  private let systemBus: SystemBus = SystemBus()
+  private let scanner: Scanner
+  private let integrity: Integrity
+  private let accounts: Accounts
+  private let items: Items
+  private let staff: Staff
+  private let payments: Payments
+  private let remote: Remote
   private var server: Server<Caller>?
   /// The socket's file, unless it is the service manager's.
   private var ownSocket: String?
@@ -44,37 +43,63 @@ public final class Agent {
     return OwnProcess.lockMemory()
   }
 
-  public init(_ settings: Settings, from path: String, isMemoryLocked: Bool) throws {
-    (self.settings, configurationPath) = (settings, path)
-    try Exposure.check(tree: settings.agent.stateDirectory)
-    vault = try Vault(Vault.Settings(settings)) { [changes] in changes.post() }
-    events = EventHub()
-    scanner = Scanner(settings: settings, vault: vault.templates, events: events)
-    integrity = Integrity(vault: vault, scanner: scanner, isMemoryLocked: isMemoryLocked)
-    schedule = try Schedule(vault: vault, events: events, notice: settings.vault.notice)
+  public init(_ loaded: Settings, from path: String, isMemoryLocked: Bool) throws {
+    (settings, configurationPath) = (LiveSettings(loaded), path)
+    try Exposure.check(tree: loaded.agent.stateDirectory)
+    vault = try Vault(Vault.Settings(loaded)) { [changes] in changes.post() }
+    scanner = Scanner(settings: loaded, vault: vault.templates, events: events)
+    integrity = Integrity(vault: vault.readOnly, scanner: scanner, isMemoryLocked: isMemoryLocked)
     runner = try GateRunner(
-      settings: Gate.Settings(settings), vault: vault, scanner: scanner, events: events,
+      settings: Gate.Settings(loaded), vault: vault.proofs, scanner: scanner, events: events,
       integrity: integrity)
-    retention = try Retention(vault: vault, span: settings.retention)
-    accounts = Accounts(settings.backends, runner: runner, events: events)
-    tokens = AccessTokens(vault: vault, runner: runner)
-    deviceClients = DeviceClients(vault: vault, runner: runner, accounts: accounts)
-    let access = BackendAccess(
-      vault: vault, runner: runner, events: events, accounts: accounts, tokens: tokens,
-      deviceClients: deviceClients)
-    let running = RunningPayments()
-    fingerReports = FingerReports(access)
-    settlement = Settlement(access, running: running)
-    paymentHistory = PaymentHistory(access, running: running)
-    payments = Payments(access, running: running, history: paymentHistory, settlement: settlement)
-    push = PushService(access, settlement: settlement) { [scanner] in scanner.status?.state ?? .absent }
-    runner.onSessionEnd = { [vault, tokens, browserSignIns, changes] in
-      tokens.forgetAll()
-      browserSignIns.sessionEnded()
+    accounts = Accounts(
+      vault: vault.logins, signer: vault.deviceSigner, runner: runner, events: events, settings: settings)
+    items = try Items(vault: vault.items, runner: runner, events: events, settings: settings)
+    staff = try Staff(
+      vault: vault.staff, runner: runner, scanner: scanner, settings: settings,
+      willChangeFingers: accounts.fingerReports.prepare)
+    payments = Payments(accounts.access(with: vault.outbox))
+    remote = Remote(
+      accounts.access(with: vault.remote), signer: vault.logins.challengeSigner,
+      settlement: payments.settlement, scanner: scanner, settings: settings)
+    runner.onSessionEnd = { [vault, accounts, changes] in
+      accounts.sessionEnded()
       ServiceActor.spawn { await vault.unloadKey() }
       changes.post()
     }
-    tokens.onLoginEnded = fingerReports.loginEnded
+  }
+
+  /// Every method of the API, with what is done around each call.
+  var servedRoutes: [Route<Caller>] {
+    routes.map { route in
+      // The notification is for what the vault does not announce: a new entry in the audit log, or a date that was set.
+      route.served(openVault: { [vault] in try await vault.openCatalog() }, ended: changes.notify)
+        .lowering { Caller(user: $0.user, standing: .app) }
+        .timed(runner.meter.noteCall)
+    }
+  }
+
+  private var routes: [APIRoute] {
+    let reports = StatusReports(
+      vault: vault, runner: runner, scanner: scanner, events: events, integrity: integrity,
+      schedule: items.schedule,
+      paymentHistory: payments.history, remote: remote, settings: settings)
+    let diagnostics = Diagnostics(
+      vault: vault, runner: runner, scanner: scanner, systemBus: systemBus, integrity: integrity,
+      deviceClients: accounts.deviceClients, settings: settings, configurationPath: configurationPath)
+    return [
+      reports.routes,
+      diagnostics.routes,
+      Metrics(reports: reports, meter: runner.meter, settings: settings).routes,
+      DeviceMaintenance(vault: vault, runner: runner, scanner: scanner, joining: remote.joining).routes,
+      AuditLog(vault: vault.audit, runner: runner).routes,
+      Sessions(vault: vault.readOnly, runner: runner).routes,
+      staff.routes,
+      items.routes,
+      accounts.routes(with: remote.push.signInHooks),
+      payments.routes,
+      remote.routes,
+    ].flatMap { $0 }
   }
 
   /// Opens the vault and the reader, and then the socket, unless one is given. Neither of the first two has to work.
@@ -93,18 +118,18 @@ public final class Agent {
   /// restart, and changes nothing if it throws.
   public func reload() throws -> [String] {
     var next: Settings = try Settings.load(from: configurationPath)
-    let waiting: [String] = next.keepStartSettings(of: settings)
-    guard next != settings else { return waiting }
+    let waiting: [String] = next.keepStartSettings(of: settings.current)
+    guard next != settings.current else { return waiting }
     if next.backends != settings.backends {
-      accounts.configure(next.backends)
-      settlement.backendsChanged()
-      push.backendsChanged()
+      accounts.registry.configure(next.backends)
+      payments.settlement.backendsChanged()
+      remote.push.backendsChanged()
     }
-    (settings, retention.span) = (next, next.retention)
+    settings.current = next
     runner.log([AuditRecord(.reloaded)])
     runner.send(.settingsChanged(Gate.Settings(next)))
     changes.notify()
-    settlement.askAgain()
+    payments.settlement.askAgain()
     return waiting
   }
 
@@ -112,15 +137,15 @@ public final class Agent {
   public var wantsRestart: Bool {
     let gate: Gate = runner.current
     return scanner.needsNewProcess && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
-      && !accounts.hasLocks
+      && !accounts.registry.hasLocks
   }
 
   public func stop() async {
     runner.send(.lock)
-    push.stop()
-    settlement.stop()
+    remote.push.stop()
+    payments.settlement.stop()
     if let ownSocket { try? Files.remove(ownSocket) }
-    await tokens.finishRefreshes()
+    await accounts.tokens.finishRefreshes()
     await runner.writes.finish()
     await scanner.stop()
   }
@@ -128,21 +153,28 @@ public final class Agent {
   /// Everything that follows a change in the session or the vault. The gate learns of it first.
   private func observeChanges() {
     changes.observe { [runner] in runner.send(.tick) }
-    changes.observe(tokens.forgetEnded)
-    changes.observe(EnrollmentEvents(vault: vault, events: events).update)
-    changes.observe(schedule.update)
-    changes.observe(retention.update)
-    changes.observe(push.update)
-    changes.observe(settlement.update)
-    changes.observe(fingerReports.update)
+    changes.observe(accounts.tokens.forgetEnded)
+    changes.observe(EnrollmentEvents(vault: vault.readOnly, events: events).update)
+    changes.observe(items.schedule.update)
+    changes.observe(staff.retention.update)
+    changes.observe(remote.push.update)
+    changes.observe(payments.settlement.update)
+    changes.observe(accounts.fingerReports.update)
     changes.observe { [scanner] in scanner.forgetDropped() }
   }
 
-  /// The vault's contents. A vault that would not open is tried again, so that mending it needs no restart.
-  @discardableResult
-  func openCatalog() async throws(ThumblatchError) -> Catalog {
-    if case .failure = vault.snapshot.catalog { await vault.open() }
-    return try vault.catalog()
+  private func followSystemBus() {
+    systemBus.logind.onSleep = { [runner, scanner] in
+      runner.send(.willSleep)
+      return scanner.sleep()
+    }
+    systemBus.logind.onWake = { [runner, scanner] in
+      runner.send(.tick)
+      scanner.wake()
+    }
+    systemBus.logind.onLock = { [runner] in runner.send(.lock) }
+    systemBus.onFprintdChange = { [scanner] in scanner.noteFprintd(isRunning: $0) }
+    systemBus.start()
   }
 
   private func listen(at path: String) throws -> Descriptor {
@@ -161,31 +193,5 @@ public final class Agent {
     return caller.map(Result.success)
       ?? .failure(
         ThumblatchError(.notPermitted, "Unix user \(peer.user) is not in the group \(settings.agent.group)."))
-  }
-}
-
-extension Vault.Settings {
-  fileprivate init(_ settings: Configuration.Settings) {
-    self.init(
-      folder: settings.agent.stateDirectory, anchor: AnchorKind(rawValue: settings.vault.anchor.rawValue),
-      tcti: settings.vault.tcti)
-    (rekeysOnPIN, auditLimit, pcrs) = (settings.vault.rekeyOnPIN, settings.auditEntries, settings.vault.pcrs)
-    paymentLimit = settings.vault.maxPayments ?? .max
-  }
-}
-
-extension Gate.Settings {
-  fileprivate init(_ settings: Configuration.Settings) {
-    self.init()
-    times = settings.lock
-    selfEnroll = settings.reader.selfEnroll
-    refused = settings.refusedWeaknesses
-    recoveryKey = settings.vault.recoveryKey?.x963
-    for backend in settings.backends {
-      backendUsers[backend.name] = backend.users
-      refreshProofs[backend.name] = backend.refreshProof
-      managerRules[backend.name] = backend.managerRules
-      approvalProofs[backend.name] = backend.approvalProof
-    }
   }
 }

@@ -4,7 +4,7 @@ import ThumblatchModel
 
 /// The technician's console: a full-screen client of the agent's API.
 ///
-/// Its screens are plain functions that put a `Page` to the `Desk` and act on the answer. Only `Layout` knows
+/// Its screens are plain functions that put a `Page` to the `ConsoleSession` and act on the answer. Only `Layout` knows
 /// where anything stands on the terminal.
 public struct Console {
   public struct Settings {
@@ -19,11 +19,11 @@ public struct Console {
     }
   }
 
-  let desk: Desk
+  let desk: ConsoleSession
 
   /// Returns or throws with the terminal restored, and the device locked if the console unlocked it.
   public static func run(_ settings: Settings) throws {
-    let console = Console(desk: try Desk(settings))
+    let console = Console(desk: try ConsoleSession(settings))
     do {
       defer {
         console.desk.release()

@@ -18,7 +18,10 @@ public final class Promise<Value: Sendable> {
   public func value(onCancel: @escaping @ServiceActor () -> Void = {}) async -> Value {
     if let resolved { return resolved }
     return await withTaskCancellationHandler {
-      await withCheckedContinuation { waiters.append($0) }
+      await withCheckedContinuation { waiter in
+        // The task may have left the loop on its way here, and the value may have come meanwhile.
+        if let resolved { waiter.resume(returning: resolved) } else { waiters.append(waiter) }
+      }
     } onCancel: {
       ServiceActor.post(onCancel)
     }

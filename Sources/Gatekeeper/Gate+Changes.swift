@@ -46,7 +46,7 @@ extension Gate {
     case .setPIN(let id):
       // Outside their session, it is the operator's own change if they replace a temporary PIN or offer the old one.
       guard approval == .unstated else { return false }
-      let isTemporary: Bool = roster[id]?.mustChangePIN == true
+      let isTemporary: Bool = profiles[id]?.mustChangePIN == true
       return mayAdminister ? isTemporary && offersPIN : isTemporary || offersPIN
     case .enroll(let id, _), .unenroll(let id, _): return id == sessionOperator && !mayAdminister
     case .setFingerUnlock(let id, _): return id == sessionOperator

@@ -6,8 +6,8 @@ extension Gate {
   func checkAnswerable(_ prompt: Prompt, at now: Instant) throws(ThumblatchError) {
     guard let demand = prompt.demand else { return }
     let people: Int =
-      demand.operator.map { id in roster[id].map { demand.admits(id, $0) } == true ? 1 : 0 }
-      ?? roster.count { demand.admits($0.key, $0.value) && $0.value.canProve }
+      demand.operator.map { id in profiles[id].map { demand.admits(id, $0) } == true ? 1 : 0 }
+      ?? profiles.count { demand.admits($0.key, $0.value) && $0.value.canProve }
     guard people >= demand.people else {
       guard let role = demand.role else { throw ThumblatchError(.notFound, "There is no such operator.") }
       throw ThumblatchError(
@@ -54,9 +54,9 @@ extension Gate {
       return ThumblatchError(.readerUnavailable, cause, action: way)
     }
     if case .faulted(let fault) = prompt.scan { return fault }
-    let fingers: Int = candidates(for: demand).reduce(0) { $0 + (roster[$1]?.fingers ?? 0) }
+    let fingers: Int = candidates(for: demand).reduce(0) { $0 + (profiles[$1]?.fingers ?? 0) }
     guard fingers > 0 else {
-      if demand.operator.flatMap({ roster[$0] })?.fingerUnlock == false {
+      if demand.operator.flatMap({ profiles[$0] })?.fingerUnlock == false {
         return ThumblatchError(
           .notEnrolled, "Finger unlock is switched off for this operator.", action: way ?? ErrorAction.none)
       }
@@ -93,7 +93,7 @@ extension Gate {
   }
 
   func pinObstacle(for id: OperatorID, at now: Instant) -> ThumblatchError? {
-    if roster[id]?.hasPIN == false { return .pinMissing }
+    if profiles[id]?.hasPIN == false { return .pinMissing }
     if isExhausted(.pin(id)) {
       return ThumblatchError(
         .pinBlocked, "The PIN is blocked after ten wrong tries. A technician can unblock it.")
@@ -111,8 +111,8 @@ extension Gate {
 
   /// Whether no other technician could unblock this one.
   func isLastTechnician(_ id: OperatorID) -> Bool {
-    roster[id]?.role == .technician
-      && !roster.contains {
+    profiles[id]?.role == .technician
+      && !profiles.contains {
         $0.key != id && $0.value.role == .technician && $0.value.hasPIN && !lockout[.pin($0.key)].isExhausted
       }
   }
@@ -120,10 +120,11 @@ extension Gate {
   /// The people whose fingers the reader compares. It stops at the first match, so those who are on shift come first.
   func candidates(for demand: Demand) -> [OperatorID] {
     if let id = demand.operator {
-      return roster[id].map { $0.fingers > 0 && $0.fingerUnlock && demand.admits(id, $0) } == true ? [id] : []
+      return profiles[id].map { $0.fingers > 0 && $0.fingerUnlock && demand.admits(id, $0) } == true
+        ? [id] : []
     }
     let people: [OperatorID] =
-      roster.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
+      profiles.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
       .keys.sorted()
     let seen: [(id: OperatorID, at: Instant)] = people.compactMap { id in lastSeen[id].map { (id, $0) } }
     return seen.sorted { $0.at > $1.at }.map(\.id) + people.filter { lastSeen[$0] == nil }

@@ -24,9 +24,9 @@ extension Gate {
       return Demand(proof: proof, operator: current)
     }
     var demand = Demand(proof: proof, operator: named, role: .manager)
-    if settings.managerRules[key.name]?.mustBeAnother == true, roster[current]?.role == .manager {
+    if settings.managerRules[key.name]?.mustBeAnother == true, profiles[current]?.role == .manager {
       demand.excluded = current
-      guard named != current, roster.contains(where: { $0.key != current && $0.value.role == .manager })
+      guard named != current, profiles.contains(where: { $0.key != current && $0.value.role == .manager })
       else {
         throw ThumblatchError(
           .notPermitted, "This payment needs a manager other than the one who asks for it.")

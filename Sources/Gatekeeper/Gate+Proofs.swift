@@ -35,7 +35,7 @@ extension Gate {
     switch verdict {
     case .failure(let fault):
       prompt?.scan = .faulted(fault)
-    case .success(let id?) where roster[id].map { demand.admits(id, $0) } == true:
+    case .success(let id?) where profiles[id].map { demand.admits(id, $0) } == true:
       // A search must not be a way round this person's own lockout.
       if let obstacle = fingerLockout(.finger(id), proof: demand.proof, at: now) {
         note(.finger, of: id, Origin(open.request))
@@ -77,7 +77,7 @@ extension Gate {
     do throws(ThumblatchError) {
       guard let open = prompt, open.id == id else { throw .noSuchPrompt }
       guard let demand = open.demand, demand.proof.factors.contains(.pin) else { throw .fingerOnly }
-      guard let profile = roster[person], demand.admits(person, profile) else {
+      guard let profile = profiles[person], demand.admits(person, profile) else {
         throw ThumblatchError(.notPermitted, "This prompt does not ask for that operator.")
       }
       guard !pinAttempts.values.contains(where: { $0.operator == person }) else {
@@ -120,7 +120,7 @@ extension Gate {
       effects += [.missed(miss), .reply(call, wrong)]
     case .success(true):
       lockout.clear(counter)
-      guard isOpen, let profile = roster[attempt.operator], profile.setEpoch == attempt.setEpoch,
+      guard isOpen, let profile = profiles[attempt.operator], profile.setEpoch == attempt.setEpoch,
         prompt?.demand?.admits(attempt.operator, profile) == true
       else {
         note(.pin, of: attempt.operator, attempt.origin)
@@ -135,7 +135,7 @@ extension Gate {
   private mutating func accept(_ factor: Factor, from id: OperatorID, _ origin: Origin, at now: Instant)
     -> ThumblatchError?
   {
-    guard var open = prompt, let profile = roster[id] else { return .noSuchPrompt }
+    guard var open = prompt, let profile = profiles[id] else { return .noSuchPrompt }
     lastSeen[id] = now
     lockout.clear(.finger(id))
     lockout.clear(.role(profile.role))

@@ -44,7 +44,7 @@ extension Gate {
       return .allow([])
     case .resolve(_, let payer):
       let current: OperatorID = try requireSession()
-      guard current == payer || [.manager, .technician].contains(roster[current]?.role) else {
+      guard current == payer || [.manager, .technician].contains(profiles[current]?.role) else {
         throw ThumblatchError(
           .notPermitted, "Only the operator who approved a payment, a manager or a technician may resolve it."
         )
@@ -99,7 +99,7 @@ extension Gate {
 
   /// A chip is cleared only while it holds no operator's finger.
   func checkSparesFingers(_ deed: Deed) throws(ThumblatchError) {
-    guard deed == .pruneReader(clearsAll: true), roster.values.contains(where: { $0.fingers > 0 }) else {
+    guard deed == .pruneReader(clearsAll: true), profiles.values.contains(where: { $0.fingers > 0 }) else {
       return
     }
     throw ThumblatchError(
@@ -132,7 +132,7 @@ extension Gate {
         .notPermitted, "Changing operators or fingers needs root or a member of the group thumblatch-admin.")
     }
     let current: OperatorID = try requireSession()
-    guard roster[current]?.role == .technician else {
+    guard profiles[current]?.role == .technician else {
       throw ThumblatchError(
         .notPermitted, "Changing operators or fingers needs a technician's session. Unlock as a technician.",
         action: .callTechnician)
@@ -196,7 +196,7 @@ extension Gate {
   }
 
   func proof(by id: OperatorID, _ method: ProofMethod, isFresh: Bool) -> Proof {
-    Proof(operator: id, method: method, setEpoch: roster[id]?.setEpoch ?? -1, isFresh: isFresh)
+    Proof(operator: id, method: method, setEpoch: profiles[id]?.setEpoch ?? -1, isFresh: isFresh)
   }
 }
 

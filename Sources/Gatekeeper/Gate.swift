@@ -22,7 +22,7 @@ public struct Gate {
   }
 
   public private(set) var settings: Settings
-  var roster: [OperatorID: Profile] = [:]
+  var profiles: [OperatorID: Profile] = [:]
   var reader: ReaderAbility = .unavailable(ReaderState.noneFound)
   var weaknesses: Set<Weakness> = []
   var isRevoked: Bool = false
@@ -65,9 +65,9 @@ public struct Gate {
     case .saved(let revision, let error): saved(revision, error, at: now)
     case .vaultOpened(let opening, let stored, let counters):
       lock(.request)
-      (roster, storageFailure) = (stored, nil)
+      (profiles, storageFailure) = (stored, nil)
       lockout.restore(counters, opening: opening, at: now)
-    case .rosterChanged(let roster): update(roster)
+    case .profilesChanged(let profiles): update(profiles)
     case .readerChanged(let ability): update(ability)
     case .settingsChanged(let new): settings = new
     case .weaknessesFound(let found): weaknesses = found
@@ -105,7 +105,7 @@ public struct Gate {
   /// Throws unless the terms still hold. Send `.tick` first.
   public func confirm(_ terms: Terms) throws(ThumblatchError) {
     try checkIntegrity(for: terms.deed)
-    try terms.check(sessionEpoch: sessionEpoch) { id in roster[id].map { ($0.setEpoch, $0.role) } }
+    try terms.check(sessionEpoch: sessionEpoch) { id in profiles[id].map { ($0.setEpoch, $0.role) } }
     try checkSparesFingers(terms.deed)
   }
 
@@ -146,29 +146,29 @@ public struct Gate {
     effects.append(.save(lockout.tallies, revoking: revoking))
   }
 
-  private mutating func update(_ newRoster: [OperatorID: Profile]) {
-    let old: [OperatorID: Profile] = roster
-    roster = newRoster
-    let changed = Set(old.keys.filter { newRoster[$0]?.setEpoch != old[$0]?.setEpoch })
-    for id in changed where newRoster[id] == nil {
+  private mutating func update(_ newProfiles: [OperatorID: Profile]) {
+    let old: [OperatorID: Profile] = profiles
+    profiles = newProfiles
+    let changed = Set(old.keys.filter { newProfiles[$0]?.setEpoch != old[$0]?.setEpoch })
+    for id in changed where newProfiles[id] == nil {
       lockout.clear(.finger(id))
       lockout.clear(.pin(id))
       lastSeen[id] = nil
     }
     // Misses at a PIN that has been reset say nothing about the new one.
-    for id in changed where newRoster[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }
+    for id in changed where newProfiles[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }
     if let id = sessionOperator {
-      if newRoster[id]?.mustChangePIN != false { return lock(.operatorChanged) }
+      if newProfiles[id]?.mustChangePIN != false { return lock(.operatorChanged) }
       if changed.contains(id) { session?.forgetProofs() }
-      if prompt?.request.deed.needsTechnician == true, newRoster[id]?.role != .technician {
+      if prompt?.request.deed.needsTechnician == true, newProfiles[id]?.role != .technician {
         return endPrompt(.roleLost(.technician))
       }
     }
     guard let demand = prompt?.demand else { return }
     if let id = demand.operator, changed.contains(id) { return endPrompt(.proofOutdated) }
-    prompt?.forget(changed.union(old.keys.filter { newRoster[$0]?.role != old[$0]?.role }))
+    prompt?.forget(changed.union(old.keys.filter { newProfiles[$0]?.role != old[$0]?.role }))
     // The reader may be holding templates that are gone.
-    if case .armed = prompt?.scan, old != newRoster { stopScan() }
+    if case .armed = prompt?.scan, old != newProfiles { stopScan() }
   }
 
   private mutating func update(_ ability: ReaderAbility) {

@@ -143,7 +143,7 @@ extension Gate {
     case saved(revision: UInt64, ThumblatchError?)
     /// Locks, and starts again from what is stored.
     case vaultOpened(UInt64, [OperatorID: Profile], [Counter: Tally])
-    case rosterChanged([OperatorID: Profile])
+    case profilesChanged([OperatorID: Profile])
     case readerChanged(ReaderAbility)
     case weaknessesFound(Set<Weakness>)
     case revocationChanged(Bool)

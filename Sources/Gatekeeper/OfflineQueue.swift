@@ -122,7 +122,7 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     return entry.flatMap { round.asked.insert($0.payment).inserted ? $0 : nil }
   }
 
-  public mutating func hear(_ answer: Answer, about payment: String) -> Consequence {
+  public mutating func recordAnswer(_ answer: Answer, about payment: String) -> Consequence {
     guard let index = entries.firstIndex(where: { $0.payment == payment }) else { return .nothing }
     switch answer {
     case .undecided:

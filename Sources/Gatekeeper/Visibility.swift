@@ -28,8 +28,8 @@ extension Gate {
         .readerUnavailable, cause, action: .wait, retryAfter: max(until - now, .seconds(1)))
     }
     // Someone who switched their fingers off is tested only by name.
-    let people: [OperatorID] = named.map { [$0] } ?? roster.filter(\.value.fingerUnlock).keys.sorted()
-    let fingers: Int = people.reduce(0) { $0 + (roster[$1]?.fingers ?? 0) }
+    let people: [OperatorID] = named.map { [$0] } ?? profiles.filter(\.value.fingerUnlock).keys.sorted()
+    let fingers: Int = people.reduce(0) { $0 + (profiles[$1]?.fingers ?? 0) }
     guard fingers > 0 else {
       throw ThumblatchError(
         .notEnrolled, "There is no finger to compare with on this reader. Enroll one first.")

@@ -6,8 +6,8 @@ import Synchronization
 import TPM
 import ThumblatchModel
 
-/// Keeps operators, templates, items, the outbox and the audit log. It uses a guarded item, or changes an
-/// operator, only by consuming a `Grant` for exactly that.
+/// Keeps operators, templates, items, the outbox and the audit log. Other modules work on them through a `VaultArea`.
+/// An area uses a guarded item, or changes an operator, only by consuming a `Grant` for exactly that.
 @VaultActor
 public final class Vault {
   public struct Settings: Sendable {
@@ -46,7 +46,7 @@ public final class Vault {
   private var store: Store?
   private let published: Mutex<Snapshot> = Mutex(Snapshot())
   private let droppedPrints: Mutex<[Secret]> = Mutex([])
-  private let sessionEpoch: Atomic<UInt64> = Atomic(0)
+  nonisolated let sessionEpoch: Atomic<UInt64> = Atomic(0)
 
   /// The revision of the gate's tallies that is on disk.
   var savedTallies: UInt64 = 0
@@ -66,24 +66,22 @@ public final class Vault {
     folderLock = try StateFolder.claim(settings)
   }
 
-  public nonisolated var templates: TemplateStore { TemplateStore(vault: self) }
-
   public nonisolated var snapshot: Snapshot { published.withLock { $0 } }
 
   public nonisolated func catalog() throws(ThumblatchError) -> Catalog { try snapshot.catalog.get() }
 
-  /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
-  /// a commit that failed, the vault may still have them.
+  /// The catalog. A vault that would not open is tried again, so that mending it needs no restart.
+  @discardableResult
+  public nonisolated func openCatalog() async throws(ThumblatchError) -> Catalog {
+    if case .failure = snapshot.catalog { await open() }
+    return try catalog()
+  }
+
   nonisolated func takeDroppedPrints() -> [Secret] {
     droppedPrints.withLock { prints in
       defer { prints = [] }
       return prints
     }
-  }
-
-  /// Voids the grants of earlier sessions at once, even those that already wait for the vault's thread.
-  public nonisolated func setSessionEpoch(_ epoch: UInt64) {
-    sessionEpoch.store(epoch, ordering: .sequentiallyConsistent)
   }
 
   /// Opens the vault unless it is open. The snapshot tells how that went.
@@ -140,12 +138,6 @@ public final class Vault {
       if draft.revokes { counterIsFresh = true }
       return value
     }
-  }
-
-  /// Replaces the vault key while a payment's prompt waits, so that the payment need not after the touch.
-  public func freshenCounter() {
-    // If this fails, the payment tries again and reports it.
-    if !counterIsFresh { try? commit { draft, _ in draft.revokes = true } }
   }
 
   private func publish(_ catalog: Catalog) {

@@ -1,7 +1,7 @@
-import Agent
 import Arguments
 import Configuration
 import Posix
+import Staff
 import Systemd
 import ThumblatchModel
 

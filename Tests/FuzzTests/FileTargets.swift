@@ -5,7 +5,8 @@ import Cryptography
 import Foundation
 import ThumblatchModel
 
-@testable import Agent
+@testable import Items
+@testable import Staff
 @testable import Vault
 
 extension FuzzTarget {

@@ -25,8 +25,8 @@ import ThumblatchModel
 
   @Test func aReaderTestSearchesOnlyThoseWhoAllowIt() throws {
     let till = Till()
-    till.roster[bo]?.fingerUnlock = false
-    till.roster[moe]?.fingers = 0
+    till.profiles[bo]?.fingerUnlock = false
+    till.profiles[moe]?.fingers = 0
     #expect(try till.gate.peopleToTest(named: nil, at: till.now) == [ana, mia, moe, tess])
     #expect(try till.gate.peopleToTest(named: bo, at: till.now) == [bo])
     let rows: [(ReaderAbility, OperatorID?, ErrorCode?)] = [
@@ -46,10 +46,10 @@ import ThumblatchModel
         "not_permitted", "not_permitted",
       ])
     #expect([till.ask(.pruneReader(clearsAll: false), by: admin), till.touch(tess)] == ["open", "granted"])
-    for id in staff.keys { till.roster[id]?.fingers = 0 }
+    for id in staff.keys { till.profiles[id]?.fingers = 0 }
     #expect([till.ask(clear, by: admin), till.type(tess)] == ["open", "right"])
     let terms = try till.redeem()
-    till.roster[ana]?.fingers = 1
+    till.profiles[ana]?.fingers = 1
     #expect(failure { try till.gate.confirm(terms) } == .notPermitted)
   }
 
@@ -83,7 +83,7 @@ import ThumblatchModel
       till.ask(deed)
       #expect(till.touch(mia) == "granted")
       let terms = try till.redeem()
-      till.roster[mia]?.role = .operator
+      till.profiles[mia]?.role = .operator
       #expect(failure { try till.gate.confirm(terms) } == .notPermitted)
     }
   }

@@ -12,7 +12,7 @@ struct AdministrationSimulation: Simulation {
   private var chance: SeededGenerator
   private let till: Till
   private let backendProof: ProofKind
-  private var people: [OperatorID: Person] { didSet { till.roster = people.mapValues(\.profile) } }
+  private var people: [OperatorID: Person] { didSet { till.profiles = people.mapValues(\.profile) } }
   private var items: [LiveItem] = []
 
   private var session: OperatorID? { till.gate.sessionOperator }

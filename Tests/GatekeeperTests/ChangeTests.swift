@@ -83,7 +83,7 @@ extension Till {
     wanted: String
   ) throws {
     let till = Till(unlockedBy: session)
-    till.roster[moe]?.mustChangePIN = true
+    till.profiles[moe]?.mustChangePIN = true
     #expect(try till.plan(change, approval, by: caller, offersPIN: offersPIN) == wanted)
   }
 
@@ -121,7 +121,7 @@ extension Till {
     till.ask(.administer(.enroll(ana, .leftThumb), askOperator: false), by: admin)
     let terms = try till.redeem()
     #expect(till.capture(under: terms) == "open")
-    till.roster[tess]?.role = .manager
+    till.profiles[tess]?.role = .manager
     #expect(till.outcome() == "not_permitted" && failure { try till.gate.confirm(terms) } == .notPermitted)
   }
 }

@@ -17,7 +17,7 @@ struct GateSimulation: Simulation {
   private var chance: SeededGenerator
   private var gate = Gate(settings: Gate.Settings())
   private var now = Instant(sinceBoot: .seconds(1))
-  private var roster = staff
+  private var profiles = staff
   private var lastCall: CallID = 0
   private var waiting: [CallID: Request] = [:]
   private var offers: [CallID: Offer] = [:]
@@ -51,7 +51,7 @@ struct GateSimulation: Simulation {
     (gate, now, waiting, offers, late) = (Gate(settings: Gate.Settings()), start, [:], [:], [])
     (prompt, scan, session, recent, lastGrant) = (nil, nil, nil, [:], nil)
     let counters = disk?.counters ?? [:]
-    try send(.vaultOpened(1, roster, counters))
+    try send(.vaultOpened(1, profiles, counters))
     disk = gate.tallies
     try send(.readerChanged(.ready(searchLimit: 50)))
   }
@@ -87,7 +87,7 @@ struct GateSimulation: Simulation {
       let showing = Showing(
         prompt: prompt ?? "", person: chance.pick([session ?? person, person]), method: .pin)
       offers[lastCall] = (
-        showing, gate.standing(of: .pin(showing.person), at: now).misses, roster[showing.person]?.setEpoch
+        showing, gate.standing(of: .pin(showing.person), at: now).misses, profiles[showing.person]?.setEpoch
       )
       try send(.pinOffered(lastCall, prompt: showing.prompt, showing.person, by: app))
     case 57..<84:
@@ -101,13 +101,13 @@ struct GateSimulation: Simulation {
       try send(.withdraw(chance.pick(waiting.keys.sorted() + [0]), ThumblatchError(.cancelled, "Gone.")))
     case 93: try send(.lock)
     case 94:
-      roster[person]?.setEpoch += 1
+      profiles[person]?.setEpoch += 1
       shown = shown.filter { $0.person != person }
       if person == session { recent = [:] }
       if lastGrant?.terms.proofs.contains(where: { $0.operator == person }) == true {
         lastGrant?.isVoid = true
       }
-      try send(.rosterChanged(roster))
+      try send(.profilesChanged(profiles))
     case 95: try send(.readerChanged(.unavailable("Unplugged.")))
     case 96 where lastCall.isMultiple(of: 3): try restart()
     default:
@@ -140,7 +140,7 @@ struct GateSimulation: Simulation {
       }
     case .pinChecked(let call, .success(true)):
       let offer = offers[call]!
-      if offer.setEpoch == roster[offer.showing.person]?.setEpoch { shown.insert(offer.showing) }
+      if offer.setEpoch == profiles[offer.showing.person]?.setEpoch { shown.insert(offer.showing) }
       lift(for: offer.showing.person, [.pin(offer.showing.person)])
     case .pinChecked(let call, .failure): pinFault = offers[call]
     case .vaultOpened: mayAddMisses = true
@@ -161,7 +161,7 @@ struct GateSimulation: Simulation {
   }
 
   private mutating func lift(for person: OperatorID, _ others: [Counter] = []) {
-    lift(others + [.finger(person), .role(roster[person]!.role)])
+    lift(others + [.finger(person), .role(profiles[person]!.role)])
   }
 
   private mutating func lift(_ counters: [Counter]) {
@@ -217,7 +217,7 @@ struct GateSimulation: Simulation {
     case .checkPIN(let call, let person, let tallies):
       let asked = gate.openPrompt(at: now)
       try check(
-        asked?.operator ?? person == person && [nil, roster[person]?.role].contains(asked?.role),
+        asked?.operator ?? person == person && [nil, profiles[person]?.role].contains(asked?.role),
         "only the PIN of someone who is asked is looked at")
       try check(told[.pin(person)].map { now >= $0.until } ?? true, "no PIN is looked at during its wait")
       let verdicts: [Result<Bool, ThumblatchError>] = [.success(false), .failure(fullDisk)]

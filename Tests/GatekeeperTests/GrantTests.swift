@@ -16,7 +16,7 @@ import ThumblatchModel
   @Test func aLockASwitchOrANewFingerVoidsTicketsAndTerms() throws {
     let events: [((Till) -> Void, ErrorCode?)] = [
       ({ $0.send(.lock) }, .locked), ({ $0.pass(300) }, .locked), ({ $0.unlock(ana) }, .locked),
-      ({ $0.roster[ana]?.setEpoch += 1 }, .enrollmentChanged), ({ $0.roster[bo]?.setEpoch += 1 }, nil),
+      ({ $0.profiles[ana]?.setEpoch += 1 }, .enrollmentChanged), ({ $0.profiles[bo]?.setEpoch += 1 }, nil),
     ]
     for (event, code) in events {
       let (till, deed) = (Till(unlockedBy: ana), release(try Policy(reuse: .session)))
@@ -65,7 +65,7 @@ import ThumblatchModel
     #expect([till.touch(mia), till.touch(mia), till.touch(tess)] == ["open", "open", "open"])
     #expect([till.type(ana), till.type(mia), till.outcome()] == ["not_permitted", "right", "open"])
     // What mia showed is void once her fingers change.
-    till.roster[mia]?.setEpoch += 1
+    till.profiles[mia]?.setEpoch += 1
     #expect([till.touch(moe), till.touch(mia)] == ["open", "granted"])
     #expect(try till.redeem().proofs.map(\.operator) == [moe, mia])
   }

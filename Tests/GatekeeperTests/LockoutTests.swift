@@ -109,11 +109,11 @@ extension Till {
 
   @Test func theLastTechnicianIsOnlySlowed() {
     let till = Till(patientlyUnlockedBy: ana)
-    till.roster[bo]?.role = .technician
+    till.profiles[bo]?.role = .technician
     till.miss(10, at: .unlock(bo), against: .pin(bo))
     #expect(till.miss(70, at: .unlock(tess), against: .pin(tess)).suffix(61).allSatisfy { $0 == 900 })
     #expect(till.ask(.unlock(bo), means: .pin) == "pin_blocked")
-    till.roster[tess] = nil
+    till.profiles[tess] = nil
     #expect(till.ask(.unlock(bo), means: .pin) == "open" && till.type(bo) == "right")
   }
 

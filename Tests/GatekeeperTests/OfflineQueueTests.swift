@@ -17,7 +17,7 @@ import ThumblatchModel
     #expect(throws: ThumblatchError.self) { try add("late", after: 3001) }
     var round = OfflineQueue.Round(to: "a")
     #expect(field.queue.next(in: &round)?.payment == "held")
-    #expect(field.queue.hear(.undecided, about: "held") == .hold)
+    #expect(field.queue.recordAnswer(.undecided, about: "held") == .hold)
     #expect([field.queue.next(in: &round)?.payment, field.queue.next(in: &round)?.payment] == ["next", nil])
     try add("late", after: 3001)
   }

@@ -39,7 +39,7 @@ struct QueueSimulation: Simulation {
     case 0..<8: try pay()
     case 8..<15: try send(to: random.pick(["a", "b"]), isReliable: false)
     case 15: if let payment = lateRequests.popLast() { _ = receive(payment, mayHold: true) }
-    case 16, 17: if let (payment, answer) = lateReplies.popLast() { try hear(answer, about: payment) }
+    case 16, 17: if let (payment, answer) = lateReplies.popLast() { try recordAnswer(answer, about: payment) }
     case 18: rounds = [:]
     default:
       queue = try JSON.decode(from: JSON.encode(queue))
@@ -98,7 +98,7 @@ struct QueueSimulation: Simulation {
     case 0: lateRequests.append(payment)
     case 1: _ = receive(payment, mayHold: true)
     case 2: lateReplies.append((payment, receive(payment, mayHold: true)))
-    default: try hear(receive(payment, mayHold: !isReliable), about: payment)
+    default: try recordAnswer(receive(payment, mayHold: !isReliable), about: payment)
     }
   }
 
@@ -110,8 +110,8 @@ struct QueueSimulation: Simulation {
     return answer
   }
 
-  mutating func hear(_ answer: OfflineQueue.Answer, about payment: String) throws {
-    guard queue.hear(answer, about: payment) == .settle else { return }
+  mutating func recordAnswer(_ answer: OfflineQueue.Answer, about payment: String) throws {
+    guard queue.recordAnswer(answer, about: payment) == .settle else { return }
     try check(settled.updateValue(answer, forKey: payment) == nil, "a payment is settled once")
     seen.insert("\(answer)")
   }

@@ -78,7 +78,7 @@ import ThumblatchModel
     till.ask(.verify(.finger, role: .manager, holder: nil))
     #expect(till.touch(mia) == "granted")
     #expect(try asks(.finger, .session))
-    till.roster[ana]?.setEpoch += 1
+    till.profiles[ana]?.setEpoch += 1
     #expect(try asks(.pin, .session))
   }
 
@@ -99,7 +99,7 @@ import ThumblatchModel
   @Test func removingTheOperatorOrResettingTheirPINLocks() {
     for profile in [nil, Profile(role: .operator, fingers: 1, setEpoch: 1, mustChangePIN: true)] {
       let till = Till(unlockedBy: ana)
-      till.roster[ana] = profile
+      till.profiles[ana] = profile
       #expect(till.effects.last == .locked(.operatorChanged))
     }
   }

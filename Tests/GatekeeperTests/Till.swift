@@ -21,7 +21,7 @@ func release(_ policy: Policy, of holder: OperatorID = ana) -> Deed {
 final class Till {
   var gate: Gate
   var now = Instant(sinceBoot: .seconds(1000))
-  var roster = staff { didSet { send(.rosterChanged(roster)) } }
+  var profiles = staff { didSet { send(.profilesChanged(profiles)) } }
   var diskError: ThumblatchError?
   private(set) var effects: [Gate.Effect] = []
   private(set) var scan: (id: ScanID, people: [OperatorID])?
@@ -42,7 +42,7 @@ final class Till {
   func restart() {
     gate = Gate(settings: settings)
     send(.readerChanged(.ready(searchLimit: 50)))
-    send(.vaultOpened(1, roster, stored))
+    send(.vaultOpened(1, profiles, stored))
   }
 
   func send(_ event: Gate.Event) {

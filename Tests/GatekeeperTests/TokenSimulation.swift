@@ -85,11 +85,13 @@ struct TokenSimulation: Simulation {
     fromVault.append { world in
       guard let old else { return try world.answer(refresh, world.keeper.end(refresh, with: fault)) }
       try check(world.spent.insert(old.bytes).inserted, "no refresh token is sent twice")
-      world.network.append { [start = world.now] in try $0.hear(refresh, old, askedAt: start, in: session) }
+      world.network.append { [start = world.now] in
+        try $0.recordAnswer(refresh, old, askedAt: start, in: session)
+      }
     }
   }
 
-  private mutating func hear(
+  private mutating func recordAnswer(
     _ refresh: TokenKeeper.Refresh, _ old: Secret, askedAt start: Instant, in session: Int
   )
     throws

@@ -3,9 +3,6 @@ import EventLoop
 import Gatekeeper
 import ThumblatchAPI
 import ThumblatchModel
-import VarlinkServer
-
-package typealias Call = VarlinkCall<Caller>
 
 /// The gate's questions and answers as async calls.
 extension GateRunner {
@@ -133,20 +130,4 @@ extension GateRunner {
     send(event(id))
     return await reply.value()
   }
-}
-
-extension PromptOptions {
-  package func promptTime() throws(ThumblatchError) -> Duration? {
-    guard let timeout else { return nil }
-    guard timeout > 0, timeout <= Double(Limits.longestPrompt.secondsRoundedUp) else {
-      throw ThumblatchError(
-        .invalidRequest, "The timeout must be above 0 and at most \(Limits.longestPrompt.spelled).")
-    }
-    return .seconds(timeout)
-  }
-}
-
-extension ThumblatchError {
-  package static let callerLeft: ThumblatchError = ThumblatchError(
-    .cancelled, "The app that asked has gone away.")
 }

@@ -11,8 +11,8 @@ import Vault
 package final class GateRunner {
   package var onSessionEnd: @ServiceActor () -> Void = {}
 
-  let vault: Vault
-  package let scanner: Scanner
+  let vault: ProofStore
+  let scanner: Scanner
   let events: EventHub
   package let meter: Meter = Meter()
   package internal(set) var gate: Gate
@@ -36,7 +36,7 @@ package final class GateRunner {
     )?
 
   package init(
-    settings: Gate.Settings, vault: Vault, scanner: Scanner, events: EventHub, integrity: Integrity
+    settings: Gate.Settings, vault: ProofStore, scanner: Scanner, events: EventHub, integrity: Integrity
   )
     throws(SystemError)
   {
@@ -81,14 +81,16 @@ package final class GateRunner {
     let weaknesses: Set<Weakness> = gate.settings.refused.filter { integrity.has($0) }
     let (sensor, ability, isRevoked) = (scanner.sensor, scanner.ability, catalog?.isRevoked == true)
     defer { known = (snapshot.opening, snapshot.revision, sensor, ability, weaknesses, isRevoked) }
-    func roster() -> [OperatorID: Profile] { catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:] }
+    func profiles() -> [OperatorID: Profile] {
+      catalog?.operators.mapValues { $0.profile(on: sensor) } ?? [:]
+    }
     var news: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
     if known?.weaknesses != weaknesses { news.append(.weaknessesFound(weaknesses)) }
     if known?.isRevoked != isRevoked { news.append(.revocationChanged(isRevoked)) }
     if known?.opening != snapshot.opening {
-      news.append(.vaultOpened(snapshot.opening, roster(), catalog?.counters ?? [:]))
+      news.append(.vaultOpened(snapshot.opening, profiles(), catalog?.counters ?? [:]))
     } else if known?.revision != snapshot.revision || known?.sensor != sensor {
-      news.append(.rosterChanged(roster()))
+      news.append(.profilesChanged(profiles()))
     }
     return news
   }

@@ -9,12 +9,12 @@ package struct Integrity {
   private static let secureBootVariable: String =
     "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
-  private let vault: Vault
+  private let vault: VaultArea
   private let scanner: Scanner
   private let isMemoryLocked: Bool
   private let hasSecureBoot: Bool
 
-  package init(vault: Vault, scanner: Scanner, isMemoryLocked: Bool) {
+  package init(vault: VaultArea, scanner: Scanner, isMemoryLocked: Bool) {
     (self.vault, self.scanner, self.isMemoryLocked) = (vault, scanner, isMemoryLocked)
     // Four bytes of attributes, then the value.
     hasSecureBoot = (try? Files.read(Self.secureBootVariable, limit: 5))?.dropFirst(4) == [1]

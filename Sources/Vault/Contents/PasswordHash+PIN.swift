@@ -1,5 +1,4 @@
 import Cryptography
-import EventLoop
 import ThumblatchModel
 
 /// Keyboards differ in whether they send é as one character or as two, and a PIN must work on both.

@@ -1,0 +1,25 @@
+import ThumblatchAPI
+
+extension Diagnostics {
+  /// Names the payments that no amount of waiting will settle.
+  func paymentChecks() async -> [Check] {
+    guard let outbox = try? vault.catalog().outbox else { return [] }
+    var checks: [Check] = []
+    if let damaged = try? await vault.outbox.countDamagedPayments(), damaged > 0 {
+      checks.append(
+        .warning(
+          "payments", "Damaged in vault.db, so they cannot get an outcome: \(damaged).",
+          "Check the disk, and compare the app's records with the backend's."))
+    }
+    let reachable: [String] = settings.backends.filter { deviceClients.registeredClient(of: $0.name) != nil }
+      .compactMap { outbox.receiptKey(of: $0.name, at: $0.url)?.receiptKeyName }
+    let stranded: Int = outbox.queue.entries.count { !reachable.contains($0.backend) }
+    if stranded > 0 {
+      checks.append(
+        .warning(
+          "queue", "Queued for a backend that is not configured, or does not know this device: \(stranded).",
+          "Configure the backend that they were made for, with orders = yes, and sign in to it."))
+    }
+    return checks
+  }
+}

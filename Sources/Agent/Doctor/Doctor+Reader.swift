@@ -1,0 +1,96 @@
+import ThumblatchAPI
+import Vault
+
+/// The diagnosis of the reader, the enrolled fingers and their neighbours on the system bus.
+extension Diagnostics {
+  private static let stopFprintd: String = "Run systemctl mask --now fprintd."
+
+  func readerChecks() async -> [Check] {
+    // The checks of the reader and the vault name what would make this fail.
+    try? await scanner.survey()
+    return [readerCheck, choiceCheck, thresholdCheck, fingerCheck, chipCheck, fprintdCheck, logindCheck]
+      .compactMap { $0 }
+  }
+
+  private var readerCheck: Check {
+    switch scanner.ability {
+    case .ready: return .ok("reader", "\(scanner.identity?.name ?? "The reader") is ready.")
+    case .cooling(let cause, _):
+      return .warning("reader", cause, "Wait about \(scanner.coolingLeft ?? 0) s. PINs work meanwhile.")
+    case .unavailable(let cause):
+      let remedy: String =
+        systemBus.fprintdIsRunning && scanner.status?.state == .failed
+        ? Self.stopFprintd
+        : "Check its cable, that libfprint supports it, the device setting, and that the agent's user may open it."
+      let isNeeded: Bool = (try? vault.catalog().operators.values.contains { !$0.templates.isEmpty }) == true
+      return Check(
+        name: "reader", state: isNeeded || scanner.status?.state == .failed ? .failed : .warning,
+        detail: cause, remedy: "\(remedy) PINs work meanwhile.")
+    }
+  }
+
+  private var choiceCheck: Check? {
+    guard settings.reader.device == nil, let status = scanner.status, let identity = status.identity,
+      !status.others.isEmpty
+    else { return nil }
+    return .warning(
+      "readers",
+      "\(identity.driver)/\(identity.deviceID) is used, and not \(status.others.joined(separator: " or ")). That may change at the next start.",
+      "Name one as device in the [reader] section.")
+  }
+
+  private var thresholdCheck: Check? {
+    guard let identity = scanner.identity, identity.hasLooseThreshold else { return nil }
+    return .warning(
+      "threshold",
+      "The driver \(identity.driver) accepts a lower match score than libfprint's default, so a false match is likelier. The search_limit is \(scanner.searchLimit).",
+      "Unlock by name, ask for finger-and-pin where it matters, or use another reader.")
+  }
+
+  private var fingerCheck: Check? {
+    let operators: [StoredOperator] =
+      (try? vault.catalog().operators.values.sorted { $0.name < $1.name }) ?? []
+    let stale: [String] = operators.flatMap { stored in
+      scanner.staleFingers(in: stored).map {
+        "\($0.finger.rawValue) of \(stored.name.description.quoted) (\($0.reason.explanation))"
+      }
+    }
+    guard !stale.isEmpty else { return nil }
+    let rest: String = stale.count > 10 ? ", and \(stale.count - 10) more" : ""
+    return .warning(
+      "fingers", "These need enrolling again: \(stale.prefix(10).joined(separator: ", "))\(rest).",
+      "Run thumblatch enroll NAME FINGER --ask-operator. PINs work meanwhile.")
+  }
+
+  private var chipCheck: Check? {
+    let (pending, foreign) = (scanner.chip.pendingErasures, scanner.foreignPrints)
+    if pending > 0 {
+      return .warning(
+        "chip", "Prints that were removed from the vault are still on a reader's chip: \(pending).",
+        "Plug that reader in. If it has been destroyed, remove chip-erasures.json from the state folder, and restart the agent."
+      )
+    }
+    guard let foreign else { return nil }
+    return foreign == 0
+      ? .ok("chip", "Every print on the chip is an operator's.")
+      : .warning(
+        "chip", "Prints on the chip that are no operator's: \(foreign). They unlock nothing.",
+        "If no other program needs them, run thumblatch reader prune.")
+  }
+
+  private var fprintdCheck: Check? {
+    systemBus.fprintdIsRunning
+      ? .warning("fprintd", "fprintd is running, and only one program can hold the reader.", Self.stopFprintd)
+      : nil
+  }
+
+  private var logindCheck: Check {
+    guard let trouble = systemBus.logind.trouble else {
+      return .ok("logind", "Sleep waits until the reader is closed.")
+    }
+    return .warning(
+      "logind", trouble,
+      "If this device sleeps, let the agent reach systemd-logind, which needs polkitd. Waking from sleep locks it even so."
+    )
+  }
+}

@@ -1,0 +1,140 @@
+import Posix
+import ThumblatchAPI
+import ThumblatchClient
+import ThumblatchModel
+
+/// How far a call has come, as its events tell it.
+struct Progress {
+  private(set) var prompt: Event?
+  private(set) var signIn: Event?
+  /// How often the reader has asked for a touch in this prompt.
+  private(set) var touchesAsked: Int = 0
+  private(set) var isArmed: Bool = false
+  private(set) var stage: (done: Int, total: Int) = (0, 0)
+
+  var methods: [ProofMethod] { prompt?.methods ?? [] }
+  /// The prompt takes no proof: it holds the reader for an enrollment or a test.
+  var isCapture: Bool { prompt != nil && methods.isEmpty }
+
+  mutating func follow(_ event: Event) {
+    switch event.kind {
+    case .prompt:
+      if event.id != prompt?.id { self = Progress() }
+      prompt = event
+    case .touch: (touchesAsked, isArmed) = (touchesAsked + 1, true)
+    case .stage: stage = (event.done ?? 0, event.total ?? 0)
+    case .accepted: prompt?.methods?.removeAll { $0 == event.method }
+    case .reader, .fault: isArmed = false
+    case .signInCode, .signInPage: (prompt, signIn) = (nil, event)
+    default: break
+    }
+  }
+}
+
+/// Calls that take their time, or ask for a finger or a PIN.
+extension ConsoleSession {
+  /// `capture` is the page's body while the reader is held for an enrollment or a test.
+  func converse<Call: Method>(
+    _ title: String, _ method: Call, usePIN: Bool = false, capture: (Progress) -> [Block] = { _ in [] }
+  ) throws -> Call.Reply {
+    let options: PromptOptions =
+      method is any PromptingMethod
+      ? PromptOptions(timeout: usePIN ? 120 : 60, usePin: usePIN ? true : nil) : PromptOptions()
+    let connection = try AgentConnection(path: settings.socket)
+    try connection.send(method, options: options)
+    do {
+      return try follow(Call.self, on: connection, title, capture)
+    } catch let refusal as ThumblatchError where refusal.action == .usePIN && !usePIN {
+      notice = .bad(refusal.message)
+      return try converse(title, method, usePIN: true, capture: capture)
+    }
+  }
+
+  private func follow<Call: Method>(
+    _ method: Call.Type, on connection: AgentConnection, _ title: String, _ capture: (Progress) -> [Block]
+  ) throws -> Call.Reply {
+    turnBack()
+    let blank = TextEntry("PIN", .secret, hasAccents: hasAccents)
+    var (progress, pin, isCancelled): (Progress, TextEntry, Bool) = (Progress(), blank, false)
+    defer { if !pin.isEmpty { keyboard.dropRestOfLine() } }
+    // A quick answer needs no page, and a quick typist's first digits must not come before the prompt.
+    _ = try Descriptor.firstReadable(of: [connection.socket], until: .now + .milliseconds(500))
+    while true {
+      switch try wait(showing: page(title, progress, pin, capture), for: connection) {
+      case .message:
+        switch try connection.receive(for: method) {
+        case .reply(let reply):
+          notice = nil
+          return reply
+        case .event(let event):
+          progress.follow(event)
+          if event.kind == .prompt, !pin.isEmpty {
+            pin = blank
+            keyboard.dropRestOfLine()
+          }
+          if isCancelled, event.kind == .prompt { try cancel(event) }
+          tell(of: event)
+        }
+      case .key(let key) where key == .escape || (key == .backspace && pin.isEmpty):
+        pin = blank
+        // The call's own reply says whether the cancel came in time. A call with no prompt can only be left.
+        guard let prompt = progress.prompt, !isCancelled else {
+          if progress.signIn != nil || isCancelled || !(method is any PromptingMethod.Type) { throw Back() }
+          isCancelled = true
+          continue
+        }
+        isCancelled = true
+        try cancel(prompt)
+      case .key(let key):
+        guard progress.methods.contains(.pin), let id = progress.prompt?.id else { continue }
+        pin.press(key)
+        guard key == .enter, !pin.isEmpty else { continue }
+        let answer = AnswerPrompt(id: id, name: progress.prompt?.operator ?? holder ?? "", pin: pin.text)
+        pin = blank
+        try attempt { _ = try call(answer) }
+      }
+    }
+  }
+
+  private func cancel(_ prompt: Event) throws {
+    do {
+      _ = try call(CancelPrompt(id: prompt.id ?? ""))
+    } catch let refusal as ThumblatchError where refusal.code == .notFound {}
+  }
+
+  private func tell(of event: Event) {
+    switch event.kind {
+    case .stage:
+      notice = nil
+      noteActivity()
+    case .accepted: notice = settings.advice(event).map(Notice.good)
+    // The answer to a wrong PIN says more than its event.
+    case .miss where event.method == .pin: break
+    case .retry, .miss, .repeated, .fault, .reader: notice = settings.advice(event).map(Notice.bad) ?? notice
+    default: break
+    }
+  }
+
+  private func page(_ title: String, _ progress: Progress, _ pin: TextEntry, _ capture: (Progress) -> [Block])
+    -> Page
+  {
+    var page = Page(title: title, body: [.text("Please wait.")], keys: "Esc: cancel")
+    if let signIn = progress.signIn {
+      page.body = [
+        .text("Sign in on a phone or another computer."), .gap,
+        .facts([("Open", signIn.url), ("Enter", signIn.userCode)]),
+      ]
+    }
+    guard let prompt = progress.prompt else { return page }
+    guard !progress.isCapture else { return Page(title: title, body: capture(progress), keys: page.keys) }
+    let takesPIN: Bool = progress.methods.contains(.pin)
+    let ways: [String?] = [progress.isArmed ? "touch the reader" : nil, takesPIN ? "type your PIN" : nil]
+    let way: String = ways.compactMap { $0 }.joined(separator: ", or ")
+    page.body = [
+      .text(prompt.purpose ?? ""), .gap,
+      .text(way.isEmpty ? "Please wait." : "\(prompt.operator ?? "Now"): \(way).", .strong),
+    ]
+    if takesPIN { (page.controls, page.keys) = ([.entry(pin)], pin.keys) }
+    return page
+  }
+}

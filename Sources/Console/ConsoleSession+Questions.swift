@@ -1,0 +1,157 @@
+import ThumblatchModel
+
+/// One line of a menu.
+struct Choice {
+  let label: String
+  let action: () throws -> Void
+
+  init(_ label: String, action: @escaping () throws -> Void) { (self.label, self.action) = (label, action) }
+}
+
+/// The kinds of question that screens ask. Each throws `Back` for Escape, and for Backspace with nothing to erase.
+extension ConsoleSession {
+  /// Runs a step. If it is refused, that becomes the notice. False unless it ran to its end.
+  @discardableResult
+  func attempt(_ step: () throws -> Void) throws -> Bool {
+    do {
+      try step()
+      return true
+    } catch is Back {
+      return false
+    } catch let refusal as ThumblatchError {
+      notice = .bad(refusal.message)
+      return false
+    }
+  }
+
+  func read(_ title: String, _ body: [Block]) throws {
+    turnBack()
+    let page = Page(title: title, body: body, keys: "Enter or Esc: back")
+    while try ![.enter, .escape, .backspace, .character("0")].contains(key(on: page)) {}
+  }
+
+  /// The index of one of at most nine items.
+  func choose(_ title: String, _ body: [Block], from items: [String], first: Int = 0, canGoBack: Bool = true)
+    throws -> Int
+  {
+    turnBack()
+    var selected: Int = first
+    let keys: String = "Press a number, or Up, Down and Enter" + (canGoBack ? "   0 or Esc: back" : "")
+    while true {
+      let key: Key = try key(
+        on: Page(title: title, body: body, controls: [.menu(items, selected: selected)], keys: keys))
+      switch key {
+      case .up: selected = (selected + items.count - 1) % items.count
+      case .down: selected = (selected + 1) % items.count
+      case .enter: return selected
+      case .escape, .backspace, .character("0"): if canGoBack { throw Back() }
+      default: if let digit = key.digit, digit <= items.count { return digit - 1 }
+      }
+    }
+  }
+
+  /// Runs the chosen action as an `attempt`.
+  func offer(_ title: String, _ body: [Block], _ choices: [Choice], canGoBack: Bool = true) throws {
+    try attempt(choices[choose(title, body, from: choices.map(\.label), canGoBack: canGoBack)].action)
+  }
+
+  /// For what cannot be undone: Enter alone, or the same digit twice, says no.
+  func confirm(_ title: String, _ body: [Block], yes: String) throws {
+    guard try choose(title, body, from: ["No, go back", yes]) == 1 else { throw Back() }
+  }
+
+  /// The index of one of any number of rows. Typing searches the texts in `search`, one for each row.
+  func pick(
+    _ title: String, _ body: [Block] = [], columns: [Column], rows: [[String]], search: [String],
+    first: Int = 0
+  ) throws -> Int {
+    turnBack()
+    var texts: [Searchable] = []
+    var (query, found): (String, [Int]) = ("", Array(rows.indices))
+    var selected: Int = first
+    while true {
+      selected = max(0, min(selected, found.count - 1))
+      let line: String = "Search: \(query.suffix(18))_"
+      let controls: [Block] = [
+        .text(line + spaces(28 - line.count) + Searchable.legend), .gap,
+        found.isEmpty
+          ? .text("Nothing matches.") : .table(columns, rows: found.map { rows[$0] }, selected: selected),
+      ]
+      let keys: String = "Up, Down: move   Left, Right: by ten   Enter: choose   Esc: back"
+      let before: String = query
+      switch try key(on: Page(title: title, body: body, controls: controls, keys: keys)) {
+      case .up: selected -= 1
+      case .down: selected += 1
+      case .left: selected -= 10
+      case .right: selected += 10
+      case .enter: if !found.isEmpty { return found[selected] }
+      case .escape: throw Back()
+      case .backspace: guard query.popLast() != nil else { throw Back() }
+      case .character(let character): if query.utf8.count < Limits.nameCharacters { query.append(character) }
+      case .redraw: break
+      }
+      guard query != before else { continue }
+      if texts.isEmpty { texts = search.map(Searchable.init) }
+      (found, selected) = (texts.indices.filter { texts[$0].matches(query) }, 0)
+    }
+  }
+
+  /// A line of text that `check` accepts.
+  func ask(
+    _ title: String, _ body: [Block], label: String, _ kind: TextEntry.Kind,
+    check: (String) throws -> Void = { _ in }
+  ) throws -> String {
+    turnBack()
+    var entry = TextEntry(label, kind, hasAccents: hasAccents)
+    while true {
+      let key: Key
+      do {
+        key = try self.key(on: Page(title: title, body: body, controls: [.entry(entry)], keys: entry.keys))
+      } catch {
+        if kind == .secret, !entry.isEmpty { keyboard.dropRestOfLine() }
+        throw error
+      }
+      if key == .escape || (key == .backspace && entry.isEmpty) { throw Back() }
+      entry.press(key)
+      guard key == .enter else { continue }
+      if try attempt({ try check(entry.text) }) { return entry.text }
+      if kind == .secret { entry = TextEntry(label, kind, hasAccents: hasAccents) }
+    }
+  }
+
+  /// A PIN that was typed twice alike.
+  func askNewPIN(_ title: String, _ instruction: String) throws -> String {
+    let rule: Block = .text("It needs at least \(Limits.shortestPIN) digits or letters, and is never shown.")
+    while true {
+      let pin: String = try ask(title, [.text(instruction), rule], label: "New PIN", .secret) {
+        _ = try Secret(newPIN: $0)
+      }
+      let again: String = try ask(
+        title, [.text("Once more, to be sure."), .gap], label: "PIN again", .secret)
+      if Secret(text: again) == Secret(text: pin) { return pin }
+      notice = .bad("The two PINs differ. Start again.")
+    }
+  }
+
+  func askFinger(_ title: String, _ question: String, enrolled: [Finger], first: Finger) throws -> Finger {
+    turnBack()
+    var index: Int = Hands.fingers.firstIndex(of: first) ?? 0
+    while true {
+      let finger: Finger = Hands.fingers[index]
+      let body: [Block] = [
+        .text(question), .gap, .hands(chosen: finger, enrolled: enrolled), .gap,
+        .text("### chosen: \(finger.spoken)" + (enrolled.contains(finger) ? " (enrolled)" : ""), .strong),
+        .text(enrolled.isEmpty ? "" : "+++ enrolled"),
+      ]
+      let keys: String = "A finger's number, or Left and Right   Enter: take it   Esc: back"
+      switch try key(on: Page(title: title, body: body, keys: keys)) {
+      case .left: index = (index + 9) % 10
+      case .right: index = (index + 1) % 10
+      case .character(let digit): index = Hands.digits.firstIndex(of: digit) ?? index
+      case .enter: return finger
+      case .escape, .backspace: throw Back()
+      case .up, .down, .redraw: break
+      }
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import Accounts
+import Backends
+import Configuration
+import Cryptography
+import EventLoop
+import Gatekeeper
+import Posix
+import Vault
+
+/// Hands one backend its offline payments, in the queue's order and in any session or none.
+@ServiceActor
+final class Forwarding {
+  /// Between two questions about a payment that the backend holds.
+  private static let pause: Duration = .seconds(300)
+
+  private let access: BackendAccess<OutboxStore>
+  private let settings: BackendSettings
+  private let job: RetryingJob
+  /// The device for which the backend was asked for its key since the last start or sign-in.
+  private var keyAskedFor: String?
+  private var isStopped: Bool = false
+
+  init(to settings: BackendSettings, _ access: BackendAccess<OutboxStore>) {
+    (self.settings, self.access) = (settings, access)
+    job = RetryingJob("sending offline payments to \(settings.name)")
+    job.work = { [weak self] in try await self?.forwardAll() }
+  }
+
+  /// For when there is a new payment, or a sign that the backend can be reached.
+  func wake() {
+    guard !isStopped, let catalog = try? access.vault.catalog(),
+      !catalog.outbox.queue.entries.isEmpty || (settings.offline.isOn && keyAskedFor != catalog.deviceID)
+    else { return job.stop() }
+    job.start()
+  }
+
+  /// Asks for the backend's key at once, for a person who waits. A failure is left to the retries.
+  func fetchKey() async {
+    guard settings.offline.isOn else { return }
+    keyAskedFor = nil
+    wake()
+    await job.runNow()
+  }
+
+  func stop() {
+    isStopped = true
+    job.stop()
+  }
+
+  private func forwardAll() async throws {
+    job.interval = nil
+    guard let client = access.deviceClients.registeredClient(of: settings.name),
+      let key = try await key(from: client)
+    else { return }
+    var round = OfflineQueue.Round(to: key.receiptKeyName)
+    while let entry = try access.vault.catalog().outbox.queue.next(in: &round) {
+      guard let record = try await access.vault.record(of: entry),
+        let receipt = record.approvals.last?.receipt
+      else {
+        // The record is damaged. It stays in the queue, since a later read may succeed.
+        if try await access.vault.recordAnswer(nil, about: entry) == .hold {
+          Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
+        }
+        job.interval = Self.pause
+        continue
+      }
+      let outcome = PaymentState.Outcome(try await client.upload(receipt))
+      switch try await access.vault.recordAnswer(outcome, about: entry) {
+      case .settle: if let outcome { access.events.announce(record, outcome) }
+      case .hold: Log.warning("the backend \(settings.name) has not decided on the receipt \(receipt.hash)")
+      case .nothing: break
+      }
+      if outcome == nil { job.interval = Self.pause }
+    }
+  }
+
+  /// The key says which backend answers at the address, so a receipt follows its backend to a new one and
+  /// is shown to no other.
+  private func key(from client: DeviceClient) async throws -> PublicKey? {
+    let device: String = try access.vault.catalog().deviceID
+    if keyAskedFor != device {
+      let key: PublicKey = try await client.receiptKey()
+      try await access.vault.store(
+        access.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
+        from: settings.url)
+      keyAskedFor = device
+    }
+    return try access.vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url)
+  }
+}

@@ -1,0 +1,139 @@
+import Accounts
+import Backends
+import Configuration
+import EventLoop
+import Gatekeeper
+import Posix
+import Prompting
+import ThumblatchModel
+import Vault
+
+/// The single steps of a payment, at the vault and at the backend. None decides what comes next.
+@ServiceActor
+struct PaymentSteps {
+  private let vault: OutboxStore
+  private let runner: GateRunner
+  private let tokens: AccessTokens
+  private let deviceClients: DeviceClients
+  private let running: RunningPayments
+  private let settlement: Settlement
+
+  init(_ access: BackendAccess<OutboxStore>, running: RunningPayments, settlement: Settlement) {
+    (vault, runner, tokens, deviceClients) = (
+      access.vault, access.runner, access.tokens, access.deviceClients
+    )
+    (self.running, self.settlement) = (running, settlement)
+  }
+
+  /// Nil if the backend has never seen the payment.
+  func lookUp(_ record: PaymentRecord, _ intent: PaymentIntent, _ call: Call) async throws -> Delivery? {
+    try await tokens.request(intent.account, call) {
+      try await intent.backend.lookUp(key: record.idempotencyKey, access: $0)
+    }
+  }
+
+  /// Also returns the access token that fetched it.
+  func fetchChallenge(for intent: PaymentIntent, _ call: Call) async throws -> (Bytes, access: Secret) {
+    let account: BackendAccount = intent.account
+    let credential: Item.Credential = try credential(of: account)
+    let (options, access) = try await tokens.request(account, call) {
+      (try await intent.backend.assertionChallenge(access: $0), $0)
+    }
+    guard options.allowedCredentials.isEmpty || options.allowedCredentials.contains(Bytes(credential.id))
+    else { throw account.approvalKey.notRegistered }
+    return (options.challenge, access)
+  }
+
+  /// Takes the proof of whoever must approve the payment, and has the vault sign it and enter it in the outbox.
+  func sign(_ intent: PaymentIntent, _ occasion: ApprovalOccasion, _ call: Call) async throws -> (
+    record: PaymentRecord, terms: Terms
+  ) {
+    let (payment, settings, key) = (intent.payment, intent.account.settings, intent.account.approvalKey)
+    ServiceActor.spawn { [vault] in await vault.prepare(key) }
+    let approver: Approver = runner.current.approver(of: payment, at: settings.name, wanted: intent.approver)
+    let grant: Grant = try await runner.authorize(
+      .approve(key, settings.approvalProof, payment, by: approver), purpose: intent.purpose, for: call)
+    running[payment.id]?.promptEnded()
+    let terms: Terms = grant.terms
+    let site = ApprovalSite(url: settings.url, rpID: settings.rpID, origin: settings.origin)
+    return (try await vault.approve(grant, for: site, occasion), terms)
+  }
+
+  /// Has the backend check the signature. Returns its verification token, and the access token that worked.
+  func verify(_ record: PaymentRecord, _ intent: PaymentIntent, access: Secret?, _ call: Call) async throws
+    -> (
+      token: Secret, access: Secret
+    )
+  {
+    guard let signed = record.approvals.last else { throw intent.account.approvalKey.notRegistered }
+    if let manager = record.payer.manager, let device = deviceClients.registeredClient(of: record.backend) {
+      do {
+        try await device.register(manager: manager.name, key: manager.publicKey)
+      } catch is DeviceClient.UnknownDevice {
+        throw ThumblatchError(.signInRequired, "The backend no longer knows this device. Sign in again.")
+      }
+    }
+    return try await tokens.request(intent.account, call, using: access) { access in
+      let token: Secret = try await intent.backend.verify(
+        credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
+        authenticatorData: Bytes(signed.statement.prefix),
+        signature: Bytes(signed.signature), userHandle: Bytes(signed.credential.userHandle), access: access)
+      return (token, access)
+    }
+  }
+
+  func record(_ payment: Payment, as state: PaymentState) async throws {
+    do {
+      try await vault.advance(payment.id, to: state)
+    } catch {
+      if case .settled = state { Log.error("a payment's outcome was not saved: \(error)") }
+      throw error
+    }
+  }
+
+  /// A refused access token is replaced once. With the backend's PIN it is not: a wrong PIN gets the same 401,
+  /// and a second request would count as a second wrong PIN.
+  func send(
+    _ record: PaymentRecord, _ intent: PaymentIntent, by authority: PaymentAuthority, access: Secret?,
+    isResend: Bool, _ call: Call
+  ) async throws -> Delivery {
+    try await tokens.request(intent.account, call, using: access) { access in
+      let delivery: Delivery = await intent.backend.pay(
+        record.payment, key: record.idempotencyKey, by: authority, access: access, isResend: isResend)
+      if delivery == .unauthorized, case .verificationToken = authority { throw AccessTokenRefused() }
+      return delivery
+    }
+  }
+
+  /// Checks the offline limits before anyone is prompted, and then signs into the queue.
+  func signOffline(_ intent: PaymentIntent, _ call: Call) async throws -> PaymentRecord {
+    let settings: BackendSettings = intent.account.settings
+    guard settings.offline.isOn else { throw ThumblatchError.offlineIsOff }
+    _ = try credential(of: intent.account)
+    if try vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url) == nil {
+      await settlement.fetchReceiptKey(from: settings.name)
+    }
+    try vault.catalog().outbox.checkRoom(
+      for: intent.payment, at: settings.name, url: settings.url, within: settings.offline)
+    return try await sign(intent, .offline(settings.offline, sensitive: intent.sensitive), call).record
+  }
+
+  /// Also returns a new access token, so that a 401 from the backend can only mean a wrong PIN.
+  func enterUnsigned(_ intent: PaymentIntent, _ call: Call) async throws -> (PaymentRecord, Secret) {
+    let account: BackendAccount = intent.account
+    let access: Secret = try await tokens.token(for: account, replacing: tokens[account.login]?.value, call).0
+      .value
+    let grant: Grant = try await runner.authorize(
+      .payByServerPIN(account.login, account.settings.approvalProof, intent.payment), purpose: intent.purpose,
+      for: call)
+    return (try await vault.enter(grant, at: account.settings.url), access)
+  }
+
+  private func credential(of account: BackendAccount) throws -> Item.Credential {
+    guard tokens.isSignedIn(account) else { throw account.login.signInRequired }
+    guard let credential = try vault.catalog().item(account.approvalKey)?.credential else {
+      throw account.approvalKey.notRegistered
+    }
+    return credential
+  }
+}

@@ -1,0 +1,62 @@
+import EventLoop
+import Gatekeeper
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Unlocking, locking, and bare proofs.
+@ServiceActor
+package struct Sessions {
+  package let vault: VaultArea
+  package let runner: GateRunner
+
+  package init(vault: VaultArea, runner: GateRunner) { (self.vault, self.runner) = (vault, runner) }
+
+  package var routes: [APIRoute] {
+    [
+      APIRoute(unlock), APIRoute(verify), APIRoute(answerPrompt), APIRoute(cancelPrompt),
+      APIRoute(lock, needsVault: false), APIRoute(activity, needsVault: false),
+      APIRoute(background, needsVault: false), APIRoute(foreground, needsVault: false),
+    ]
+  }
+
+  package func unlock(_ request: Unlock, _ call: Call) async throws -> Proved {
+    let purpose: String = try request.reason.map(checkedReason) ?? "Unlock"
+    let grant: Grant = try await runner.authorize(
+      .unlock(request.name.map { try vault.catalog().id(named: $0) }), purpose: purpose, for: call)
+    return try runner.proved(grant.terms)
+  }
+
+  package func verify(_ request: Verify, _ call: Call) async throws -> Proved {
+    let deed: Deed = .verify(
+      request.proof ?? .fingerOrPIN, role: request.role,
+      holder: try request.name.map { try vault.catalog().id(named: $0) })
+    let grant: Grant = try await runner.authorize(deed, purpose: checkedReason(request.reason), for: call)
+    return try runner.proved(grant.terms)
+  }
+
+  func answerPrompt(_ request: AnswerPrompt, _ call: Call) async throws -> Proved {
+    let id: OperatorID = try vault.catalog().id(named: request.name)
+    if let error = await runner.offer(try Secret(pin: request.pin), from: id, to: request.id, by: call.caller)
+    {
+      throw error
+    }
+    return Proved(operator: runner.name(of: id) ?? request.name, method: .pin)
+  }
+
+  func cancelPrompt(_ request: CancelPrompt, _ call: Call) async throws -> Done {
+    try await runner.cancel(prompt: request.id, by: call.caller)
+    return Done()
+  }
+
+  package func lock(_ request: Lock, _ call: Call) -> Done { tell(.lock) }
+  package func activity(_ request: Activity, _ call: Call) -> Done { tell(.activity) }
+  func background(_ request: Background, _ call: Call) -> Done { tell(.background) }
+  func foreground(_ request: Foreground, _ call: Call) -> Done { tell(.foreground) }
+
+  private func tell(_ event: Gate.Event) -> Done {
+    runner.send(event)
+    return Done()
+  }
+
+}

@@ -1,0 +1,61 @@
+import Accounts
+import BackendWire
+import Configuration
+import EventLoop
+import Gatekeeper
+import ThumblatchModel
+import Vault
+
+/// What the parts of one backend's `Channel` share.
+@ServiceActor
+final class ChannelContext {
+  let access: BackendAccess<RemoteStore>
+  let backend: Backend
+  var isStreaming: Bool = false
+  /// A part calls it after a round, which may have changed what the others should do.
+  var roundEnded: @ServiceActor () -> Void = {}
+
+  init(_ backend: Backend, _ access: BackendAccess<RemoteStore>) {
+    (self.backend, self.access) = (backend, access)
+  }
+
+  var settings: BackendSettings { backend.settings }
+  var name: String { settings.name }
+
+  /// The session's operator's, if they are signed in.
+  var account: BackendAccount? {
+    access.runner.current.sessionOperator.map { account(of: .operator($0)) }
+      .flatMap { access.tokens.isSignedIn($0) ? $0 : nil }
+  }
+
+  func login(of owner: Owner) -> ItemKey { ItemKey(owner: owner, kind: .login, user: nil, name: name) }
+
+  func account(of owner: Owner) -> BackendAccount {
+    BackendAccount(backend: backend, login: login(of: owner))
+  }
+
+  func speakForDevice() async throws -> Grant {
+    try await access.runner.authorize(.speakForDevice(backend: name), for: .own)
+  }
+
+  /// Nil without a `push_url`.
+  func pushAddress() async throws -> Secret? {
+    guard let base = settings.pushURL else { return nil }
+    return Secret(text: try await topic().address(at: base))
+  }
+
+  /// Nil while pushes can be counted on: the stream is open, and the backend has the address.
+  func pollInterval(isAddressed: Bool) -> Duration? {
+    (isStreaming && isAddressed) || (try? access.vault.catalog().isRevoked) == true ? nil : settings.poll
+  }
+
+  func topic() async throws -> PushTopic {
+    let link: BackendLink = try await access.vault.updateLink(speakForDevice()) {
+      $0.pushTopic = $0.pushTopic ?? Secret(text: PushTopic().name)
+    }
+    guard let topic = link.pushTopic.flatMap({ PushTopic($0.text) }) else {
+      throw ThumblatchError(.internal, "The stored push topic is not valid.")
+    }
+    return topic
+  }
+}

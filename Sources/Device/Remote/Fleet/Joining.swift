@@ -1,0 +1,78 @@
+import BackendWire
+import Cryptography
+import EventLoop
+import Prompting
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Joining a fleet with a one-time code.
+@ServiceActor
+package struct Joining {
+  let vault: RemoteStore
+  let runner: GateRunner
+  let push: PushService
+  let settings: LiveSettings
+
+  var routes: [APIRoute] {
+    [APIRoute(join)]
+  }
+
+  package func join(_ request: Join, _ call: Call) async throws -> FleetInfo {
+    _ = try await runner.authorize(.maintain(.join), for: call)
+    let (code, backend) = (try JoinCode(parsing: request.joinCode), try fleetBackend(request.backend))
+    let catalog: Catalog = try vault.catalog()
+    guard !catalog.isRevoked else { throw ThumblatchError.deviceRevoked }
+    if let other = fleetInfo?.backend, other != backend {
+      throw ThumblatchError(.alreadyExists, "This device already belongs to the fleet at \(other.quoted).")
+    }
+    guard let orders = push.orders(from: backend) else { throw ThumblatchError.callerLeft }
+    let key: PublicKey = try await orders.client.join(
+      with: code, as: catalog.devicePublicKey, name: catalog.deviceName)
+    try await orders.join {
+      try await vault.join(
+        runner.authorize(.maintain(.join), for: call), fleet: code.fleet, key: key, at: backend,
+        as: catalog.deviceID)
+    }
+    guard let info = fleetInfo else { throw ThumblatchError.callerLeft }
+    return info
+  }
+
+  /// Throws if `join` would refuse the code's form or the backend's name.
+  package func check(code: String, backend: String?) throws {
+    _ = (try JoinCode(parsing: code), try fleetBackend(backend))
+  }
+
+  /// Nil unless the device has joined at a backend that is still configured.
+  package var fleetInfo: FleetInfo? {
+    guard let catalog = try? vault.catalog() else { return nil }
+    for backend in settings.backends {
+      let link: BackendLink = catalog.link(to: backend.name)
+      guard let fleet = link.fleet else { continue }
+      let problem: String? =
+        !backend.orders
+        ? "The roster is not followed without orders = yes."
+        : link.isRegistered != true
+          ? "The backend does not know this device. Join it again."
+          : push.orders(from: backend.name)?.membership.problem
+      return FleetInfo(
+        id: fleet.key.fleetID, backend: backend.name, roster: fleet.roster,
+        technicians: catalog.operators.values.count(where: \.isWorkingTechnician), problem: problem)
+    }
+    return nil
+  }
+
+  /// The one that is named, or else the only one that gives orders.
+  private func fleetBackend(_ name: String?) throws(ThumblatchError) -> String {
+    let names: [String] = settings.backends.filter(\.orders).map(\.name)
+    let wanted: String? = name?.trimmed.lowercased() ?? (names.count == 1 ? names[0] : nil)
+    if let wanted, names.contains(wanted) { return wanted }
+    guard wanted != nil || names.isEmpty else {
+      throw ThumblatchError(.invalidRequest, "Say which backend is meant: \(names.joined(separator: ", ")).")
+    }
+    throw ThumblatchError(
+      .notFound,
+      "Joining needs \(wanted.map { "the backend \($0.quoted)" } ?? "a backend") with orders = yes in the "
+        + "configuration. Set that, and restart the agent.")
+  }
+}

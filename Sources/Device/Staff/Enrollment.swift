@@ -1,0 +1,90 @@
+import EventLoop
+import Gatekeeper
+import Prompting
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Adding and removing fingers.
+@ServiceActor
+struct Enrollment {
+  let vault: StaffStore
+  let runner: GateRunner
+  let scanner: Scanner
+  let changes: OperatorChanges
+
+  var routes: [APIRoute] {
+    [APIRoute(enroll), APIRoute(unenroll)]
+  }
+
+  func enroll(_ request: Enroll, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try changes.target(request.name)
+    let finger: Finger = request.finger
+    guard request.consent == true else {
+      throw ThumblatchError(
+        .invalidRequest, "Enrolling needs the operator's consent. Show them the text, then give --consent.")
+    }
+    guard request.consentVersion ?? Consent.version == Consent.version else {
+      throw ThumblatchError(
+        .invalidRequest, "The consent text is now version \(Consent.version). Show the operator that one.")
+    }
+    let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    if runner.current.sessionOperator != id { _ = try runner.current.technician(for: call.caller) }
+    let sensor: Sensor = try vacantSensor(for: finger, of: id)
+    let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
+    let allowed: Grant = try await changes.authorize(
+      changes.plan(.enroll(id, finger), approval, for: call), purpose: purpose, for: call)
+
+    let prints = Promise<[Secret]>()
+    do {
+      let grant: Grant = try await runner.capture(under: allowed, purpose: purpose, for: call) {
+        [self] prompt in
+        do throws(ThumblatchError) {
+          prints.resolve(
+            try await scanner.enroll(finger, for: id, prompt: prompt) { [runner] in
+              runner.send(.captureProgressed(prompt: prompt))
+            })
+          return nil
+        } catch {
+          return error
+        }
+      }
+      await changes.willChangeFingers(id)
+      return try await changes.apply(grant, .prints(prints.resolved ?? [], sensor))
+    } catch {
+      // Delete the chip's record only if the vault did not store it.
+      await scanner.forget(prints.resolved ?? [])
+      throw error
+    }
+  }
+
+  func unenroll(_ request: Unenroll, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try changes.target(request.name)
+    let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    let purpose: String = "Remove \(request.finger.map { "the \($0.rawValue)" } ?? "all fingers") of \(name)"
+    let grant: Grant = try await changes.authorize(
+      changes.plan(.unenroll(id, request.finger), approval, for: call), purpose: purpose, for: call)
+    await changes.willChangeFingers(id)
+    return try await changes.apply(grant, .none)
+  }
+
+  /// The present reader, unless it already has this finger. One from another reader may be replaced.
+  private func vacantSensor(for finger: Finger, of id: OperatorID) throws -> Sensor {
+    if case .unavailable(let cause) = scanner.ability { throw ThumblatchError(.readerUnavailable, cause) }
+    guard let sensor = scanner.sensor else {
+      throw ThumblatchError(.readerUnavailable, ReaderState.noneFound)
+    }
+    let enrolled: [Finger] = try vault.catalog().storedOperator(id).templates.filter(scanner.canCheck).map(
+      \.finger)
+    guard !enrolled.contains(finger) else {
+      throw ThumblatchError(
+        .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")
+    }
+    // A touch with the finger that is not checked would count as a miss.
+    guard enrolled.isEmpty || scanner.identity?.canIdentify == true else {
+      throw ThumblatchError(
+        .readerFull, "This reader can check only one finger for each operator. Unenroll the other one first.")
+    }
+    return sensor
+  }
+}

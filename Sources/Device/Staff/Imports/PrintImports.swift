@@ -1,0 +1,96 @@
+import EventLoop
+import Gatekeeper
+import Prompting
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Taking over the prints that fprintd enrolled.
+@ServiceActor
+struct PrintImports {
+  let vault: StaffStore
+  let runner: GateRunner
+  let scanner: Scanner
+  let imports: OperatorImports
+
+  var routes: [APIRoute] {
+    [APIRoute(importPrints)]
+  }
+
+  func importPrints(_ request: ImportPrints, _ call: Call) async throws -> ImportReport {
+    _ = try runner.current.technician(for: call.caller)
+    guard request.consent == true || request.dryRun == true else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "Taking over prints needs each owner's consent. Show them the text, then give --consent.")
+    }
+    guard let sensor = scanner.sensor else {
+      throw ThumblatchError(.readerUnavailable, "Plug in the reader that the prints were enrolled on.")
+    }
+    var parsed: [Result<ParsedPrint, any Error>] = []
+    for file in request.prints {
+      guard !Task.isCancelled else { throw ThumblatchError.callerLeft }
+      parsed.append(await offLoop { Result { try ParsedPrint(inChild: Bytes(file.data)) } })
+    }
+
+    let catalog: Catalog = try vault.catalog()
+    var report = ImportReport(dryRun: request.dryRun == true, operators: [], skipped: [])
+    var arrivals: [OperatorName: Arrival] = [:]
+    for (file, outcome) in zip(request.prints, parsed) {
+      do {
+        let (name, print) = (try OperatorName(file.name), try outcome.get())
+        let stored: StoredOperator? = catalog.id(of: name).flatMap { catalog.operators[$0] }
+        var arrival: Arrival =
+          arrivals[name] ?? Arrival(name: stored?.name ?? name, role: stored?.role ?? .operator)
+        guard Sensor(driver: print.driver, device: print.deviceID) == sensor else {
+          throw ThumblatchError(.invalidRequest, "It was enrolled on another reader, \(print.driver.quoted).")
+        }
+        try checkRoom(
+          for: file.finger, beside: Array(arrival.prints.keys), in: stored)
+        try checkLosses(of: name, in: catalog, reset: request.reset == true)
+        arrival.prints[file.finger] = print.print
+        arrivals[name] = arrival
+      } catch let error as ThumblatchError {
+        report.skipped.append(ImportRemark(file: file.file, message: error.message))
+      }
+    }
+    if !arrivals.isEmpty {
+      let ended: [ItemKey] = arrivals.keys.flatMap {
+        catalog.consequences(of: .fingerChange, for: catalog.id(of: $0)).destroyed(withOwnProof: false)
+      }
+      report.itemsDestroyed = Set(ended).count
+    }
+    return try await imports.admit(
+      arrivals.values.sorted { $0.name < $1.name }, besides: Set(catalog.operators.values.map(\.name)),
+      printsFrom: sensor, report, for: call)
+  }
+
+  private func checkRoom(for finger: Finger, beside coming: [Finger], in stored: StoredOperator?)
+    throws
+  {
+    let taken: [Finger] = (stored?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
+    guard !taken.contains(finger) else {
+      throw ThumblatchError(.alreadyExists, "This operator's \(finger.rawValue) is already enrolled.")
+    }
+    guard taken.isEmpty || scanner.identity?.canIdentify == true else {
+      throw ThumblatchError(.readerFull, "This reader can check only one finger for each operator.")
+    }
+    // An old file must not undo that.
+    guard stored?.consentWithdrawn == nil else {
+      throw ThumblatchError(
+        .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
+    }
+  }
+
+  private func checkLosses(of name: OperatorName, in catalog: Catalog, reset: Bool) throws {
+    do {
+      try catalog.consequences(of: .fingerChange, for: catalog.id(of: name)).check(reset ? .reset : .unstated)
+    } catch {
+      // An import has no --ask-operator, so the advice differs.
+      throw ThumblatchError(
+        error.code,
+        "It would destroy this operator's any-set items. Use --reset for that, or enroll with --ask-operator."
+      )
+    }
+  }
+}

@@ -1,0 +1,177 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+public struct ResetOutcome: Sendable {
+  public fileprivate(set) var paymentsSaved: Int = 0
+  public fileprivate(set) var paymentsFile: String?
+  /// What could not be saved or erased.
+  public fileprivate(set) var notes: [String] = []
+
+  fileprivate mutating func noteStraySlots(in folder: StateFolder) {
+    guard let stray = try? folder.straySlots() else { return }
+    notes.append("\(stray) \(MaintenanceStore.straySlotsRemedy)")
+  }
+}
+
+/// What root may do to the vault as a whole.
+public final class MaintenanceStore: VaultArea {
+  public nonisolated static let straySlotsRemedy: String =
+    "Unless a second agent uses this TPM, remove each with tpm2_nvundefine INDEX."
+
+  /// A reset erases its own log, so it leaves this note for the next vault's.
+  private var resetNotePath: String { "\(vault.settings.folder)/last-reset" }
+
+  /// Returns why the TPM was passed over, if it was.
+  public func setUp(_ grant: consuming Grant, technician name: OperatorName, pin: Secret)
+    throws(ThumblatchError) -> String?
+  {
+    let terms: Terms = try accept(grant, for: .setup)
+    vault.open()
+    switch snapshot.catalog {
+    case .success: throw ThumblatchError(.alreadyExists, "This device is already set up.")
+    case .failure(let error) where error.code != .unprovisioned: throw error
+    case .failure: break
+    }
+    var note: String?
+    try vault.reopening {
+      note = try vault.folder.create { draft in
+        if let reset = try? Files.read(resetNotePath, limit: 1024) {
+          draft.log.append(
+            AuditRecord(.reset) { $0.detail = String(decoding: reset, as: UTF8.self).trimmed.printable })
+        }
+        try draft.addTechnician(name, pin, as: .setup, under: terms)
+      }
+      try Files.remove(resetNotePath)
+    }
+    _ = try catalog()
+    return note
+  }
+
+  /// Adds a technician. Nobody else's fingers, PIN or items change.
+  public func recover(_ grant: consuming Grant, technician name: OperatorName, pin: Secret)
+    throws(ThumblatchError)
+  {
+    let terms: Terms = try accept(grant, for: .recover)
+    guard try catalog().id(of: name) == nil else {
+      throw ThumblatchError(
+        .alreadyExists,
+        "There is already an operator called \(name.description.quoted). Recover under a new name, then unblock or reset them."
+      )
+    }
+    try vault.commit { draft, _ in try draft.addTechnician(name, pin, as: .recover, under: terms) }
+  }
+
+  /// Erases everything, but not payments that may lack an outcome and cannot be saved, unless told to.
+  public func reset(_ grant: consuming Grant, discardingPayments: Bool) throws(ThumblatchError)
+    -> ResetOutcome
+  {
+    let terms: Terms = try accept(grant, for: .reset)
+    vault.open()
+    var outcome = ResetOutcome()
+    var note: String = "at \(WallClock.timestamp(WallClock.unixSeconds)) by Unix user \(terms.caller.user)"
+    switch snapshot.catalog {
+    case .success(let catalog):
+      try vault.withStore { store in
+        note +=
+          "; device \(catalog.deviceID) ended at entry \(store.audit.head.sequence), \(store.audit.head.hash)"
+        try savePayments(of: store, into: &outcome)
+      }
+    case .failure(let error) where error.code == .unprovisioned:
+      // An earlier reset may have been cut short.
+      try vault.reopening { outcome.notes = try vault.folder.erase().map { [$0] } ?? [] }
+      outcome.noteStraySlots(in: vault.folder)
+      return outcome
+    case .failure(let error):
+      if !discardingPayments, let count = vault.folder.paymentCount, count > 0 {
+        throw ThumblatchError(
+          .notPermitted,
+          "Nothing was erased: the vault holds payments (\(count)), and while it does not open, those with no outcome "
+            + "cannot be saved. Mend it, or reset with --discard-payments. \(error.message)")
+      }
+      outcome.notes.append("The vault did not open (\(error.code.rawValue)), so no payments could be saved.")
+    }
+    Log.warning("resetting the vault \(note)")
+    try vault.reopening {
+      // First, so that cutting the power leaves no reset without a trace.
+      try? vault.folder.reserve.drawn { try Files.overwrite(resetNotePath, with: Array("\(note)\n".utf8)) }
+      if let left = try vault.folder.erase() { outcome.notes.append(left) }
+    }
+    outcome.noteStraySlots(in: vault.folder)
+    return outcome
+  }
+
+  /// Seals the anchor to the configured measurements as they are now, or to none. Returns which.
+  public func reseal(_ grant: consuming Grant, withoutPCRs: Bool) throws(ThumblatchError) -> [Int] {
+    let terms: Terms = try accept(grant, for: .reseal)
+    let pcrs: [Int] = withoutPCRs ? [] : vault.settings.pcrs
+    // Logged first, so that the vault is never unbound without a trace.
+    try vault.commit { draft, store in
+      _ = try store.tpmAnchor()
+      draft.note(.reseal, under: terms) { $0.detail = "PCRs \(pcrs)" }
+    }
+    try vault.withStore { try $0.tpmAnchor().reseal(to: pcrs) }
+    return pcrs
+  }
+
+  private func accept(_ grant: consuming Grant, for task: Maintenance) throws(ThumblatchError) -> Terms {
+    let terms: Terms = try vault.accept(grant)
+    guard terms.deed == .maintain(task) else { throw .wrongGrant }
+    return terms
+  }
+
+  private func savePayments(of store: Store, into outcome: inout ResetOutcome) throws {
+    let lookups: [String] =
+      store.catalog.outbox.queue.entries.map(\.payment)
+      + store.catalog.outbox.unsettled.filter { $0.value != .queued }.keys.sorted()
+    let entries: [OutboxEntry] = lookups.compactMap(store.intactEntry)
+    if entries.count < lookups.count {
+      outcome.notes.append("\(lookups.count - entries.count) payments were damaged and could not be saved.")
+    }
+    guard !entries.isEmpty else { return }
+    let path: String = "\(vault.settings.folder)/payments-\(store.catalog.deviceID).jsonl"
+    while try vault.folder.reserve.release() {}
+    try Files.replace(
+      path, with: entries.flatMap { try JSON.encode(SavedPayment($0), keys: .snakeCase) + "\n".utf8 })
+    (outcome.paymentsSaved, outcome.paymentsFile) = (entries.count, path)
+  }
+}
+
+/// One line of the file that a reset leaves.
+private struct SavedPayment: Encodable {
+  let version: Int = 1
+  let id: String
+  let state: String
+  let amount: String
+  let currency: String
+  let payee: String
+  let fields: [String: String]
+  let backend: String
+  let idempotencyKey: String
+  let approvals: [SignedApproval]
+  let action: PaymentAction
+  let receipt: String?
+
+  init(_ entry: OutboxEntry) {
+    let (record, payment) = (entry.record, entry.record.payment)
+    (id, amount, currency, payee, fields) = (
+      payment.id, payment.money.decimal, payment.money.currency.code, payment.payee, payment.fields
+    )
+    (backend, idempotencyKey, approvals) = (record.backend, record.idempotencyKey, record.approvals)
+    (state, action, receipt) = (entry.state.word, payment.action, record.receiptText)
+  }
+}
+
+extension Draft {
+  fileprivate mutating func addTechnician(
+    _ name: OperatorName, _ pin: Secret, as event: AuditRecord.Event, under terms: Terms
+  ) throws {
+    let (id, anchor) = (OperatorID.random(), catalog.anchor.rawValue)
+    self[id] = StoredOperator(
+      name: name, role: .technician, pin: try PasswordHash(pin: pin), mustChangePIN: false)
+    revokes = true
+    note(event, under: terms) { ($0.subject, $0.detail) = (id.rawValue, "\(anchor) anchor") }
+  }
+}

@@ -1,0 +1,135 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// What a private key gave, and which of its versions.
+public struct KeyOutput: Sendable {
+  public let bytes: Bytes
+  public let version: Int
+}
+
+extension ItemStore {
+  /// Makes a key. Only a destroyed key of the same name gives way to it.
+  public func createKey(_ grant: consuming Grant, traits: Traits) throws(ThumblatchError) -> Item {
+    let terms: Terms = try vault.accept(grant)
+    guard case .manage(let key, let policy) = terms.deed, key.kind == .key else { throw .wrongGrant }
+    return try vault.commit { draft, store in
+      try draft.checkVacant(key)
+      let version: Item.Version = try draft.addVersion(of: key, NewKey(traits, in: store.anchor))
+      return try draft.create(key, policy, traits, versions: [version], under: terms)
+    }
+  }
+
+  /// A DER signature of the digest in the grant.
+  public func sign(_ grant: consuming Grant) throws(ThumblatchError) -> KeyOutput {
+    let terms: Terms = try vault.accept(grant)
+    guard case .use(_, _, .sign(let digest)) = terms.deed, digest.count == 32 else { throw .wrongGrant }
+    let (key, item) = try vault.usable(.key, for: .sign(digest: digest), under: terms)
+    try item.checkUse(.sign)
+    return try vault.commit { draft, store in
+      draft.note(.sign, under: terms) { $0.detail = digest.hex }
+      let version: Item.Version = try item.current()
+      return KeyOutput(
+        bytes: try vault.load(version, of: key, in: store).sign(digest: digest), version: version.number)
+    }
+  }
+
+  /// A message does not say which version it was made for, so each is tried, the newest first.
+  public func decrypt(_ grant: consuming Grant, _ message: ECIES.Message, variableIV: Bool)
+    throws(ThumblatchError) -> KeyOutput
+  {
+    let terms: Terms = try vault.accept(grant)
+    let (key, item) = try vault.usable(.key, for: .decrypt(digest: message.digest), under: terms)
+    try item.checkUse(.decrypt)
+    let output: KeyOutput? = try vault.commit { draft, store in
+      for version in item.versions.reversed() {
+        let secret: Secret = try vault.load(version, of: key, in: store).sharedSecret(with: message.ephemeral)
+        guard let plain = message.open(sharedSecret: secret, variableIV: variableIV) else { continue }
+        draft.note(.decrypt, under: terms) { $0.detail = message.digest.hex }
+        return KeyOutput(bytes: plain, version: version.number)
+      }
+      draft.note(.decrypt, under: terms) { $0.detail = "\(message.digest.hex) failed" }
+      return nil
+    }
+    guard let output else {
+      throw ThumblatchError(
+        .cannotDecrypt,
+        "The data is damaged, or was not encrypted to \(key.name.quoted) with the \(variableIV ? "variable" : "zero") IV."
+      )
+    }
+    return output
+  }
+
+  /// Call it when a prompt for the key opens, to save time after the touch.
+  public func prepare(_ key: ItemKey) { vault.preload(key) }
+}
+
+/// A key pair that is not in the vault yet.
+struct NewKey: Sendable {
+  let row: RowKey
+  let stored: StoredKey
+  let inHardware: Bool
+
+  init(_ traits: Traits, in anchor: any Anchor) throws {
+    guard !traits.isExportable else {
+      try self.init(software: PrivateKey())
+      return
+    }
+    try self.init(inHardware: anchor.kind == .tpm) {
+      try anchor.createKey(for: traits.use ?? .sign, password: $0)
+    }
+  }
+
+  init(software key: PrivateKey) throws { try self.init(inHardware: false, make: key.stored) }
+
+  private init(inHardware: Bool, make: (_ password: Secret) throws -> StoredKey) throws {
+    self.inHardware = inHardware
+    row = RowKey()
+    stored = try make(row.keyPassword)
+  }
+}
+
+extension Store {
+  func deviceKey() throws -> any LoadedKey {
+    try anchor.loadKey(Bytes(catalog.device.keyBlob), password: Label.deviceKey.derive(from: anchor.root()))
+  }
+}
+
+extension RowKey {
+  /// Of the private key that the row holds.
+  var keyPassword: Secret { Label.keyPassword.derive(from: secret) }
+}
+
+extension Anchor {
+  func load(_ blob: Bytes, row: RowKey, inHardware: Bool) throws -> any LoadedKey {
+    let password: Secret = row.keyPassword
+    return try inHardware ? loadKey(blob, password: password) : PrivateKey(stored: blob, password: password)
+  }
+}
+
+extension Draft {
+  mutating func addVersion(
+    of key: ItemKey, _ new: NewKey, number: Int = 1, created: Int64 = WallClock.unixSeconds
+  ) throws -> Item.Version {
+    Item.Version(
+      number: number, created: created, publicKey: new.stored.publicKey,
+      inHardware: new.inHardware,
+      row: try addRow(new.stored.blob, about: key.rowContext, key: new.row))
+  }
+
+  func checkVacant(_ key: ItemKey) throws(ThumblatchError) {
+    guard self[key]?.isDestroyed == false else { return }
+    throw ThumblatchError(
+      .alreadyExists, "There is already a \(key.kind.rawValue) called \(key.name.quoted). Delete it first.")
+  }
+}
+
+extension Item {
+  public func checkUse(_ use: KeyUse) throws(ThumblatchError) {
+    guard traits.use != use else { return }
+    throw ThumblatchError(
+      .notPermitted, "The key \(name.quoted) was not made to \(use.rawValue). Create one with that use.")
+  }
+}

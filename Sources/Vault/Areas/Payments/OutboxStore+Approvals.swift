@@ -1,0 +1,154 @@
+import Audit
+import BackendWire
+import Cryptography
+import FoundationEssentials
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// The backend that an approval is made for.
+public struct ApprovalSite: Sendable {
+  let url: String
+  let rpID: String
+  let origin: String
+
+  public init(url: String, rpID: String, origin: String) {
+    (self.url, self.rpID, self.origin) = (url, rpID, origin)
+  }
+}
+
+public enum ApprovalOccasion: Sendable {
+  case online(challenge: Bytes)
+  /// The payment is queued. Only the backend can read the fields that `sensitive` names.
+  case offline(OfflineLimits, sensitive: Set<String>)
+}
+
+extension OutboxStore {
+  /// Signs a payment. The signature and the raised counters are in the outbox before they leave the vault.
+  public func approve(_ grant: consuming Grant, for site: ApprovalSite, _ occasion: ApprovalOccasion)
+    throws(ThumblatchError) -> PaymentRecord
+  {
+    let terms: Terms = try vault.accept(grant)
+    guard case .approve(let key, _, let payment, let approver) = terms.deed, key.kind == .approvalKey,
+      let proof = terms.proofs.first, proof.isFresh,
+      approver != .operator || key.owner == .operator(proof.operator)
+    else { throw .wrongGrant }
+    return try vault.commit { draft, store in
+      guard let version = try draft[key]?.current(), let publicKey = version.publicKey,
+        var credential = draft[key]?.credential, credential.signCount < .max
+      else { throw key.notRegistered }
+      credential.signCount += 1
+      // With a new vault key, no copy of the database from before this start can repeat a counter.
+      draft.revokes = !vault.counterIsFresh
+      var record: PaymentRecord = try draft.openRecord(
+        for: payment, from: key, at: site.url, by: proof.method, under: terms, in: store)
+      let manager: (who: Payer.Manager, key: any LoadedKey)? =
+        approver == .operator ? nil : try draft.manager(proof.operator, at: key.name, under: terms, in: store)
+      record.payer.manager = manager?.who
+      let facts = ApprovalFacts(
+        payer: record.payer, counter: draft.nextCounter, previous: draft.device.outbox.head,
+        time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
+      var envelope = Envelope(payment, key: record.idempotencyKey, device: draft.catalog.deviceID, facts)
+      let challenge: Bytes
+      switch occasion {
+      case .online(let given): challenge = given
+      case .offline(let limits, let sensitive):
+        try draft.queue(&record, &envelope, at: site.url, within: limits, hiding: sensitive)
+        challenge = envelope.offlineChallenge
+      }
+      var text: Bytes = try ClientData.assertion(
+        challenge: challenge, origin: site.origin, envelope: envelope)
+      if let coSigner = manager?.key {
+        let signature: Bytes = try coSigner.sign(digest: sha256(CoSignature.message(clientData: text)))
+        text = CoSignature.attach(signature, to: text)
+      }
+      let data = AuthenticatorData(
+        rpID: site.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount)
+      let statement = Statement(prefix: data.bytes, text: text)
+      let signature: Bytes = try vault.load(version, of: key, in: store).sign(digest: statement.digest)
+      let signed = SignedApproval(
+        facts: facts, credential: credential, publicKey: publicKey, statement: statement,
+        signature: Data(signature))
+      record.approvals.append(signed)
+      draft[key]?.credential = credential
+      draft.device.outbox.counter = facts.counter
+      draft.device.outbox.head = signed.receipt.hash
+      if let backend = envelope.offline?.backend {
+        draft.device.outbox.offline.heads[backend] = signed.receipt.hash
+      }
+      try draft.put(record)
+      try draft.forgetPayments(past: vault.settings.paymentLimit, in: store)
+      return record
+    }
+  }
+
+  /// Call it when a payment's prompt opens. It does the slow work, so that the payment need not after the touch.
+  public func prepare(_ key: ItemKey) {
+    // If replacing the vault key fails, the payment tries again and reports it.
+    if !vault.counterIsFresh { try? vault.commit { draft, _ in draft.revokes = true } }
+    vault.preload(key)
+  }
+}
+
+extension Draft {
+  /// A manager's key is made at their first approval, and again after a change of fingers has destroyed it.
+  fileprivate mutating func manager(_ id: OperatorID, at backend: String, under terms: Terms, in store: Store)
+    throws -> (who: Payer.Manager, key: any LoadedKey)
+  {
+    let stored: StoredOperator = try catalog.storedOperator(id)
+    let key = ItemKey(owner: .operator(id), kind: .managerKey, user: nil, name: backend)
+    let version: Item.Version
+    let blob: Bytes
+    if let kept = self[key]?.versions.last {
+      (version, blob) = (kept, try store.value(of: kept, key).bytes)
+    } else {
+      let new = try NewKey(Traits(use: .sign), in: store.anchor)
+      (version, blob) = (try addVersion(of: key, new), new.stored.blob)
+      _ = try create(
+        key, Policy(proof: .fingerOrPIN, bind: .currentSet, reuse: .never), Traits(use: .sign),
+        versions: [version], under: terms)
+    }
+    guard let publicKey = version.publicKey else {
+      throw ThumblatchError.damage("A manager's key is incomplete")
+    }
+    return (
+      Payer.Manager(name: stored.name.description, publicKey: publicKey),
+      try store.anchor.load(blob, row: version.row, inHardware: version.inHardware)
+    )
+  }
+
+  fileprivate var nextCounter: UInt64 {
+    let generation = UInt64(catalog.keybag.generation) + (revokes ? 1 : 0)
+    return max(device.outbox.counter, generation << 32) + 1
+  }
+}
+
+extension Envelope {
+  fileprivate init(_ payment: Payment, key: String, device: String, _ facts: ApprovalFacts) {
+    let payer: Payer = facts.payer
+    self.init(
+      id: key, reference: payment.id, action: payment.action.rawValue, amount: payment.money.decimal,
+      currency: payment.money.currency.code, payee: payment.payee, fields: payment.fields, device: device,
+      operator: payer.name, approver: payer.manager?.name ?? payer.name, method: payer.method,
+      counter: String(facts.counter), time: WallClock.timestamp(facts.time), clockTrusted: facts.clockTrusted,
+      previous: facts.previous,
+      manager: payer.manager.map { Manager(publicKey: $0.publicKey) })
+  }
+}
+
+extension SignedApproval {
+  public var receipt: Receipt {
+    Receipt(
+      credentialID: Bytes(credential.id), publicKey: publicKey, clientData: Bytes(statement.text),
+      authenticatorData: Bytes(statement.prefix), signature: Bytes(signature))
+  }
+}
+
+extension PaymentRecord {
+  /// The last signature's receipt, as JSON. Nil for a payment that the backend's PIN approved.
+  public var receiptText: String? {
+    guard payer.method != .serverPIN, let json = try? approvals.last.map({ try JSON.encode($0.receipt) })
+    else { return nil }
+    return String(decoding: json, as: UTF8.self)
+  }
+}

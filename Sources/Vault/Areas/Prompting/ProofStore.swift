@@ -1,0 +1,44 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Synchronization
+import ThumblatchModel
+
+/// What the gate writes: its counts of misses, and log entries. It also checks PINs, which those counts guard.
+public final class ProofStore: VaultArea {
+  /// Writes the tallies. It always writes, so it also shows that the disk works.
+  public func save(_ tallies: Tallies, revoking: Bool) throws(ThumblatchError) {
+    // Saves can overtake each other on their way here.
+    let isCurrent: Bool = tallies.revision >= vault.savedTallies
+    try vault.commit { draft, _ in
+      guard tallies.opening == snapshot.opening else { throw ThumblatchError.changedUnderneath }
+      let stored: [Counter: Tally] = draft.catalog.counters
+      for counter in Set(stored.keys).union(tallies.counters.keys)
+      where isCurrent && stored[counter] != tallies.counters[counter] {
+        draft.set(counter, to: tallies.counters[counter] ?? Tally())
+      }
+      if draft.changedOwners.isEmpty { draft.set(.device, to: draft.device.tally) }
+      draft.revokes = revoking
+    }
+    vault.savedTallies = max(vault.savedTallies, tallies.revision)
+  }
+
+  /// The tallies already count this attempt as a miss. They are committed before the PIN is looked at,
+  /// so that cutting the power never gives a free guess.
+  public func check(_ pin: Secret, of id: OperatorID, counting tallies: Tallies) throws(ThumblatchError)
+    -> Bool
+  {
+    try save(tallies, revoking: vault.settings.rekeysOnPIN)
+    return try vault.withStore { try $0.catalog.storedOperator(id).pin.matches(pin: pin) }
+  }
+
+  /// Logs what happened outside the vault. What happens inside is logged in the commit that does it.
+  public func record(_ records: [AuditRecord]) throws(ThumblatchError) {
+    try vault.commit { draft, _ in draft.log = records }
+  }
+
+  /// Voids the grants of earlier sessions at once, even those that already wait for the vault's thread.
+  public nonisolated func setSessionEpoch(_ epoch: UInt64) {
+    vault.sessionEpoch.store(epoch, ordering: .sequentiallyConsistent)
+  }
+}

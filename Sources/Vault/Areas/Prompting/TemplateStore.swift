@@ -1,0 +1,70 @@
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// A finger with its prints, for the reader alone.
+public struct EnrolledFinger: Sendable {
+  public let `operator`: OperatorID
+  public let finger: Finger
+  public let sensor: Sensor
+  public let prints: [Secret]
+}
+
+/// The enrolled fingers, in clear, for comparing a touch with.
+public final class TemplateStore: VaultArea {
+  /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
+  /// a commit that failed, the vault may still have them.
+  public nonisolated func takeDroppedPrints() -> [Secret] { vault.takeDroppedPrints() }
+
+  /// The fingers of these operators that the sensor can check, at most `limit`. Each operator's most
+  /// recently used finger comes first. Damaged ones are left out.
+  public func gallery(of ids: [OperatorID], for sensor: Sensor, limit: Int = .max) throws(ThumblatchError)
+    -> [EnrolledFinger]
+  {
+    try vault.withStore { store in
+      let templates: [(OperatorID, Template)] = ids.flatMap { id in
+        (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }
+          .sorted { $0.lastUsed > $1.lastUsed }.map { (id, $0) }
+      }
+      return try store.intactFingers(templates, limit: limit)
+    }
+  }
+
+  /// Notes that a finger matched. It writes at most once a day for each.
+  public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
+    let (now, counted): (Int64, Int64) = (WallClock.unixSeconds, try catalog().device.retention?.counted ?? 0)
+    guard let templates = try catalog().operators[id]?.templates,
+      let index = templates.firstIndex(where: { $0.finger == finger }),
+      // The date may have been wrong then, or be wrong now.
+      abs(now - templates[index].lastUsed) >= 86_400
+        || counted - (templates[index].countedAtUse ?? 0) > 2 * 86_400
+    else { return }
+    try vault.commit { draft, _ in
+      draft[id]?.templates[index].lastUsed = now
+      draft[id]?.templates[index].countedAtUse = counted
+    }
+  }
+}
+
+extension Store {
+  /// A damaged template is left out, so that it does not stand in the way of its own removal.
+  func prints(of owners: Set<Owner>, inRows rows: Set<String>) -> [Secret] {
+    owners.flatMap { owner -> [Secret] in
+      guard case .operator(let id) = owner, let bag = catalog.operators[id] else { return [] }
+      return bag.templates.filter { rows.contains($0.id) }.flatMap { (try? finger($0, of: id).prints) ?? [] }
+    }
+  }
+
+  func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
+    let name: String = try catalog.storedOperator(id).name.description.quoted
+    let plain: Bytes = try row(
+      template.row, about: template.finger.rowContext(of: id),
+      called: "The enrolled \(template.finger.rawValue) of \(name)")
+    return EnrolledFinger(
+      operator: id, finger: template.finger, sensor: template.sensor, prints: try JSON.decode(from: plain))
+  }
+}
+
+extension Finger {
+  func rowContext(of id: OperatorID) -> [String] { [id.rawValue, "template", "", rawValue] }
+}

@@ -1,0 +1,134 @@
+import Audit
+import Cryptography
+import Gatekeeper
+import Posix
+import ThumblatchModel
+
+/// Makes one change to one operator, and destroys the items that it ends.
+struct OperatorEditor {
+  var draft: Draft
+  let id: OperatorID
+  /// Nil for what the vault does by itself.
+  let terms: Terms?
+  private(set) var itemsDestroyed: Int = 0
+
+  init(draft: Draft, id: OperatorID, terms: Terms?) { (self.draft, self.id, self.terms) = (draft, id, terms) }
+
+  private var isApproved: Bool { terms?.hasOwnProof(of: id) == true }
+
+  mutating func apply(_ change: Change, _ detail: ChangeDetail) throws {
+    draft.revokes = true
+    switch (change, detail) {
+    case (.add(let name, let role), .pin(let pin, let isTemporary)):
+      add(name, role, try PasswordHash(pin: pin), isTemporary: isTemporary)
+    case (.remove, .none):
+      note(.operatorRemoved)
+      destroyItems(after: .removal(hadFingers: draft[id]?.templates.isEmpty == false))
+      draft[id] = nil
+    case (.setRole(_, let role), .none):
+      draft[id]?.role = role
+      note(.roleChanged, role.rawValue)
+    case (.rename(_, let name), .none):
+      draft[id]?.name = name
+      note(.renamed)
+    case (.unblock, .none):
+      for counter in [Counter.finger(id), .pin(id)] { draft.set(counter, to: Tally()) }
+      draft.revokes = false
+      note(.unblocked)
+    case (.setPIN, .pin(let pin, _)):
+      try setPIN(pin)
+    case (.enroll(_, let finger), .prints(let prints, let sensor)):
+      try enroll(finger, prints, sensor, source: .enrollment)
+    case (.unenroll(_, let finger), .none):
+      draft[id]?.templates.removeAll { finger == nil || $0.finger == finger }
+      note(.unenrolled, finger?.rawValue ?? "all")
+      changeFingers(.fingerChange)
+    case (.unenroll(_, nil), .withdrawal):
+      draft[id]?.consentWithdrawn = WallClock.unixSeconds
+      note(.consentWithdrawn)
+      try apply(change, .none)
+    case (.setFingerUnlock(_, let isOn), .none):
+      guard isApproved || !isOn else { throw ThumblatchError.wrongGrant }
+      draft[id]?.fingersOff = isOn ? nil : true
+      draft[id]?.switchUnreported = true
+      note(.fingerUnlock, isOn ? "on" : "off")
+    default:
+      throw ThumblatchError.wrongGrant
+    }
+  }
+
+  mutating func add(_ name: OperatorName, _ role: Role, _ pin: PasswordHash, isTemporary: Bool) {
+    draft[id] = StoredOperator(name: name, role: role, pin: pin, mustChangePIN: isTemporary)
+    draft.isDispensable = true
+    note(.operatorAdded, role.rawValue)
+  }
+
+  /// Destroys fingers that went unused.
+  mutating func retire(_ fingers: [Finger]) {
+    draft.revokes = true
+    draft[id]?.templates.removeAll { fingers.contains($0.finger) }
+    for finger in fingers { note(.fingerRetired, finger.rawValue) }
+    changeFingers(.fingerRetirement)
+  }
+
+  /// A PIN that someone else chose is a reset: it is temporary, and voids the operator's earlier proofs.
+  mutating func setPIN(_ pin: Secret) throws {
+    let isOwn: Bool = if case .selfService = terms?.deed { isApproved } else { false }
+    if isOwn, let stored = draft[id], stored.mustChangePIN, try stored.pin.matches(pin: pin) {
+      throw ThumblatchError(.invalidRequest, "The new PIN must differ from the temporary one.")
+    }
+    draft[id]?.pin = try PasswordHash(pin: pin)
+    draft[id]?.mustChangePIN = !isOwn
+    note(isOwn ? .pinChanged : .pinReset)
+    guard !isOwn else { return }
+    draft[id]?.setEpoch += 1
+    draft.set(.pin(id), to: Tally())
+    destroyItems(after: .pinReset)
+  }
+
+  mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor, source: Template.Source) throws
+  {
+    let now: Int64 = WallClock.unixSeconds
+    if draft.device.retention == nil { draft.device.retention = RetentionClock(seen: now) }
+    let template = Template(
+      finger: finger, sensor: sensor, enrolled: now,
+      consent: Template.ConsentRecord(
+        textVersion: Consent.version, witness: terms?.sessionOperator, source: source),
+      lastUsed: now, countedAtUse: draft.device.retention?.counted,
+      row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
+    draft[id]?.templates.removeAll { $0.finger == finger }
+    draft[id]?.templates.append(template)
+    draft[id]?.consentWithdrawn = nil
+    draft.isDispensable = true
+    note(.consent, "text \(Consent.version), \(source.rawValue)")
+    note(.enrolled, finger.rawValue)
+    changeFingers(.fingerChange)
+  }
+
+  private mutating func changeFingers(_ cause: Consequences.Cause) {
+    // The switch goes with the last finger, so that the next one works.
+    if draft[id]?.templates.isEmpty == true { draft[id]?.fingersOff = nil }
+    draft[id]?.setEpoch += 1
+    destroyItems(after: cause)
+  }
+
+  private mutating func destroyItems(after cause: Consequences.Cause) {
+    for key in draft.catalog.consequences(of: cause, for: id).destroyed(withOwnProof: isApproved) {
+      draft[key]?.destroy()
+      itemsDestroyed += 1
+      record(.wipe) { $0.item = key.label }
+    }
+  }
+
+  private mutating func note(_ event: AuditRecord.Event, _ detail: String? = nil) {
+    let subject: String = id.rawValue
+    record(event) { ($0.subject, $0.detail) = (subject, detail) }
+  }
+
+  private mutating func record(_ event: AuditRecord.Event, _ fill: (inout AuditRecord) -> Void) {
+    var record: AuditRecord = terms.map { AuditRecord(event, under: $0) } ?? AuditRecord(event)
+    record.subject = id.rawValue
+    fill(&record)
+    draft.log.append(record)
+  }
+}
