@@ -5,7 +5,7 @@ import Prompting
 import ThumblatchModel
 import Vault
 
-/// Access tokens, which exist only here. It takes the steps that `TokenKeeper` names.
+/// Access tokens, which are kept only in memory. It takes the steps that `TokenKeeper` names.
 @ServiceActor
 package final class AccessTokens {
   private typealias Outcome = Result<AccessToken, any Error>
@@ -115,7 +115,7 @@ package final class AccessTokens {
     let outcome: Outcome
     do {
       let old: RefreshToken = try await vault.releaseRefreshToken(grant)
-      // Once the old token is spent, the new one must reach the disk whoever leaves.
+      // The backend may void the old token at once, so the new one must be stored even if the caller hangs up.
       outcome = try await ServiceActor.uncancelled { [self] in
         await finish(refresh, of: account, spending: old, under: terms)
       }
@@ -158,7 +158,8 @@ package final class AccessTokens {
     }
   }
 
-  /// The login has ended meanwhile, so the new tokens go the way that the old ones went.
+  /// For tokens that arrive after their login has ended. If a change of fingers ended it, the access token serves to
+  /// report that. Otherwise they are revoked.
   private func discard(
     _ successor: Secret, access: Secret?, after old: RefreshToken, of account: BackendAccount
   ) throws {

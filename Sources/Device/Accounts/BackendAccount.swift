@@ -17,7 +17,8 @@ package struct BackendAccount {
   package var approvalKey: ItemKey { login.sibling(.approvalKey) }
   var dpopKey: ItemKey { login.sibling(.dpopKey) }
 
-  /// Returns why the backend could not be told. The device holds nothing any more, whatever it says.
+  /// Tells the backend that a login has ended, and returns a warning if that fails. The device has dropped the login
+  /// either way.
   @discardableResult
   func revoke(_ ended: KeptLogin, access: Secret?) async -> String? {
     guard settings.recognizes(ended.notes) else {

@@ -2,7 +2,8 @@ import Configuration
 import Gatekeeper
 import Vault
 
-/// A section may be given another server. What the earlier one issued or registered is never shown to it.
+/// A backend's `url` can be changed in the configuration. Logins and keys note the server that they were made for,
+/// so that they are never sent to another.
 extension BackendSettings {
   /// Kept with each login and key.
   var serverNotes: [String: String] { ["url": url, "dialect": dialect.rawValue] }

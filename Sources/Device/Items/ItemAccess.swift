@@ -21,7 +21,7 @@ struct ItemAccess {
     for key in keys {
       if let item = catalog.item(key) { return (key, item) }
     }
-    // While locked, an operator may well have an item of that name.
+    // While the device is locked, say so and not "not found": an operator may have an item of that name.
     if request.owner != .device { _ = try runner.current.requireSession() }
     throw keys.first?.notFound ?? .deviceLocked
   }
@@ -67,7 +67,7 @@ struct ItemAccess {
     return Done()
   }
 
-  /// The proof for one use of an item. A dead one is refused before anybody is asked to touch.
+  /// The proof for one use of an item. One that has expired or was destroyed is refused before anybody is asked to touch.
   func authorize(_ use: Use, of key: ItemKey, _ item: Item, purpose: String, for call: Call)
     async throws -> Grant
   {

@@ -74,8 +74,8 @@ final class Forwarding {
     }
   }
 
-  /// The key says which backend answers at the address, so a receipt follows its backend to a new one and
-  /// is shown to no other.
+  /// The backend's receipt key. Queued payments name this key and not a URL, so they still reach a backend that has
+  /// moved, and are never sent to another one that answers at its old address.
   private func key(from client: DeviceClient) async throws -> PublicKey? {
     let device: String = try access.vault.catalog().deviceID
     if keyAskedFor != device {

@@ -13,7 +13,7 @@ package final class Settlement {
     case outcome(PaymentState.Outcome)
     /// Asking again after a pause may help.
     case notYet
-    /// Nobody can say until something else changes.
+    /// There is no way to ask now, as without the payer's login.
     case nothing
 
     init(_ delivery: Delivery) { self = PaymentState.Outcome(delivery).map(Finding.outcome) ?? .notYet }
@@ -27,7 +27,7 @@ package final class Settlement {
   private var forwarding: [String: Forwarding] = [:]
   private let job: RetryingJob = RetryingJob("settling payments")
   private var session: UInt64?
-  /// An app that was just told to repeat a payment has the account to itself until then.
+  /// Until then the payer's login is not used to ask about the payment, because its app may be about to repeat it.
   private var leftToApp: ByPaymentID<Instant> = ByPaymentID()
   private var isStopped: Bool = false
 
@@ -100,7 +100,7 @@ package final class Settlement {
     if let failure { throw failure }
   }
 
-  /// An app that is repeating a payment gets the backend's answer itself.
+  /// False once the payment has an outcome, and while an app repeats it, since that call asks the backend itself.
   private func isOursToSettle(_ id: String) async throws -> Bool {
     guard running[id] == nil, try await access.vault.payment(id)?.state == .unknown else {
       return false

@@ -175,7 +175,7 @@ package final class GateRunner {
         failure.resolve(nil)
       } catch {
         failure.resolve(error)
-        // No revision is this old, so only the failure is news to the gate.
+        // Tell the gate that the disk fails. Revision 0 is older than any save, so no miss is taken as written.
         send(.saved(revision: 0, error))
       }
     }

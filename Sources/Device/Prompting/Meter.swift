@@ -19,7 +19,7 @@ package final class Meter {
   private var promptOpened: Instant?
 
   init() {
-    // A rate over a series that begins at 1 misses that first one.
+    // Every series starts at 0, or Prometheus's rate() would miss its first event.
     for method in ["finger", "pin"] {
       for outcome in ["match", "miss", "fault"] { proofs[["method": method, "outcome": outcome]] = 0 }
     }
@@ -37,7 +37,7 @@ package final class Meter {
   }
 
   package func noteCall(of method: String, error: ErrorCode?, taking time: Duration) {
-    // A watch lasts as long as its app.
+    // A watch lasts as long as its app runs, so its duration says nothing.
     guard method != Watch.methodName else { return }
     let blank: Histogram = Self.machineTimes
     calls[["method": method, "outcome": error?.rawValue ?? "ok"], default: 0] += 1

@@ -24,7 +24,9 @@ final class Orders {
   private let settlement: Settlement
   /// The logins that the backend has been told are on this device.
   private var registeredLogins: Set<ItemKey> = []
+  /// Counts new logins, so that a registration can tell that its login was replaced while it ran.
   private var replacements: Int = 0
+  /// The backend has been given the device's push address.
   private var isAddressed: Bool = false
   /// What `update` last saw.
   private var seen: (isRegistered: Bool, unregistered: ItemKey?) = (false, nil)
@@ -58,7 +60,7 @@ final class Orders {
     membership.streamOpened(again: again)
   }
 
-  /// Carries out the waiting orders before a new login is stored, so that none that was given earlier hits it.
+  /// Carries out the waiting orders before a new login is stored, so that an older order cannot end the new login.
   func finishBeforeSignIn() async {
     warningForSignIn = await fetching.runNow().map { error in
       Log.warning(
@@ -69,8 +71,8 @@ final class Orders {
     }
   }
 
-  /// `store` puts the fleet's key in the vault. The backend may be another one than before, or may have refused
-  /// the device until now.
+  /// Runs `store`, which puts the fleet's key in the vault, and then registers the login and the push address again.
+  /// The backend may be another one than before, or may have refused them until now.
   func join(by store: @ServiceActor () async throws -> Void) async throws {
     try await membership.join {
       try await store()
@@ -111,7 +113,7 @@ final class Orders {
     {
       try await client.setPushAddress(address)
       isAddressed = true
-      // What came before this moment was not pushed.
+      // The backend could not push until now, so fetch what has been waiting.
       fetching.request()
     }
     if let failure { throw failure }
@@ -148,7 +150,7 @@ final class Orders {
         isLastStep: index == steps.count - 1)
     }
     if steps.isEmpty {
-      // Done later, it could hit a login that was opened after it.
+      // The order concerns nothing here. Note it as done, or a later round could apply it to a newer login.
       try await access.vault.updateLink(context.speakForDevice()) { $0.lastOrder = order.id }
     }
     for step in steps {

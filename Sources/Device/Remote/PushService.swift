@@ -12,7 +12,7 @@ package final class PushService {
   private let settlement: Settlement
   private let scanner: Scanner
   private var channels: [String: Channel] = [:]
-  /// Whose channels they are. A reset makes a new device.
+  /// The device that the channels were opened for. A reset changes the id, and new channels are opened.
   private var deviceID: String?
   private var isStopped: Bool = false
 

@@ -30,11 +30,12 @@ struct Erasures {
     let grant: Grant = try await runner.authorize(
       .administer(.remove(id), askOperator: false), purpose: "Erase \(name?.description ?? id.rawValue)",
       for: call)
-    // An entry that is still on its way would arrive with its text.
+    // Wait for pending log entries, or they would be written after the erasure and keep their text.
     await runner.writes.finish()
     let erased: Erased = try await vault.eraseOperator(grant)
     await forget(erased)
-    // A handle that waits does not say whose it is, and may be of a finger that they gave up earlier.
+    // The receipt counts every print that still waits for deletion from a chip, since the list does not say whose
+    // each is. A damaged template may have left one there too.
     let damaged: Int = erased.damaged.count {
       $0 != scanner.sensor || scanner.identity?.matchesOnChip == true
     }

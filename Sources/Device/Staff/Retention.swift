@@ -33,7 +33,7 @@ package final class Retention {
     if due > 0 {
       alarm?.set(now + .seconds(due))
     } else if !WallClock.isKeptRight || postponed.map({ $0 > now }) == true {
-      // The kernel does not announce that a time service has reached it.
+      // Look again later: the kernel gives no notice when a time service starts to keep the clock.
       alarm?.set(now + Self.retryAfter)
     } else {
       isWorking = true

@@ -44,8 +44,8 @@ package final class FingerReports {
     await done.value()
   }
 
-  /// The switch leaves the logins as they are, so no sign-in follows that would report it. It is reported with
-  /// their tokens, once in each of their owner's sessions until that works.
+  /// Reports that the session's operator has had finger unlock switched on or off. That ends no login, so no
+  /// sign-in follows that would report it. It is tried once in each of their sessions until it works.
   package func update() {
     let gate: Gate = runner.current
     guard let id = gate.sessionOperator, let stored = try? vault.catalog().operators[id],
@@ -109,7 +109,7 @@ package final class FingerReports {
     Log.warning("the backend \(account.login.name) was not told of finger unlock: \(cause)")
   }
 
-  /// Their logins can be used only in their own session.
+  /// The operator's `supabase` accounts. Empty outside their own session, where their logins cannot be used.
   private func accounts(of id: OperatorID) -> [BackendAccount] {
     guard runner.current.sessionOperator == id else { return [] }
     return configured.backends.filter { $0.settings.dialect == .supabase }.map {

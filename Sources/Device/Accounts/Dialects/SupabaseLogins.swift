@@ -24,7 +24,7 @@ struct SupabaseLogins {
     async throws -> Account
   {
     let ((user, password), start) = (try request.credentials(), Instant.now)
-    // A session that was never seen could not be logged out.
+    // Wait for the reply even if the caller hangs up: without its tokens, the new session could not be ended.
     let issued: Tokens = try await ServiceActor.uncancelled {
       try await backend.signIn(user: user, password: password)
     }

@@ -52,7 +52,7 @@ final class Inbox {
     fetching.request()
   }
 
-  /// A backend may drop the address along with a login.
+  /// The push address is given again, since a backend may drop it along with the earlier login.
   func loginReplaced() {
     if let key = holder?.key { addressed.remove(key.id) }
   }
@@ -72,7 +72,8 @@ final class Inbox {
     return listed
   }
 
-  /// An id may be forged, or be another operator's.
+  /// Those of the ids that are pending. One that the backend does not know is skipped: a push may be forged, or be
+  /// meant for another operator.
   func pending(among ids: [String], for account: BackendAccount, _ call: Call) async throws -> [Confirmation]
   {
     var found: [Confirmation] = []
@@ -103,7 +104,7 @@ final class Inbox {
 
   /// Makes one request, since the rate limit counts rounds.
   private func fetch() async throws {
-    // The backend may turn out to have ended the login.
+    // A request may show that the backend has ended the login, which the channel's other parts must learn.
     defer { context.roundEnded() }
     guard let account = holder?.account else { return }
     if lacksList, let id = unfollowed.last {
@@ -128,7 +129,7 @@ final class Inbox {
       try await backend.setPushAddress(address, ofKey: key.id, access: $0)
     }
     addressed.insert(key.id)
-    // What came before this moment was not pushed.
+    // The backend could not push until now, so fetch what has been waiting.
     fetching.request()
   }
 

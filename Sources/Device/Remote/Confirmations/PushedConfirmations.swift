@@ -12,7 +12,7 @@ struct PushedConfirmations {
   /// Oldest first.
   func ids(at now: Instant) -> [String] { kept.filter { now - $0.since < Self.lifetime }.map(\.id) }
 
-  /// A later push cannot replace a challenge.
+  /// The first challenge for an id is kept, so that a forged push cannot replace it.
   mutating func note(_ id: String, challenge: String?, at now: Instant) {
     let known: String? = challenges[id]
     forget(id)

@@ -44,7 +44,7 @@ final class Membership {
     reports.lookForNews()
   }
 
-  /// Each list of orders names the roster's version.
+  /// Takes the roster's version that a list of orders names, and fetches the roster if the device has another.
   func noteRosterVersion(_ version: Int64?) {
     guard let version else { return }
     offered = version

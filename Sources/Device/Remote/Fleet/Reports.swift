@@ -27,7 +27,7 @@ final class Reports {
   private let sending: RetryingJob
   /// What the latest round set out to send. If it fails, the job tries again.
   private var sent: State?
-  /// Nil while it is stopped.
+  /// Its id at the event hub, where any event makes it look for news. Nil while it is stopped.
   private var watcher: CallID?
   private var isLooking: Bool = false
 

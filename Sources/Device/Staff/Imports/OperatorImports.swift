@@ -76,7 +76,7 @@ struct OperatorImports {
       let pin: Secret = .temporaryPIN()
       arrivals[index].pin = try await offLoop { Result { try PasswordHash(pin: pin) } }.get()
       report.operators[index].temporaryPin = pin.text
-      // Nobody would get the PINs.
+      // Import nobody if the caller has left, since only the reply holds the temporary PINs.
       guard !Task.isCancelled else { throw ThumblatchError.callerLeft }
       try runner.confirm(terms)
       runner.send(.activity)
