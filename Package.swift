@@ -11,12 +11,14 @@ func system(_ name: String, pkgConfig: String? = nil, apt: String) -> Target {
   .systemLibrary(name: name, path: "CInterop/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
 }
 
-func module(_ name: String, in group: String = ".", _ dependencies: [Target.Dependency] = []) -> Target {
+func module(_ name: String, in group: String, _ dependencies: [Target.Dependency] = []) -> Target {
   .target(name: name, dependencies: dependencies, path: "Sources/\(group)/\(name)", swiftSettings: settings)
 }
 
-func program(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
-  .executableTarget(name: name, dependencies: dependencies + ["CWipingHeap"], swiftSettings: settings)
+func program(_ name: String, in group: String, _ dependencies: [Target.Dependency]) -> Target {
+  .executableTarget(
+    name: name, dependencies: dependencies + ["CWipingHeap"], path: "Sources/\(group)/\(name)",
+    swiftSettings: settings)
 }
 
 func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
@@ -28,56 +30,56 @@ func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
 let model: Target.Dependency = "ThumblatchModel"
 
 let fuzzed: [Target.Dependency] = [
-  "Agent", "Audit", "Backends", "BackendWire", "Bridge", "Configuration", "Cryptography", "EventLoop",
+  "Agent", "Audit", "BackendClients", "BackendWire", "Bridge", "Configuration", "Cryptography", "EventLoop",
   "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Staff", "TestSupport", "ThumblatchAPI",
-  "VarlinkServer",
-  "Vault",
-  model,
+  "VarlinkServer", "Vault", model,
 ]
 
 /// A target may depend only on targets in the layers below its own.
 let layers: [[Target]] = [
   [
     program(
-      "thumblatchd", ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Staff", "Systemd", model]),
+      "thumblatchd", in: "Device",
+      ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Staff", "Systemd", model]),
     program(
-      "thumblatch",
+      "thumblatch", in: "Tools",
       [
-        "Arguments", "Audit", "BackendWire", "Cryptography", "Demo", "HTTPServer", "Posix", "Bridge",
-        "Console", "Exposition", "ThumblatchAPI",
-        "ThumblatchClient", model,
+        "Arguments", "Audit", "BackendWire", "Bridge", "Console", "Cryptography", "Demo", "Exposition",
+        "HTTPServer", "Posix", "ThumblatchAPI", "ThumblatchClient", model,
       ]),
     program(
-      "thumblatch-backend", ["Arguments", "Audit", "BackendWire", "Fleet", "Posix", model]),
+      "thumblatch-backend", in: "Server",
+      ["Arguments", "Audit", "BackendServer", "BackendWire", "Posix", model]),
   ],
   [
     module(
-      "Agent",
+      "Agent", in: "Device",
       [
         "Accounts", "Audit", "Configuration", "EventLoop", "Exposition", "Gatekeeper", "HTTP", "Items",
         "Logind", "Payments", "Posix", "Prompting", "Remote", "Staff", "ThumblatchAPI", "VarlinkServer",
         "Vault", model,
       ]),
-    module("Console", ["Audit", "CLinux", "Curses", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
     module(
-      "Demo",
+      "Console", in: "Tools",
+      ["Audit", "CLinux", "Curses", "Posix", "ThumblatchAPI", "ThumblatchClient", model]),
+    module(
+      "Demo", in: "Tools",
       [
         "Bridge", "CLinux", "FingerSimulator", "HTTPServer", "Posix", "ThumblatchAPI", "ThumblatchClient",
         model,
       ]),
     module(
-      "Fleet",
+      "BackendServer", in: "Server",
       [
-        "Audit", "CAdminPage",
-        "BackendWire", "Cryptography", "EventLoop", "HTTP", "HTTPServer", "Posix", "PostgreSQL", "SQLite",
-        "Exposition", model,
+        "Audit", "BackendWire", "CAdminPage", "Cryptography", "EventLoop", "Exposition", "HTTP", "HTTPServer",
+        "Posix", "PostgreSQL", "SQLite", model,
       ]),
   ],
   [
     module(
       "Remote", in: "Device",
       [
-        "Accounts", "Audit", "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop",
+        "Accounts", "Audit", "BackendClients", "BackendWire", "Configuration", "Cryptography", "EventLoop",
         "Gatekeeper", "Payments", "Posix", "Prompting", "ThumblatchAPI", "Vault", model,
       ])
   ],
@@ -88,7 +90,7 @@ let layers: [[Target]] = [
     module(
       "Payments", in: "Device",
       [
-        "Accounts", "Backends", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "Posix",
+        "Accounts", "BackendClients", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "Posix",
         "Prompting", "ThumblatchAPI", "Vault", model,
       ]),
     module(
@@ -102,7 +104,7 @@ let layers: [[Target]] = [
     module(
       "Accounts", in: "Device",
       [
-        "Backends", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
+        "BackendClients", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
         "Posix", "Prompting", "QRCode", "ThumblatchAPI", "Vault", model,
       ])
   ],
@@ -116,52 +118,47 @@ let layers: [[Target]] = [
   ],
   [
     module(
-      "Backends",
+      "BackendClients", in: "Device",
       ["BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP", "Posix", model]),
     module(
-      "Bridge", ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
-    module("Reader", ["CFprint", "EventLoop", "Posix", model]),
-    module("ThumblatchClient", ["ThumblatchAPI", "ThumblatchSystem", model]),
-    module("VarlinkServer", ["EventLoop", "Posix", "ThumblatchAPI", model]),
+      "Bridge", in: "Tools",
+      ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
+    module("Reader", in: "Device", ["CFprint", "EventLoop", "Posix", model]),
+    module("ThumblatchClient", in: "Public", ["ThumblatchAPI", "ThumblatchSystem", model]),
+    module("VarlinkServer", in: "Shared", ["EventLoop", "Posix", "ThumblatchAPI", model]),
     module(
-      "Vault",
+      "Vault", in: "Device",
       [
         "Audit", "BackendWire", "CGLib", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM",
         model,
       ]),
   ],
   [
-    module("Arguments", ["Posix", model]),
-    module("Audit", ["Cryptography", model]),
-    module("BackendWire", ["Cryptography", model]),
-    module("Configuration", ["Cryptography", "Posix", model]),
-    module("FingerSimulator", ["Posix", model]),
-    module("Gatekeeper", [model]),
-    module("HTTP", ["CCurl", "EventLoop", "Posix", model]),
-    module("HTTPServer", ["CMicroHTTPD", "Posix", model]),
-    module("Logind", ["CGIO", "EventLoop", "Posix", model]),
-    module("Systemd", ["CSystemd", "EventLoop", "Posix", model]),
-    module("ThumblatchAPI", [model]),
+    module("Arguments", in: "Shared", ["Posix", model]),
+    module("Audit", in: "Shared", ["Cryptography", model]),
+    module("BackendWire", in: "Shared", ["Cryptography", model]),
+    module("Configuration", in: "Shared", ["Cryptography", "Posix", model]),
+    module("FingerSimulator", in: "Tools", ["Posix", model]),
+    module("Gatekeeper", in: "Device", [model]),
+    module("HTTP", in: "System", ["CCurl", "EventLoop", "Posix", model]),
+    module("HTTPServer", in: "System", ["CMicroHTTPD", "Posix", model]),
+    module("Logind", in: "System", ["CGIO", "EventLoop", "Posix", model]),
+    module("Systemd", in: "System", ["CSystemd", "EventLoop", "Posix", model]),
+    module("ThumblatchAPI", in: "Public", [model]),
   ],
   [
-    module("Cryptography", ["CArgon2", "COpenSSL", "Posix", model]),
-    module("Curses", ["CCurses", model]),
-    module("EventLoop", ["CGLib", "CLinux", "Posix", model]),
-    module("Exposition"),
-    module("PostgreSQL", ["CPostgreSQL", model]),
-    module("QRCode", ["CQREncode"]),
-    module("SQLite", ["CSQLite", model]),
-    module("TPM", ["CTSS", model]),
+    module("Cryptography", in: "System", ["CArgon2", "COpenSSL", "Posix", model]),
+    module("Curses", in: "System", ["CCurses", model]),
+    module("EventLoop", in: "System", ["CGLib", "CLinux", "Posix", model]),
+    module("Exposition", in: "Shared"),
+    module("PostgreSQL", in: "System", ["CPostgreSQL", model]),
+    module("QRCode", in: "System", ["CQREncode"]),
+    module("SQLite", in: "System", ["CSQLite", model]),
+    module("TPM", in: "System", ["CTSS", model]),
   ],
-  [
-    module("Posix", ["CLinux", "ThumblatchSystem", model])
-  ],
-  [
-    module("ThumblatchSystem", [model])
-  ],
-  [
-    module("ThumblatchModel")
-  ],
+  [module("Posix", in: "System", ["CLinux", "ThumblatchSystem", model])],
+  [module("ThumblatchSystem", in: "Public", [model])],
+  [module("ThumblatchModel", in: "Public")],
   [
     system("CArgon2", apt: "libargon2-dev"),
     system("CCurl", apt: "libcurl4-openssl-dev"),
@@ -209,10 +206,10 @@ let package: Package = Package(
     tests("ThumblatchAPI", [model]),
     tests("Arguments", ["Posix", model]),
     tests("BackendWire", ["Cryptography", model]),
-    tests("Backends", ["Gatekeeper", "HTTP", model]),
+    tests("BackendClients", ["Gatekeeper", "HTTP", model]),
     tests("Configuration", [model]),
     tests("Cryptography", [model]),
-    tests("Fleet", ["BackendWire", "Cryptography", "HTTPServer", model]),
+    tests("BackendServer", ["BackendWire", "Cryptography", "HTTPServer", model]),
     tests("Gatekeeper", [model]),
     tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
     tests("ThumblatchModel"),
@@ -220,8 +217,9 @@ let package: Package = Package(
     .testTarget(
       name: "FeatureTests",
       dependencies: [
-        "Accounts", "Configuration", "EventLoop", "Fleet", "Gatekeeper", "HTTPServer", "Items", "Payments",
-        "Prompting", "Remote", "Staff", "TestSupport", "ThumblatchAPI", "VarlinkServer", "Vault", model,
+        "Accounts", "BackendServer", "Configuration", "EventLoop", "Gatekeeper", "HTTPServer", "Items",
+        "Payments", "Prompting", "Remote", "Staff", "TestSupport", "ThumblatchAPI", "VarlinkServer", "Vault",
+        model,
       ], swiftSettings: settings),
     .testTarget(name: "FuzzTests", dependencies: fuzzed, swiftSettings: settings),
   ]

@@ -1,5 +1,5 @@
+import BackendServer
 import EventLoop
-import Fleet
 import Payments
 import Remote
 import Testing

@@ -1,6 +1,6 @@
 import Accounts
+import BackendServer
 import EventLoop
-import Fleet
 import HTTPServer
 import TestSupport
 import ThumblatchAPI
@@ -13,7 +13,7 @@ final class Shop {
   let accounts: Accounts
   let database: BackendDatabase
   let login = Login(user: "ana@example.com", password: "ana's password")
-  private let server: FleetServer
+  private let server: BackendServer
   private let folder: TemporaryFolder
 
   /// `lines` are added to the device's `[backend main]`.
@@ -24,7 +24,7 @@ final class Shop {
       Account(
         name: "ana@example.com", password: Secret(text: "ana's password"),
         balance: Money(parsing: "100", currency: Currency("EUR"))))
-    server = try FleetServer(
+    server = try BackendServer(
       database: database,
       settings: ServerSettings(
         listen: "127.0.0.1:0", rpID: "localhost", origin: nil, accessTokenLifetime: .seconds(900),

@@ -3,8 +3,8 @@ import Gatekeeper
 import HTTP
 import ThumblatchModel
 
+@testable import BackendClients
 @testable import BackendWire
-@testable import Backends
 @testable import Configuration
 
 private struct Vectors: Decodable {

@@ -1,4 +1,4 @@
-import Backends
+import BackendClients
 import Configuration
 import EventLoop
 import Prompting

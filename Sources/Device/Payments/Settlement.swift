@@ -1,5 +1,5 @@
 import Accounts
-import Backends
+import BackendClients
 import EventLoop
 import Gatekeeper
 import ThumblatchModel

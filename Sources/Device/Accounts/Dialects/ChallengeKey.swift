@@ -1,4 +1,4 @@
-import Backends
+import BackendClients
 import EventLoop
 import ThumblatchAPI
 import ThumblatchModel

@@ -1,4 +1,4 @@
-import Backends
+import BackendClients
 import Cryptography
 import EventLoop
 import Gatekeeper

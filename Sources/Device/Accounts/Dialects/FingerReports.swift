@@ -1,4 +1,4 @@
-import Backends
+import BackendClients
 import EventLoop
 import Gatekeeper
 import Posix

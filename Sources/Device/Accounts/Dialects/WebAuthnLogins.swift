@@ -1,5 +1,5 @@
+import BackendClients
 import BackendWire
-import Backends
 import Cryptography
 import EventLoop
 import Gatekeeper

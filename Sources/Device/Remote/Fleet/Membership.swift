@@ -1,6 +1,6 @@
 import Accounts
+import BackendClients
 import BackendWire
-import Backends
 import Cryptography
 import EventLoop
 import Gatekeeper

@@ -1,7 +1,7 @@
 import Accounts
 import Audit
+import BackendClients
 import BackendWire
-import Backends
 import EventLoop
 import Gatekeeper
 import Prompting

@@ -3,7 +3,7 @@ import Cryptography
 import Testing
 import ThumblatchModel
 
-@testable import Fleet
+@testable import BackendServer
 
 struct LedgerTests {
   let fleet: Fixture

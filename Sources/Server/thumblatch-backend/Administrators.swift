@@ -1,5 +1,5 @@
 import Arguments
-import Fleet
+import BackendServer
 import Glibc
 import ThumblatchModel
 

@@ -3,7 +3,7 @@ import TestSupport
 import Testing
 import ThumblatchModel
 
-@testable import Fleet
+@testable import BackendServer
 
 struct ReceiptTests {
   let fleet: Fixture

@@ -2,7 +2,7 @@ import HTTPServer
 import Testing
 import ThumblatchModel
 
-@testable import Fleet
+@testable import BackendServer
 
 struct RouteTests {
   let fleet: Fixture

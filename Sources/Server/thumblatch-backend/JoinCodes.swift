@@ -1,5 +1,5 @@
 import Arguments
-import Fleet
+import BackendServer
 import ThumblatchModel
 
 func addJoinCode(_ values: Values, _ output: Output) throws {

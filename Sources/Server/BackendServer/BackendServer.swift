@@ -4,7 +4,7 @@ import Posix
 import ThumblatchModel
 
 /// The running backend.
-public final class FleetServer {
+public final class BackendServer {
   private let server: Server
   private let sender: PushSender
   private let sweeper: ExpirySweeper

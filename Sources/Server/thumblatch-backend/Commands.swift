@@ -1,6 +1,6 @@
 import Arguments
+import BackendServer
 import BackendWire
-import Fleet
 import ThumblatchModel
 
 typealias Action = @Sendable (Values, Output) throws -> Void

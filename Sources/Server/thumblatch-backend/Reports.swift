@@ -1,7 +1,7 @@
 import Arguments
 import Audit
+import BackendServer
 import BackendWire
-import Fleet
 import ThumblatchModel
 
 func showHealth(_ values: Values, _ output: Output) throws {

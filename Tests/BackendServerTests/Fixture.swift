@@ -3,7 +3,7 @@ import Cryptography
 import TestSupport
 import ThumblatchModel
 
-@testable import Fleet
+@testable import BackendServer
 @testable import HTTPServer
 
 /// An SQLite database with the account ana, who has 100.00 EUR, and the device till.

@@ -1,6 +1,6 @@
 import Arguments
+import BackendServer
 import BackendWire
-import Fleet
 import ThumblatchModel
 
 func startConfirmation(_ values: Values, _ output: Output) throws {

@@ -1,6 +1,6 @@
 import Arguments
+import BackendServer
 import BackendWire
-import Fleet
 import Posix
 import ThumblatchModel
 
@@ -25,7 +25,7 @@ func serve(_ values: Values, _ output: Output) throws {
   settings.managers = try values.managerRule()
 
   let signals = StopSignals()
-  let server = try FleetServer(
+  let server = try BackendServer(
     database: BackendDatabase(at: values.required("database"), create: true, isServer: true),
     settings: settings)
   defer { server.stop() }

@@ -3,7 +3,7 @@ import HTTP
 import Testing
 import ThumblatchModel
 
-@testable import Backends
+@testable import BackendClients
 
 private func answer(_ status: Int, _ body: String, headers: [String: String] = [:]) -> Answer {
   Answer(

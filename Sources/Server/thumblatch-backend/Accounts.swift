@@ -1,5 +1,5 @@
 import Arguments
-import Fleet
+import BackendServer
 import ThumblatchModel
 
 func addAccount(_ values: Values, _ output: Output) throws {

@@ -1,6 +1,6 @@
 import Arguments
+import BackendServer
 import BackendWire
-import Fleet
 import ThumblatchModel
 
 private let hash: Positional = .required("HASH", "The receipt's hash, from \"receipt list\".")

@@ -107,7 +107,7 @@ struct Answer: Sendable {
   /// Runs `read` where it holds nothing up, however long the reply is.
   @ServiceActor
   func reading<Value: Sendable>(_ read: @escaping @Sendable (Answer) throws -> Value) async throws -> Value {
-    try await Backends.reading(size: response.body.count) { Result { try read(self) } }.get()
+    try await BackendClients.reading(size: response.body.count) { Result { try read(self) } }.get()
   }
 
   func body<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {

@@ -1,5 +1,5 @@
 import Arguments
-import Fleet
+import BackendServer
 import ThumblatchModel
 
 private let person: Positional = .required("NAME", "The person, as devices call them.")

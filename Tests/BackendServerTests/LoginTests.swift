@@ -1,7 +1,7 @@
 import Testing
 import ThumblatchModel
 
-@testable import Fleet
+@testable import BackendServer
 
 struct LoginTests {
   let fleet: Fixture

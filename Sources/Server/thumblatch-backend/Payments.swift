@@ -1,6 +1,6 @@
 import Arguments
+import BackendServer
 import BackendWire
-import Fleet
 import ThumblatchModel
 
 func listPayments(_ values: Values, _ output: Output) throws {
