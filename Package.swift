@@ -112,8 +112,8 @@ let layers: [[Target]] = [
     module(
       "Prompting", in: "Device",
       [
-        "Audit", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper", "Posix", "Reader",
-        "ThumblatchAPI", "VarlinkServer", "Vault", model,
+        "Audit", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper", "Matcher", "Posix",
+        "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ])
   ],
   [
@@ -123,7 +123,7 @@ let layers: [[Target]] = [
     module(
       "Bridge", in: "Tools",
       ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
-    module("Reader", in: "Device", ["CFprint", "EventLoop", "Posix", model]),
+    module("Reader", in: "Device", ["CFprint", "EventLoop", "Matcher", "Posix", model]),
     module("ThumblatchClient", in: "Public", ["ThumblatchAPI", "ThumblatchSystem", model]),
     module("VarlinkServer", in: "Shared", ["EventLoop", "Posix", "ThumblatchAPI", model]),
     module(
@@ -143,6 +143,10 @@ let layers: [[Target]] = [
     module("HTTP", in: "System", ["CCurl", "EventLoop", "Posix", model]),
     module("HTTPServer", in: "System", ["CMicroHTTPD", "Posix", model]),
     module("Logind", in: "System", ["CGIO", "EventLoop", "Posix", model]),
+    // Unoptimised, a comparison takes a hundred times as long, which would slow every test of an image reader.
+    .target(
+      name: "Matcher", dependencies: [model], path: "Sources/Device/Matcher",
+      swiftSettings: settings + [.unsafeFlags(["-O"])]),
     module("Systemd", in: "System", ["CSystemd", "EventLoop", "Posix", model]),
     module("ThumblatchAPI", in: "Public", [model]),
   ],
@@ -203,6 +207,10 @@ let package: Package = Package(
   ],
   targets: layers.flatMap { $0 } + [
     .target(name: "TestSupport", dependencies: [model], path: "Tests/TestSupport", swiftSettings: settings),
+    .executableTarget(
+      name: "matcher-driver", dependencies: ["Matcher", model], path: "Tests/MatcherDriver",
+      swiftSettings: settings),
+    tests("Matcher", [model]),
     tests("ThumblatchAPI", [model]),
     tests("Arguments", ["Posix", model]),
     tests("BackendWire", ["Cryptography", model]),
@@ -211,7 +219,7 @@ let package: Package = Package(
     tests("Cryptography", [model]),
     tests("BackendServer", ["BackendWire", "Cryptography", "HTTPServer", model]),
     tests("Gatekeeper", [model]),
-    tests("Reader", ["EventLoop", "FingerSimulator", "Posix", model]),
+    tests("Reader", ["EventLoop", "FingerSimulator", "Matcher", "Posix", model]),
     tests("ThumblatchModel"),
     tests("TPM", ["Cryptography", "Posix", model]),
     .testTarget(

@@ -20,6 +20,8 @@ public struct Event: Codable, Sendable, Equatable {
   public var reason: String?
   public var done: Int?
   public var total: Int?
+  /// How good the last touch of an enrollment was, from 0 to 100. Only image readers give it.
+  public var quality: Int?
   public var state: String?
   /// Seconds until a reader that is cooling can scan again.
   public var retryAfter: Int?
@@ -59,7 +61,7 @@ public struct Event: Codable, Sendable, Equatable {
     case repeated
     /// The finger cannot be checked, for the cause in `message`. A PIN may still answer the prompt.
     case fault
-    /// Enrollment has `done` of `total` touches.
+    /// Enrollment has `done` of `total` touches, and the last had this `quality`.
     case stage
     /// The reader's `state` changed.
     case reader

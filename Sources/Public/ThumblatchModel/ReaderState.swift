@@ -11,4 +11,18 @@ public enum RetryReason: String, Keyword {
   case tooShort = "too_short"
   case centerFinger = "center_finger"
   case removeFinger = "remove_finger"
+  case pressMore = "press_more"
+  case wipeFinger = "wipe_finger"
+  /// In an enrollment, the touch does not belong with the others.
+  case differentFinger = "different_finger"
+}
+
+/// What is wrong with a stored finger of an image reader.
+public enum TemplateFlaw: String, Keyword {
+  /// None of its touches could ever match.
+  case unusable
+  /// Its touches are not all of one finger.
+  case mixed
+  /// It is enrolled twice.
+  case duplicate
 }

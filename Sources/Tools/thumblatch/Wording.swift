@@ -21,7 +21,8 @@ extension Event {
         ? "The PIN\(self.operator.map { " of \($0)" } ?? "") is right."
         : "The finger\(self.operator.map { " of \($0)" } ?? "") was recognised."
     case .repeated: "That answer is already in, and does not count twice."
-    case .stage: "Touch \(done ?? 0) of \(total ?? 0) taken."
+    case .stage:
+      "Touch \(done ?? 0) of \(total ?? 0) taken\(quality.map { ", with quality \($0) of 100" } ?? "")."
     case .signInCode: "Open \(url ?? "") and enter the code \(userCode ?? "")"
     case .signInPage: "Open this address in a browser: \(url ?? "")"
     case .fault: message
@@ -82,6 +83,9 @@ extension RetryReason {
     case .tooShort: "That was too quick. Keep the finger on the reader a little longer."
     case .centerFinger: "The finger was off centre. Put it on the middle of the reader."
     case .removeFinger: "Take the finger off the reader first."
+    case .pressMore: "The reader saw too little of the finger. Lay it flat, and press a little more."
+    case .wipeFinger: "The ridges were unclear. Wipe a wet finger and the reader, or moisten a dry finger."
+    case .differentFinger: "That touch does not match the others. Use the same finger, in the same way."
     }
   }
 }

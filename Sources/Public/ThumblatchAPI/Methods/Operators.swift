@@ -184,6 +184,8 @@ public struct OperatorChange: Codable, Sendable {
   public var method: ProofMethod
   /// False while their fingers are switched off.
   public var fingerUnlock: Bool?
+  /// After an enrollment on an image reader, how good the new finger is, from 0 to 100.
+  public var quality: Int?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, itemsDestroyed: Int,

@@ -1,0 +1,69 @@
+import ThumblatchModel
+
+/// The enrolled fingers that a touch is searched among. A person may have several.
+public struct Gallery<Person: Equatable & Sendable>: Sendable {
+  public enum Verdict: Sendable, Equatable {
+    /// The position of the finger that it is.
+    case match(Int)
+    case miss
+    /// The touch could match nothing, so it was not compared.
+    case retry(RetryReason)
+  }
+
+  private let fingers: [(owner: Person, mosaic: Mosaic)]
+
+  public init(_ fingers: [(owner: Person, mosaic: Mosaic)]) { self.fingers = fingers }
+
+  /// The best finger wins, if it is good enough for a search of this size and nobody else comes close.
+  public func identify(_ touch: Touch) -> Verdict {
+    let probe = Probe(touch)
+    guard probe.map.isUsable else { return .retry(touch.advice) }
+    let ranking: [(position: Int, score: Float)] = rank(probe)
+    guard let best = ranking.first, best.score >= Threshold.search(among: fingers.count) else { return .miss }
+    let rival: Float? = ranking.first { fingers[$0.position].owner != fingers[best.position].owner }?.score
+    return rival.map { Threshold.isTooClose($0, to: best.score) } == true ? .miss : .match(best.position)
+  }
+
+  /// The position of a finger that any of these touches would be taken for. A new finger must have none.
+  public func duplicate(of touches: [Touch]) -> Int? {
+    touches.prefix(Assembly.mostTouches).lazy.compactMap { rank(Probe($0)).first }.first {
+      $0.score >= Threshold.search(among: fingers.count)
+    }?
+    .position
+  }
+
+  /// The positions of the fingers that must stop working because the one at `position`, which was enrolled from these
+  /// touches, is here twice. That is both copies, or only the later if they are one person's.
+  ///
+  /// It asks for more than `duplicate(of:)` does, because an error stops two people's fingers: most of the touches must
+  /// match the other finger. And only two of them search the whole gallery, because this is run for every finger.
+  public func barred(byFingerAt position: Int, touches: [Touch]) -> [Int] {
+    let probes: [Probe] = touches.prefix(Assembly.mostTouches).map(Probe.init).filter(\.map.isUsable)
+    let suspects = Set(
+      probes.prefix(2).flatMap(rank).filter { $0.score >= Threshold.sameFinger }.map(\.position))
+    let threshold: Float = Threshold.search(among: fingers.count)
+    return suspects.subtracting([position]).sorted()
+      .filter { twin in 2 * probes.count { fingers[twin].mosaic.score($0) >= threshold } > probes.count }
+      .flatMap { twin in
+        fingers[twin].owner == fingers[position].owner ? [max(twin, position)] : [twin, position]
+      }
+  }
+
+  /// The likeliest fingers with their scores, the best first.
+  ///
+  /// Seeds cost a small part of a comparison, and a finger's own touch nearly always has the best supported one. So all
+  /// the fingers get seeds, and only the leaders get a comparison. Leaving a finger out can never let a stranger in.
+  package func rank(_ probe: Probe) -> [(position: Int, score: Float)] {
+    let shortlist: Int = 5 + Int(Float(fingers.count).squareRoot() / 2)
+    var positions: [Int] = Array(fingers.indices)
+    if positions.count > shortlist {
+      let supports: [Float] = fingers.map {
+        Seed.find(probe, in: $0.mosaic).reduce(0) { max($0, $1.support) }
+      }
+      positions.sort { supports[$0] > supports[$1] }
+    }
+    return positions.prefix(shortlist).map { ($0, fingers[$0].mosaic.score(probe)) }.sorted {
+      $0.score > $1.score
+    }
+  }
+}
