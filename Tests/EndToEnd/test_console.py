@@ -123,6 +123,22 @@ def test_advice_after_a_poor_scan(make_agent, make_console):
     assert people(agent)["tess"]["fingers"] == []
 
 
+def test_an_image_readers_enrollment_shows_each_touchs_quality_and_the_fingers(make_agent, make_console):
+    agent = make_agent(hardware=ImageReader).set_up()
+    console, watcher, qualities = make_console(agent).open(), agent.watch(), []
+    console.choose("Enroll people").see("Who is next?").press("Down", "Enter").see("Which finger").press(
+        "Enter"
+    )
+    console.choose("I agree").choose("Start")
+    for _ in range(5):
+        if qualities:
+            console.see(f"Quality of each touch, out of 100: {', '.join(qualities)}")
+        watcher.wait_for("touch")
+        agent.reader.touch("tess")
+        qualities.append(str(watcher.wait_for("stage")["quality"]))
+    assert re.search(r"Its quality is [4-9]\d of 100", console.see("once more").seen)
+
+
 def test_without_a_reader_it_says_so_and_people_work_by_pin(make_agent, make_console):
     agent = make_agent(hardware=NoReader).set_up()
     console = make_console(agent).open().see("reader absent", "PINs still work")

@@ -132,6 +132,6 @@ def test_simulated_touches_on_the_kept_agent(scratch):
     result(begin(f"unlock tess --pin-file {kept['folder']}/tess.pin"))
     enroll = begin("enroll tess left-thumb --consent")
     assert result(begin("simulate touch tess --times 2"))["touches"] == 2
-    # Five stages and the duplicate check, less those two.
-    assert result(begin("simulate touch tess --times 20"))["touches"] == 4
+    # Five stages, less those two.
+    assert result(begin("simulate touch tess --times 20"))["touches"] == 3
     assert result(enroll)["fingers"] == ["left-thumb"]

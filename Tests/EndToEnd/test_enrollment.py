@@ -26,7 +26,7 @@ def begin_enrolling(agent, name, finger, stages):
 
 
 @both_readers
-def test_one_extra_touch_refuses_a_finger_that_is_enrolled(make_agent, hardware):
+def test_a_finger_that_is_enrolled_is_refused(make_agent, hardware):
     agent = make_agent(hardware=hardware).set_up()
     assert agent.status()["reader"]["match_on_chip"] == (hardware is ChipReader)
     first = agent.enroll("tess", "right-index", "tess")
@@ -34,7 +34,9 @@ def test_one_extra_touch_refuses_a_finger_that_is_enrolled(make_agent, hardware)
     assert [(event["done"], event["total"]) for event in first.events[2::2]] == [(n, 5) for n in range(1, 6)]
 
     agent.hire("ana", finger=False)
-    own, other = agent.enroll("tess", "left-ring", ["tess"]), agent.enroll("ana", "left-ring", ["tess"])
+    # A chip is asked with one extra touch. An image reader's own five are searched for.
+    again = ["tess"] * (1 if hardware is ChipReader else 5)
+    own, other = agent.enroll("tess", "left-ring", again), agent.enroll("ana", "left-ring", again)
     assert own.code == other.code == "duplicate_finger"
     assert "right-index" in own.error["message"]
     assert "another operator" in other.error["message"] and "tess" not in other.error["message"]
@@ -42,22 +44,49 @@ def test_one_extra_touch_refuses_a_finger_that_is_enrolled(make_agent, hardware)
     assert agent.run("enroll", "ana", "left-ring").code == "invalid_request"
     assert (fingers(agent, "tess"), fingers(agent, "ana")) == (["right-index"], [])
 
-    assert agent.enroll("ana", "left-ring", "ana").kinds.count("touch") == 6
+    assert agent.enroll("ana", "left-ring", "ana").kinds.count("touch") == (
+        6 if hardware is ChipReader else 5
+    )
     agent.restart()
     for name in ["ana", "tess"]:
         assert agent.run("unlock", fingers=[name]).ok["operator"] == name
         assert agent.misses(name) == 0
 
 
-def test_the_search_for_a_duplicate_covers_all_own_fingers_and_others_up_to_the_limit(agent):
+@both_readers
+def test_the_search_for_a_duplicate_covers_everyone_whatever_the_limit(make_agent, hardware):
+    agent = make_agent(hardware=hardware, reader={"search_limit": 1}).set_up()
+    agent.hire("ana")
     agent.enroll("ana", "left-index", "second").ok
-    agent.restart(reader={"search_limit": 1}).unlock("tess")
+    agent.run("finger-unlock", "off", "ana").ok
     for finger in ["ana", "second"]:
-        assert "this operator's" in agent.enroll("ana", "left-ring", [finger]).error["message"]
-    # The chip itself refuses the one that the search leaves out.
-    messages = [agent.enroll("tess", "left-ring", finger).error["message"] for finger in ["ana", "second"]]
-    assert sorted("another operator" in message for message in messages) == [False, True]
+        assert "this operator's" in agent.enroll("ana", "left-ring", finger).error["message"]
+        assert "another operator" in agent.enroll("tess", "left-ring", finger).error["message"]
     assert fingers(agent, "tess") == []
+
+
+def test_an_image_reader_gives_each_touchs_quality_and_the_fingers(make_agent):
+    call = make_agent(hardware=ImageReader).set_up().enroll("tess", "right-index", "tess")
+    qualities = [event["quality"] for event in call.events if event["event"] == "stage"]
+    assert len(qualities) == 5 and all(40 < quality < 100 for quality in [*qualities, call.ok["quality"]])
+
+
+@both_readers
+def test_giving_up_after_bad_scans_is_not_reported_as_no_answer(make_agent, hardware):
+    agent = make_agent(hardware=hardware).set_up()
+    call = agent.begin("enroll", "tess", "left-thumb", "--consent", "--timeout=4")
+    for _ in range(2):
+        call.wait_for("touch")
+        agent.reader.smudge() if hardware is ImageReader else agent.reader.command("RETRY 0")
+    assert call.ignore_touches().code == "finger_unreadable"
+
+
+def test_no_import_runs_beside_an_enrollment(agent):
+    call, _ = begin_enrolling(agent, "ana", "second", 1)
+    assert agent.ask("ImportPrints", prints=[], consent=True).code == "busy"
+    agent.reader.touch("second")
+    call.finish("second").ok
+    assert agent.ask("ImportPrints", prints=[], consent=True).ok["operators"] == []
 
 
 @both_readers

@@ -6,7 +6,6 @@ A longer run: THUMBLATCH_SOAK=998 pytest -s test_imports.py -k long
 import csv
 import io
 import os
-import pwd
 import re
 import shutil
 import subprocess
@@ -16,7 +15,7 @@ import pexpect
 import pytest
 
 from support.agent import PINS
-from support.fprintd import Fprintd
+from support.fprintd import Fprintd, system_users
 from support.programs import BIN, public_data
 from support.readers import ImageReader
 from support.vault_files import sql
@@ -204,11 +203,11 @@ def test_prints_that_fprintd_enrolled_unlock(make_agent, folder):
     def touches(finger):
         return sorted(public_data("fingers/fvc2002-db1b").glob(f"{finger}_*.png"))
 
-    # fprintd enrolls only for accounts that exist.
-    first, second = (pwd.getpwuid(user).pw_name for user in (os.getuid(), 65534))
+    first, second = system_users()
     with Fprintd(folder / "fprintd") as fprintd:
         fprintd.start().enroll(first, "right-index-finger", touches(102)[:5])
         fprintd.enroll(second, "right-little-finger", touches(107)[:5])
+        fprintd.enroll(second, "left-little-finger", touches(103)[:5])
     (whole,) = fprintd.state.glob(f"{first}/*/*/7")
     content = whole.read_bytes()
     damaged = {"1": content[: len(content) // 2], "2": b"", "3": content[:-1], "notes": b"x"}
@@ -217,6 +216,8 @@ def test_prints_that_fprintd_enrolled_unlock(make_agent, folder):
     os.mkfifo(whole.with_name("4"))
     whole.with_name("5").write_bytes(content.replace(b"virtual_image", b"another_brand"))
     shutil.copytree(fprintd.state / second, fprintd.state / "refuser")
+    for unwanted in [*fprintd.state.glob(f"{second}/*/*/5"), *fprintd.state.glob("refuser/*/*/a")]:
+        unwanted.unlink()
 
     agent = make_agent(hardware=ImageReader).set_up()
     agent.hire("ana", finger=False)

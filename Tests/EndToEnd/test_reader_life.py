@@ -138,8 +138,8 @@ def test_with_several_readers_the_configuration_chooses(make_agent):
     assert not any(reader.is_open for reader in readers.values())
 
 
-@pytest.mark.parametrize(("recording", "is_loose"), [("upektc_img", True), ("uru4000-4500", False)])
-def test_doctor_names_a_real_driver_with_a_loose_threshold(make_agent, recording, is_loose):
+@pytest.mark.parametrize("recording", ["upektc_img", "uru4000-4500"])
+def test_a_real_image_driver_searches_everyone_whatever_its_own_threshold(make_agent, recording):
     folder = public_data(f"usb/{recording}")
     if not shutil.which("umockdev-run"):
         pytest.skip("needs the package umockdev")
@@ -152,9 +152,8 @@ def test_doctor_names_a_real_driver_with_a_loose_threshold(make_agent, recording
     )
     try:
         reader = agent.status()["reader"]
-        assert (reader["state"], reader["simulated"], reader["loose_threshold"]) == ("ready", False, is_loose)
-        assert reader["search_limit"] == (10 if is_loose else 50)
-        assert (recording in checks(agent).get("threshold", {}).get("detail", "")) == is_loose
+        assert (reader["state"], reader["simulated"], reader["loose_threshold"]) == ("ready", False, False)
+        assert reader["search_limit"] == 10_000
     finally:
         # The recording has no closing of the reader, so the agent would wait for an answer.
         wrapper = agent.process.pid

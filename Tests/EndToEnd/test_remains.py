@@ -2,6 +2,7 @@
 
 import base64
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,24 @@ def test_no_template_secret_key_or_pin_is_readable_on_disk_or_in_the_log(make_ag
     texts = [PINS["tess"], WRONG_PIN, "finger-of-tess", "drawer-token", "$argon2id$", "PRIVATE KEY"]
     values = [*TEMPLATES, SECRET, point, *map(str.encode, texts), b"a planted value"]
     assert found(values, remains) == [b"a planted value"]
+
+
+def test_an_erased_finger_is_gone_from_the_matchers_memory(make_agent, as_root):
+    # The sightings, depth and reliability of a minutia that all five touches showed, as the matcher holds it.
+    minutia = re.compile(
+        re.escape(struct.pack("f", 5)) + b"....." + re.escape(struct.pack("f", 5.3 / 6.5)[1:]), re.DOTALL
+    )
+
+    def minutiae():
+        return sum(len(minutia.findall(content)) for content in memory_of(agent).values())
+
+    agent = make_agent(hardware=ImageReader).set_up()
+    agent.hire("ana")
+    agent.run("unlock", fingers=["ana"]).ok
+    assert minutiae() > 10 and not minutia.search(state_of(agent))
+    agent.unlock("tess")
+    agent.run("erase", "operator", "ana").ok
+    assert minutiae() == 0
 
 
 def test_secrets_and_pins_are_gone_from_memory_after_lock(till, as_root):

@@ -90,10 +90,10 @@ def test_a_database_that_is_cut_short_missing_or_something_else_is_named_and_lef
 @both_anchors
 def test_a_newer_format_is_refused_and_left_alone(stocked):
     stocked.stop()
-    sql(stocked.database, "PRAGMA user_version = 3")
+    sql(stocked.database, "PRAGMA user_version = 4")
     before = files_in(stocked.state)
     error = vault_error(stocked.start())
-    assert error["code"] == "vault_unavailable" and "format 3" in error["message"]
+    assert error["code"] == "vault_unavailable" and "format 4" in error["message"]
     assert "newer version" in error["message"] and "reset" not in error["message"]
     assert files_in(stocked.state) == before
 

@@ -104,11 +104,3 @@ import ThumblatchModel
     }
   }
 }
-
-@Test func aSearchBeginsWithThoseWhoLastGaveAProof() {
-  let till = Till(unlockedBy: moe)
-  till.pass(1)
-  till.unlock(bo)
-  till.ask(.unlock(nil))
-  #expect(till.scan?.people == [bo, moe, ana, mia, tess])
-}

@@ -1,6 +1,7 @@
 import EventLoop
 import FingerSimulator
 import Foundation
+import Matcher
 import Posix
 import Reader
 import TestSupport
@@ -74,6 +75,32 @@ extension Pending<[Secret]> {
   static func enrollment(on reader: Reader) -> Self {
     Pending { progress throws(ReaderError) in try await reader.enroll(.rightIndex, progress: progress) }
   }
+
+  /// Five captures, one after the other, with a stage reported after each.
+  static func captures(on reader: Reader) -> Self {
+    Pending { progress throws(ReaderError) in
+      var prints: [Secret] = []
+      for stage in 1...5 {
+        prints.append(try await reader.readableCapture(progress).print)
+        progress(.stage(done: stage, total: 5))
+      }
+      return prints
+    }
+  }
+}
+
+extension Reader {
+  /// Reports each unreadable touch as a retry, as a chip's calls do.
+  func readableCapture(_ progress: @escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError) -> (
+    print: Secret, touch: Touch
+  ) {
+    while true {
+      switch try await capture(progress: progress) {
+      case .image(let print, let touch): return (print, touch)
+      case .unreadable(let reason): progress(.retry(reason))
+      }
+    }
+  }
 }
 
 /// A `Reader` on one of libfprint's virtual drivers.
@@ -120,11 +147,18 @@ final class Bench {
     }
   }
 
+  /// On an image reader the matcher judges a capture, so that one test can serve every kind of reader.
   func match(_ fingers: [[Secret]]) -> Pending<Int?> {
-    Pending { [reader] progress throws(ReaderError) in try await reader.match(fingers, progress: progress) }
+    Pending { [reader, driver] progress throws(ReaderError) in
+      guard driver == .image else { return try await reader.match(fingers, progress: progress) }
+      let probe = Probe(try await reader.readableCapture(progress).touch)
+      return fingers.firstIndex { Assembly(Touch.all(in: $0)).mosaic?.score(probe) ?? 0 >= Threshold.named }
+    }
   }
 
-  func enrollment() -> Pending<[Secret]> { .enrollment(on: reader) }
+  func enrollment() -> Pending<[Secret]> {
+    driver == .image ? .captures(on: reader) : .enrollment(on: reader)
+  }
 
   /// A whole enrollment, with these fingers in turn.
   func enroll(_ names: String...) async throws -> [Secret] {

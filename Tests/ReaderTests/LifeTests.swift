@@ -11,7 +11,7 @@ extension Readers {
     func describesTheReader(driver: Bench.Driver) async throws {
       try await Bench.with(driver) { bench in
         let identity = try #require(await bench.statuses.next()?.identity)
-        #expect(identity.driver == driver.rawValue && identity.isVirtual && !identity.hasLooseThreshold)
+        #expect(identity.driver == driver.rawValue && identity.isVirtual)
         #expect(identity.matchesOnChip == (driver != .image))
         #expect(identity.canIdentify == (driver != .verifyOnly))
         #expect(identity.enrollStages == 5)

@@ -13,15 +13,15 @@ extension Readers {
     @Test func pressReaderPassesAStage() async throws {
       try await Replay.run("uru4000-4500") { reader, statuses in
         let identity = try #require(await statuses.next()?.identity)
-        #expect(!identity.isVirtual && !identity.matchesOnChip && !identity.hasLooseThreshold)
-        try await Pending.enrollment(on: reader).expect(.touch, .stage(done: 1, total: 5))
+        #expect(!identity.isVirtual && !identity.matchesOnChip)
+        try await Pending.captures(on: reader).expect(.touch, .stage(done: 1, total: 5))
       }
     }
 
     @Test func swipeReaderPassesAStage() async throws {
       try await Replay.run("upektc_img") { reader, statuses in
-        #expect(await statuses.next()?.identity?.hasLooseThreshold == true)
-        try await Pending.enrollment(on: reader).expect(.touch, .stage(done: 1, total: 5))
+        #expect(await statuses.next()?.identity?.matchesOnChip == false)
+        try await Pending.captures(on: reader).expect(.touch, .stage(done: 1, total: 5))
       }
     }
 
@@ -62,7 +62,7 @@ extension Readers {
       // Had the cancel been lost, the reader would have gone on to capture the recorded touch.
       let disarming = "AWAIT_FINGER_ON to FPI_IMAGE_DEVICE_STATE_DEACTIVATING"
       try await Replay.run(recording, logging: disarming, test: test) { reader, _ in
-        let call = Pending.enrollment(on: reader)
+        let call = Pending.captures(on: reader)
         // Enough trips around the loop to start the activation, which takes many USB transfers.
         for _ in 1...4 { await ReaderActor.spawn {}.value }
         call.cancel()
@@ -77,7 +77,7 @@ extension Readers {
       let device = try reader.keeper.openDevice()
       var position: Int?
       try await device.match(prints.compactMap(device.load), Cancellation()) { verdict in
-        if case .decided(let decided) = verdict { position = decided }
+        if case .decided(let decided, _) = verdict { position = decided }
       }
       return position
     }

@@ -1,4 +1,5 @@
 import FingerSimulator
+import Matcher
 import Reader
 import Testing
 import ThumblatchModel
@@ -13,7 +14,8 @@ extension Readers {
         #expect(try await bench.present("ana", to: [ana]) == 0)
         #expect(try await bench.present("stranger", to: [ana]) == nil)
         await bench.reader.stop()
-        try await bench.expectStates(.ready, .scanning, .ready, .scanning, .ready, .scanning, .ready, .absent)
+        for _ in 0..<ana.count + 2 { try await bench.expectStates(.ready, .scanning) }
+        try await bench.expectStates(.ready, .absent)
       }
     }
 
@@ -46,11 +48,16 @@ extension Readers {
       }
     }
 
-    @Test func searchesEveryFirstPrintBeforeAnySecond() async throws {
+    @Test func neitherKindOfReaderTakesTheOtherKindsCalls() async throws {
       try await Bench.with(.image) { bench in
-        let prints = try await bench.enroll("ana", "ben")
-        let (ana, ben) = (prints[0], prints[1])
-        #expect(try await bench.present("ana", to: [[ben, ana], [ana], [ana]]) == 1)
+        let ana = try await bench.enroll("ana")
+        let verdict = Pending { [reader = bench.reader] progress throws(ReaderError) in
+          try await reader.match([ana], progress: progress)
+        }
+        #expect(await verdict.cause == "The fingerprint reader was changed.")
+      }
+      try await Bench.with(.storage) { bench in
+        #expect(await Pending.captures(on: bench.reader).cause == "The fingerprint reader was changed.")
       }
     }
 
@@ -111,15 +118,17 @@ extension Readers {
     }
 
     @Test func leavesOutPrintsThatDoNotSuit() async throws {
-      let foreign = try await Bench.with(.storage) { try await $0.enroll("ana") }
-      try await Bench.with(.image) { bench in
+      let foreign = try await Bench.with(.image) { try await $0.enroll("ana") }
+      try await Bench.with(.storage) { bench in
         let ana = try await bench.enroll("ana")
         let truncated = [ana[0], foreign[0]].flatMap { print in
           print.bytes.indices.map { Secret(Bytes(print.bytes[..<$0])) }
         }
-        var wrongKind = foreign[0].bytes
+        var wrongKind = ana[0].bytes
         wrongKind[3] = 2
-        let unusable = foreign + truncated + [Secret(wrongKind), Secret(text: "FP3 and nothing else")]
+        let damaged = truncated + [Secret(wrongKind), Secret(text: "FP3 and nothing else")]
+        #expect(Touch.all(in: damaged + ana).isEmpty && Touch.all(in: foreign).count == 5)
+        let unusable = foreign + damaged
         for fingers in [[unusable], []] {
           #expect(await bench.match(fingers).cause?.contains("No enrolled finger suits") == true)
         }

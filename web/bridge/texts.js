@@ -20,6 +20,8 @@ export const english = Object.freeze({
   "retry.too_short": "Keep your finger on a little longer.",
   "retry.center_finger": "Put your finger in the middle of the reader.",
   "retry.remove_finger": "Lift your finger, and try again.",
+  "retry.press_more": "Lay your finger flat, and press a little more.",
+  "retry.wipe_finger": "Wipe your finger if it is wet, or moisten it if it is dry.",
   fingerLockedOut: "Too many fingers were not recognised.",
   pinLockedOut: "Too many wrong PINs.",
   countdown: "Try again in {time}",

@@ -54,7 +54,7 @@ extension Gate {
       return ThumblatchError(.readerUnavailable, cause, action: way)
     }
     if case .faulted(let fault) = prompt.scan { return fault }
-    let fingers: Int = candidates(for: demand).reduce(0) { $0 + (profiles[$1]?.fingers ?? 0) }
+    let fingers: Int = candidates(for: demand).reduce(0) { $0 + $1.value.fingers }
     guard fingers > 0 else {
       if demand.operator.flatMap({ profiles[$0] })?.fingerUnlock == false {
         return ThumblatchError(
@@ -117,16 +117,8 @@ extension Gate {
       }
   }
 
-  /// The people whose fingers the reader compares. It stops at the first match, so those who are on shift come first.
-  func candidates(for demand: Demand) -> [OperatorID] {
-    if let id = demand.operator {
-      return profiles[id].map { $0.fingers > 0 && $0.fingerUnlock && demand.admits(id, $0) } == true
-        ? [id] : []
-    }
-    let people: [OperatorID] =
-      profiles.filter { $0.value.fingers > 0 && $0.value.fingerUnlock && demand.admits($0.key, $0.value) }
-      .keys.sorted()
-    let seen: [(id: OperatorID, at: Instant)] = people.compactMap { id in lastSeen[id].map { (id, $0) } }
-    return seen.sorted { $0.at > $1.at }.map(\.id) + people.filter { lastSeen[$0] == nil }
+  /// The people whose fingers a touch is compared with.
+  func candidates(for demand: Demand) -> some Sequence<(key: OperatorID, value: Profile)> {
+    searchable.lazy.filter { demand.admits($0.key, $0.value) }
   }
 }

@@ -20,7 +20,7 @@ extension Gate {
     guard open.scan == .off else { return }
     lastScan += 1
     prompt?.scan = .armed(lastScan)
-    effects.append(.arm(lastScan, prompt: open.id, candidates(for: demand)))
+    effects.append(.arm(lastScan, prompt: open.id, candidates(for: demand).map(\.key)))
   }
 
   mutating func stopScan() {
@@ -136,7 +136,6 @@ extension Gate {
     -> ThumblatchError?
   {
     guard var open = prompt, let profile = profiles[id] else { return .noSuchPrompt }
-    lastSeen[id] = now
     lockout.clear(.finger(id))
     lockout.clear(.role(profile.role))
     guard !profile.mustChangePIN || open.request.deed.acceptsTemporaryPIN else {

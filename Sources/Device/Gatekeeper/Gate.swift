@@ -22,7 +22,15 @@ public struct Gate {
   }
 
   public private(set) var settings: Settings
-  var profiles: [OperatorID: Profile] = [:]
+  var profiles: [OperatorID: Profile] = [:] {
+    didSet {
+      searchable = profiles.filter { $0.value.fingers > 0 && $0.value.fingerUnlock }.sorted {
+        $0.key < $1.key
+      }
+    }
+  }
+  /// Those whose fingers a touch may be compared with. It is kept, because every event of a prompt goes through it.
+  private(set) var searchable: [(key: OperatorID, value: Profile)] = []
   var reader: ReaderAbility = .unavailable(ReaderState.noneFound)
   var weaknesses: Set<Weakness> = []
   var isRevoked: Bool = false
@@ -33,8 +41,6 @@ public struct Gate {
   var tickets: [Ticket: Terms] = [:]
   var recentUses: [ItemKey: [Instant]] = [:]
   var lastScan: ScanID = 0
-  /// When each operator last proved themselves.
-  var lastSeen: [OperatorID: Instant] = [:]
   /// Misses are announced once they are on disk.
   var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
   /// The revision of the tallies that was last handed out to be written.
@@ -153,7 +159,6 @@ public struct Gate {
     for id in changed where newProfiles[id] == nil {
       lockout.clear(.finger(id))
       lockout.clear(.pin(id))
-      lastSeen[id] = nil
     }
     // Misses at a PIN that has been reset say nothing about the new one.
     for id in changed where newProfiles[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }

@@ -58,10 +58,7 @@ package final class Chip {
     let unnamed: [Secret] = await reader.prints(records, notAmong: named + erasures.handles)
     guard enrollments == enrollmentsEnded else { return }
     foreign = unnamed
-    lost = Set(
-      fingers.filter { $0.prints.contains(where: missing.contains) }.compactMap { finger in
-        before.operators[finger.operator]?.templates.first { $0.finger == finger.finger }?.id
-      })
+    lost = Set(fingers.filter { $0.prints.contains(where: missing.contains) }.map(\.templateID))
   }
 
   /// Deletes records that `compare` found foreign, and returns how many.

@@ -9,7 +9,7 @@ extension Scanner {
   /// Whoever has just started or woken the device comes first.
   private static let surveyDelay: Duration = .seconds(2)
 
-  /// Whether the present reader can check this finger, as far as is known.
+  /// Whether this finger is sound and the present reader can check it, as far as is known.
   package func canCheck(_ template: Template) -> Bool {
     template.sensor == sensor && staleness(of: template) == nil
   }
@@ -20,10 +20,11 @@ extension Scanner {
     }
   }
 
-  /// Reads every template, and compares a chip that is not in use with them.
+  /// Reads every template, and has the matcher check them or compares a chip that is not in use with them.
   package func survey() async throws(ThumblatchError) {
     damaged = try await vault.damagedTemplates(of: Array(vault.catalog().operators.keys))
-    guard [.ready, .cooling].contains(status?.state), identity?.matchesOnChip == true, let sensor else {
+    if takesImages { return try await prepareMosaics(for: nil) }
+    guard [.ready, .cooling].contains(status?.state), let sensor else {
       return
     }
     try await chip.compare(as: sensor)
@@ -41,12 +42,12 @@ extension Scanner {
     }
   }
 
-  /// The fingers to compare a touch with. One that is damaged is noted and left out.
-  func gallery(of people: [OperatorID], limit: Int) async throws(ThumblatchError) -> [EnrolledFinger] {
+  /// These people's fingers on the present reader. One that is damaged is noted and left out.
+  func storedFingers(of people: [OperatorID]) async throws(ThumblatchError) -> [EnrolledFinger] {
     guard let sensor else { throw ThumblatchError(.readerUnavailable, ReaderState.noneFound) }
-    let fingers: [EnrolledFinger] = try await vault.gallery(of: people, for: sensor, limit: limit)
+    let fingers: [EnrolledFinger] = try await vault.gallery(of: people, for: sensor)
     let templates: [Template] = try templates(of: people)
-    if fingers.count != min(limit, templates.count { damaged[$0.id] == nil }) {
+    if Set(fingers.map(\.templateID)) != Set(templates.map(\.id)).subtracting(damaged.keys) {
       let found: [String: ThumblatchError] = try await vault.damagedTemplates(of: people)
       for template in templates { damaged[template.id] = found[template.id] }
     }
@@ -55,13 +56,21 @@ extension Scanner {
 
   /// A touch that can match nothing must not be asked for, since it would count as a miss.
   func requireWorkingFinger(among people: [OperatorID]) async throws(ThumblatchError) {
-    let templates: [Template] = try templates(of: people)
-    guard !templates.contains(where: canCheck) else { return }
+    guard try !hasWorkingFinger(among: people) else { return }
     // The damage may have been mended, or the right reader put back.
     try await survey()
-    guard !templates.contains(where: canCheck) else { return }
-    throw templates.compactMap { damaged[$0.id] }.first
-      ?? ThumblatchError(fromReader: ReaderError.lost)
+    guard try !hasWorkingFinger(among: people) else { return }
+    let templates: [Template] = try templates(of: people)
+    if let damage = templates.compactMap({ damaged[$0.id] }).first { throw damage }
+    guard let flaw = templates.compactMap(mosaics.flaw).first else {
+      throw ThumblatchError(fromReader: ReaderError.lost)
+    }
+    throw ThumblatchError(
+      .notEnrolled, "The enrolled finger is \(StaleReason(flaw).explanation). Enroll it again.")
+  }
+
+  private func hasWorkingFinger(among people: [OperatorID]) throws(ThumblatchError) -> Bool {
+    takesImages ? !mosaics.working(for: people).isEmpty : try templates(of: people).contains(where: canCheck)
   }
 
   private func templates(of people: [OperatorID]) throws(ThumblatchError) -> [Template] {
@@ -72,6 +81,17 @@ extension Scanner {
   private func staleness(of template: Template) -> StaleReason? {
     if damaged[template.id] != nil { return .damaged }
     if let sensor, template.sensor != sensor { return .otherReader }
-    return chip.lost.contains(template.id) ? .lost : nil
+    return chip.lost.contains(template.id) ? .lost : mosaics.flaw(of: template).map(StaleReason.init)
+  }
+}
+
+extension StaleReason {
+  init(_ flaw: TemplateFlaw) {
+    self =
+      switch flaw {
+      case .unusable: .unusable
+      case .mixed: .mixed
+      case .duplicate: .duplicate
+      }
   }
 }

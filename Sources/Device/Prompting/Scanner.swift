@@ -12,6 +12,8 @@ import Vault
 package final class Scanner {
   /// A chip that fails at every deletion must not be kept failing.
   private static let erasureTries: Int = 3
+  /// A chip's threshold is its own, and does not rise with the number of fingers that it searches.
+  private static let chipSearchLimit: Int = 50
   private static let longestStop: Duration = .seconds(5)
 
   package private(set) var status: ReaderStatus?
@@ -24,10 +26,20 @@ package final class Scanner {
   var isSurveyDue: Bool = false
   package private(set) lazy var chip: Chip = Chip(reader: reader, vault: vault, stateFolder: stateFolder)
   let vault: TemplateStore
+  let events: EventHub
+
+  var mosaics: MosaicCache = MosaicCache()
+  var mosaicSource: MosaicSource?
+  var isPreparingMosaics: Bool = false
+  let mosaicChecks: SerialTasks = SerialTasks()
+  /// How many touches in a row were of no use in the last enrollment.
+  var badTouches: Int = 0
+  /// How many enrollments and imports are under way.
+  var additions: Int = 0
+  var isImporting: Bool = false
 
   private let settings: ReaderSettings
   private let stateFolder: String
-  private let events: EventHub
   private let firstStatus: Promise<Void> = Promise()
   private var isStarted: Bool = false
   private var scan: Task<Void, Never>?
@@ -37,7 +49,8 @@ package final class Scanner {
   /// It has been ready since it was last absent.
   private var hasArrived: Bool = false
   private var erasureTriesLeft: Int = 0
-  private lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual, device: settings.device) {
+  private(set) lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual, device: settings.device)
+  {
     [weak self] status in
     ServiceActor.post { self?.update(status) }
   }
@@ -95,7 +108,7 @@ package final class Scanner {
       driver: present?.driver, matchOnChip: present?.matchesOnChip,
       searchLimit: present.map { _ in searchLimit }, detail: status?.detail,
       simulatorSocket: present?.simulatorSocket)
-    (info.deviceId, info.looseThreshold) = (present?.deviceID, present?.hasLooseThreshold)
+    (info.deviceId, info.looseThreshold) = (present?.deviceID, present.map { _ in false })
     (info.retryAfter, info.foreignPrints) = (coolingLeft, foreignPrints == 0 ? nil : foreignPrints)
     info.others = status?.others.isEmpty == false ? status?.others : nil
     info.pendingErasures = chip.pendingErasures > 0 ? chip.pendingErasures : nil
@@ -107,7 +120,8 @@ package final class Scanner {
   /// The most fingers that one touch is compared with when no name is given.
   package var searchLimit: Int {
     guard identity?.canIdentify != false else { return 1 }
-    return settings.searchLimit ?? (identity?.hasLooseThreshold == true ? 10 : 50)
+    return settings.searchLimit
+      ?? (takesImages ? Limits.operators * Finger.allCases.count : Self.chipSearchLimit)
   }
 
   package var ability: ReaderAbility {
@@ -126,10 +140,10 @@ package final class Scanner {
     disarm()
     scan = ServiceActor.spawn(isUrgent: true) { [self] in
       do throws(ThumblatchError) {
-        let finger: EnrolledFinger? = try await identify(among: people, prompt: prompt)
+        let finger: OwnedFinger? = try await identify(among: people, prompt: prompt)
         guard !Task.isCancelled else { return }
         report(.success(finger?.operator))
-        // The date only serves to order and to retire templates.
+        // The date only serves to retire templates that go unused.
         if let finger { try? await vault.noteUse(of: finger.finger, by: finger.operator) }
       } catch {
         guard !Task.isCancelled else { return }
@@ -145,28 +159,10 @@ package final class Scanner {
     events.readerStopped()
   }
 
-  /// Takes the touches of a new finger, after one that shows that it is not enrolled already.
-  package func enroll(
-    _ finger: Finger, for id: OperatorID, prompt: String, onProgress: @escaping @ServiceActor () -> Void
-  ) async throws(ThumblatchError) -> [Secret] {
-    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
-    defer { chip.enrollmentEnded() }
-    await chip.catchUp()
-    let own: Int = operators[id]?.templates.count { $0.sensor == sensor } ?? 0
-    let people: [OperatorID] = [id] + operators.keys.filter { $0 != id }.sorted()
-    if let known = try await match(among: people, limit: own + searchLimit, prompt: prompt) {
-      let whose: String =
-        known.operator == id ? "as this operator's \(known.finger.rawValue)" : "for another operator"
-      throw ThumblatchError(.duplicateFinger, "This finger is already enrolled \(whose). Use another finger.")
-    }
-    onProgress()
-    return try await relaying(to: prompt, onProgress: onProgress) { [reader] progress throws(ReaderError) in
-      try await reader.enroll(finger, progress: progress)
-    }
-  }
-
-  /// Starts to delete from the chip the prints that the vault's commits have dropped, or tried to.
+  /// Follows the vault's commits. The fingers that they have dropped, or tried to, are wiped from memory at once, and
+  /// their deletion from the chip begins.
   package func forgetDropped() {
+    followVault()
     let prints: [Secret] = vault.takeDroppedPrints()
     if !prints.isEmpty { deletions.add { [self] in await forget(prints) } }
   }
@@ -188,65 +184,6 @@ package final class Scanner {
     return waiting
   }
 
-  /// Nil for a miss, and without a touch where there is nothing to compare with.
-  package func match(
-    among people: [OperatorID], limit: Int = .max, prompt: String
-  ) async throws(ThumblatchError) -> EnrolledFinger? {
-    let fingers: [EnrolledFinger] = try await gallery(of: people, limit: limit)
-    // Whoever enrolls a lost finger again must not be told that the chip has lost it.
-    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
-    let working: [EnrolledFinger] = fingers.filter { finger in
-      operators[finger.operator]?.templates.contains { $0.finger == finger.finger && canCheck($0) } == true
-    }
-    return working.isEmpty ? nil : try await match(working, prompt: prompt)
-  }
-
-  /// Nil only for a miss.
-  private func identify(among people: [OperatorID], prompt: String) async throws(ThumblatchError)
-    -> EnrolledFinger?
-  {
-    let fingers: [EnrolledFinger] = try await gallery(of: people, limit: .max)
-    try await requireWorkingFinger(among: people)
-    return try await match(fingers, prompt: prompt)
-  }
-
-  private func match(_ gallery: [EnrolledFinger], prompt: String) async throws(ThumblatchError)
-    -> EnrolledFinger?
-  {
-    let index: Int? = try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
-      try await reader.match(gallery.map(\.prints), progress: progress)
-    }
-    return index.flatMap { gallery.indices.contains($0) ? gallery[$0] : nil }
-  }
-
-  /// Runs a call of the reader and turns its progress into the prompt's events.
-  private func relaying<Value>(
-    to prompt: String, onProgress: @escaping @ServiceActor () -> Void = {},
-    _ call: @ServiceActor (@escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError) -> Value
-  ) async throws(ThumblatchError) -> Value {
-    let ended = Promise<Void>()
-    defer {
-      ended.resolve(())
-      if !Task.isCancelled { events.readerStopped() }
-    }
-    do {
-      return try await withTaskCancellationHandler { () throws(ReaderError) -> Value in
-        try await call { [events] progress in
-          ServiceActor.post {
-            guard ended.resolved == nil else { return }
-            if case .stage = progress { onProgress() }
-            events.tell(Event(progress, prompt: prompt))
-          }
-        }
-      } onCancel: {
-        ServiceActor.post { ended.resolve(()) }
-      }
-    } catch {
-      if error as? ReaderError == .lost { surveySoon() }
-      throw ThumblatchError(fromReader: error)
-    }
-  }
-
   private func update(_ new: ReaderStatus) {
     let old: ReaderState? = status?.state
     status = new
@@ -264,7 +201,10 @@ package final class Scanner {
       }
     }
     // A gate that heard of the reader before the vault is open would try to save its empty counters.
-    if isStarted { onChange() }
+    if isStarted {
+      onChange()
+      followVault()
+    }
     firstStatus.resolve(())
   }
 
@@ -283,18 +223,6 @@ package final class Scanner {
     guard chip.pendingErasures > 0, erasureTriesLeft > 0 else { return }
     erasureTriesLeft -= 1
     ServiceActor.spawn { [chip] in await chip.catchUp() }
-  }
-}
-
-extension Event {
-  fileprivate init(_ progress: ScanProgress, prompt: String) {
-    self =
-      switch progress {
-      case .touch: Event(.touch)
-      case .retry(let reason): Event(.retry) { $0.reason = reason.rawValue }
-      case .stage(let done, let total): Event(.stage) { ($0.done, $0.total) = (done, total) }
-      }
-    id = prompt
   }
 }
 

@@ -1,8 +1,10 @@
 import EventLoop
+import Matcher
 import Posix
 import ThumblatchModel
 
-/// The fingerprint reader. It is armed only during `match` and `enroll`.
+/// The fingerprint reader. It is armed only during `capture`, for an image reader, or `match` and `enroll`, for a
+/// reader that matches on its chip.
 ///
 /// Calls take turns. Cancelling a call's task ends the call at once, while the device winds down behind it.
 /// The callbacks run on the reader's loop.
@@ -36,79 +38,100 @@ public final class Reader {
   /// While fprintd runs it is named when the reader cannot be opened, and when it ends that is tried at once.
   public func noteFprintd(isRunning: Bool) { keeper.fprintdIsRunning = isRunning }
 
-  /// Returns the index of the finger that matched, or nil for a miss, without waiting for the finger to lift.
+  /// Takes one touch on an image reader, without waiting for the finger to lift.
+  public func capture(progress: @escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError)
+    -> Capture
+  {
+    let call = Call<Capture>(keeper, progress: progress)
+    return try await scan(for: call, onChip: false) { device, scan throws(DeviceError) in
+      var wasUnreadable: Bool = false
+      // libfprint has no call that only finds minutiae, but a search among no prints hands over the touch's own.
+      try await self.awaitVerdict(of: device, on: [], in: scan) { verdict in
+        let capture = Capture(verdict)
+        if case .unreadable = capture { wasUnreadable = true } else { self.keeper.recordSuccess() }
+        call.end(.success(capture))
+      }
+      if wasUnreadable { await Timeout.wait(Self.rearmInterval) }
+    }
+  }
+
+  /// Returns the index of the finger that the chip matched, or nil for a miss, without waiting for the finger to lift.
   ///
-  /// Each finger is its list of prints. Prints that do not suit the reader are left out, and a reader that
-  /// cannot identify checks only the first finger.
+  /// Each finger is its list of prints. One that does not suit the reader is left out, and a reader that cannot
+  /// identify checks only the first finger.
   public func match(
     _ fingers: [[Secret]], progress: @escaping @Sendable (ScanProgress) -> Void
   ) async throws(ReaderError) -> Int? {
     let call = Call<Int?>(keeper, progress: progress)
-    return try await scan(for: call, isEnrollment: false) { device, scan throws(DeviceError) in
-      let gallery = Gallery(fingers, for: device)
-      guard !gallery.prints.isEmpty else {
+    return try await scan(for: call, onChip: true) { device, scan throws(DeviceError) in
+      let handles: [(finger: Int, print: Print)] = fingers.prefix(device.canIdentify ? .max : 1).enumerated()
+        .compactMap { index, prints in prints.compactMap(device.load).first.map { (index, $0) } }
+      guard !handles.isEmpty else {
         call.end(.failure(.unavailable("No enrolled finger suits this fingerprint reader. Enroll again.")))
         return
       }
-      var hasVerdict: Bool = false
-      do throws(DeviceError) {
-        try await device.match(gallery.prints, scan.cancellation) { verdict in
-          hasVerdict = true
-          guard scan.acceptVerdict() else { return }
-          switch verdict {
-          case .decided(let position):
-            self.keeper.recordSuccess()
-            call.end(.success(position.map { gallery.owners[$0] }))
-          case .retry(let reason):
-            call.report(.retry(reason))
-            call.expectTouch()
-          }
+      try await self.awaitVerdict(of: device, on: handles.map(\.print), in: scan) { verdict in
+        switch verdict {
+        case .decided(let position, _):
+          self.keeper.recordSuccess()
+          call.end(.success(position.map { handles[$0].finger }))
+        case .retry(let reason):
+          call.report(.retry(reason))
+          call.expectTouch()
         }
-      } catch .retry where hasVerdict, .notFound where hasVerdict {
-        // The operation's error only repeats the verdict.
       }
     }
   }
 
-  /// Returns a print for each touch on an image reader, and the one handle on a match-on-chip reader.
+  /// Has the chip enroll a finger, and returns its one print.
   public func enroll(
     _ finger: Finger?, progress: @escaping @Sendable (ScanProgress) -> Void
   ) async throws(ReaderError) -> [Secret] {
     let call = Call<[Secret]>(keeper, progress: progress)
-    return try await scan(for: call, isEnrollment: true) { device, scan throws(DeviceError) in
+    return try await scan(for: call, onChip: true, isEnrollment: true) { device, scan throws(DeviceError) in
       let template: Print = device.makeTemplate(for: finger)
-      var touches: [Secret?] = []
       let enrolled: Print?
       do throws(DeviceError) {
-        enrolled = try await device.enroll(template, scan.cancellation) { step in
-          switch step {
-          case .retry(let reason): _ = scan.accept(.retry(reason))
-          case .stage(let done, let print):
-            let counts: Bool = scan.accept(.stage(done: done, total: device.enrollStages))
-            if counts, !device.matchesOnChip { touches.append(print?.serialized) }
-          }
-        }
+        enrolled = try await device.enroll(template, scan.cancellation, onStep: scan.accept)
       } catch {
         // The chip may have stored the finger before the failure. Mostly it has not, and this fails too.
         if template.isOnChip { try? await device.delete(template) }
         throw error
       }
       self.keeper.recordSuccess()
-      let prints: [Secret] = (device.matchesOnChip ? [enrolled?.serialized] : touches).compactMap { $0 }
-      if !scan.isDropped, !prints.isEmpty, call.end(.success(prints)) { return }
+      if !scan.isDropped, let print = enrolled?.serialized, call.end(.success([print])) { return }
       if let enrolled, enrolled.isOnChip { try await device.delete(enrolled) }
+    }
+  }
+
+  /// Passes on the verdict if it is about a touch that the scan asked for.
+  private func awaitVerdict<Value>(
+    of device: Device, on prints: [Print], in scan: Scan<Value>,
+    _ handle: @escaping @ReaderActor (Device.Verdict) -> Void
+  ) async throws(DeviceError) {
+    var hasVerdict: Bool = false
+    do throws(DeviceError) {
+      try await device.match(prints, scan.cancellation) { verdict in
+        hasVerdict = true
+        if scan.acceptVerdict() { handle(verdict) }
+      }
+    } catch .retry where hasVerdict, .notFound where hasVerdict {
+      // The operation's error only repeats the verdict.
     }
   }
 
   /// Arms the reader with `operation`, again and again until that has answered the call.
   private func scan<Value>(
-    for call: Call<Value>, isEnrollment: Bool,
+    for call: Call<Value>, onChip: Bool, isEnrollment: Bool = false,
     _ operation: @escaping @ReaderActor (Device, Scan<Value>) async throws(DeviceError) -> Void
   ) async throws(ReaderError) -> Value {
     call.expectTouch()
     return try await call.run { [self] () throws(ReaderError) in
       while !call.isOver {
         let device: Device = try keeper.deviceForScanning()
+        guard device.matchesOnChip == onChip else {
+          throw .unavailable("The fingerprint reader was changed.")
+        }
         let nextArming: Instant = .now + Self.rearmInterval
         let scan = Scan(on: device, for: call, isEnrollment: isEnrollment, fingerMayRest: fingerMayRest)
         keeper.interrupt = scan.interrupt

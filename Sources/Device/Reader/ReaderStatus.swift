@@ -1,4 +1,5 @@
 import EventLoop
+import Matcher
 import ThumblatchModel
 
 public struct ReaderIdentity: Sendable, Equatable {
@@ -12,17 +13,9 @@ public struct ReaderIdentity: Sendable, Equatable {
   public let hasStorage: Bool
   /// Whether one touch can be searched among several fingers.
   public let canIdentify: Bool
-  /// Whether the driver accepts a lower match score than libfprint's default.
-  public let hasLooseThreshold: Bool
   public let enrollStages: Int
   /// Where the virtual image reader listens for images.
   public let simulatorSocket: String?
-
-  /// As of libfprint 1.94.5, which has no call that gives a driver's threshold.
-  private static let looseDrivers: Set<String> = [
-    "aes1610", "aes1660", "aes2660", "aes3500", "aes4000", "egis0570", "elan", "elanspi", "nb1010",
-    "upeksonly", "upektc", "upektc_img", "vfs0050", "vfs101", "vfs301", "vfs5011", "vfs7552",
-  ]
 
   @ReaderActor
   init(_ device: Device) {
@@ -33,7 +26,6 @@ public struct ReaderIdentity: Sendable, Equatable {
     matchesOnChip = device.matchesOnChip
     hasStorage = device.hasStorage
     canIdentify = device.canIdentify
-    hasLooseThreshold = Self.looseDrivers.contains(driver)
     enrollStages = device.enrollStages
     simulatorSocket = device.simulatorSocket
   }
@@ -64,6 +56,26 @@ public enum ScanProgress: Sendable, Equatable {
   case touch
   case retry(RetryReason)
   case stage(done: Int, total: Int)
+}
+
+/// What an image reader made of one touch.
+public enum Capture: Sendable {
+  /// The print to store, which holds the minutiae and no image, and the same minutiae for the matcher.
+  case image(print: Secret, Touch)
+  case unreadable(RetryReason)
+
+  @ReaderActor
+  init(_ verdict: Device.Verdict) {
+    switch verdict {
+    case .retry(let reason): self = .unreadable(reason)
+    case .decided(_, let scanned):
+      guard let print = scanned?.serialized, let minutiae = Touch.minutiae(in: print).first else {
+        self = .unreadable(.general)
+        return
+      }
+      self = .image(print: print, Touch(minutiae, imageSize: scanned?.imageSize))
+    }
+  }
 }
 
 /// None of these is a miss.

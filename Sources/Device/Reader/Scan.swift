@@ -60,21 +60,20 @@ final class Scan<Value: Sendable> {
     return acceptTouch()
   }
 
-  /// Reports a step of an enrollment and sees to the next touch. False if the step does not count.
-  func accept(_ step: ScanProgress) -> Bool {
+  /// Reports a step of a chip's enrollment, if it counts, and sees to the next touch.
+  func accept(_ step: ScanProgress) {
     if case .stage(let done, let total) = step, done >= total {
       // libfprint switches the sensor off after the last stage without waiting for the lift.
       (isFinishing, isCutShort) = (true, sensor.feelsFinger)
     }
-    guard acceptTouch() else { return false }
+    guard acceptTouch() else { return }
     call.report(step)
-    guard !isFinishing else { return true }
+    guard !isFinishing else { return }
     phase = .betweenStages
     call.expectTouch()
     // A chip stays armed between stages, and after a bad scan its driver may never report the lift.
     let isRetry: Bool = if case .retry = step { true } else { false }
-    if device.matchesOnChip, isRetry || !sensor.feelsFinger { askForTouch() }
-    return true
+    if isRetry || !sensor.feelsFinger { askForTouch() }
   }
 
   /// Ends the operation without waiting for a finger to lift.
@@ -146,7 +145,7 @@ final class Scan<Value: Sendable> {
     // An image reader ignores a cancel while it is activating, and would then stay armed.
     guard hasArmed || device.matchesOnChip else { return }
     // Only an armed reader sees the finger lift. A chip that is enrolling must not go on to store it, though.
-    let awaitsLift: Bool = sensor.feelsFinger && !(isEnrollment && device.matchesOnChip)
+    let awaitsLift: Bool = sensor.feelsFinger && !isEnrollment
     guard mustEnd || !(isFinishing || awaitsLift) else { return }
     if sensor.feelsFinger { isCutShort = true }
     cancellation.cancel()

@@ -35,12 +35,14 @@ struct Enrollment {
     let allowed: Grant = try await changes.authorize(
       changes.plan(.enroll(id, finger), approval, for: call), purpose: purpose, for: call)
 
-    let prints = Promise<[Secret]>()
+    try scanner.beginAdding(byImport: false)
+    defer { scanner.endAdding() }
+    let new = Promise<NewFinger>()
     do {
       let grant: Grant = try await runner.capture(under: allowed, purpose: purpose, for: call) {
         [self] prompt in
         do throws(ThumblatchError) {
-          prints.resolve(
+          new.resolve(
             try await scanner.enroll(finger, for: id, prompt: prompt) { [runner] in
               runner.send(.captureProgressed(prompt: prompt))
             })
@@ -50,11 +52,14 @@ struct Enrollment {
         }
       }
       await changes.willChangeFingers(id)
-      return try await changes.apply(grant, .prints(prints.resolved ?? [], sensor))
+      var change: OperatorChange = try await changes.apply(grant, .prints(new.resolved?.prints ?? [], sensor))
+      change.quality = new.resolved?.quality
+      return change
     } catch {
+      let cause: any Error = scanner.cause(ofFailedEnrollment: error)
       // Delete the chip's record only if the vault did not store it.
-      await scanner.forget(prints.resolved ?? [])
-      throw error
+      await scanner.forget(new.resolved?.prints ?? [])
+      throw cause
     }
   }
 

@@ -22,16 +22,16 @@ struct TechnicianChecks {
       named: request.name.map { try vault.catalog().id(named: $0) }, at: .now)
     let purpose: String = "Test the reader"
     let allowed: Grant = try await runner.authorize(.testReader, purpose: purpose, for: call)
-    let found = Promise<EnrolledFinger?>()
+    let found = Promise<OwnedFinger?>()
     _ = try await runner.capture(under: allowed, purpose: purpose, for: call) { [self] prompt in
       do throws(ThumblatchError) {
-        found.resolve(try await scanner.match(among: people, prompt: prompt))
+        found.resolve(try await scanner.identify(among: people, prompt: prompt))
         return nil
       } catch {
         return error
       }
     }
-    let match: EnrolledFinger? = found.resolved ?? nil
+    let match: OwnedFinger? = found.resolved ?? nil
     return ReaderTest(recognised: match != nil, name: runner.name(of: match?.operator), finger: match?.finger)
   }
 

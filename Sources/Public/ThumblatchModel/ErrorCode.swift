@@ -4,6 +4,7 @@ public enum ErrorCode: String, Keyword {
   case readerFull = "reader_full"
   case notEnrolled = "not_enrolled"
   case duplicateFinger = "duplicate_finger"
+  case fingerUnreadable = "finger_unreadable"
 
   case cancelled
   case timedOut = "timed_out"
@@ -56,6 +57,7 @@ public enum ErrorCode: String, Keyword {
     case .readerFull: ("Reader is full", .callTechnician)
     case .notEnrolled: ("No finger enrolled", .enroll)
     case .duplicateFinger: ("Finger already enrolled", .retry)
+    case .fingerUnreadable: ("Finger cannot be read", .retry)
     case .cancelled: ("Cancelled", .none)
     case .timedOut: ("Timed out", .retry)
     case .busy: ("Another request is open", .wait)

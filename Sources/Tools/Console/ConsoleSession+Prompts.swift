@@ -11,6 +11,8 @@ struct Progress {
   private(set) var touchesAsked: Int = 0
   private(set) var isArmed: Bool = false
   private(set) var stage: (done: Int, total: Int) = (0, 0)
+  /// Of each touch that an enrollment has taken, where the reader gives one.
+  private(set) var qualities: [Int] = []
 
   var methods: [ProofMethod] { prompt?.methods ?? [] }
   /// The prompt takes no proof: it holds the reader for an enrollment or a test.
@@ -22,7 +24,9 @@ struct Progress {
       if event.id != prompt?.id { self = Progress() }
       prompt = event
     case .touch: (touchesAsked, isArmed) = (touchesAsked + 1, true)
-    case .stage: stage = (event.done ?? 0, event.total ?? 0)
+    case .stage:
+      stage = (event.done ?? 0, event.total ?? 0)
+      if let quality = event.quality { qualities.append(quality) }
     case .accepted: prompt?.methods?.removeAll { $0 == event.method }
     case .reader, .fault: isArmed = false
     case .signInCode, .signInPage: (prompt, signIn) = (nil, event)

@@ -1,6 +1,8 @@
 """Debian's fprintd on a bus, a state folder and a virtual reader of its own."""
 
 import contextlib
+import os
+import pwd
 import socket
 import struct
 import subprocess
@@ -87,3 +89,8 @@ class Fprintd(contextlib.ExitStack):
         process = self.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, **options))
         self.callback(process.terminate)
         return process
+
+
+def system_users():
+    """Two names to enroll under, since fprintd enrolls only for accounts that exist."""
+    return [pwd.getpwuid(user).pw_name for user in (os.getuid(), 65534)]

@@ -8,7 +8,7 @@ extension Diagnostics {
   func readerChecks() async -> [Check] {
     // The checks of the reader and the vault name what would make this fail.
     try? await scanner.survey()
-    return [readerCheck, choiceCheck, thresholdCheck, fingerCheck, chipCheck, fprintdCheck, logindCheck]
+    return [readerCheck, choiceCheck, fingerCheck, chipCheck, fprintdCheck, logindCheck]
       .compactMap { $0 }
   }
 
@@ -37,14 +37,6 @@ extension Diagnostics {
       "readers",
       "\(identity.driver)/\(identity.deviceID) is used, and not \(status.others.joined(separator: " or ")). That may change at the next start.",
       "Name one as device in the [reader] section.")
-  }
-
-  private var thresholdCheck: Check? {
-    guard let identity = scanner.identity, identity.hasLooseThreshold else { return nil }
-    return .warning(
-      "threshold",
-      "The driver \(identity.driver) accepts a lower match score than libfprint's default, so a false match is likelier. The search_limit is \(scanner.searchLimit).",
-      "Unlock by name, ask for finger-and-pin where it matters, or use another reader.")
   }
 
   private var fingerCheck: Check? {

@@ -17,14 +17,9 @@ final class Device {
     case removed
   }
 
-  /// The position of the print that matched, nil for a miss, or why the scan was unusable.
   enum Verdict {
-    case decided(Int?)
-    case retry(RetryReason)
-  }
-
-  enum EnrollStep {
-    case stage(done: Int, Print?)
+    /// The position of the print that matched, or nil for a miss. An image reader also gives the touch's own print.
+    case decided(Int?, scanned: Print?)
     case retry(RetryReason)
   }
 
@@ -131,18 +126,20 @@ final class Device {
     }
   }
 
-  /// Verifies against one print, or identifies among several. On most readers it ends when the finger lifts.
+  /// Verifies against one print, or identifies among several or none. On most readers it ends when the finger lifts.
   func match(
     _ prints: [Print], _ cancellation: Cancellation, onVerdict: @escaping @ReaderActor (Verdict) -> Void
   ) async throws(DeviceError) {
-    typealias Handler = @ReaderActor (OpaquePointer?, GError?) -> Void
+    typealias Handler = @ReaderActor (OpaquePointer?, OpaquePointer?, GError?) -> Void
     // libfprint does not release its callback's data when it refuses to start, so the box stays ours.
-    let box: gpointer = Box<Handler>.retain { match, error in
-      onVerdict(error.map { .retry(RetryReason($0)) } ?? .decided(prints.firstIndex { $0.pointer == match }))
+    let box: gpointer = Box<Handler>.retain { match, scanned, error in
+      if let error { return onVerdict(.retry(RetryReason(error))) }
+      onVerdict(
+        .decided(prints.firstIndex { $0.pointer == match }, scanned: scanned.map(Print.init(retaining:))))
     }
     defer { releaseBox(box) }
-    let report: FpMatchCb = { _, match, _, box, error in
-      ReaderActor.assumeOnLoop { Box<Handler>.value(at: box)(match, error?.pointee) }
+    let report: FpMatchCb = { _, match, scanned, box, error in
+      ReaderActor.assumeOnLoop { Box<Handler>.value(at: box)(match, scanned, error?.pointee) }
     }
 
     if prints.count == 1 {
@@ -163,16 +160,15 @@ final class Device {
   }
 
   func enroll(
-    _ template: Print, _ cancellation: Cancellation, onStep: @escaping @ReaderActor (EnrollStep) -> Void
+    _ template: Print, _ cancellation: Cancellation, onStep: @escaping @ReaderActor (ScanProgress) -> Void
   ) async throws(DeviceError) -> Print? {
-    typealias Handler = @ReaderActor (EnrollStep) -> Void
+    typealias Handler = @ReaderActor (ScanProgress) -> Void
     let box: gpointer = Box<Handler>.retain(onStep)
     defer { releaseBox(box) }
-    let report: FpEnrollProgress = { _, done, print, box, error in
-      ReaderActor.assumeOnLoop {
-        let retry: EnrollStep? = error.map { .retry(RetryReason($0.pointee)) }
-        Box<Handler>.value(at: box)(retry ?? .stage(done: Int(done), print.map(Print.init(retaining:))))
-      }
+    let report: FpEnrollProgress = { device, done, _, box, error in
+      let stage: ScanProgress = .stage(done: Int(done), total: Int(fp_device_get_nr_enroll_stages(device)))
+      let step: ScanProgress = error.map { .retry(RetryReason($0.pointee)) } ?? stage
+      ReaderActor.assumeOnLoop { Box<Handler>.value(at: box)(step) }
     }
     return try await perform {
       fp_device_enroll(pointer, template.pointer, cancellation.pointer, report, box, nil, $0, $1)

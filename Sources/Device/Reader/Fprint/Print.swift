@@ -6,6 +6,8 @@ import ThumblatchModel
 @ReaderActor
 final class Print {
   nonisolated static let magic: Bytes = Array("FP3".utf8)
+  /// The GVariant type of an image reader's payload.
+  nonisolated static let minutiaeType: String = "(a(aiaiai))"
 
   nonisolated(unsafe) let pointer: OpaquePointer
 
@@ -25,6 +27,11 @@ final class Print {
   deinit { g_object_unref(UnsafeMutableRawPointer(pointer)) }
 
   var isOnChip: Bool { fp_print_get_device_stored(pointer) != 0 }
+
+  /// Only a print that has just been scanned has an image.
+  var imageSize: (width: Int, height: Int)? {
+    fp_print_get_image(pointer).map { (Int(fp_image_get_width($0)), Int(fp_image_get_height($0))) }
+  }
 
   /// The stored form, which leaves out the image.
   var serialized: Secret? { Self.serialize(pointer) }
@@ -66,7 +73,7 @@ final class Print {
     let payload: OpaquePointer = g_variant_get_variant(wrapped)
     defer { for part in [kind, wrapped, payload] { g_variant_unref(part) } }
     // Kind 1 is a driver's own data, and kind 2 a list of minutiae for each touch.
-    let payloadTypes: [Int32: String] = [1: "v", 2: "(a(aiaiai))"]
+    let payloadTypes: [Int32: String] = [1: "v", 2: minutiaeType]
     let expected: String? = payloadTypes[Int32(littleEndian: g_variant_get_int32(kind))]
     return text(g_variant_get_type_string(payload)) == expected ? read(payload) : nil
   }

@@ -33,10 +33,14 @@ struct PrintImports {
       parsed.append(await offLoop { Result { try ParsedPrint(inChild: Bytes(file.data)) } })
     }
 
+    try scanner.beginAdding(byImport: true)
+    defer { scanner.endAdding() }
+    var fingers: ImportCheck? = try await scanner.importCheck()
     let catalog: Catalog = try vault.catalog()
     var report = ImportReport(dryRun: request.dryRun == true, operators: [], skipped: [])
     var arrivals: [OperatorName: Arrival] = [:]
     for (file, outcome) in zip(request.prints, parsed) {
+      guard !Task.isCancelled else { throw ThumblatchError.callerLeft }
       do {
         let (name, print) = (try OperatorName(file.name), try outcome.get())
         let stored: StoredOperator? = catalog.id(of: name).flatMap { catalog.operators[$0] }
@@ -48,10 +52,15 @@ struct PrintImports {
         try checkRoom(
           for: file.finger, beside: Array(arrival.prints.keys), in: stored)
         try checkLosses(of: name, in: catalog, reset: request.reset == true)
+        try await fingers?.admit(
+          print.print, as: file.finger,
+          of: catalog.id(of: name) ?? OperatorID(rawValue: arrival.name.description))
         arrival.prints[file.finger] = print.print
         arrivals[name] = arrival
       } catch let error as ThumblatchError {
-        report.skipped.append(ImportRemark(file: file.file, message: error.message))
+        var remark = ImportRemark(file: file.file, message: error.message)
+        remark.code = error.code.rawValue
+        report.skipped.append(remark)
       }
     }
     if !arrivals.isEmpty {

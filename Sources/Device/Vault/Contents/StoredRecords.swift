@@ -122,4 +122,8 @@ public struct Template: Codable, Sendable {
   /// What the `RetentionClock` had counted by then. Nil from before there was one.
   var countedAtUse: Int64?
   let row: RowKey
+  /// Nil in a template from before format 3, until the matcher has checked it.
+  public internal(set) var isChecked: Bool? = true
+  /// What that check found.
+  public internal(set) var flaw: TemplateFlaw?
 }

@@ -5,10 +5,10 @@ import ThumblatchModel
 
 /// The vault's SQL. Apart from the header, it only ever sees sealed bytes.
 struct Tables {
-  /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them. Format 2 only adds
-  /// members that may be absent, so format 1 is read as it is.
-  static let format: Int64 = 2
-  private static let stamp: StaticString = "PRAGMA user_version = 2"
+  /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them. Formats 2 and 3 only add
+  /// members that may be absent, so the older ones are read as they are.
+  static let format: Int64 = 3
+  private static let stamp: StaticString = "PRAGMA user_version = 3"
 
   struct Header {
     let vaultID: String

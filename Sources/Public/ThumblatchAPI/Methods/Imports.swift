@@ -85,6 +85,8 @@ public struct ImportRemark: Codable, Sendable {
   public var row: Int?
   public var file: String?
   public var message: String
+  /// For a print that was skipped, the error code of the cause, such as `duplicate_finger`.
+  public var code: String?
 
   public init(row: Int? = nil, file: String? = nil, message: String) {
     (self.row, self.file, self.message) = (row, file, message)

@@ -14,7 +14,7 @@ public struct PruneReport: Codable, Sendable {
   public init(removed: Int?) { self.removed = removed }
 }
 
-/// An enrolled finger that no longer works. `Enroll` replaces it in place.
+/// An enrolled finger that should be enrolled again. `Enroll` replaces it in place.
 public struct StaleFinger: Codable, Sendable, Equatable {
   public var finger: Finger
   public var reason: StaleReason
@@ -27,13 +27,16 @@ public struct StaleFinger: Codable, Sendable, Equatable {
 
 public enum StaleReason: String, Keyword {
   case otherReader = "other_reader"
-  case lost, damaged
+  case lost, damaged, unusable, mixed, duplicate
 
   public var explanation: String {
     switch self {
     case .otherReader: "enrolled on another reader"
     case .lost: "no longer on the reader's chip"
     case .damaged: "damaged in the vault"
+    case .unusable: "too poor to match"
+    case .mixed: "made from touches that do not match each other"
+    case .duplicate: "on this device twice"
     }
   }
 }

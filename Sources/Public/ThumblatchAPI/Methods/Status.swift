@@ -95,7 +95,7 @@ public struct ReaderInfo: Codable, Sendable {
   public var deviceId: String?
   /// Seconds left of `cooling`.
   public var retryAfter: Int?
-  /// The driver accepts a lower match score than libfprint's default.
+  /// Always false: no driver's threshold decides a match.
   public var looseThreshold: Bool?
   /// The readers that are plugged in and not used, each as `DRIVER/ID`.
   public var others: [String]?

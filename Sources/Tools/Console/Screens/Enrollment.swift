@@ -44,7 +44,8 @@ extension Console {
     let request = Enroll(
       name: name, finger: finger, consent: true, consentVersion: terms.version,
       askOperator: approval.askOperator, reset: approval.reset)
-    while try !desk.attempt({ try capture(request, title, enrolled: enrolled) }) {
+    var quality: Int?
+    while try !desk.attempt({ quality = try capture(request, title, enrolled: enrolled) }) {
       let cause: Block = .text(desk.notice?.text ?? "The enrollment was cancelled.", .bad)
       desk.notice = nil
       // The agent may have stored the finger just before the console stopped waiting.
@@ -58,11 +59,12 @@ extension Console {
       default: return
       }
     }
-    try finish(name, finger, title)
+    try finish(name, finger, quality: quality, title)
   }
 
-  private func capture(_ request: Enroll, _ title: String, enrolled: [Finger]) throws {
-    _ = try desk.converse(title, request) { progress in
+  /// Returns the finger's quality, where the reader gives one.
+  private func capture(_ request: Enroll, _ title: String, enrolled: [Finger]) throws -> Int? {
+    try desk.converse(title, request) { progress in
       let (done, total) = progress.stage
       let instruction: String =
         total > 0 && done >= total
@@ -71,22 +73,25 @@ extension Console {
           ? "Wait for the reader."
           : progress.touchesAsked > 1
             ? "Lift the finger, and touch the reader again." : "Touch the reader, with the finger flat."
+      let qualities: String = progress.qualities.map(String.init).joined(separator: ", ")
       return [
         .text("\(request.name): \(request.finger.spoken)"), .gap,
-        .hands(chosen: request.finger, enrolled: enrolled), .gap, .progress(done: done, total: total), .gap,
+        .hands(chosen: request.finger, enrolled: enrolled), .gap, .progress(done: done, total: total),
+        qualities.isEmpty ? .gap : .text("Quality of each touch, out of 100: \(qualities)"),
         .text(instruction, .strong),
       ]
-    }
+    }.quality
   }
 
   /// The test touch, and what may follow it.
-  private func finish(_ name: String, _ finger: Finger, _ title: String) throws {
+  private func finish(_ name: String, _ finger: Finger, quality: Int?, _ title: String) throws {
+    let rating: String = quality.map { " Its quality is \($0) of 100." } ?? ""
     while true {
       var test: ReaderTest?
       try desk.attempt {
         test = try desk.converse(title, TestReader(name: name)) { progress in
           [
-            .text("The \(finger.spoken) of \(name) is enrolled.", .good), .gap,
+            .text("The \(finger.spoken) of \(name) is enrolled.\(rating)", .good), .gap,
             .hands(chosen: finger, enrolled: []), .gap,
             .text(
               progress.isArmed ? "Touch the reader once more, to test it." : "Wait for the reader.", .strong),

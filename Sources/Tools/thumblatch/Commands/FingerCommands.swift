@@ -25,7 +25,7 @@ let fingerCommands: [Subcommand] = [
         name: name, finger: finger, consent: true, askOperator: run.flag("ask-operator"),
         reset: run.flag("reset"))
     ) {
-      "Enrolled. The fingers of \($0.name): \($0.fingers.listed)."
+      "Enrolled\($0.quality.map { ", with quality \($0) of 100" } ?? ""). The fingers of \($0.name): \($0.fingers.listed)."
         + ($0.fingerUnlock == false ? " They are switched off: see finger-unlock on." : "")
     }
   },

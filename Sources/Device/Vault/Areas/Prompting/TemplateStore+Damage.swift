@@ -30,13 +30,4 @@ extension Store {
       return .failure(ThumblatchError(fromStorage: error))
     }
   }
-
-  /// The first `limit` of the templates that open.
-  func intactFingers(_ templates: [(OperatorID, Template)], limit: Int) throws -> [EnrolledFinger] {
-    var fingers: [EnrolledFinger] = []
-    for (id, template) in templates where fingers.count < limit {
-      if case .success(let finger) = try read(template, of: id) { fingers.append(finger) }
-    }
-    return fingers
-  }
 }

@@ -6,7 +6,7 @@ import ThumblatchModel
 public struct EnrolledFinger: Sendable {
   public let `operator`: OperatorID
   public let finger: Finger
-  public let sensor: Sensor
+  public let templateID: String
   public let prints: [Secret]
 }
 
@@ -16,17 +16,31 @@ public final class TemplateStore: VaultArea {
   /// a commit that failed, the vault may still have them.
   public nonisolated func takeDroppedPrints() -> [Secret] { vault.takeDroppedPrints() }
 
-  /// The fingers of these operators that the sensor can check, at most `limit`. Each operator's most
-  /// recently used finger comes first. Damaged ones are left out.
-  public func gallery(of ids: [OperatorID], for sensor: Sensor, limit: Int = .max) throws(ThumblatchError)
-    -> [EnrolledFinger]
-  {
+  /// Grows whenever the catalog may have changed.
+  public nonisolated var version: UInt64 { vault.snapshot.revision + vault.snapshot.opening }
+
+  /// The fingers of these operators that were enrolled on the sensor. Damaged ones are left out.
+  public func gallery(of ids: [OperatorID], for sensor: Sensor) throws(ThumblatchError) -> [EnrolledFinger] {
     try vault.withStore { store in
-      let templates: [(OperatorID, Template)] = ids.flatMap { id in
-        (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }
-          .sorted { $0.lastUsed > $1.lastUsed }.map { (id, $0) }
+      try ids.flatMap { id in
+        try (store.catalog.operators[id]?.templates ?? []).filter { $0.sensor == sensor }.compactMap {
+          template in
+          if case .success(let finger) = try store.read(template, of: id) { finger } else { nil }
+        }
       }
-      return try store.intactFingers(templates, limit: limit)
+    }
+  }
+
+  /// Records what the matcher's check found, by each template's id.
+  public func noteChecked(_ findings: [String: TemplateFlaw?]) throws(ThumblatchError) {
+    try vault.commit { draft, store in
+      for (id, stored) in store.catalog.operators {
+        for (index, template) in stored.templates.enumerated() {
+          guard let flaw = findings[template.id] else { continue }
+          draft[id]?.templates[index].isChecked = true
+          draft[id]?.templates[index].flaw = flaw ?? template.flaw
+        }
+      }
     }
   }
 
@@ -61,7 +75,7 @@ extension Store {
       template.row, about: template.finger.rowContext(of: id),
       called: "The enrolled \(template.finger.rawValue) of \(name)")
     return EnrolledFinger(
-      operator: id, finger: template.finger, sensor: template.sensor, prints: try JSON.decode(from: plain))
+      operator: id, finger: template.finger, templateID: template.id, prints: try JSON.decode(from: plain))
   }
 }
 

@@ -1,0 +1,91 @@
+import EventLoop
+import Matcher
+import Reader
+import ThumblatchAPI
+import ThumblatchModel
+import Vault
+
+/// Finding out whose a touch is. A chip says so itself, and on an image reader the matcher does.
+extension Scanner {
+  /// Waits for one usable touch. Nil is a miss.
+  ///
+  /// If none of these people's fingers works, it throws without asking for a touch, which would count as a miss.
+  package func identify(among people: [OperatorID], prompt: String) async throws(ThumblatchError)
+    -> OwnedFinger?
+  {
+    guard takesImages else {
+      let fingers: [EnrolledFinger] = try await storedFingers(of: people)
+      try await requireWorkingFinger(among: people)
+      return try await matchOnChip(fingers, prompt: prompt)
+    }
+    try await prepareMosaics(for: people)
+    try await requireWorkingFinger(among: people)
+    while true {
+      switch try await capture(for: prompt) {
+      case .unreadable(let reason): events.tell(Event(.retry(reason), prompt: prompt))
+      case .image(_, let touch):
+        // Listed only now, so that a finger which is erased while the reader waits is held nowhere.
+        let entries = Array(mosaics.working(for: people))
+        switch await offLoop({ Gallery(of: entries).identify(touch) }) {
+        case .match(let position): return entries[position].owned
+        case .miss: return nil
+        case .retry(let reason): events.tell(Event(.retry(reason), prompt: prompt))
+        }
+      }
+    }
+  }
+
+  func capture(for prompt: String) async throws(ThumblatchError) -> Capture {
+    try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
+      try await reader.capture(progress: progress)
+    }
+  }
+
+  func matchOnChip(_ fingers: [EnrolledFinger], prompt: String) async throws(ThumblatchError) -> OwnedFinger?
+  {
+    let index: Int? = try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
+      try await reader.match(fingers.map(\.prints), progress: progress)
+    }
+    return index.map { OwnedFinger(operator: fingers[$0].operator, finger: fingers[$0].finger) }
+  }
+
+  /// Runs a call of the reader and turns its progress into the prompt's events.
+  func relaying<Value>(
+    to prompt: String, onProgress: @escaping @ServiceActor (ScanProgress) -> Void = { _ in },
+    _ call: @ServiceActor (@escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError) -> Value
+  ) async throws(ThumblatchError) -> Value {
+    let ended = Promise<Void>()
+    defer {
+      ended.resolve(())
+      if !Task.isCancelled { events.readerStopped() }
+    }
+    do {
+      return try await withTaskCancellationHandler { () throws(ReaderError) -> Value in
+        try await call { [events] progress in
+          ServiceActor.post {
+            guard ended.resolved == nil else { return }
+            onProgress(progress)
+            events.tell(Event(progress, prompt: prompt))
+          }
+        }
+      } onCancel: {
+        ServiceActor.post { ended.resolve(()) }
+      }
+    } catch {
+      if error as? ReaderError == .lost { surveySoon() }
+      throw ThumblatchError(fromReader: error)
+    }
+  }
+}
+
+extension Event {
+  init(_ progress: ScanProgress, prompt: String, quality: Quality? = nil) {
+    self =
+      switch progress {
+      case .touch: Event(.touch)
+      case .retry(let reason): Event(.retry) { $0.reason = reason.rawValue }
+      case .stage(let done, let total): Event(.stage) { ($0.done, $0.total) = (done, total) }
+      }
+    (id, self.quality) = (prompt, quality?.percent)
+  }
+}
