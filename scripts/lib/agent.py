@@ -4,7 +4,7 @@ import json
 import socket
 import sys
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -144,3 +144,22 @@ class Agent:
             if not self.client.follow("touch")[0]:
                 return
         sys.exit(f"The enrollment of {name} wanted more touches.")
+
+    def abandon(self, prompt: str) -> None:
+        """Ends the client's call that waits in this prompt."""
+        with closing(Connection(self.path)) as other, suppress(CallFailed):
+            other.call("CancelPrompt", id=prompt)
+        with suppress(CallFailed):
+            self.client.follow()
+
+    def identify(self, frame: bytes) -> str | None:
+        """Whom one touch unlocks the device for, if anyone."""
+        prompt: str = self.client.prompt("Unlock")["id"]
+        self.touch(frame)
+        event, result = self.client.follow("miss", "retry")
+        if not event:
+            return str(result["operator"])
+        self.abandon(prompt)
+        # An unlock clears the miss, so that no wait builds up.
+        self.unlock_by_pin()
+        return None

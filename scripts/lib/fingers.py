@@ -1,20 +1,18 @@
 """The images that scripts/bench touches its readers with."""
 
 import cmath
+import itertools
 import math
 import random
-import struct
-import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from PIL import Image
 
+from .print_sets import MINEX, SETS, PrintSets, frame
+
 ENROLLING: int = 5
 PROBING: int = 3
-# Mirrored or stretched this far, a print seldom matches its source, and costs as much to compare.
-SCALES: list[tuple[float, float]] = [(1, 1), (0.8, 0.8), (1.2, 0.8), (0.8, 1.2)]
-STRETCHES: list[tuple[float, float]] = [(side * across, down) for across, down in SCALES for side in (1, -1)]
 
 
 @dataclass
@@ -25,37 +23,28 @@ class Finger:
     probes: list[bytes]
 
 
-def real_fingers(folder: Path) -> list[Finger]:
-    """Eighty. The first ten are the folder's own: FINGER_IMPRESSION.png, eight of each finger."""
-    names: list[str] = sorted({path.stem.rpartition("_")[0] for path in folder.glob("*_*.png")})[:10]
-    sets: list[list[Image.Image]] = [
-        [Image.open(path).convert("L") for path in sorted(folder.glob(f"{name}_*.png"))] for name in names
-    ]
-    if len(sets) < 10 or any(len(images) < ENROLLING + PROBING for images in sets):
-        sys.exit(f"{folder} does not hold eight impressions each of ten fingers.")
-    return [_finger([_stretched(image, *by) for image in images]) for by in STRETCHES for images in sets]
+def real_fingers(sets: PrintSets) -> Iterator[Finger]:
+    """Over a thousand: FVC2002's DB1 B, and then sets of other years, mirror images and ink cards."""
+    names: list[str] = ["fvc2002-db1b", *(name for name in SETS if not name.startswith("fvc2002"))]
+    for name, view in [*((name, "whole") for name in names), *((name, "mirrored") for name in SETS)]:
+        yield from (_finger([sets.image(path, view) for path in paths]) for paths in sets.paths(name))
+    chance = random.Random(1)
+    for view in ("whole", "mirrored"):
+        for (card,) in sets.paths(MINEX):
+            yield _finger([_impression(sets.image(card, view), chance) for _ in range(ENROLLING + PROBING)])
 
 
-def synthetic_fingers() -> list[Finger]:
-    """Sixty. They match more easily than real ones."""
-    fingers: list[Finger] = []
-    for seed in range(60):
+def synthetic_fingers() -> Iterator[Finger]:
+    """Without end. They match more easily than real ones."""
+    for seed in itertools.count():
         chance = random.Random(seed)
         whole: Image.Image = _ridges(chance)
-        fingers.append(_finger([_impression(whole, chance) for _ in range(ENROLLING + PROBING)]))
-    return fingers
+        yield _finger([_impression(whole, chance) for _ in range(ENROLLING + PROBING)])
 
 
 def _finger(images: list[Image.Image]) -> Finger:
-    frames: list[bytes] = [struct.pack("=ii", *image.size) + image.tobytes() for image in images]
+    frames: list[bytes] = [frame(image) for image in images]
     return Finger(frames[:ENROLLING], frames[ENROLLING : ENROLLING + PROBING])
-
-
-def _stretched(image: Image.Image, across: float, down: float) -> Image.Image:
-    if across < 0:
-        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-    # libfprint wants a width that is a multiple of four.
-    return image.resize((round(image.width * abs(across) / 4) * 4, round(image.height * down)))
 
 
 def _ridges(chance: random.Random) -> Image.Image:

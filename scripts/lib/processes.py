@@ -7,11 +7,21 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 ROOT: Path = Path(__file__).resolve().parents[2]
 RELEASE: Path = ROOT / ".build/release"
+
+
+def child(stack: ExitStack, command: list[str], variables: dict[str, str], **options: Any) -> Any:
+    """Runs a program with only these variables, until the stack closes."""
+    process: Any = stack.enter_context(
+        subprocess.Popen(command, env=variables, stderr=subprocess.DEVNULL, **options)
+    )
+    stack.callback(process.terminate)
+    return process
 
 
 @contextmanager

@@ -5,11 +5,12 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from .agent import Agent, CallFailed
-from .baselines import Fprintd, Libfprint
+from .agent import Agent
 from .figures import Figure
+from .fprintd import Fprintd
+from .libfprint import Libfprint
 
 # Lets the last contestant's reader wind down.
 PAUSE: float = 0.02
@@ -40,12 +41,7 @@ class Race:
             agent.touch(frame)
             event, result = agent.client.follow("miss", "retry")
         if event:
-            canceller = agent.connect()
-            with suppress(CallFailed):
-                canceller.call("CancelPrompt", id=prompt)
-            canceller.close()
-            with suppress(CallFailed):
-                agent.client.follow()
+            agent.abandon(prompt)
         self.hits[name].append(not event and result["operator"] == who)
         return self.hits[name][-1]
 

@@ -1,8 +1,6 @@
-"""What scripts/bench holds the agent against: Debian's fprintd, and bare libfprint."""
+"""Debian's fprintd, which scripts/bench holds the agent against."""
 
-import os
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -21,7 +19,7 @@ from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-unty
 from jeepney.wrappers import unwrap_msg  # type: ignore[import-untyped]
 
 from .fingers import Finger
-from .processes import ROOT, serving
+from .processes import child, serving
 
 SERVICE: str = "net.reactivated.Fprint"
 SLOTS: list[str] = [
@@ -31,14 +29,6 @@ SLOTS: list[str] = [
 ]
 BUS: str = """<busconfig><listen>unix:path={}</listen><policy context="default"><allow user="*"/>
 <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>"""
-
-
-def _child(stack: ExitStack, command: list[str], variables: dict[str, str], **options: Any) -> Any:
-    process: Any = stack.enter_context(
-        subprocess.Popen(command, env=variables, stderr=subprocess.DEVNULL, **options)
-    )
-    stack.callback(process.terminate)
-    return process
 
 
 class Fprintd:
@@ -55,7 +45,7 @@ class Fprintd:
         self.bus.send_and_get_reply(message_bus.AddMatch(MatchRule(type="signal")))
         self.signals: Any = stack.enter_context(self.bus.filter(MatchRule(type="signal"), bufsize=64))
         polkit: list[str] = ["/usr/lib/polkit-1/polkitd", "--no-debug"]
-        self.companions.append(_child(stack, polkit, self.variables).pid)
+        self.companions.append(child(stack, polkit, self.variables).pid)
         self._await_owner("org.freedesktop.PolicyKit1", True)
 
     @contextmanager
@@ -67,7 +57,7 @@ class Fprintd:
             f"FP_{driver.upper()}": str(self.folder / "reader.sock"),
         }
         with ExitStack() as stack:
-            process: Any = _child(stack, ["/usr/libexec/fprintd", "--no-timeout"], variables)
+            process: Any = child(stack, ["/usr/libexec/fprintd", "--no-timeout"], variables)
             self._await_owner(SERVICE, True)
             self.device: Any = DBusAddress("/net/reactivated/Fprint/Manager", SERVICE, f"{SERVICE}.Manager")
             self.device = DBusAddress(self._call("GetDefaultDevice")[0], SERVICE, f"{SERVICE}.Device")
@@ -99,10 +89,6 @@ class Fprintd:
             sys.exit(f"fprintd did not enroll a finger: {status}")
         self._call("EnrollStop")
 
-    def stored_print(self) -> bytes:
-        """The first finger's."""
-        return next((self.folder / "state").glob("root/*/*/1")).read_bytes()
-
     def arm(self, slot: int | None) -> None:
         """None searches them all."""
         self.signals.clear()
@@ -130,52 +116,3 @@ class Fprintd:
     def _await_owner(self, name: str, is_owned: bool) -> None:
         while (change := self._await("NameOwnerChanged"))[0] != name or bool(change[2]) != is_owned:
             pass
-
-
-class Libfprint:
-    """bench_libfprint.c, running."""
-
-    def __init__(self, stack: ExitStack, folder: Path) -> None:
-        folder.mkdir()
-        flags: list[str] = subprocess.check_output(
-            ["pkg-config", "--cflags", "--libs", "libfprint-2"], text=True
-        ).split()
-        source, program = ROOT / "scripts/lib/bench_libfprint.c", folder / "bare"
-        subprocess.run(["gcc", "-O2", "-Wall", "-o", program, source, *flags], check=True)
-        variables: dict[str, str] = {
-            "FP_DRIVERS_WHITELIST": "virtual_image",
-            "FP_VIRTUAL_IMAGE": str(folder / "reader.sock"),
-        }
-        self.process: Any = _child(
-            stack, [str(program)], variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-        self.disarm()
-        self.sensor: socket.socket = stack.enter_context(socket.socket(socket.AF_UNIX))
-        self.sensor.connect(variables["FP_VIRTUAL_IMAGE"])
-
-    def enroll(self, finger: Finger) -> None:
-        self._tell("enroll")
-        for frame in finger.enrolling:
-            self._await("armed")
-            self.sensor.sendall(frame)
-        self.disarm()
-
-    def arm(self, command: str) -> None:
-        self._tell(command)
-        self._await("armed")
-
-    def touch(self, frame: bytes) -> int:
-        """The finger's number, or -1."""
-        self.sensor.sendall(frame)
-        return int(self.process.stdout.readline())
-
-    def disarm(self) -> None:
-        self._await("done")
-
-    def _tell(self, command: str) -> None:
-        os.write(self.process.stdin.fileno(), f"{command}\n".encode())
-
-    def _await(self, word: str) -> None:
-        while (line := self.process.stdout.readline()) != f"{word}\n":
-            if not line:
-                sys.exit("Bare libfprint has ended.")
