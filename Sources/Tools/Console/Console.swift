@@ -19,15 +19,15 @@ public struct Console {
     }
   }
 
-  let desk: ConsoleSession
+  let session: ConsoleSession
 
   /// Returns or throws with the terminal restored, and the device locked if the console unlocked it.
   public static func run(_ settings: Settings) throws {
-    let console = Console(desk: try ConsoleSession(settings))
+    let console = Console(session: try ConsoleSession(settings))
     do {
       defer {
-        console.desk.release()
-        console.desk.keyboard.finishDropping()
+        console.session.release()
+        console.session.keyboard.finishDropping()
         Display.giveBack()
       }
       try console.serve()
@@ -46,11 +46,11 @@ public struct Console {
       } catch Interruption.quit {
         return
       } catch Interruption.locked(let reason) {
-        desk.release()
-        desk.notice = .plain(reason)
+        session.release()
+        session.notice = .plain(reason)
       } catch Interruption.suspended {
-        desk.release()
-        desk.keyboard.finishDropping()
+        session.release()
+        session.keyboard.finishDropping()
         Display.giveBack()
         Signals.stop()
       }
@@ -59,13 +59,13 @@ public struct Console {
 
   private func home() throws {
     while true {
-      let status: StatusReport = try desk.status()
+      let status: StatusReport = try session.status()
       guard status.role == .technician else { throw Interruption.locked("The console is for technicians.") }
       let unsettled: Int = status.outbox.outcomeUnknown
       let warnings: [String?] = [
         status.vault.error?.message, status.vault.warning, status.reader.trouble, status.fleet?.problem,
       ]
-      try desk.offer(
+      try session.offer(
         "Main menu",
         [.text("What would you like to do?")] + warnings.compactMap { $0.map { .text($0, .bad) } },
         [

@@ -7,12 +7,12 @@ extension Console {
   private static let entriesAtOnce: Int = 300
 
   func auditLog() throws {
-    let log: AuditSummary = try desk.call(SealAudit())
+    let log: AuditSummary = try session.call(SealAudit())
     var entries: [AuditEntry] = []
     var (unread, index): (Int64, Int) = (log.last, 0)
     while true {
       while entries.count <= index + (index == 0 ? Self.entriesAtOnce - 1 : 0), unread >= log.first {
-        let page: AuditPage = try desk.call(
+        let page: AuditPage = try session.call(
           ReadAudit(after: max(0, unread - AuditEntry.pageSize), last: unread))
         entries += try page.entries.reversed().map(AuditEntry.init(line:))
         unread -= AuditEntry.pageSize
@@ -27,7 +27,7 @@ extension Console {
         ]
       }
       let more: [[String]] = unread >= log.first ? [["", "+ Older entries"]] : []
-      index = try desk.pick(
+      index = try session.pick(
         "Audit log",
         columns: [Column("Time (UTC)", 11), Column("Event", 16), Column("Who", 14), Column("About")],
         rows: rows + more, search: (rows + more).map { $0.dropFirst().joined(separator: " ") }, first: index)
@@ -39,7 +39,7 @@ extension Console {
         ("Concerning", log.people(entry["subject"])), ("Unix user", entry["user"]), ("Item", entry["item"]),
         ("Purpose", entry["purpose"]), ("Detail", entry["detail"]),
       ])
-      try desk.read("Audit entry", [facts])
+      try session.read("Audit entry", [facts])
     }
   }
 }

@@ -11,7 +11,7 @@ extension Console {
   func approve(_ change: ChangeKind, of name: String, _ title: String, verb: String, alwaysAsks: Bool = false)
     throws -> Approval
   {
-    let items: [EndedItem] = try desk.call(PreviewChange(name: name, change: change)).items
+    let items: [EndedItem] = try session.call(PreviewChange(name: name, change: change)).items
     let (saveable, lost) = (items.filter(\.keptByProof), items.filter { !$0.keptByProof })
     var body: [Block] =
       lost.isEmpty
@@ -22,9 +22,9 @@ extension Console {
         ? "This ends no keys or tokens." : "Apps must make them again, and logins need a new sign-in."
       body = [.text("For \(name):"), .gap] + body + [.text(remark)]
       if lost.isEmpty, !alwaysAsks {
-        _ = try desk.choose(title, body, from: [verb])
+        _ = try session.choose(title, body, from: [verb])
       } else {
-        try desk.confirm(title, body, yes: verb)
+        try session.confirm(title, body, yes: verb)
       }
       return Approval()
     }
@@ -35,7 +35,7 @@ extension Console {
     let ways: [String] = [
       "No, go back", "\(verb): they confirm, and keep those", "\(verb) without them, and end all",
     ]
-    switch try desk.choose(title, body, from: ways) {
+    switch try session.choose(title, body, from: ways) {
     case 1: return Approval(askOperator: true)
     case 2: return Approval(reset: true)
     default: throw Back()

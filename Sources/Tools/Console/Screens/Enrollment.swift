@@ -8,17 +8,17 @@ extension Console {
       let all: [OperatorInfo] = try people()
       let waiting: [OperatorInfo] = all.filter(\.needsFinger)
       let queue: [OperatorInfo] = waiting + all.filter { !$0.needsFinger }
-      let index: Int = try desk.pick(
+      let index: Int = try session.pick(
         "Enroll people", [.text("Who is next? Without a finger so far: \(waiting.count) of \(all.count).")],
         columns: OperatorInfo.columns, rows: [["+ A new person"]] + queue.map(\.row),
         search: [""] + queue.map(\.name))
-      try desk.attempt { try enroll(index == 0 ? addOperator() : queue[index - 1].name) }
+      try session.attempt { try enroll(index == 0 ? addOperator() : queue[index - 1].name) }
     }
   }
 
   func enroll(_ name: String) throws {
     let title: String = "Enroll \(name)"
-    let status: StatusReport = try desk.status(of: name)
+    let status: StatusReport = try session.status(of: name)
     if status.enrollment?.isNewcomer == true { try giveFirstPIN(to: name) }
     if let trouble = status.reader.trouble { throw ThumblatchError(.readerUnavailable, trouble) }
     let enrolled: [Finger] = status.enrollment?.usableFingers ?? []
@@ -26,18 +26,19 @@ extension Console {
     let usual: [Finger] = stale + [.rightIndex, .leftIndex, .rightThumb, .leftThumb] + Hands.fingers
     var finger: Finger = usual.first { !enrolled.contains($0) } ?? .rightIndex
     while true {
-      finger = try desk.askFinger(title, "Which finger will \(name) use?", enrolled: enrolled, first: finger)
+      finger = try session.askFinger(
+        title, "Which finger will \(name) use?", enrolled: enrolled, first: finger)
       guard enrolled.contains(finger) else { break }
-      desk.notice = .bad("The \(finger.spoken) is enrolled already. Choose another.")
+      session.notice = .bad("The \(finger.spoken) is enrolled already. Choose another.")
     }
-    let terms: ConsentText = try desk.call(GetConsentText())
+    let terms: ConsentText = try session.call(GetConsentText())
     let consent: [Block] =
       [.text("\(name), please read this.", .strong), .gap, .text(terms.text)]
       + (terms.retentionDays.map {
         [.gap, .text("A template that goes unused for \($0) days is destroyed.")]
       } ?? [])
-    guard try desk.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
-      desk.notice = .plain("No finger was enrolled. \(name) can use the PIN.")
+    guard try session.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
+      session.notice = .plain("No finger was enrolled. \(name) can use the PIN.")
       return
     }
     let approval: Approval = try approve(.fingers, of: name, title, verb: "Start")
@@ -45,15 +46,15 @@ extension Console {
       name: name, finger: finger, consent: true, consentVersion: terms.version,
       askOperator: approval.askOperator, reset: approval.reset)
     var quality: Int?
-    while try !desk.attempt({ quality = try capture(request, title, enrolled: enrolled) }) {
-      let cause: Block = .text(desk.notice?.text ?? "The enrollment was cancelled.", .bad)
-      desk.notice = nil
+    while try !session.attempt({ quality = try capture(request, title, enrolled: enrolled) }) {
+      let cause: Block = .text(session.notice?.text ?? "The enrollment was cancelled.", .bad)
+      session.notice = nil
       // The agent may have stored the finger just before the console stopped waiting.
       if try person(name).usableFingers.contains(finger) { break }
       let body: [Block] = [
         cause, .gap, .text("The \(finger.spoken) was not enrolled, and nothing has changed."),
       ]
-      switch try desk.choose(title, body, from: ["Try again", "Choose another finger", "Give up"]) {
+      switch try session.choose(title, body, from: ["Try again", "Choose another finger", "Give up"]) {
       case 0: continue
       case 1: return try enroll(name)
       default: return
@@ -64,7 +65,7 @@ extension Console {
 
   /// Returns the finger's quality, where the reader gives one.
   private func capture(_ request: Enroll, _ title: String, enrolled: [Finger]) throws -> Int? {
-    try desk.converse(title, request) { progress in
+    try session.converse(title, request) { progress in
       let (done, total) = progress.stage
       let instruction: String =
         total > 0 && done >= total
@@ -88,8 +89,8 @@ extension Console {
     let rating: String = quality.map { " Its quality is \($0) of 100." } ?? ""
     while true {
       var test: ReaderTest?
-      try desk.attempt {
-        test = try desk.converse(title, TestReader(name: name)) { progress in
+      try session.attempt {
+        test = try session.converse(title, TestReader(name: name)) { progress in
           [
             .text("The \(finger.spoken) of \(name) is enrolled.\(rating)", .good), .gap,
             .hands(chosen: finger, enrolled: []), .gap,
@@ -100,7 +101,7 @@ extension Console {
       }
       if test?.finger == finger {
         let person: OperatorInfo = try person(name)
-        desk.notice = .good(
+        session.notice = .good(
           "\(name) is enrolled, and the test touch was recognised."
             + (person.fingerUnlock == false ? " Their finger unlock is still switched off." : ""))
         if person.pinChangeRequired { try offerOwnPIN(to: name, title) }
@@ -110,7 +111,7 @@ extension Console {
         test.map { $0.finger.map { "that was the \($0.spoken)" } ?? "the test touch was not recognised" }
         ?? "it has not been tested"
       let body: [Block] = [.text("The \(finger.spoken) of \(name) is enrolled, but \(verdict).", .bad)]
-      switch try desk.choose(
+      switch try session.choose(
         title, body, from: ["Test again", "Keep it as it is", "Remove it and start again"])
       {
       case 0: continue
@@ -129,7 +130,7 @@ extension Console {
       throw ThumblatchError(.notEnrolled, "\(person.name) has no finger enrolled.")
     }
     try unenroll(
-      desk.askFinger(
+      session.askFinger(
         "Remove a finger", "Which finger of \(person.name)?", enrolled: person.fingers, first: first),
       of: person.name)
   }
@@ -138,16 +139,16 @@ extension Console {
     let title: String = "Withdraw consent"
     let approval: Approval = try approve(
       .fingers, of: name, title, verb: "Destroy all fingers", alwaysAsks: true)
-    _ = try desk.converse(
+    _ = try session.converse(
       title, WithdrawConsent(name: name, askOperator: approval.askOperator, reset: approval.reset))
-    desk.notice = .good("The consent of \(name) is withdrawn, and their fingers are destroyed.")
+    session.notice = .good("The consent of \(name) is withdrawn, and their fingers are destroyed.")
   }
 
   private func unenroll(_ finger: Finger, of name: String) throws {
     let title: String = "Remove the \(finger.spoken)"
     let approval: Approval = try approve(.fingers, of: name, title, verb: "Remove it", alwaysAsks: true)
-    _ = try desk.converse(
+    _ = try session.converse(
       title, Unenroll(name: name, finger: finger, askOperator: approval.askOperator, reset: approval.reset))
-    desk.notice = .good("The \(finger.spoken) of \(name) is removed.")
+    session.notice = .good("The \(finger.spoken) of \(name) is removed.")
   }
 }

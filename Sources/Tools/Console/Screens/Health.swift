@@ -5,20 +5,20 @@ import ThumblatchModel
 extension Console {
   func readerTest() throws {
     while true {
-      let reader: ReaderInfo = try desk.status().reader
+      let reader: ReaderInfo = try session.status().reader
       let facts: Block = .facts([
         ("Reader", reader.summary), ("Driver", reader.driver),
         ("Matching", reader.matchOnChip.map { $0 ? "on the reader's chip" : "on this device" }),
         ("Not in use", reader.others?.joined(separator: ", ")),
         ("Prints of others", reader.foreignPrints.map { "\($0) on the chip" }),
       ])
-      try desk.offer(
+      try session.offer(
         "Test the reader", [facts, .gap, .text("A test unlocks nothing, and never counts as a miss.")],
         [
           Choice("Test a touch: whose finger is it?") { try testTouch(of: nil) },
           Choice("Test one person's finger") {
             let all: [OperatorInfo] = try people()
-            let index: Int = try desk.pick(
+            let index: Int = try session.pick(
               "Whose finger?", columns: OperatorInfo.columns, rows: all.map(\.row), search: all.map(\.name))
             try testTouch(of: all[index].name)
           },
@@ -28,29 +28,29 @@ extension Console {
 
   private func prune() throws {
     let title: String = "Prints of others"
-    try desk.confirm(
+    try session.confirm(
       title, [.text("The chip holds prints that are no operator's. Another program may still need them.")],
       yes: "Remove them from the chip")
-    _ = try desk.converse(title, PruneReader())
-    desk.notice = .good("The chip now holds only the operators' prints.")
+    _ = try session.converse(title, PruneReader())
+    session.notice = .good("The chip now holds only the operators' prints.")
   }
 
   func testTouch(of name: String?) throws {
-    let test: ReaderTest = try desk.converse("Test the reader", TestReader(name: name)) { progress in
+    let test: ReaderTest = try session.converse("Test the reader", TestReader(name: name)) { progress in
       [.text(progress.isArmed ? "Touch the reader." : "Wait for the reader.", .strong)]
     }
     guard let owner = test.name, let finger = test.finger else {
       let whose: String = name.map { "one of \($0)" } ?? "enrolled"
-      desk.notice = .bad("The reader works, but that finger is not \(whose).")
+      session.notice = .bad("The reader works, but that finger is not \(whose).")
       return
     }
-    desk.notice = .good("That is the \(finger.spoken) of \(owner).")
+    session.notice = .good("That is the \(finger.spoken) of \(owner).")
   }
 
   func health() throws {
     let title: String = "Device health"
-    let checks: [Check] = try desk.converse(title, Doctor()).checks
-    let status: StatusReport = try desk.status()
+    let checks: [Check] = try session.converse(title, Doctor()).checks
+    let status: StatusReport = try session.status()
     let (failed, warned) = (checks.filter { $0.state == .failed }, checks.filter { $0.state == .warning })
     let findings: [Block] = (failed + warned).flatMap { check -> [Block] in
       [
@@ -66,7 +66,7 @@ extension Console {
         failed.isEmpty ? .good : .bad),
       .facts([("Device", status.vault.device), ("Version", status.version)]),
     ]
-    try desk.read(
+    try session.read(
       title,
       summary + findings + [
         .gap, .text("PASSED", .strong), .facts(passed.map { ("  " + $0.name, $0.detail) }),

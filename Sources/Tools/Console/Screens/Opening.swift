@@ -5,10 +5,10 @@ import ThumblatchModel
 extension Console {
   /// Returns once a technician has unlocked the device here. A session from elsewhere does not count.
   func open() throws {
-    while desk.holder == nil {
-      let status: StatusReport = try desk.status()
+    while session.holder == nil {
+      let status: StatusReport = try session.status()
       if status.state == .unprovisioned {
-        try desk.offer(
+        try session.offer(
           "Welcome",
           [
             .text("This device is not set up yet."), .gap,
@@ -17,7 +17,7 @@ extension Console {
           ], [Choice("Set up this device", action: setUp), Choice("Quit") { throw Interruption.quit }],
           canGoBack: false)
       } else if status.vault.device == nil, let error = status.vault.error {
-        try desk.offer(
+        try session.offer(
           error.title, [.text(error.message, .bad)],
           [
             Choice("Device health", action: health), Choice("Try again") {},
@@ -25,27 +25,27 @@ extension Console {
           ], canGoBack: false)
       } else {
         // Only an administrator may read the log, and nobody else could do anything here.
-        _ = try desk.call(ReadAudit(after: 0, last: 0))
+        _ = try session.call(ReadAudit(after: 0, last: 0))
         let name: String = try askTechnician()
-        try desk.attempt { try unlock(name) }
+        try session.attempt { try unlock(name) }
       }
     }
   }
 
   private func setUp() throws {
-    let name: String = try desk.ask(
+    let name: String = try session.ask(
       "Set up, step 1 of 3", [.text("What is your name? You will be the first technician.")], label: "Name",
       .words
     ) { _ = try OperatorName($0) }
-    let pin: String = try desk.askNewPIN("Set up, step 2 of 3", "\(name), choose your PIN.")
-    let reply: SetupReply = try desk.converse("Set up", Setup(name: name, newPin: pin))
-    try desk.hold { try desk.call(Unlock(name: reply.name, reason: Self.purpose), pin: pin) }
-    let status: StatusReport = try desk.status()
+    let pin: String = try session.askNewPIN("Set up, step 2 of 3", "\(name), choose your PIN.")
+    let reply: SetupReply = try session.converse("Set up", Setup(name: name, newPin: pin))
+    try session.hold { try session.call(Unlock(name: reply.name, reason: Self.purpose), pin: pin) }
+    let status: StatusReport = try session.status()
     let facts: Block = .facts([
       ("Technician", reply.name), ("Anchor", status.anchorSummary), ("Note", reply.note),
       ("Reader", status.reader.summary),
     ])
-    try desk.offer(
+    try session.offer(
       "Set up, step 3 of 3", [.text("The device is set up.", .good), .gap, facts],
       [Choice("Enroll my finger") { try enroll(reply.name) }, Choice("Later: my PIN will do") {}])
   }
@@ -57,19 +57,19 @@ extension Console {
     let names: [String] = try people().filter { $0.role == .technician && !$0.isNewcomer }.map(\.name)
     let rows: [[String]] = names.map { ["Open as \($0)"] } + [["Quit"]]
     var selected: Int = 0
-    desk.turnBack()
+    session.turnBack()
     while true {
       let page = Page(
         title: "Locked", body: [.text("The console opens with a technician's finger or PIN.")],
         controls: [.table([Column("")], rows: rows, selected: selected)],
         keys: "Up, Down: move   Enter: choose")
-      switch try desk.key(on: page) {
+      switch try session.key(on: page) {
       case .up: selected = (selected + rows.count - 1) % rows.count
       case .down: selected = (selected + 1) % rows.count
       case .enter:
         guard selected < names.count else { throw Interruption.quit }
         return names[selected]
-      case .character: desk.notice = .bad("Press Enter first.")
+      case .character: session.notice = .bad("Press Enter first.")
       default: break
       }
     }
@@ -77,6 +77,6 @@ extension Console {
 
   private func unlock(_ name: String) throws {
     if try person(name).pinChangeRequired { try replaceTemporaryPIN(of: name) }
-    try desk.hold { try desk.converse("Locked", Unlock(name: name, reason: Self.purpose)) }
+    try session.hold { try session.converse("Locked", Unlock(name: name, reason: Self.purpose)) }
   }
 }

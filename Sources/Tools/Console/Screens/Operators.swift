@@ -3,10 +3,10 @@ import ThumblatchModel
 
 /// The list of operators, and what can be done to one.
 extension Console {
-  func people() throws -> [OperatorInfo] { try desk.call(ListOperators()).operators }
+  func people() throws -> [OperatorInfo] { try session.call(ListOperators()).operators }
 
   func person(_ name: String) throws -> OperatorInfo {
-    guard let info = try desk.status(of: name).enrollment else {
+    guard let info = try session.status(of: name).enrollment else {
       throw ThumblatchError(.notFound, "There is no operator called \(name.quoted).")
     }
     return info
@@ -16,10 +16,10 @@ extension Console {
     var index: Int = 0
     while true {
       let all: [OperatorInfo] = try people()
-      index = try desk.pick(
+      index = try session.pick(
         "Operators", columns: OperatorInfo.columns, rows: [["+ A new person"]] + all.map(\.row),
         search: [""] + all.map(\.name), first: index)
-      try desk.attempt { try manage(index == 0 ? addOperator() : all[index - 1].name) }
+      try session.attempt { try manage(index == 0 ? addOperator() : all[index - 1].name) }
     }
   }
 
@@ -27,15 +27,15 @@ extension Console {
   func addOperator() throws -> String {
     let title: String = "A new person"
     let taken: [OperatorName] = try people().compactMap { try? OperatorName($0.name) }
-    let name: String = try desk.ask(title, [.text("What is their name?")], label: "Name", .words) { text in
+    let name: String = try session.ask(title, [.text("What is their name?")], label: "Name", .words) { text in
       guard try !taken.contains(OperatorName(text)) else {
         throw ThumblatchError(.alreadyExists, "There is already an operator called \(text.quoted).")
       }
     }
     let role: Role = try askRole(title, of: name, present: .operator)
-    let pin: String = try desk.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
-    let added: OperatorChange = try desk.converse(title, AddOperator(name: name, role: role, newPin: pin))
-    desk.notice = .good("\(added.name) is added, and can unlock by PIN.")
+    let pin: String = try session.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
+    let added: OperatorChange = try session.converse(title, AddOperator(name: name, role: role, newPin: pin))
+    session.notice = .good("\(added.name) is added, and can unlock by PIN.")
     return added.name
   }
 
@@ -44,7 +44,7 @@ extension Console {
     while !isRemoved {
       let person: OperatorInfo = try person(name)
       let isOff: Bool = person.fingerUnlock == false
-      try desk.offer(
+      try session.offer(
         "Operator", [.facts(person.facts)],
         [
           Choice("Enroll a finger") { try enroll(name) },
@@ -52,16 +52,16 @@ extension Console {
           Choice("Test their finger") { try testTouch(of: name) },
           Choice("Change the role") { try changeRole(of: person) },
           Choice(
-            name == desk.holder
+            name == session.holder
               ? "Change my PIN" : person.pinMissing == true ? "Give them a PIN" : "Reset the PIN"
           ) { try changePIN(of: person) },
           Choice("Unblock") {
-            _ = try desk.converse("Unblock", UnblockOperator(name: name))
-            desk.notice = .good("\(name) is unblocked.")
+            _ = try session.converse("Unblock", UnblockOperator(name: name))
+            session.notice = .good("\(name) is unblocked.")
           },
           Choice("Switch finger unlock \(isOff ? "on" : "off")") {
-            _ = try desk.converse("Finger unlock", SetFingerUnlock(name: name, enabled: isOff))
-            desk.notice = .good("Finger unlock is \(isOff ? "on" : "off") for \(name).")
+            _ = try session.converse("Finger unlock", SetFingerUnlock(name: name, enabled: isOff))
+            session.notice = .good("Finger unlock is \(isOff ? "on" : "off") for \(name).")
           },
           Choice("Withdraw their consent") { try withdrawConsent(of: name) },
           Choice("Remove this operator") {
@@ -75,7 +75,7 @@ extension Console {
   private func askRole(_ title: String, of name: String, present: Role) throws -> Role {
     let roles: [Role] = Role.allCases
     return roles[
-      try desk.choose(
+      try session.choose(
         title, [.text("What is the role of \(name)?")], from: roles.map(\.explained),
         first: roles.firstIndex(of: present) ?? 0)]
   }
@@ -83,37 +83,40 @@ extension Console {
   private func changeRole(of person: OperatorInfo) throws {
     let role: Role = try askRole("Role", of: person.name, present: person.role)
     guard role != person.role else { return }
-    _ = try desk.converse("Role", SetRole(name: person.name, role: role))
-    if person.name == desk.holder { throw Interruption.locked("\(person.name) is no longer a technician.") }
-    desk.notice = .good("The role of \(person.name) is now \(role.rawValue).")
+    _ = try session.converse("Role", SetRole(name: person.name, role: role))
+    if person.name == session.holder {
+      throw Interruption.locked("\(person.name) is no longer a technician.")
+    }
+    session.notice = .good("The role of \(person.name) is now \(role.rawValue).")
   }
 
   private func remove(_ name: String) throws {
     let title: String = "Remove \(name)"
     _ = try approve(
       .removal, of: name, title, verb: "Remove them, with their PIN and fingers", alwaysAsks: true)
-    _ = try desk.converse(title, RemoveOperator(name: name))
-    desk.notice = .good("\(name) is removed.")
+    _ = try session.converse(title, RemoveOperator(name: name))
+    session.notice = .good("\(name) is removed.")
   }
 
   private func changePIN(of person: OperatorInfo) throws {
     let (name, title): (String, String) = (person.name, "PIN of \(person.name)")
-    guard name != desk.holder else {
-      _ = try desk.converse(title, SetPin(name: name, newPin: desk.askNewPIN(title, "Choose your new PIN.")))
-      desk.notice = .good("Your PIN is changed.")
+    guard name != session.holder else {
+      _ = try session.converse(
+        title, SetPin(name: name, newPin: session.askNewPIN(title, "Choose your new PIN.")))
+      session.notice = .good("Your PIN is changed.")
       return
     }
     guard !person.isNewcomer else { return try giveFirstPIN(to: name) }
     if person.pinChangeRequired,
-      try desk.choose(
+      try session.choose(
         title, [.text("\(name) has a temporary PIN.")],
         from: ["They know it, and choose their own now", "Give them another temporary PIN"]) == 0
     {
       return try replaceTemporaryPIN(of: name)
     }
     let approval: Approval = try approve(.pin, of: name, title, verb: "Reset the PIN", alwaysAsks: true)
-    let pin: String = try desk.askNewPIN(title, "Choose a temporary PIN for \(name).")
-    _ = try desk.converse(
+    let pin: String = try session.askNewPIN(title, "Choose a temporary PIN for \(name).")
+    _ = try session.converse(
       title, SetPin(name: name, newPin: pin, askOperator: approval.askOperator, reset: approval.reset))
     try offerOwnPIN(to: name, title)
   }
@@ -121,27 +124,27 @@ extension Console {
   /// The agent lets a technician give only a temporary PIN, so one that nobody sees is replaced at once.
   func giveFirstPIN(to name: String) throws {
     let title: String = "PIN of \(name)"
-    let pin: String = try desk.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
+    let pin: String = try session.askNewPIN(title, "Hand over the keypad. \(name), choose your PIN.")
     let temporary = String(UInt64.random(in: (1 << 63)...UInt64.max))
-    _ = try desk.converse(title, SetPin(name: name, newPin: temporary))
-    _ = try desk.call(SetPin(name: name, newPin: pin), pin: temporary)
-    desk.notice = .good("\(name) can unlock by PIN.")
+    _ = try session.converse(title, SetPin(name: name, newPin: temporary))
+    _ = try session.call(SetPin(name: name, newPin: pin), pin: temporary)
+    session.notice = .good("\(name) can unlock by PIN.")
   }
 
   func offerOwnPIN(to name: String, _ title: String) throws {
     let news: String = "\(name) has a temporary PIN, and cannot unlock until they have replaced it."
-    while try desk.choose(title, [.text(news)], from: ["They choose their own PIN now", "Later"]) == 0 {
-      if try desk.attempt({ try replaceTemporaryPIN(of: name) }) { return }
+    while try session.choose(title, [.text(news)], from: ["They choose their own PIN now", "Later"]) == 0 {
+      if try session.attempt({ try replaceTemporaryPIN(of: name) }) { return }
     }
   }
 
   func replaceTemporaryPIN(of name: String) throws {
     let title: String = "PIN of \(name)"
-    let pin: String = try desk.askNewPIN(
+    let pin: String = try session.askNewPIN(
       title, "\(name), choose a PIN of your own in place of the temporary one.")
-    desk.notice = .good("Now confirm with the temporary PIN.")
-    _ = try desk.converse(title, SetPin(name: name, newPin: pin), usePIN: true)
-    desk.notice = .good("\(name) has a PIN of their own.")
+    session.notice = .good("Now confirm with the temporary PIN.")
+    _ = try session.converse(title, SetPin(name: name, newPin: pin), usePIN: true)
+    session.notice = .good("\(name) has a PIN of their own.")
   }
 }
 

@@ -5,21 +5,21 @@ import ThumblatchModel
 extension Console {
   func payments() throws {
     while true {
-      let unknown: PaymentList = try desk.call(ListPayments(unknown: true, limit: 1000))
+      let unknown: PaymentList = try session.call(ListPayments(unknown: true, limit: 1000))
       let open: [PaymentInfo] =
-        try unknown.payments + desk.call(ListPayments(limit: 1000, queued: true)).payments
+        try unknown.payments + session.call(ListPayments(limit: 1000, queued: true)).payments
       let ids: Set<String> = Set(open.map(\.id))
       let all: [PaymentInfo] =
-        try open + desk.call(ListPayments(limit: 200)).payments.filter { !ids.contains($0.id) }
+        try open + session.call(ListPayments(limit: 200)).payments.filter { !ids.contains($0.id) }
       guard !all.isEmpty else {
-        return try desk.read("Payments", [.text("This device has made no payments.")])
+        return try session.read("Payments", [.text("This device has made no payments.")])
       }
       let summary: String =
         unknown.payments.isEmpty
         ? "No payment needs settling. These are the latest."
         : "To settle: \(unknown.payments.count). Each may or may not have been made. The latest others follow."
-      let index: Int = try desk.pick(
-        "Payments", [.text(summary), .facts(desk.status().outbox.facts)],
+      let index: Int = try session.pick(
+        "Payments", [.text(summary), .facts(session.status().outbox.facts)],
         columns: [
           Column("Time (UTC)", 11), Column("Amount", 14), Column("Payee"), Column("Id"),
           Column("Outcome", 11),
@@ -30,17 +30,17 @@ extension Console {
             $0.isUnknown ? "TO SETTLE" : $0.outcome,
           ]
         }, search: all.map { "\($0.payee) \($0.id) \($0.operator) \($0.amount) \($0.outcome)" })
-      try desk.attempt { try show(payment: all[index].id) }
+      try session.attempt { try show(payment: all[index].id) }
     }
   }
 
   private func show(payment id: String) throws {
     let title: String = "Payment \(id)"
-    var payment: PaymentInfo = try desk.call(GetPayment(id: id))
-    guard payment.isUnknown else { return try desk.read(title, [.facts(payment.facts)]) }
+    var payment: PaymentInfo = try session.call(GetPayment(id: id))
+    guard payment.isUnknown else { return try session.read(title, [.facts(payment.facts)]) }
     while payment.isUnknown {
       let shown: PaymentInfo = payment
-      try desk.offer(
+      try session.offer(
         title,
         [.text("Look it up in the backend's records, then say what you found."), .gap, .facts(shown.facts)],
         [
@@ -48,12 +48,12 @@ extension Console {
           Choice("It was paid") { try resolve(shown, as: .approved, title) },
           Choice("It was not paid") { try resolve(shown, as: .declined, title) },
         ])
-      payment = try desk.call(GetPayment(id: id))
+      payment = try session.call(GetPayment(id: id))
     }
   }
 
   private func lookAlikes(of id: String, _ title: String) throws {
-    let found: [Block] = try desk.converse(title, GetLookAlikes(id: id)).purchases.flatMap {
+    let found: [Block] = try session.converse(title, GetLookAlikes(id: id)).purchases.flatMap {
       purchase -> [Block] in
       [
         .facts([
@@ -62,29 +62,29 @@ extension Console {
         ]), .gap,
       ]
     }
-    try desk.read(
+    try session.read(
       title, found.isEmpty ? [.text("None of the account's recent purchases is like it.")] : found)
   }
 
   private func resolve(_ payment: PaymentInfo, as outcome: PaymentOutcome, _ title: String) throws {
     var transaction: String = ""
     if outcome == .approved {
-      transaction = try desk.ask(
+      transaction = try session.ask(
         title, [.text("What does the backend call it? Leave this empty if you do not know.")],
         label: "Transaction", .code
       ).trimmed
     }
     let verdict: String = outcome == .approved ? "paid" : "not paid"
     let what: String = "\(payment.amount) \(payment.currency) to \(payment.payee)"
-    try desk.confirm(
+    try session.confirm(
       title,
       [.text("Record \(what) as \(verdict)?", .strong), .text("This sends nothing, and cannot be undone.")],
       yes: "Record it as \(verdict)")
-    _ = try desk.converse(
+    _ = try session.converse(
       title,
       ResolvePayment(id: payment.id, outcome: outcome, transactionId: transaction.isEmpty ? nil : transaction)
     )
-    desk.notice = .good("\(what) is recorded as \(verdict).")
+    session.notice = .good("\(what) is recorded as \(verdict).")
   }
 }
 
