@@ -27,7 +27,9 @@ import Testing
     let (finger, others) = (Skin(500).mosaic, Self.crowd.map { (owner: 1 + $0.owner, mosaic: $0.mosaic) })
     let weak = try #require(
       (6..<3000).lazy.map {
-        Touch(Skin(500).minutiae($0, window: 150).prefix(8 + Int($0 % 6)) + Skin($0).minutiae(1, window: 150))
+        Touch(
+          Skin(500).minutiae($0, window: 150).prefix(8 + Int($0 % 6))
+            + Skin(5000 + $0).minutiae(1, window: 150))
       }.first {
         Probe($0).map.isUsable
           && (Threshold.named..<Threshold.search(among: 121)).contains(finger.score(Probe($0)))

@@ -5,7 +5,7 @@ public enum Threshold {
   /// At most 1 stranger's touch in 100,000 reaches this against one finger.
   public static let named: Float = 6
   /// Strangers' scores become ten times rarer with each step of this size.
-  static let tenfoldStep: Float = 3
+  static let tenfoldStep: Float = 3.5
   /// Enough for two touches of one enrollment to be laid over each other. It is lower than `named`, because a
   /// technician watches, and because the first touches have only each other to be compared with.
   static let sameFinger: Float = -2.5
