@@ -73,7 +73,7 @@ def enlist(agent, backend, sample):
 def test_record_a_sample(release, anchor, database, make_agent, folder, request):
     sample = folder / "sample"
     sample.mkdir()
-    with releases.Gateway(folder, database, releases.ADDRESSES[anchor]) as gateway:
+    with releases.gateway_for(anchor, folder, database) as gateway:
         backend = gateway.backend
         backend.add_account(ANA, PASSWORD, "NGN", "100.00")
         backend.add_account(BO, PASSWORD, "JPY", "500")

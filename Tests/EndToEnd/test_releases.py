@@ -53,7 +53,7 @@ def restored(sample, anchor, database, folder, request, monkeypatch):
         agent.tpm.start()
     for name, value in clock.shifted(agent, (facts["time"] + 60 - time.time()) / 86400).items():
         monkeypatch.setenv(name, value)
-    with releases.Gateway(folder, database, releases.ADDRESSES[anchor]) as gateway:
+    with releases.gateway_for(anchor, folder, database) as gateway:
         backend = gateway.backend
         agent.configure(vault={"anchor": anchor}, **gateway.settings)
         yield agent, backend, gateway, facts["listings"]

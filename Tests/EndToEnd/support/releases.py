@@ -1,9 +1,13 @@
 """What a release stored and promised, as record_release.py keeps it in released/VERSION."""
 
+import fcntl
 import json
 import re
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import requests
 
@@ -18,8 +22,20 @@ STORES = {"file": "sqlite", "tpm": "postgresql"}
 ADDRESSES = {"file": ("127.84.76.1", 18471), "tpm": ("127.84.76.2", 18471)}
 
 
+@contextmanager
+def gateway_for(anchor, folder, database):
+    """Every release's sample for an anchor has the same address, so their tests take turns at it."""
+    host, port = ADDRESSES[anchor]
+    path = Path(tempfile.gettempdir()) / f"thumblatch-tests-{host}-{port}.lock"
+    # Another Unix user may have made the file, and reading it is enough to lock it.
+    with path.open("r" if path.exists() else "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with Gateway(folder, database, (host, port)) as gateway:
+            yield gateway
+
+
 class Gateway(Relay):
-    """A login belongs to its backend's URL, so each sample has a fixed loopback address of its own."""
+    """A login belongs to its backend's URL, so a sample's backend must be at the address that it had."""
 
     def __init__(self, folder, database, address):
         super().__init__(
