@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("support")
 
 from support.agent import ADMINS, APPS, Agent  # noqa: E402
 
+pytest_plugins = ["support.checked"]
+
 # Whatever a test starts, and however, it cannot reach the machine's own bus.
 os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/dev/null/no-bus"
 

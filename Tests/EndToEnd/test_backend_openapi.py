@@ -109,7 +109,7 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
 
     def call(_, method, path, body=None, headers=None):
         response = send(method, "/api/v1" + path, body, headers)
-        return Answer(response.status_code, response.headers, response.json())
+        return Answer(response.url, response.status_code, response.headers, response.json())
 
     for module in [backend_client, backend_keys]:
         monkeypatch.setattr(module, "call", call)

@@ -112,7 +112,7 @@ def test_the_last_technician_is_slowed_but_never_blocked(agent):
 def test_neither_a_kill_nor_the_wall_clock_shortens_a_wait(agent):
     clock = Clock(agent)
     for wait in [0, 0, *WAITS[:5]]:
-        agent.run("unlock", "ana", pin=WRONG)
+        assert agent.run("unlock", "ana", pin=WRONG).code == "wrong_pin"
         clock.skip(wait)
     assert agent.run("unlock", "ana", pin=WRONG).code == "wrong_pin"
     call = agent.begin("unlock")

@@ -115,7 +115,7 @@ def test_a_payment_under_way_cannot_be_resolved(shop, peer):
 
 def test_the_list_is_paged_and_shows_an_app_only_its_own(shop, app_user):
     shop.run(*payment(id="app's"), fingers=["ana"], user=app_user).ok
-    pay(shop, id="big", amount="99999")
+    assert pay(shop, id="big", amount="99999").code == "declined"
     pay(shop, "--field", "note=hi").ok
     page = shop.run("payment", "list", "--limit", 2).ok
     assert outcomes(shop, "--limit", 2) == [("order-1", "approved"), ("big", "declined")]

@@ -22,7 +22,9 @@ def fetch(backend, method, path, body=None, headers=None):
         reply = connection.getresponse()
         content = reply.read()
         is_json = reply.headers["Content-Type"] == "application/json"
-        return Answer(reply.status, reply.headers, json.loads(content) if is_json else content)
+        return Answer(
+            f"{method} {path}", reply.status, reply.headers, json.loads(content) if is_json else content
+        )
 
 
 def try_sign_in(backend, name="rita", password=ADMIN_PASSWORD):

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 
+from support.checked import Checked
 from support.programs import BIN
 from support.readers import ChipReader
 from support.tpm import SoftwareTPM
@@ -25,8 +26,36 @@ PINS = {
 APPS, ADMINS = 61000, 61001
 
 
-class Outcome:
-    result = error = status = None
+class Outcome(Checked):
+    """How a call to the agent ended. If it failed, the test must read its `code`, `error` or `status`."""
+
+    _result = _error = _status = None
+
+    @property
+    def failed(self):
+        """Only a test sends SIGKILL, so that is no failure of the call."""
+        return self._error is not None or self._status not in (None, 0, -signal.SIGKILL)
+
+    @property
+    def succeeded(self):
+        """For a helper that hands the call on: the test must still look at a failure."""
+        return self._status == 0
+
+    @property
+    def status(self):
+        self.examined |= self._status is not None
+        return self._status
+
+    @property
+    def error(self):
+        self.examined |= self._error is not None
+        return self._error
+
+    @property
+    def result(self):
+        """Some commands, such as `doctor`, fail with a result that says why, in place of an error."""
+        self.examined |= self._result is not None
+        return self._result
 
     @property
     def code(self):
@@ -46,6 +75,7 @@ class Answer(Outcome):
     """One Varlink call without events, which is quicker than a `Call`. Bytes go as base64."""
 
     def __init__(self, path, method, parameters):
+        super().__init__()
         self.method = method
         message = {"method": f"org.thumblatch.agent.{method}", "parameters": parameters}
         text = json.dumps(message, default=lambda data: base64.b64encode(data).decode())
@@ -55,17 +85,17 @@ class Answer(Outcome):
             connection.sendall(text.encode() + b"\0")
             while not reply.endswith(b"\0"):
                 if not (part := connection.recv(1 << 16)):
-                    self.status, self.error = 3, {"code": "agent_unreachable"}
+                    self._status, self._error = 3, {"code": "agent_unreachable"}
                     return
                 reply += part
         reply = json.loads(reply[:-1])
         if "error" in reply:
-            self.status, self.error = 1, reply["parameters"]
+            self._status, self._error = 1, reply["parameters"]
         else:
-            self.status, self.result = 0, reply["parameters"]
+            self._status, self._result = 0, reply["parameters"]
 
     def __repr__(self):
-        return f"{self.method}: {self.result or self.error}"
+        return f"{self.method}: {self._result or self._error}"
 
 
 class Call(Outcome):
@@ -74,6 +104,7 @@ class Call(Outcome):
     def __init__(self, agent, arguments, stdin, user):
         self.agent = agent
         self.events = []
+        self._followed = False
         identity = {} if user is None else {"user": user[0], "group": user[0], "extra_groups": user[1:]}
         with open(agent.scratch_file(stdin), "rb") as source:
             self.process = subprocess.Popen(
@@ -82,10 +113,16 @@ class Call(Outcome):
                 stdout=subprocess.PIPE,
                 **identity,
             )
+        super().__init__()
         agent.calls.append(self)
 
     def __repr__(self):
-        return f"{self.process.args[4:]}: {self.kinds} {self.result or self.error}"
+        return f"{self.process.args[4:]}: {self.kinds} {self._result or self._error}"
+
+    def complaint(self):
+        if not self._followed:
+            return f"a command was begun, and the test never read from it or killed it: {self!r}"
+        return super().complaint()
 
     @property
     def kinds(self):
@@ -93,14 +130,15 @@ class Call(Outcome):
 
     def next_event(self):
         """None once the call has ended."""
+        self._followed = True
         for line in self.process.stdout:
             message = json.loads(line)
-            assert self.result is None and self.error is None, f"{line} came after the end of {self}"
+            assert self._result is None and self._error is None, f"{line} came after the end of {self}"
             if "event" in message:
                 self.events.append(message)
                 return message
-            self.result, self.error = message.get("result"), message.get("error")
-        self.status = self.process.wait()
+            self._result, self._error = message.get("result"), message.get("error")
+        self._status = self.process.wait()
         return None
 
     def wait_for(self, kind, **members):
@@ -125,6 +163,10 @@ class Call(Outcome):
         return self
 
     def kill(self):
+        self._followed = True
+        self.close()
+
+    def close(self):
         self.process.kill()
         self.process.wait()
         self.process.stdout.close()
@@ -219,7 +261,7 @@ class Agent:
 
     def close(self):
         for call in self.calls:
-            call.kill()
+            call.close()
         try:
             self.stop()
         finally:
@@ -281,7 +323,7 @@ class Agent:
 
     def enroll(self, name, slot, finger, *flags, **options):
         call = self.run("enroll", name, slot, "--consent", *flags, fingers=finger, **options)
-        if call.status == 0:
+        if call.succeeded:
             self.reader.enrolled.add(finger if isinstance(finger, str) else finger[-1])
         return call
 

@@ -63,14 +63,14 @@ class Backend:
         """The result of a command that must succeed."""
         line = [PROGRAM, "--json", "--database", self.database, *arguments]
         done = subprocess.run(line, input=stdin, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == 0, f"{arguments}: {done.stdout}{done.stderr}"
         return json.loads(done.stdout)["result"]
 
     def failure(self, *arguments, stdin=None):
         """The error of a command that must fail."""
         line = [PROGRAM, "--json", "--database", self.database, *arguments]
         done = subprocess.run(line, input=stdin, capture_output=True, text=True)
-        assert done.returncode in (1, 2), done.stdout + done.stderr
+        assert done.returncode in (1, 2), f"{arguments}: {done.stdout}{done.stderr}"
         return json.loads(done.stdout)["error"]
 
     def add_account(self, user, password, currency="NGN", balance=0):

@@ -8,7 +8,6 @@ import os
 import sqlite3
 import uuid
 from contextlib import closing
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,6 +15,8 @@ import psycopg
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from webauthn.helpers import encode_cbor
+
+from support.checked import Checked
 
 PASSWORD = "correct horse"
 
@@ -28,11 +29,29 @@ def sha256(data):
     return hashlib.sha256(data).digest()
 
 
-@dataclass
-class Answer:
-    status: int
-    headers: http.client.HTTPMessage
-    body: dict
+class Answer(Checked):
+    """The backend's reply to `request`. If it is a refusal, the test must read its `status` or `body`."""
+
+    def __init__(self, request, status, headers, body):
+        super().__init__()
+        self.request, self._status, self.headers, self._body = request, status, headers, body
+
+    def __repr__(self):
+        return f"{self.request}: {self._status} {self._body}"
+
+    @property
+    def failed(self):
+        return self._status >= 400
+
+    @property
+    def status(self):
+        self.examined = True
+        return self._status
+
+    @property
+    def body(self):
+        self.examined = True
+        return self._body
 
     @property
     def data(self):
@@ -55,7 +74,8 @@ def call(backend, method, path, body=None, headers=None):
         sent = json.dumps(body) if isinstance(body, dict) else body
         connection.request(method, "/api/v1" + path, sent, headers or {})
         reply = connection.getresponse()
-        return Answer(reply.status, reply.headers, json.loads(reply.read(), parse_float=Decimal))
+        content = json.loads(reply.read(), parse_float=Decimal)
+        return Answer(f"{method} {path}", reply.status, reply.headers, content)
 
 
 def login(backend, user, password=PASSWORD):

@@ -17,14 +17,15 @@ BRIDGE_USER = (61040, APPS)
 class Reply(Outcome):
     """One call through the bridge. Its connection stays open until the end is read, or `hang_up`."""
 
-    def __init__(self, connection):
-        self.connection = connection
+    def __init__(self, connection, method=""):
+        self.connection, self.method = connection, method
         self.response = connection.getresponse()
         self.http = self.response.status
         self.events = []
+        super().__init__()
 
     def __repr__(self):
-        return f"{self.http}: {self.events} {self.result or self.error}"
+        return f"{self.method} {self.http}: {self.events} {self._result or self._error}"
 
     def wait_for(self, kind):
         """With no kind, for the end."""
@@ -36,9 +37,9 @@ class Reply(Outcome):
                 if members["event"] == kind:
                     return members
             elif "error" in message:
-                self.status, self.error = 1, members
+                self._status, self._error = 1, members
             else:
-                self.status, self.result = 0, members
+                self._status, self._result = 0, members
         assert kind is None, f"no {kind} event in {self}"
         self.hang_up()
         return self
@@ -97,7 +98,7 @@ class Bridge:
 
     def begin(self, method, **parameters):
         body = json.dumps(parameters, default=lambda data: base64.b64encode(data).decode())
-        return Reply(self.send("POST", f"/v1/{method}", body))
+        return Reply(self.send("POST", f"/v1/{method}", body), method)
 
     def ask(self, method, **parameters):
         return self.begin(method, **parameters).finish()

@@ -23,8 +23,8 @@ def lock_out(agent):
             call.wait_for("touch")
             agent.reader.touch("stranger")
             call.wait_for("miss")
-            agent.ask("CancelPrompt", id=call.events[0]["id"])
-            call.ignore_touches()
+            agent.ask("CancelPrompt", id=call.events[0]["id"]).ok
+            assert call.ignore_touches().code == "cancelled"
 
     for _ in range(10):
         clock.skip(600)
