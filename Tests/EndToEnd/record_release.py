@@ -1,5 +1,5 @@
-"""Records the programs' interfaces and a sample of all that they store, for test_releases.py,
-test_released_*.py and test_client_api.py.
+"""Records the programs' interfaces and a sample of all that they store, for releases/test_releases.py,
+releases/test_released_*.py and releases/test_client_api.py.
 
 Run it once for each release, and commit released/VERSION:  pytest record_release.py
 """

@@ -1,4 +1,5 @@
-// An app that uses ThumblatchClient beside modules of its own, and prints what it sees. test_integrating.py runs it.
+// An app that uses ThumblatchClient beside modules of its own, and prints what it sees.
+// manual/test_integrating.py runs it.
 import Foundation
 import Posix
 import SQLite

@@ -1,5 +1,6 @@
 """A server of the `supabase` dialect that shares no code with thumblatch: Auth's password, refresh and logout
-calls, and the function auth-biometric-setup. test_supabase.py checks it with Supabase's own Python client.
+calls, and the function auth-biometric-setup. accounts/test_supabase.py checks it with Supabase's own
+Python client.
 """
 
 import json

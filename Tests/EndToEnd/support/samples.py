@@ -87,7 +87,7 @@ class Sample:
 
 
 def archives(name):
-    """Of each release but the first, which has only the samples of test_releases.py."""
+    """Of each release but the first, which has only the samples of releases/test_releases.py."""
     return [release / f"{name}.tar.xz" for release in sorted(RELEASED.iterdir()) if release.name != "0.1.0"]
 
 

@@ -1,4 +1,4 @@
-"""A payment in each state that the samples of test_releases.py lack, and the device's link to its backend."""
+"""A payment in each state that the `file` and `tpm` samples lack, and the device's link to its backend."""
 
 from support.accounts import ANA, PASSWORD, TOPUP, VERIFY, pay, payment, sign_in
 from support.offline import RECEIPTS, drain, outbox, queue

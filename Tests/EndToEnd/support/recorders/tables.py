@@ -102,7 +102,9 @@ def record(sample, database):
         kept.challenge, kept.approved = kept.till.user.challenge("auth"), kept.till.envelope()
         kept.token = kept.till.verify(kept.approved).data["verificationToken"]
     backend.command("alert", "send", "Waiting", "--user", "bo")
-    assert empty_tables(backend) == [], "give each table a row here, and use it in test_released_backend.py"
+    assert empty_tables(backend) == [], (
+        "give each table a row here, and use it in releases/test_released_backend.py"
+    )
     sample.facts["listings"] = listings(backend)
     (sample.folder / "clients.json").write_text(json.dumps(vars(kept), default=freeze))
     sample.keep_database(database)

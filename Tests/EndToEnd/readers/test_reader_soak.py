@@ -1,6 +1,6 @@
 """Unplugs, faults and sleeps at seeded moments leave a working reader, and nothing behind.
 
-A longer run: THUMBLATCH_SOAK=200 pytest -s test_reader_soak.py
+A longer run: THUMBLATCH_SOAK=200 pytest -s readers/test_reader_soak.py
 """
 
 import contextlib

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pexpect
 import pytest
+from test_key_docs import run_page
 
 from support.programs import ROOT
-from test_key_docs import run_page
 
 PAGE = (ROOT / "docs" / "integrating.md").read_text()
 PROBE = """
@@ -49,7 +49,7 @@ def built():
         files = {
             "Package.swift": manifest.replace("REPOSITORY", repository.as_uri()) + PROBE,
             "Sources/till/main.swift": main,
-            "Sources/probe/main.swift": (Path(__file__).parent / "support/client_probe.swift").read_text(),
+            "Sources/probe/main.swift": (ROOT / "Tests/EndToEnd/support/client_probe.swift").read_text(),
             "Sources/Posix/Own.swift": 'public let ownPosix = "Posix"',
             "Sources/SQLite/Own.swift": 'public let ownSQLite = "SQLite"',
         }

@@ -1,6 +1,6 @@
 """Payments under seeded faults leave the backend's ledger and the device's outbox equal.
 
-A longer run: THUMBLATCH_SOAK=1000 pytest -s test_payment_soak.py
+A longer run: THUMBLATCH_SOAK=1000 pytest -s payments/test_payment_soak.py
 """
 
 import os

@@ -4,19 +4,18 @@ import ast
 import re
 import subprocess
 import tomllib
-from pathlib import Path
 
 from support.programs import ROOT
 
-HERE = Path(__file__).parent
+SUITE = ROOT / "Tests" / "EndToEnd"
 
 
 def test_each_kind_of_failure_names_tests_that_exist():
-    kinds = tomllib.loads((HERE / "field_failures.toml").read_text())
+    kinds = tomllib.loads((SUITE / "field_failures.toml").read_text())
     assert len(kinds) >= 24 and all(kinds.values())
     for kind, tests in kinds.items():
         for file, name in (test.split("::") for test in tests):
-            statements = ast.parse((HERE / file).read_text()).body
+            statements = ast.parse((SUITE / file).read_text()).body
             names = [statement.name for statement in statements if isinstance(statement, ast.FunctionDef)]
             assert name.startswith("test_") and name in names, f"{kind}: {file} has no {name}"
 

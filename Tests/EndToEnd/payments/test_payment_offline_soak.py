@@ -1,6 +1,6 @@
 """Offline payments under seeded faults leave the backend's ledger and the device's outbox equal.
 
-A longer run: THUMBLATCH_SOAK=200 pytest -s test_payment_offline_soak.py
+A longer run: THUMBLATCH_SOAK=200 pytest -s payments/test_payment_offline_soak.py
 """
 
 import os

@@ -1,6 +1,6 @@
 """Moving in, from a roster and from fprintd.
 
-A longer run: THUMBLATCH_SOAK=998 pytest -s test_imports.py -k long
+A longer run: THUMBLATCH_SOAK=998 pytest -s staff/test_imports.py -k long
 """
 
 import csv
