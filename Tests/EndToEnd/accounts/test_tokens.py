@@ -172,10 +172,11 @@ def test_a_rotated_token_is_kept_even_if_the_access_token_beside_it_is_unusable(
 
 def test_a_stop_waits_for_the_refresh_under_way(shop, peer):
     watcher = shop.watch()
-    _, fault = held_refresh(shop, peer)
+    call, fault = held_refresh(shop, peer)
     shop.process.send_signal(signal.SIGTERM)
     watcher.wait_for("locked")
     fault.release()
+    assert call.finish().code == "locked"
     assert shop.process.wait() == 0
     shop.restart().unlock("ana")
     token(shop)

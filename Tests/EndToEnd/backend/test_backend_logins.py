@@ -63,7 +63,8 @@ def test_guesses_are_throttled_even_when_sent_together(server, ana, user):
 
     age(server, "login_failures", 30, column="latest")
     assert login(server, user, "guess").status == 401
-    assert 30 < int(login(server, user).headers["Retry-After"]) <= 60
+    answer = login(server, user)
+    assert answer.status == 429 and 30 < int(answer.headers["Retry-After"]) <= 60
     age(server, "login_failures", 60, column="latest")
     assert [login(server, user).status for _ in range(2)] == ([200, 200] if user == "ana" else [401, 429])
 
@@ -188,7 +189,7 @@ def test_every_other_route_needs_a_token(server):
 
 
 def test_no_password_or_token_is_readable_on_disk(tmp_path, server, ana):
-    login(server, "typed in the wrong box")
+    assert login(server, "typed in the wrong box").status == 401
     secrets = [
         PASSWORD,
         "typed in the wrong box",

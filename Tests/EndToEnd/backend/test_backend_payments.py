@@ -201,8 +201,12 @@ def test_a_failed_write_moves_no_money_and_keeps_the_token(server, ana):
 
 
 def test_the_history_is_paged_filtered_and_private(server, ana):
-    for amount in ["1", "2", "5000", "3"]:
-        ana.pay(envelope(amount=amount))
+    assert [ana.pay(envelope(amount=amount)).status for amount in ["1", "2", "5000", "3"]] == [
+        200,
+        200,
+        402,
+        200,
+    ]
     sql(server, "UPDATE payments SET created = (1577880000 + sequence * 86400) * 1000")  # 2020-01-01 12:00
 
     def amounts(query, device=ana):

@@ -60,7 +60,7 @@ def test_half_a_quorum_counts_for_nothing_else(office):
 
     call, _ = half("small")
     office.run("lock").ok
-    assert call.ignore_touches().result is None
+    assert call.ignore_touches().code == "cancelled"
     assert office.run("key", "sign", "safe").code == "locked"
 
 

@@ -20,12 +20,17 @@ class Reply(Outcome):
     def __init__(self, connection, method=""):
         self.connection, self.method = connection, method
         self.response = connection.getresponse()
-        self.http = self.response.status
         self.events = []
         super().__init__()
 
     def __repr__(self):
-        return f"{self.method} {self.http}: {self.events} {self._result or self._error}"
+        return f"{self.method} {self.response.status}: {self.events} {self._result or self._error}"
+
+    @property
+    def http(self):
+        """A call that began with 200 may still fail, so only a refusal tells the test how it ended."""
+        self.examined |= self.response.status != 200
+        return self.response.status
 
     def wait_for(self, kind):
         """With no kind, for the end."""

@@ -42,7 +42,7 @@ def test_reset_saves_open_payments_and_erases_everything_else(shop, peer, anchor
     waiting = shop.begin("verify", "--reason", "Open")
     waiting.wait_for("touch")
     report = shop.run("reset", "--confirm").ok
-    assert waiting.ignore_touches().result is None
+    assert waiting.ignore_touches().code == "cancelled"
     assert (report["payments_saved"], report["notes"]) == (1, [])
     file = Path(report["payments_file"])
     saved = json.loads(file.read_text())
