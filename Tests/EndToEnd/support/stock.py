@@ -109,7 +109,8 @@ def put_database(agent, content):
 def vault_error(agent):
     """Why the vault does not open, once a running agent has met the present vault.db."""
     while True:
-        read_lasting(agent)
+        # The read only forces a commit. The vault may refuse it, and the status then says why.
+        assert read_lasting(agent).code != "agent_unreachable"
         error = agent.ask("Status").ok["vault"].get("error")
         # A log entry that was on its way may have been the one to meet it.
         if not error or "changed while it was in use" not in error["message"]:

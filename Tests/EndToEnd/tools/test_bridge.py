@@ -65,7 +65,9 @@ def test_nothing_administrative_passes_even_for_the_agents_owner_in_a_technician
         r"`([A-Z]\w+)`", (ROOT / "docs/api.md").read_text().split("## Methods")[1].split("##")[0]
     )
     # The agent refuses the parameter, so nothing is carried out.
-    offered = [name for name in every if bridge.ask(name, no_such=1).http == 200]
+    replies = {name: bridge.ask(name, no_such=1) for name in every}
+    offered = [name for name, reply in replies.items() if reply.http == 200]
+    assert {replies[name].code for name in offered} == {"invalid_request"}
     assert sorted(offered) == sorted(documented("Methods"))
     assert not {"Setup", "Reset", "AddOperator", "Enroll", "ReadAudit", "Doctor", "ExportKey"} & set(offered)
     assert bridge.ask("org.varlink.service.GetInfo").http == 403

@@ -169,7 +169,7 @@ def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(age
     for number in distinct_numbers(repair):
         torn[slot].restore(agent)
         steps = stepper.at(number, lambda step: errno.EIO)
-        read_lasting(agent.start())
+        assert read_lasting(agent.start()).code in (None, "storage_failed", "vault_unavailable")
         stepper.watch()
         assert len(steps) >= number and is_revoked(agent)
 
