@@ -109,6 +109,12 @@ def test_each_kind_of_revocation_outlasts_the_database_from_before_it(staffed):
     def as_tess(method, **parameters):
         return "tess", lambda: staffed.ask(method, **parameters).ok
 
+    def guess_pin():
+        assert staffed.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
+
+    def lock_out_fingers():
+        assert staffed.run("unlock", "ana", fingers="stranger").code == "locked_out"
+
     revocations = {
         "role": as_tess("SetRole", name="bo", role="manager"),
         "secret deleted": as_tess("DeleteSecret", name="device any-set"),
@@ -116,10 +122,10 @@ def test_each_kind_of_revocation_outlasts_the_database_from_before_it(staffed):
         "key retired": as_tess("RetireKey", name="device any-set"),
         "key deleted": as_tess("DeleteKey", name="device any-set"),
         "tightened": as_tess("PutSecret", name="device current-set", data=b"x", owner="device", proof="pin"),
-        "PIN guessed": ("tess", lambda: staffed.ask("Unlock", name="ana", pin="a wrong guess")),
+        "PIN guessed": ("tess", guess_pin),
         "PIN reset": as_tess("SetPin", name="bo", new_pin="a new pin", reset=True),
         "operator removed": as_tess("RemoveOperator", name="bo"),
-        "fingers locked out": ("tess", lambda: staffed.run("unlock", "ana", fingers="stranger")),
+        "fingers locked out": ("tess", lock_out_fingers),
     }
     for kind, (session, act) in revocations.items():
         unlock(staffed, session).ok
