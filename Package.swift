@@ -85,28 +85,28 @@ let layers: [[Target]] = [
   ],
   [
     module(
-      "Items", in: "Device",
-      ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "ThumblatchAPI", "Vault", model]),
-    module(
       "Payments", in: "Device",
       [
         "Accounts", "BackendClients", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "Posix",
         "Prompting", "ThumblatchAPI", "Vault", model,
-      ]),
+      ])
+  ],
+  [
+    module(
+      "Items", in: "Device",
+      ["Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "ThumblatchAPI", "Vault", model]),
     module(
       "Staff", in: "Device",
       [
         "Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "Reader", "ThumblatchAPI",
         "Vault", model,
       ]),
-  ],
-  [
     module(
       "Accounts", in: "Device",
       [
         "BackendClients", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "HTTP",
         "Posix", "Prompting", "QRCode", "ThumblatchAPI", "Vault", model,
-      ])
+      ]),
   ],
   [
     module(

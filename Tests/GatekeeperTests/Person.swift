@@ -8,6 +8,7 @@ struct Person: OperatorRecord {
   var fingers: [Finger] = [.rightIndex]
   var hasPIN = true
   var isOnRoster = false
+  var hasWithdrawnConsent = false
   var mustChangePIN = false
   var fingerUnlock = true
   var setEpoch = 0

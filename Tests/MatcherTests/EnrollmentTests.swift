@@ -45,8 +45,8 @@ import Testing
     #expect(steps(Array(repeating: own.touch(1), count: 5)).last == "keep [0, 1, 2, 3, 4]")
   }
 
-  @Test func whatStaysOnTheSensorIsNobodysFinger() throws {
-    let dirt = Skin(99, minutiae: 45).minutiae(1)
+  @Test(arguments: [10, 45, 130]) func whatStaysOnTheSensorIsNobodysFinger(marks: Int) throws {
+    let dirt = Skin(99, minutiae: marks).minutiae(1)
     func dirty(_ skin: Skin, _ number: UInt64) -> Touch { Touch(skin.minutiae(number) + dirt) }
     let gallery = Gallery([(0, try #require(Assembly((1...5).map { dirty(own, $0) }).mosaic))])
     #expect(gallery.identify(dirty(own, 6)) == .match(0))
@@ -63,6 +63,8 @@ import Testing
     let tied = Assembly(own.enrolling.prefix(2) + other.enrolling.prefix(2) + [Skin(3).touch(1)])
     #expect(tied.flaw == .mixed && tied.mosaic == nil)
     #expect(Assembly([patch, patch]).flaw == .unusable && Assembly([]).flaw == .unusable)
+    let helped = Assembly([patch, patch, other.touch(1), patch, patch])
+    #expect(helped.flaw == .unusable && helped.mosaic == nil)
     #expect(Assembly(own.enrolling.prefix(4) + [patch]).flaw == nil)
   }
 

@@ -63,9 +63,8 @@ import Testing
     #expect(Gallery(Self.crowd).duplicate(of: touches) == 7)
     #expect(Gallery(Self.crowd).duplicate(of: Skin(999).enrolling) == nil)
     let again = try #require(Assembly(touches).mosaic)
-    #expect(Gallery(Self.crowd + [(500, again)]).barred(byFingerAt: 120, touches: touches) == [7, 120])
-    #expect(Gallery(Self.crowd + [(7, again)]).barred(byFingerAt: 7, touches: Skin(7).enrolling) == [120])
-    #expect(Gallery(Self.crowd).barred(byFingerAt: 7, touches: Skin(7).enrolling) == [])
+    #expect(Gallery(Self.crowd + [(500, again)]).twins(ofFingerAt: 120, touches: touches) == [7])
+    #expect(Gallery(Self.crowd).twins(ofFingerAt: 7, touches: Skin(7).enrolling) == [])
   }
 
   /// fprintd's files can hold any numbers.

@@ -3,7 +3,7 @@ import EventLoop
 /// Tells the background work that the session, the vault's contents or the date may have changed. It carries no
 /// details: each observer looks at the present state, so a notification too many does no harm.
 ///
-/// The vault posts one with every commit, so code that changes the vault has nothing to remember.
+/// The vault posts one with every commit that changes its catalog, so code that changes the vault has nothing to remember.
 @ServiceActor
 final class ChangeNotifier {
   private var observers: [@ServiceActor () -> Void] = []

@@ -9,11 +9,37 @@ public protocol OperatorRecord {
   var fingers: [Finger] { get }
   /// A fleet's roster decides their name and role.
   var isOnRoster: Bool { get }
+  /// They withdrew their consent, and have enrolled no finger since.
+  var hasWithdrawnConsent: Bool { get }
 }
 
 extension OperatorRecord {
   /// Whether they could unlock as a technician.
   public var isWorkingTechnician: Bool { role == .technician && (hasPIN || !fingers.isEmpty) }
+
+  /// Throws unless a print that was enrolled elsewhere may be taken over for them. An old file must not undo a
+  /// withdrawal of consent. It is checked for the import's plan, and again in the commit.
+  public func checkImportOfPrints() throws(ThumblatchError) {
+    guard !hasWithdrawnConsent else {
+      throw ThumblatchError(
+        .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
+    }
+  }
+}
+
+extension Finger {
+  /// Throws unless this finger can be added to those that an operator has working on a reader.
+  public func checkRoom(beside working: [Finger], readerCanSearch: Bool) throws(ThumblatchError) {
+    guard !working.contains(self) else {
+      throw ThumblatchError(
+        .alreadyExists, "This operator's \(rawValue) is already enrolled. Unenroll it first.")
+    }
+    // A touch with the finger that is not checked would count as a miss.
+    guard working.isEmpty || readerCanSearch else {
+      throw ThumblatchError(
+        .readerFull, "This reader can check only one finger for each operator. Unenroll the other one first.")
+    }
+  }
 }
 
 extension Change {

@@ -9,7 +9,7 @@ public struct Assembly: Sendable {
   public let members: [Int]
   /// How well the group's touches match each other.
   public let quality: Quality
-  /// The group as one map. Nil unless it holds most of the usable touches, since it may then be anyone's finger.
+  /// The group as one map. Nil unless it holds most of the usable touches, since it may otherwise be anyone's finger.
   public let mosaic: Mosaic?
   /// Why these touches should not stand as an enrollment.
   public let flaw: TemplateFlaw?
@@ -32,8 +32,10 @@ public struct Assembly: Sendable {
     members = largest?.members ?? []
     let scores: [Float] = largest?.scores ?? []
     quality = Quality(finger: scores.reduce(0, +) / Float(max(scores.count, 1)))
-    mosaic = 2 * members.count > usable.count ? largest?.mosaic : nil
-    flaw = usable.isEmpty ? .unusable : members.count < usable.count ? .mixed : nil
+    // One good touch among poor ones may be that of someone who was helping.
+    let isLone: Bool = members.count == 1 && maps.count > 2
+    mosaic = 2 * members.count > usable.count && !isLone ? largest?.mosaic : nil
+    flaw = members.count < usable.count ? .mixed : mosaic == nil ? .unusable : nil
   }
 
   private struct Group {

@@ -32,21 +32,17 @@ public struct Gallery<Person: Equatable & Sendable>: Sendable {
     .position
   }
 
-  /// The positions of the fingers that must stop working because the one at `position`, which was enrolled from these
-  /// touches, is here twice. That is both copies, or only the later if they are one person's.
+  /// The other fingers that are the same as the one at `position`, which was enrolled from these touches.
   ///
   /// It asks for more than `duplicate(of:)` does, because an error stops two people's fingers: most of the touches must
   /// match the other finger. And only two of them search the whole gallery, because this is run for every finger.
-  public func barred(byFingerAt position: Int, touches: [Touch]) -> [Int] {
+  public func twins(ofFingerAt position: Int, touches: [Touch]) -> [Int] {
     let probes: [Probe] = touches.prefix(Assembly.mostTouches).map(Probe.init).filter(\.map.isUsable)
     let suspects = Set(
       probes.prefix(2).flatMap(rank).filter { $0.score >= Threshold.sameFinger }.map(\.position))
     let threshold: Float = Threshold.search(among: fingers.count)
     return suspects.subtracting([position]).sorted()
       .filter { twin in 2 * probes.count { fingers[twin].mosaic.score($0) >= threshold } > probes.count }
-      .flatMap { twin in
-        fingers[twin].owner == fingers[position].owner ? [max(twin, position)] : [twin, position]
-      }
   }
 
   /// The likeliest fingers with their scores, the best first.

@@ -7,7 +7,7 @@ func removingSensorMarks(from touches: [Touch]) -> [[Minutia]] {
     // A touch that lay where this one did says nothing about what stays.
     let moved: [Touch] = touches.filter { other in
       let staying: Int = touch.minutiae.count { other.repeats($0, withinPixels: 6, cosine: 0.9) }
-      return Float(staying) < 0.6 * Float(touch.minutiae.count)
+      return Float(staying) < 0.8 * Float(touch.minutiae.count)
     }
     return touch.minutiae.filter { minutia in
       moved.count { $0.repeats(minutia, withinPixels: 2.5, cosine: 0.97) } < 2

@@ -6,8 +6,8 @@ public enum Threshold {
   public static let named: Float = 6
   /// Strangers' scores become ten times rarer with each step of this size.
   static let tenfoldStep: Float = 3.5
-  /// Enough for two touches of one enrollment to be laid over each other. It is lower than `named`, because a
-  /// technician watches, and because the first touches have only each other to be compared with.
+  /// Enough for two touches of one enrollment to be laid over each other. About 1 stray touch in 1,000 may reach it. At
+  /// `named`, many ordinary fingers would not enroll, because the first touches have only each other to be compared with.
   static let sameFinger: Float = -2.5
   /// The least that a touch must be able to score in the best case. Real touches fall far short of their best case, so
   /// one below this next to never reaches `named`.

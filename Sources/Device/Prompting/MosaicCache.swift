@@ -14,8 +14,8 @@ struct MosaicCache: Sendable {
     let owned: OwnedFinger
     let templateID: String
     let mosaic: Mosaic
-    /// Someone else has it too, or its owner has it twice. It identifies nobody.
-    let isDuplicate: Bool
+    /// Someone else has it too, so it identifies nobody.
+    let isShared: Bool
   }
 
   /// By a template's id. Building one takes milliseconds, so it is kept until the template leaves the vault.
@@ -44,7 +44,7 @@ struct MosaicCache: Sendable {
         Entry(
           owned: OwnedFinger(operator: owner, finger: template.finger), templateID: template.id,
           mosaic: mosaic,
-          isDuplicate: flaw(of: template) == .duplicate))
+          isShared: flaw(of: template) == .shared))
     }
   }
 
@@ -55,7 +55,7 @@ struct MosaicCache: Sendable {
 
   /// The fingers that can identify these people.
   func working(for people: [OperatorID]) -> some Collection<Entry> {
-    people.lazy.flatMap { entries[$0] ?? [] }.filter { !$0.isDuplicate }
+    people.lazy.flatMap { entries[$0] ?? [] }.filter { !$0.isShared }
   }
 }
 

@@ -34,11 +34,13 @@ extension Scanner {
     followVault()
     // Until every template has been checked, any finger may turn out to be someone else's too.
     while mosaics.needsCheck {
-      let check: Task<ThumblatchError?, Never> = mosaicChecks.add { [self] in
-        do throws(ThumblatchError) { try await checkOlderTemplates() } catch { return error }
-        return nil
+      let failure = Promise<ThumblatchError?>()
+      mosaicChecks.add { [self] in
+        do throws(ThumblatchError) { try await checkOlderTemplates() } catch { failure.resolve(error) }
+        failure.resolve(nil)
       }
-      if let error = await check.value { throw error }
+      let cancelled = ThumblatchError(fromReader: ReaderError.cancelled)
+      if let error = await failure.value(onCancel: { failure.resolve(cancelled) }) { throw error }
     }
     try await buildMosaics(for: people)
   }
@@ -67,25 +69,34 @@ extension Scanner {
     }
   }
 
-  /// 0.2.0 stored whatever touches it was given. This finds the fingers that are unusable, mixed or enrolled twice, and
+  /// Releases before 0.3.0 stored any touches. This finds the fingers that are unusable, mixed or enrolled twice, and
   /// writes that down, so that it is done once and so that a shared finger stays barred when one copy is removed.
   private func checkOlderTemplates() async throws(ThumblatchError) {
     guard mosaics.needsCheck else { return }
+    let checked: Sensor? = sensor
     try await buildMosaics(for: nil)
-    let operators: [OperatorID: StoredOperator] = try vault.catalog().operators
-    let entries: [MosaicCache.Entry] = mosaics.all
     var findings: [String: TemplateFlaw?] = [:]
-    for template in operators.values.flatMap(\.templates) where template.isChecked != true {
+    for template in try vault.catalog().operators.values.flatMap(\.templates) where template.isChecked != true
+    {
       if let assembly = mosaics.assemblies[template.id] { findings[template.id] = .some(assembly.flaw) }
     }
-    let gallery = Gallery(of: entries)
-    for (position, entry) in entries.enumerated() where findings[entry.templateID] != nil {
-      let prints: [Secret] = try await storedFingers(of: [entry.owned.operator])
-        .filter { $0.templateID == entry.templateID }.flatMap(\.prints)
-      let barred: [Int] = await offLoop {
-        gallery.barred(byFingerAt: position, touches: Touch.all(in: prints))
+    for (id, owner) in mosaics.all.map({ ($0.templateID, $0.owned.operator) }) where findings[id] != nil {
+      let prints: [Secret] = try await storedFingers(of: [owner]).filter { $0.templateID == id }.flatMap(
+        \.prints)
+      // With another reader there was nothing to compare, so the check must run again when this one is back.
+      guard sensor == checked else { return }
+      // Listed afresh each time, so that a finger which is erased meanwhile is not held here.
+      let entries: [MosaicCache.Entry] = mosaics.all
+      guard let position = entries.firstIndex(where: { $0.templateID == id }) else { continue }
+      for twin in await offLoop({
+        Gallery(of: entries).twins(ofFingerAt: position, touches: Touch.all(in: prints))
+      }) {
+        if entries[twin].owned.operator != owner {
+          for copy in [id, entries[twin].templateID] { findings[copy] = .shared }
+        } else if findings[entries[max(twin, position)].templateID] != .shared {
+          findings[entries[max(twin, position)].templateID] = .repeated
+        }
       }
-      for twin in barred { findings[entries[twin].templateID] = .duplicate }
     }
     mosaics.findings.merge(findings) { $1 ?? $0 }
     refreshMosaics()

@@ -1,4 +1,5 @@
 import EventLoop
+import Gatekeeper
 import Matcher
 import Reader
 import ThumblatchAPI
@@ -14,6 +15,15 @@ package struct NewFinger: Sendable {
 
 /// Seeing to it that a new finger is a good one, of one person, and nobody's yet.
 extension Scanner {
+  /// Throws unless the operator can have this finger on the present reader, beside theirs and any that are `coming`.
+  /// One that needs enrolling again may be replaced.
+  package func checkRoom(for finger: Finger, of stored: StoredOperator?, besides coming: [Finger] = [])
+    throws(ThumblatchError)
+  {
+    let working: [Finger] = stored?.templates.filter(canCheck).map(\.finger) ?? []
+    try finger.checkRoom(beside: working + coming, readerCanSearch: identity?.canIdentify == true)
+  }
+
   /// Takes the touches of a new finger. `onProgress` hears of each touch that gives the person more time.
   package func enroll(
     _ finger: Finger, for id: OperatorID, prompt: String, onProgress: @escaping @ServiceActor () -> Void
@@ -81,7 +91,9 @@ extension Scanner {
       case .finished(let kept, let lastTouch, let finger):
         try await prepareMosaics(for: nil)
         let (known, touches): ([MosaicCache.Entry], [Touch]) = (mosaics.all, kept.map { captures[$0].touch })
-        if let refusal = await offLoop({ known.refusal(of: touches, as: new) }) { throw refusal }
+        if let refusal = await offLoop({ known.refusal(of: touches, as: new, isInPerson: true) }) {
+          throw refusal
+        }
         events.tell(Event(.stage(done: total, total: total), prompt: prompt, quality: lastTouch))
         return NewFinger(prints: kept.map { captures[$0].print }, quality: finger.percent)
       }
@@ -134,18 +146,20 @@ package struct ImportCheck: Sendable {
         return .failure(
           ThumblatchError(.fingerUnreadable, "This print is \(cause). Enroll the finger in person."))
       }
-      return known.refusal(of: touches, as: new).map(Result.failure) ?? .success(mosaic)
+      return known.refusal(of: touches, as: new, isInPerson: false).map(Result.failure) ?? .success(mosaic)
     }
-    known.append(MosaicCache.Entry(owned: new, templateID: "", mosaic: try mosaic.get(), isDuplicate: false))
+    known.append(MosaicCache.Entry(owned: new, templateID: "", mosaic: try mosaic.get(), isShared: false))
   }
 }
 
 extension [MosaicCache.Entry] {
   /// Why these touches may not become a finger beside the known ones.
-  fileprivate func refusal(of touches: [Touch], as new: OwnedFinger) -> ThumblatchError? {
-    // The template that is being replaced is no obstacle. Nor, if it was a shared one, are the other barred copies.
-    let replacesDuplicate: Bool = contains { $0.owned == new && $0.isDuplicate }
-    let others: [MosaicCache.Entry] = filter { $0.owned != new && !(replacesDuplicate && $0.isDuplicate) }
+  fileprivate func refusal(of touches: [Touch], as new: OwnedFinger, isInPerson: Bool) -> ThumblatchError? {
+    // The template that is being replaced is no obstacle. Someone who shows in person that a shared finger is theirs
+    // is not held back by the other copies of it either.
+    let replaced: [MosaicCache.Entry] = filter { $0.owned == new && $0.isShared }
+    let isClaim: Bool = isInPerson && Gallery(of: replaced).duplicate(of: touches) != nil
+    let others: [MosaicCache.Entry] = filter { $0.owned != new && !(isClaim && $0.isShared) }
     return Gallery(of: others).duplicate(of: touches).map { .duplicate(of: others[$0].owned, new) }
   }
 }

@@ -91,7 +91,7 @@ extension StaleReason {
       switch flaw {
       case .unusable: .unusable
       case .mixed: .mixed
-      case .duplicate: .duplicate
+      case .shared, .repeated: .duplicate
       }
   }
 }

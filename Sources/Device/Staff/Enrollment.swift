@@ -29,6 +29,7 @@ struct Enrollment {
         .invalidRequest, "The consent text is now version \(Consent.version). Show the operator that one.")
     }
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
+    // Who may enroll for whom comes first, so that nobody else learns which fingers are enrolled.
     if runner.current.sessionOperator != id { _ = try runner.current.technician(for: call.caller) }
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
     let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
@@ -79,17 +80,7 @@ struct Enrollment {
     guard let sensor = scanner.sensor else {
       throw ThumblatchError(.readerUnavailable, ReaderState.noneFound)
     }
-    let enrolled: [Finger] = try vault.catalog().storedOperator(id).templates.filter(scanner.canCheck).map(
-      \.finger)
-    guard !enrolled.contains(finger) else {
-      throw ThumblatchError(
-        .alreadyExists, "This operator's \(finger.rawValue) is already enrolled. Unenroll it first.")
-    }
-    // A touch with the finger that is not checked would count as a miss.
-    guard enrolled.isEmpty || scanner.identity?.canIdentify == true else {
-      throw ThumblatchError(
-        .readerFull, "This reader can check only one finger for each operator. Unenroll the other one first.")
-    }
+    try scanner.checkRoom(for: finger, of: vault.catalog().storedOperator(id))
     return sensor
   }
 }

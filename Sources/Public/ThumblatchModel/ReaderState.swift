@@ -19,10 +19,12 @@ public enum RetryReason: String, Keyword {
 
 /// What is wrong with a stored finger of an image reader.
 public enum TemplateFlaw: String, Keyword {
-  /// None of its touches could ever match.
+  /// Too few of its touches could ever match.
   case unusable
-  /// Its touches are not all of one finger.
+  /// Its touches are not all of one finger. If most of them are, that finger still works.
   case mixed
-  /// It is enrolled twice.
-  case duplicate
+  /// Someone else has it too, so it identifies neither.
+  case shared
+  /// Its owner has it under another finger's name too. It still works.
+  case repeated
 }

@@ -85,7 +85,7 @@ extension RetryReason {
     case .removeFinger: "Take the finger off the reader first."
     case .pressMore: "The reader saw too little of the finger. Lay it flat, and press a little more."
     case .wipeFinger: "The ridges were unclear. Wipe a wet finger and the reader, or moisten a dry finger."
-    case .differentFinger: "That touch does not match the others. Use the same finger, in the same way."
+    case .differentFinger: "That touch does not match the others. Use the same finger, and lay it flat."
     }
   }
 }

@@ -73,6 +73,8 @@ def test_a_shared_finger_stays_barred_until_its_owner_enrolls_it_again(sample):
     agent.unlock("tess")
     wait_until(lambda: flaws(agent) == FLAWS)
     assert agent.enroll("sound", "left-ring", shared, "--reset").code == "duplicate_finger"
+    other = touches(sample, "sound")[0]
+    assert agent.enroll("twin-a", "right-index", other, "--reset").code == "duplicate_finger"
     assert agent.enroll("twin-a", "right-index", shared, "--reset").ok["fingers"] == ["right-index"]
     assert agent.run("unlock", fingers=[shared]).ok["operator"] == "twin-a"
 

@@ -51,7 +51,8 @@ extension Diagnostics {
     let rest: String = stale.count > 10 ? ", and \(stale.count - 10) more" : ""
     return .warning(
       "fingers", "These need enrolling again: \(stale.prefix(10).joined(separator: ", "))\(rest).",
-      "Run thumblatch enroll NAME FINGER --ask-operator. PINs work meanwhile.")
+      "Run thumblatch enroll NAME FINGER --ask-operator. PINs work meanwhile, and a finger whose touches do not all match may still unlock."
+    )
   }
 
   private var chipCheck: Check? {

@@ -49,8 +49,8 @@ struct PrintImports {
         guard Sensor(driver: print.driver, device: print.deviceID) == sensor else {
           throw ThumblatchError(.invalidRequest, "It was enrolled on another reader, \(print.driver.quoted).")
         }
-        try checkRoom(
-          for: file.finger, beside: Array(arrival.prints.keys), in: stored)
+        try scanner.checkRoom(for: file.finger, of: stored, besides: Array(arrival.prints.keys))
+        try stored?.checkImportOfPrints()
         try checkLosses(of: name, in: catalog, reset: request.reset == true)
         try await fingers?.admit(
           print.print, as: file.finger,
@@ -72,23 +72,6 @@ struct PrintImports {
     return try await imports.admit(
       arrivals.values.sorted { $0.name < $1.name }, besides: Set(catalog.operators.values.map(\.name)),
       printsFrom: sensor, report, for: call)
-  }
-
-  private func checkRoom(for finger: Finger, beside coming: [Finger], in stored: StoredOperator?)
-    throws
-  {
-    let taken: [Finger] = (stored?.templates.filter(scanner.canCheck).map(\.finger) ?? []) + coming
-    guard !taken.contains(finger) else {
-      throw ThumblatchError(.alreadyExists, "This operator's \(finger.rawValue) is already enrolled.")
-    }
-    guard taken.isEmpty || scanner.identity?.canIdentify == true else {
-      throw ThumblatchError(.readerFull, "This reader can check only one finger for each operator.")
-    }
-    // An old file must not undo that.
-    guard stored?.consentWithdrawn == nil else {
-      throw ThumblatchError(
-        .notPermitted, "This operator withdrew their consent. They can enroll again in person.")
-    }
   }
 
   private func checkLosses(of name: OperatorName, in catalog: Catalog, reset: Bool) throws {

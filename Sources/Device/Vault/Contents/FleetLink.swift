@@ -19,4 +19,5 @@ extension StoredOperator: OperatorRecord {
   public var hasPIN: Bool { pin != .unset }
   public var fingers: [Finger] { templates.map(\.finger) }
   public var isOnRoster: Bool { person != nil }
+  public var hasWithdrawnConsent: Bool { consentWithdrawn != nil }
 }

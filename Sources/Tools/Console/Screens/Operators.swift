@@ -186,7 +186,9 @@ extension OperatorInfo {
       ("Fingers", needsFinger ? "none" : usableFingers.map(\.spoken).joined(separator: ", ")),
       (
         "Enroll again",
-        needsEnrollment?.map { "\($0.finger.spoken) (\($0.reason.explanation))" }.joined(separator: ", ")
+        needsEnrollment?.map {
+          "\($0.finger.spoken) (\($0.reason.explanation)\($0.reason == .mixed ? "; it may still unlock" : ""))"
+        }.joined(separator: ", ")
       ),
       ("Finger unlock", fingerUnlock == false ? "switched off" : nil),
       ("PIN", pinMissing == true ? "none" : pinChangeRequired ? "temporary" : "their own"),

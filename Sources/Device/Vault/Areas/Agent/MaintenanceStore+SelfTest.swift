@@ -24,7 +24,7 @@ extension MaintenanceStore {
   /// It writes nothing but a slot that has lost the vault key, so it also runs on a full disk.
   public func selfTest() -> [SelfTestStep] {
     var steps: [SelfTestStep] = []
-    func step(_ name: String, _ body: (Store) throws -> String?) {
+    @VaultActor func step(_ name: String, _ body: @VaultActor (Store) throws -> String?) {
       if case .failure = steps.last?.outcome { return }
       let start: Instant = .now
       let wrong = ThumblatchError(.vaultUnavailable, "The anchor gave a wrong result.")

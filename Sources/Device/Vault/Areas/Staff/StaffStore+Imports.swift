@@ -33,6 +33,7 @@ extension StaffStore {
         }
         for finger in Finger.allCases {
           guard let print = arrival.prints[finger], let sensor else { continue }
+          try editor.draft[editor.id]?.checkImportOfPrints()
           try editor.enroll(finger, [print], sensor, source: .fprintd)
         }
         draft = editor.draft
