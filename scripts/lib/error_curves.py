@@ -51,8 +51,8 @@ def chart(curves: dict[str, Scores], libfprint: tuple[float, float] | None) -> s
         shapes.append(f'<text x="642" y="{40 + 22 * row}">{escape(name)}</text>')
     if libfprint and libfprint[0] > 0:
         x, y = _place(*libfprint)
-        shapes.append(
-            f'<circle cx="{x}" cy="{y}" r="6"/><text x="{x + 10}" y="{y - 6}">libfprint, whole</text>'
-        )
+        key: int = 36 + 22 * len(curves)
+        shapes.append(f'<circle cx="{x}" cy="{y}" r="6"/><circle cx="622" cy="{key}" r="6"/>')
+        shapes.append(f'<text x="642" y="{key + 4}">libfprint, whole</text>')
     opening: str = '<svg xmlns="http://www.w3.org/2000/svg" width="820" height="420" font-family="sans-serif"'
     return "\n".join([f'{opening} font-size="13">', *shapes, "</svg>\n"])

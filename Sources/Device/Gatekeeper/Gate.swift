@@ -24,6 +24,7 @@ public struct Gate {
   public private(set) var settings: Settings
   var profiles: [OperatorID: Profile] = [:] {
     didSet {
+      guard profiles != oldValue else { return }
       searchable = profiles.filter { $0.value.fingers > 0 && $0.value.fingerUnlock }.sorted {
         $0.key < $1.key
       }

@@ -10,15 +10,23 @@ public struct Gallery<Person: Equatable & Sendable>: Sendable {
     case retry(RetryReason)
   }
 
+  /// Fingers by their positions, each with its score.
+  public typealias Ranking = [(position: Int, score: Float)]
+  /// Does two pieces of work, and returns both results. A caller with a second core can do them at the same time.
+  public typealias Both = (@escaping @Sendable () -> Ranking, () -> Ranking) -> (Ranking, Ranking)
+
+  /// For fewer fingers than this, a second thread costs more than it saves.
+  private static var fewestToSplit: Int { 24 }
+
   private let fingers: [(owner: Person, mosaic: Mosaic)]
 
   public init(_ fingers: [(owner: Person, mosaic: Mosaic)]) { self.fingers = fingers }
 
   /// The best finger wins, if it is good enough for a search of this size and nobody else comes close.
-  public func identify(_ touch: Touch) -> Verdict {
+  public func identify(_ touch: Touch, both: Both = { ($0(), $1()) }) -> Verdict {
     let probe = Probe(touch)
     guard probe.map.isUsable else { return .retry(touch.advice) }
-    let ranking: [(position: Int, score: Float)] = rank(probe)
+    let ranking: Ranking = rank(probe, both: both)
     guard let best = ranking.first, best.score >= Threshold.search(among: fingers.count) else { return .miss }
     let rival: Float? = ranking.first { fingers[$0.position].owner != fingers[best.position].owner }?.score
     return rival.map { Threshold.isTooClose($0, to: best.score) } == true ? .miss : .match(best.position)
@@ -39,27 +47,33 @@ public struct Gallery<Person: Equatable & Sendable>: Sendable {
   public func twins(ofFingerAt position: Int, touches: [Touch]) -> [Int] {
     let probes: [Probe] = touches.prefix(Assembly.mostTouches).map(Probe.init).filter(\.map.isUsable)
     let suspects = Set(
-      probes.prefix(2).flatMap(rank).filter { $0.score >= Threshold.sameFinger }.map(\.position))
+      probes.prefix(2).flatMap { rank($0) }.filter { $0.score >= Threshold.sameFinger }.map(\.position))
     let threshold: Float = Threshold.search(among: fingers.count)
     return suspects.subtracting([position]).sorted()
       .filter { twin in 2 * probes.count { fingers[twin].mosaic.score($0) >= threshold } > probes.count }
   }
 
-  /// The likeliest fingers with their scores, the best first.
-  ///
+  /// The likeliest fingers, the best first.
+  package func rank(_ probe: Probe, both: Both = { ($0(), $1()) }) -> Ranking {
+    let middle: Int = fingers.count / 2
+    let (lower, upper): (Ranking, Ranking) =
+      fingers.count < Self.fewestToSplit
+      ? (likeliest(in: fingers.indices, probe), [])
+      : both({ likeliest(in: 0..<middle, probe) }, { likeliest(in: middle..<fingers.count, probe) })
+    return (lower + upper).sorted { $0.score > $1.score }
+  }
+
   /// Seeds cost a small part of a comparison, and a finger's own touch nearly always has the best supported one. So all
   /// the fingers get seeds, and only the leaders get a comparison. Leaving a finger out can never let a stranger in.
-  package func rank(_ probe: Probe) -> [(position: Int, score: Float)] {
-    let shortlist: Int = 5 + Int(Float(fingers.count).squareRoot() / 2)
-    var positions: [Int] = Array(fingers.indices)
+  private func likeliest(in range: Range<Int>, _ probe: Probe) -> Ranking {
+    let shortlist: Int = 3 + Int(Float(range.count).squareRoot() / 2.5)
+    var positions: [Int] = Array(range)
     if positions.count > shortlist {
-      let supports: [Float] = fingers.map {
-        Seed.find(probe, in: $0.mosaic).reduce(0) { max($0, $1.support) }
+      let supports: [Float] = range.map {
+        Seed.find(probe, in: fingers[$0].mosaic).reduce(0) { max($0, $1.support) }
       }
-      positions.sort { supports[$0] > supports[$1] }
+      positions.sort { supports[$0 - range.lowerBound] > supports[$1 - range.lowerBound] }
     }
-    return positions.prefix(shortlist).map { ($0, fingers[$0].mosaic.score(probe)) }.sorted {
-      $0.score > $1.score
-    }
+    return positions.prefix(shortlist).map { ($0, fingers[$0].mosaic.score(probe)) }
   }
 }

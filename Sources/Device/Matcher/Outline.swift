@@ -16,6 +16,7 @@ struct Outline: Sendable {
         }
         corners.append(place)
       }
+      sides.reserveCapacity(sides.count + corners.count)
       for (start, end) in zip(corners, corners.dropFirst()) {
         let inwards: Vector = Vector(start.y - end.y, end.x - start.x).unit
         sides.append((inwards, inwards.dot(start)))

@@ -25,7 +25,7 @@ struct Seed {
     for shared in stride(from: likest.reduce(0) { max($0, $1.shared) }, through: fewestSharedEdges, by: -1) {
       for anchor in likest.indices where likest[anchor].shared == shared && seeds.count < most {
         seeds.append(
-          Seed(probe, probe.minutiaOfBit[likest[anchor].bit], mosaic, mosaic.anchors[anchor], shared))
+          Seed(probe, probe.minutiaOfBit[likest[anchor].bit], mosaic, Int(mosaic.anchors[anchor]), shared))
       }
       if seeds.count == most { break }
     }
@@ -54,10 +54,11 @@ struct Seed {
 
   /// The rotation of the line between two seeds, longer the more it is worth. Nil if they cannot both be right.
   private func rotation(sharedWith other: Seed) -> Vector? {
+    guard turn.dot(other.turn) > 0.88, probe != other.probe else { return nil }
     let (ours, theirs): (Vector, Vector) = (other.from - from, other.to - to)
     let length: Float = ours.length
     let slack: Float = 7 + 0.2 * length
-    guard abs(length - theirs.length) < 0.55 * slack, turn.dot(other.turn) > 0.88, probe != other.probe,
+    guard abs(length - theirs.length) < 0.55 * slack,
       (ours.rotated(by: (turn + other.turn).unit) - theirs).squaredLength < slack * slack
     else { return nil }
     return theirs.relative(to: ours) / (1 + ours.squaredLength / (100 * 100))

@@ -26,7 +26,7 @@ extension Scanner {
       case .image(_, let touch):
         // Listed only now, so that a finger which is erased while the reader waits is held nowhere.
         let entries = Array(mosaics.working(for: people))
-        switch await offLoop({ Gallery(of: entries).identify(touch) }) {
+        switch await offLoop({ Gallery(of: entries).identify(touch, both: onTwoThreads) }) {
         case .match(let position): return entries[position].owned
         case .miss: return nil
         case .retry(let reason): events.tell(Event(.retry(reason), prompt: prompt))

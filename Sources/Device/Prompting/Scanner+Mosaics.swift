@@ -26,6 +26,7 @@ extension Scanner {
       // If this fails, the next prompt tries again and reports it.
       try? await prepareMosaics(for: nil)
       isPreparingMosaics = false
+      await offLoop { OwnProcess.returnFreeMemory() }
     }
   }
 

@@ -35,6 +35,8 @@ public final class Vault {
     public fileprivate(set) var catalog: Result<Catalog, ThumblatchError> = .failure(.unprovisioned)
     /// Changes with every commit that touches a bag.
     public fileprivate(set) var revision: UInt64 = 0
+    /// Changes with every commit that adds or removes a template.
+    public fileprivate(set) var templateRevision: UInt64 = 0
     /// Changes when the vault is opened, made or erased.
     public fileprivate(set) var opening: UInt64 = 0
   }
@@ -132,7 +134,9 @@ public final class Vault {
       defer {
         // A commit that fails at the anchor has still changed the database.
         droppedPrints.withLock { $0 += prints }
-        if draft.revokes || !draft.changedOwners.isEmpty { publish(store.catalog) }
+        if draft.revokes || !draft.changedOwners.isEmpty {
+          publish(store.catalog, changing: draft.changedOwners)
+        }
       }
       try store.commit(draft)
       if draft.revokes { counterIsFresh = true }
@@ -140,8 +144,13 @@ public final class Vault {
     }
   }
 
-  private func publish(_ catalog: Catalog) {
+  private func publish(_ catalog: Catalog, changing owners: Set<Owner>) {
     published.withLock { snapshot in
+      let old: Catalog? = try? snapshot.catalog.get()
+      for case .operator(let id) in owners
+      where old?.operators[id]?.templates.map(\.id) != catalog.operators[id]?.templates.map(\.id) {
+        snapshot.templateRevision += 1
+      }
       snapshot.catalog = .success(catalog)
       snapshot.revision += 1
     }

@@ -41,6 +41,9 @@ public enum OwnProcess {
     mallopt(M_TRIM_THRESHOLD, 3 << 20)
   }
 
+  /// Gives the system back the heap's free pages, after work that has left many of them between the ones in use.
+  public static func returnFreeMemory() { malloc_trim(0) }
+
   /// Whether a debugger is attached to any thread.
   public static var isTraced: Bool {
     ((try? Files.names(in: "/proc/self/task")) ?? []).contains { thread in

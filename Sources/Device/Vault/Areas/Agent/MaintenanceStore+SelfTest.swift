@@ -24,12 +24,15 @@ extension MaintenanceStore {
   /// It writes nothing but a slot that has lost the vault key, so it also runs on a full disk.
   public func selfTest() -> [SelfTestStep] {
     var steps: [SelfTestStep] = []
-    @VaultActor func step(_ name: String, _ body: @VaultActor (Store) throws -> String?) {
+    func step(_ name: String, _ body: (Store) throws -> String?) {
       if case .failure = steps.last?.outcome { return }
       let start: Instant = .now
       let wrong = ThumblatchError(.vaultUnavailable, "The anchor gave a wrong result.")
-      let outcome = Result { () throws(ThumblatchError) in try vault.withStore(body) }.flatMap {
-        $0.map(Result.success) ?? .failure(wrong)
+      let outcome: Result<String, ThumblatchError>
+      do throws(ThumblatchError) {
+        outcome = try vault.withStore(body).map(Result.success) ?? .failure(wrong)
+      } catch {
+        outcome = .failure(error)
       }
       steps.append(SelfTestStep(name: name, time: .now - start, outcome: outcome))
     }

@@ -16,8 +16,8 @@ public final class TemplateStore: VaultArea {
   /// a commit that failed, the vault may still have them.
   public nonisolated func takeDroppedPrints() -> [Secret] { vault.takeDroppedPrints() }
 
-  /// Grows whenever the catalog may have changed.
-  public nonisolated var version: UInt64 { vault.snapshot.revision + vault.snapshot.opening }
+  /// Grows whenever the vault may have other templates than before.
+  public nonisolated var version: UInt64 { vault.snapshot.templateRevision + vault.snapshot.opening }
 
   /// The fingers of these operators that were enrolled on the sensor. Damaged ones are left out.
   public func gallery(of ids: [OperatorID], for sensor: Sensor) throws(ThumblatchError) -> [EnrolledFinger] {
