@@ -46,7 +46,21 @@ public struct Enrollment: Sendable {
     let chosen: [(position: Int, touch: Touch)] = group.prefix(Self.touchesNeeded).sorted().map { kept[$0] }
     let finger = Assembly(chosen.map(\.touch))
     guard finger.members.count == Self.touchesNeeded else { return refuse(.differentFinger) }
+    if let stray = Self.stray(among: chosen.map(\.touch)) {
+      kept.removeAll { $0.position == chosen[stray].position }
+      return refuse(.differentFinger)
+    }
     return .finished(keeping: chosen.map(\.position), touch: quality, finger: finger.quality)
+  }
+
+  /// A stray can get into the group by a chance likeness to one other touch. Against all the others together, it shows.
+  /// A touch that the others need to hold together cannot be judged in this way.
+  private static func stray(among touches: [Touch]) -> Int? {
+    touches.indices.first { index in
+      let others = Assembly(touches.indices.filter { $0 != index }.map { touches[$0] })
+      guard others.members.count == touches.count - 1, let mosaic = others.mosaic else { return false }
+      return mosaic.score(Probe(touches[index])) < Threshold.stray
+    }
   }
 
   /// Counts a touch that is of no use. The reader calls for this too, when it makes nothing of one.

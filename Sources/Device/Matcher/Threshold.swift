@@ -6,9 +6,11 @@ public enum Threshold {
   public static let named: Float = 6
   /// Strangers' scores become ten times rarer with each step of this size.
   static let tenfoldStep: Float = 3.5
-  /// Enough for two touches of one enrollment to be laid over each other. About 1 stray touch in 1,000 may reach it. At
+  /// Enough for two touches of one enrollment to be laid over each other. A few stray touches in 1,000 reach it. At
   /// `named`, many ordinary fingers would not enroll, because the first touches have only each other to be compared with.
   static let sameFinger: Float = -2.5
+  /// Below this against the four others together, a touch does not belong to an enrollment after all.
+  static let stray: Float = -5.5
   /// The least that a touch must be able to score in the best case. Real touches fall far short of their best case, so
   /// one below this next to never reaches `named`.
   static let usable: Float = 20

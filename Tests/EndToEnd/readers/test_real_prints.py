@@ -79,6 +79,15 @@ def test_a_stray_touch_is_asked_for_again_and_lets_nobody_in(agent, position):
     assert agent.run("unlock", "ana", fingers=[other[0], other[6], own[5]]).kinds.count("miss") == 2
 
 
+def test_a_stray_that_is_like_one_touch_by_chance_shows_against_all_four(agent):
+    call = agent.enroll(
+        "ana",
+        "right-index",
+        pictures("neuro-crossmatch", "013-4_1", "013-4_2", "013-4_3", "013-4_4", "017-4_1", "013-4_5"),
+    )
+    assert (call.ok["fingers"], reasons(call)) == (["right-index"], ["different_finger"])
+
+
 def test_five_peoples_fingers_do_not_enroll_as_one(agent):
     call = agent.enroll("ana", "right-index", pictures("fvs", "3_1", "9_1", "11_1", "12_1", "5_1", "6_1"))
     assert (call.code, reasons(call)) == ("finger_unreadable", ["different_finger"] * 4)
