@@ -1,7 +1,5 @@
 """An image reader's templates, of synthetic fingers: enrolled by the agent, and imported from fprintd."""
 
-import os
-import pwd
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from PIL import Image
 
 from support.agent import PINS
-from support.fprintd import Fprintd
+from support.fprintd import Fprintd, system_users
 from support.readers import ImageReader
 
 ENROLLED = {
@@ -45,8 +43,7 @@ def pictures(agent, finger):
 
 def record(sample, make_agent):
     touches = pictures(make_agent(hardware=ImageReader).set_up(), IMPORTED["max"]["right-little"])
-    # fprintd enrolls only for accounts that exist.
-    user = pwd.getpwuid(os.getuid()).pw_name
+    user = system_users()[0]
     with Fprintd(sample.folder.parent / "fprintd") as fprintd:
         fprintd.start().enroll(user, "right-little-finger", touches)
 
