@@ -15,11 +15,16 @@ public final class Reader {
 
   let keeper: Keeper
   private var fingerMayRest: Bool = false
+  private let onPower: @Sendable (_ isOn: Bool) -> Void
+  private var endUntouchedCall: (() -> Void)?
 
-  /// `device` is a driver or `DRIVER/ID`, and nil takes any reader.
+  /// `device` is a driver or `DRIVER/ID`, and nil takes any reader. `onPower` is told when each of libfprint's scans
+  /// starts and ends, which is the time that its model of heat counts. That is longer than the state `scanning`.
   public nonisolated init(
-    allowVirtual: Bool, device: String? = nil, onChange: @escaping @Sendable (ReaderStatus) -> Void
+    allowVirtual: Bool, device: String? = nil, onPower: @escaping @Sendable (_ isOn: Bool) -> Void = { _ in },
+    onChange: @escaping @Sendable (ReaderStatus) -> Void
   ) {
+    self.onPower = onPower
     LibraryLog.limit
     keeper = Keeper(choice: ReaderChoice(allowVirtual: allowVirtual, wanted: device), onChange: onChange)
   }
@@ -37,6 +42,10 @@ public final class Reader {
 
   /// While fprintd runs it is named when the reader cannot be opened, and when it ends that is tried at once.
   public func noteFprintd(isRunning: Bool) { keeper.fprintdIsRunning = isRunning }
+
+  /// Ends the running call with `cancelled` if it has asked for a touch and no finger has landed since. Unlike
+  /// cancelling its task, this never loses a touch that has begun.
+  public func cancelIfUntouched() { endUntouchedCall?() }
 
   /// Takes one touch on an image reader, without waiting for the finger to lift.
   public func capture(progress: @escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError)
@@ -137,7 +146,11 @@ public final class Reader {
         keeper.interrupt = scan.interrupt
         keeper.limitTurn()
         var failure: DeviceError?
+        endUntouchedCall = { if scan.isUntouched { call.end(.failure(.cancelled)) } }
+        onPower(true)
         do throws(DeviceError) { try await operation(device, scan) } catch { failure = error }
+        onPower(false)
+        endUntouchedCall = nil
         let wasDropped: Bool = scan.isDropped
         scan.close()
         (keeper.interrupt, fingerMayRest) = (nil, scan.fingerMayRest)

@@ -13,6 +13,8 @@ public struct ReaderIdentity: Sendable, Equatable {
   public let hasStorage: Bool
   /// Whether one touch can be searched among several fingers.
   public let canIdentify: Bool
+  /// Whether it may stay armed without end. libfprint holds all others to its model of heat.
+  public let isAlwaysOn: Bool
   public let enrollStages: Int
   /// Where the virtual image reader listens for images.
   public let simulatorSocket: String?
@@ -26,6 +28,7 @@ public struct ReaderIdentity: Sendable, Equatable {
     matchesOnChip = device.matchesOnChip
     hasStorage = device.hasStorage
     canIdentify = device.canIdentify
+    isAlwaysOn = device.isAlwaysOn
     enrollStages = device.enrollStages
     simulatorSocket = device.simulatorSocket
   }

@@ -32,6 +32,7 @@ final class Scan<Value: Sendable> {
   private var sensorHandler: SignalHandler?
   private var liftDeadline: Timeout?
   private var hasArmed: Bool = false
+  private var hasFeltFinger: Bool = false
   /// The last touch is in, and the driver will end the operation by itself.
   private var isFinishing: Bool = false
   private var mustEnd: Bool = false
@@ -52,6 +53,11 @@ final class Scan<Value: Sendable> {
 
   var isDropped: Bool {
     if case .dropped = phase { true } else { call.isOver }
+  }
+
+  /// Whether it waits for a touch that has not begun.
+  var isUntouched: Bool {
+    if case .awaitingTouch = phase { !hasFeltFinger && !isFinishing } else { false }
   }
 
   /// Whether the verdict that just came is about a touch that this scan asked for.
@@ -98,6 +104,7 @@ final class Scan<Value: Sendable> {
   private func sensorChanged() {
     let before: Device.Sensor = sensor
     sensor = device.sensor
+    if sensor.feelsFinger { hasFeltFinger = true }
     if before.feelsFinger, !sensor.feelsFinger {
       // When an operation ends, libfprint clears both flags at once, wherever the finger is.
       fingerMayRest = isCutShort || (before.wantsFinger && !sensor.wantsFinger)

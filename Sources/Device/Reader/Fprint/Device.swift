@@ -43,6 +43,7 @@ final class Device {
   var hasStorage: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE) != 0 }
   var canList: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE_LIST) != 0 }
   var canClear: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_STORAGE_CLEAR) != 0 }
+  var isAlwaysOn: Bool { fp_device_has_feature(pointer, FP_DEVICE_FEATURE_ALWAYS_ON) != 0 }
   var isHot: Bool { fp_device_get_temperature(pointer) == FP_TEMPERATURE_HOT }
   var isRemoved: Bool { fprint_device_is_removed(pointer) != 0 }
 
