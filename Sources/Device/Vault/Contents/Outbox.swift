@@ -31,6 +31,13 @@ public struct OutboxState: Codable, Sendable {
   var unsettled: [String: Progress] = [:]
   /// Nil until offline payments are first used.
   private var offlineState: OfflineState?
+  private var confirmedCounters: [String: UInt64]?
+
+  /// By backend, the highest approval counter up to which it has shown that it lacks nothing.
+  public internal(set) var confirmed: [String: UInt64] {
+    get { confirmedCounters ?? [:] }
+    set { confirmedCounters = newValue }
+  }
 
   public var usesOffline: Bool { offlineState != nil }
 
