@@ -151,17 +151,20 @@ def test_only_its_own_genuine_receipts_are_taken_from_a_device(server):
 
 def test_revoking_a_key_spares_earlier_receipts_and_a_revoked_device_moves_no_money(server):
     till, past, future = Till(server), "2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z"
-    before, unsure = till.receipt(time=past), till.receipt(time=future, clockTrusted=False)
+    before, unsure = till.receipt(time=past), till.receipt(time=past, clockTrusted=False)
     after, backdated, forged = till.receipt(time=future), till.receipt(time=past), till.receipt(time=past)
     server.command("key", "revoke", till.enrollment)
     server.command("account", "sign-out", "ana")
-    assert [till.outcome(each) for each in [before, unsure]] == ["completed"] * 2
+    assert till.outcome(before) == "completed"
+    assert till.outcome(unsure).endswith(
+        "no trusted clock shows that it was signed before its key was revoked."
+    )
     assert till.outcome(after).startswith("pending") and "after its key was revoked" in till.outcome(after)
 
     server.command("device", "revoke", till.id)
     assert all(till.outcome(each).endswith("the device was revoked.") for each in [backdated, forged])
-    assert (till.outcome(before), server.balance("ana")) == ("completed", "980.00")
-    assert list(listed(server, "--held")) == [hash_of(each) for each in [after, backdated, forged]]
+    assert (till.outcome(before), server.balance("ana")) == ("completed", "990.00")
+    assert list(listed(server, "--held")) == [hash_of(each) for each in [unsure, after, backdated, forged]]
 
     # Nor can its key be used under a new device's name.
     thief = Till(server, "thief")
@@ -177,7 +180,35 @@ def test_revoking_a_key_spares_earlier_receipts_and_a_revoked_device_moves_no_mo
         "completed",
         "failed: The administrator declined it.",
     ]
-    assert (server.balance("ana"), flags(server)) == ("970.00", {})
+    assert (server.balance("ana"), flags(server)) == ("980.00", {})
+
+
+def test_a_leavers_return_excuses_nothing_that_was_signed_in_between(server):
+    till = Till(server)
+    server.command("roster", "add", "ana")
+    server.command("roster", "leave", "ana")
+    sql(server, "UPDATE disabled_accounts SET disabled = 1600000000000")  # September 2020
+    # A namesake who comes and goes does not move that date either.
+    for change in (("add", "ana"), ("leave", "ana"), ("add", "ana", "--account", "ana")):
+        server.command("roster", *change)
+    assert till.outcome(till.receipt(time="2020-01-01T00:00:00Z")) == "completed"
+    assert till.outcome(till.receipt(time="2021-01-01T00:00:00Z")).startswith("pending")
+
+
+def test_a_leaver_is_known_by_every_name_and_on_anothers_account(server):
+    till, maya = Till(server, "shop"), new_key()
+    member = Member(server)
+    member.id, member.key = till.id, till.terminal.key
+    member.join()
+    till.add_manager("maya", maya).data
+    for name in ("maya", "bo"):
+        server.command("roster", "add", name)
+        server.command("roster", "set", name, "--name", f"{name} Ito")
+        server.command("roster", "leave", f"{name} Ito")
+    unsure = {"clockTrusted": False}
+    assert till.outcome(till.receipt(maya, **by_manager("maya", maya), **unsure)).endswith("manager left.")
+    assert till.outcome(till.receipt(operator="Bo", approver="Bo", **unsure)).endswith("operator left.")
+    assert (till.outcome(till.receipt(**unsure)), server.balance("shop")) == ("completed", "990.00")
 
 
 def test_a_leaver_and_a_device_outside_the_fleet_cannot_pay_offline(server):

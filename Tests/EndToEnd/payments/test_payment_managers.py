@@ -116,3 +116,16 @@ def test_no_way_of_paying_gets_round_the_rules(connect, peer):
     assert people(agent.run(*big, fingers=["mia", "max"]).ok) == ("max", "manager", "mia")
     agent.restart(backend={"manager_distinct": "no"}).unlock("mia")
     assert people(by(agent, "mia", id="own", amount="21").ok) == ("mia", "manager", "mia")
+
+
+def test_the_device_and_the_backend_both_want_a_manager_for_an_unlisted_currency(connect, own_backend):
+    own_backend.restart("--manager-above", "20EUR")
+    agent = connect(own_backend, **OFFLINE)
+    hire_managers(agent, "mia")
+    sign_in(agent).ok
+    assert "any amount in NGN" in pay(agent, id="online", amount="0.01").error["message"]
+    queue(agent, id="offline", amount="0.01").ok
+    drain(agent)
+    assert own_backend.balance(ANA) == "100.00"
+    agent.restart(backend={"manager_above": "20 EUR"}).unlock("ana")
+    assert people(by(agent, "mia", id="both", amount="0.01").ok) == ("mia", "manager", "ana")

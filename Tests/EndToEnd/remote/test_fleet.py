@@ -10,11 +10,13 @@ from cryptography.hazmat.primitives.serialization import load_der_private_key
 from support.accounts import ANA, PASSWORD, pay, payment, sign_in
 from support.agent import PINS
 from support.backend import Backend
-from support.backend_client import sql
+from support.backend_client import login, sql
 from support.backend_fleet import join_code, signed_roster
 from support.backend_keys import new_key, point
 from support.backend_stores import only_sqlite
+from support.clock import restart_at, shifted
 from support.faketime import Clock
+from support.offline import queue
 from support.relay import Relay
 from support.tpm import both_anchors
 from support.vault_files import sql as vault_sql
@@ -221,7 +223,7 @@ def test_people_come_change_and_leave(device, server):
     assert not any("operator" in entry for entry in removals)
 
 
-def test_a_leavers_queued_payments_are_paid(device, server, relay):
+def test_a_leavers_queued_payments_outlast_their_removal(device, server, relay):
     server.add_account(ANA, PASSWORD, "NGN", "100.00")
     device.restart(backend={"offline": "yes", "offline_amount": "50 NGN", "offline_total": "50 NGN"}).set_up()
     device.hire("ana")
@@ -229,7 +231,9 @@ def test_a_leavers_queued_payments_are_paid(device, server, relay):
     server.command("roster", "add", "ana", "--account", ANA)
     server.command("roster", "add", "mia", "--role", "manager")
     join(device, join_code(server)).ok
-    device.unlock("ana")
+    # A trusted clock dates the payments before the leaving.
+    device.stop()
+    device.start(environment=shifted(device, days=-1) | {"SYNCED_FILE": str(device.folder)}).unlock("ana")
     sign_in(device).ok
 
     def with_manager(id, *flags):
@@ -249,6 +253,30 @@ def test_a_leavers_queued_payments_are_paid(device, server, relay):
     held.release()
     eventually(lambda: health(server)["health"]["queued"] == 0)
     assert server.balance(ANA) == "62.50"
+
+
+def test_what_a_renamed_leaver_sells_offline_without_a_trusted_clock_is_held(device, server, relay):
+    server.add_account("ana", PASSWORD, "NGN", "100.00")
+    device.restart(backend={"offline": "yes", "offline_amount": "50 NGN", "offline_total": "50 NGN"}).set_up()
+    device.hire("ana")
+    server.command("roster", "add", "ana")
+    join(device, join_code(server)).ok
+    restart_at(device, days=-1).unlock("ana")
+    sign_in(device, user="ana").ok
+    server.stop()
+    server.command("roster", "set", "ana", "--name", "Ana Lima")
+    assert server.command("roster", "leave", "Ana Lima")["person"]["user"] == "ana"
+    for id in "ab":
+        assert queue(device, id=id).ok["outcome"] == "queued"
+
+    server.restart()
+    assert login(server, "ana", PASSWORD).refusal == (403, "ACCOUNT_DISABLED")
+    eventually(lambda: device.ask("Status").ok["outbox"].get("held") == 2)
+    first, second = server.command("receipt", "list", "--held")["receipts"]
+    assert ("no trusted clock" in first["message"], server.balance("ana")) == (True, "100.00")
+    server.command("receipt", "release", first["hash"])
+    server.command("receipt", "decline", second["hash"])
+    assert server.balance("ana") == "87.50"
 
 
 @only_sqlite

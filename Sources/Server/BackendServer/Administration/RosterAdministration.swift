@@ -36,34 +36,38 @@ public struct RosterAdministration: Sendable {
     }
   }
 
-  /// What is nil stays as it is.
+  /// What is nil stays as it is. Someone whose account was known only by their name keeps it under a new one.
   public func changePerson(_ name: String, newName: String?, role: Role?, account: String?) throws
     -> RosterChange
   {
     try database.pushing { store in
       var person: PersonRecord = try Self.person(named: name, in: store)
-      person.name = try newName.map { try OperatorName($0) } ?? person.name
+      let name: OperatorName = try newName.map { try OperatorName($0) } ?? person.name
+      if name != person.name {
+        person.account = try Self.account(of: person, in: store)?.name
+        try store.roster.rememberName(of: person)
+      }
+      person.name = name
       person.role = role ?? person.role
       return try Self.enter(person, account: account, in: store)
     }
   }
 
-  /// Marks a leaver and disables their account: the one that was named, or else one of their own name.
+  /// Marks a leaver and disables their account.
   ///
-  /// The account's keys can no longer sign in. They are not revoked, so that what they signed offline still settles.
+  /// The account's keys can no longer sign in. They are not revoked, so that what they signed before leaving still settles.
   public func markLeft(_ name: String) throws -> RosterChange {
     try database.pushing { store in
       let now: Moment = .now
       var person: PersonRecord = try Self.person(named: name, in: store)
       var logins: Int = 0
-      if let account = try store.accounts.find(named: person.account ?? person.name.description),
-        try Self.holder(of: account, besides: person, in: store) == nil
-      {
+      if let account = try Self.account(of: person, in: store) {
         for device in try store.devices.all(of: account, at: now) {
           _ = try store.order(.signOut, account: account.name, to: device, at: now)
         }
         logins = try store.logins.removeSessions(of: account, on: nil, at: now)
-        try store.accounts.setDisabled(account, since: now)
+        try store.accounts.setDisabled(
+          account, since: store.accounts.disabledSince(account: account.id) ?? now)
         person.account = account.name
       }
       let version: Int64 = try store.reviseRoster(at: now)
@@ -101,14 +105,22 @@ public struct RosterAdministration: Sendable {
       throw ThumblatchError(
         .alreadyExists, "The account \(account.name.quoted) belongs to \(other.name.description.quoted).")
     }
-    if try store.accounts.disabledSince(account: account.id) != nil {
-      // A leaver's keys must not come back to life.
+    if let left = try store.accounts.disabledSince(account: account.id) {
+      // A leaver's keys must not come back to life, nor may what they signed while the account was disabled.
       for key in try store.keys.all(of: account) where key.revoked == nil {
-        _ = try store.revoke(key, at: .now)
+        _ = try store.revoke(key, at: .now, asOf: left)
       }
       try store.accounts.setDisabled(account, since: nil)
     }
     return account.name
+  }
+
+  /// The one that was named, or else one of their own name that is nobody else's.
+  private static func account(of person: PersonRecord, in store: Store) throws -> Account? {
+    guard let account = try store.accounts.find(named: person.account ?? person.name.description),
+      try holder(of: account, besides: person, in: store) == nil
+    else { return nil }
+    return account
   }
 
   private static func holder(of account: Account, besides person: PersonRecord, in store: Store) throws

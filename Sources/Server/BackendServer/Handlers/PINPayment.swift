@@ -4,7 +4,7 @@ import ThumblatchModel
 
 /// A well-formed top-up that came with the account's right PIN. Only the check makes one.
 struct PINPayment: Sendable {
-  let amount: Money
+  let payment: Payment
 
   init(
     _ request: TopUpRequest, key: String, pin: Secret, of account: Account, in database: BackendDatabase,
@@ -17,11 +17,11 @@ struct PINPayment: Sendable {
     guard key.isIdempotencyKey else {
       throw Refusal(.invalidRequest, "The Idempotency-Key must be 1 to 128 letters, digits, - or _.")
     }
-    amount = try Refusal.checking {
+    payment = try Refusal.checking {
       try Payment(
         id: key, amount: request.amount.description, currency: account.balance.currency.code, payee: payee,
         fields: fields
-      ).money
+      )
     }
     guard let hash = account.pin else {
       throw Refusal(.pinNotSet, "This account has no PIN. Send a \"verificationToken\".")

@@ -48,11 +48,11 @@ struct Payments: Sendable {
         return earlier
       }
       guard try !store.payments.isVoided(key: key) else { return nil }
-      if let objection = checked.flatMap({ managers.objection(toUnsigned: action, of: $0.amount) }) {
+      if let objection = checked.flatMap({ managers.objection(toUnsigned: $0.payment) }) {
         throw Refusal(.managerRequired, objection)
       }
       let (amount, proof): (Money, Proof?) =
-        if let checked { (checked.amount, nil) } else {
+        if let checked { (checked.payment.money, nil) } else {
           try Self.spendApproval(for: request, action: action, key: key, of: account, in: store, at: call.now)
         }
       return try Posting(

@@ -59,6 +59,12 @@ extension Envelope {
 
   func money() throws(ThumblatchError) -> Money { try Money(parsing: amount, currency: Currency(currency)) }
 
+  func payment() throws(ThumblatchError) -> Payment {
+    try Payment(
+      id: reference, amount: amount, currency: currency, payee: payee, fields: fields,
+      action: action == Self.refundAction ? .refund : .topUp)
+  }
+
   /// The first member in which a top-up departs from what was signed, or nil if it is the same payment.
   func difference(from request: TopUpRequest) throws(ThumblatchError) -> String? {
     let signed = try TopUpRequest(self, verificationToken: nil)
@@ -81,7 +87,7 @@ extension Envelope {
       try require(hash.isEmpty || Bytes(hex: hash)?.count == 32, "previous", "empty or a SHA-256 in hex")
     }
     try Refusal.checking {
-      _ = try Payment(id: reference, amount: amount, currency: currency, payee: payee, fields: fields)
+      _ = try payment()
       try TopUpRequest.check(fields: fields)
     }
   }

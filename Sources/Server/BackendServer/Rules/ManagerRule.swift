@@ -3,9 +3,8 @@ import ThumblatchModel
 
 /// Which payments need a manager's co-signature, whatever the devices' own rules are.
 public struct ManagerRule: Sendable {
-  private var limits: [Currency: Int64] = [:]
-  private var actions: Set<String> = []
-  private var refusesSelf: Bool = false
+  /// The type that a device judges by, so that the two agree when they are given the same limits.
+  private var rules: ManagerRules = ManagerRules()
 
   /// The rule under which no payment needs a manager.
   init() {}
@@ -18,29 +17,36 @@ public struct ManagerRule: Sendable {
           .invalidRequest, "\(text.quoted) is not an amount with its currency after it, such as 50.00NGN.")
       }
       let limit = try Money(parsing: String(text.dropLast(3)), currency: Currency(String(text.suffix(3))))
-      guard limits.updateValue(limit.minorUnits, forKey: limit.currency) == nil else {
+      guard rules.above[limit.currency] == nil else {
         throw ThumblatchError(.invalidRequest, "The manager's limit in \(limit.currency) is given twice.")
       }
+      rules.above.append(limit)
     }
-    if let unknown = actions.first(where: { !Envelope.knownActions.contains($0) }) {
-      throw ThumblatchError(
-        .invalidRequest,
-        "\(unknown.quoted) is not an action. Give \(Envelope.knownActions.joined(separator: " or ")).")
+    for text in actions {
+      guard let action = PaymentAction(rawValue: text) else {
+        throw ThumblatchError(
+          .invalidRequest,
+          "\(text.quoted) is not an action. Give \(Envelope.knownActions.joined(separator: " or ")).")
+      }
+      rules.actions.insert(action)
     }
-    self.actions = Set(actions)
-    self.refusesSelf = refusesSelf
+    rules.mustBeAnother = refusesSelf
   }
 
   /// Why a payment that no manager signed is refused, if it is.
-  func objection(toUnsigned action: String, of amount: Money) -> String? {
-    if actions.contains(action) { return "A manager must approve each \(action)." }
-    guard let limit = limits[amount.currency], amount.minorUnits > limit else { return nil }
-    return "A manager must approve an amount above \(Money(minorUnits: limit, currency: amount.currency))."
+  func objection(toUnsigned payment: Payment) -> String? {
+    guard rules.apply(to: payment) else { return nil }
+    if rules.actions.contains(payment.action) {
+      return "A manager must approve each \(payment.action.rawValue)."
+    }
+    let currency: Currency = payment.money.currency
+    return rules.above[currency].map { "A manager must approve an amount above \($0)." }
+      ?? "A manager must approve any amount in \(currency), for which the server has no limit."
   }
 
   /// The same for an envelope whose co-signature, if it has one, matches. `device` is known to have made it.
   func objection(to envelope: Envelope, from device: String?, in store: Store) throws -> String? {
-    let needed: String? = objection(toUnsigned: envelope.action, of: try envelope.money())
+    let needed: String? = objection(toUnsigned: try envelope.payment())
     guard let manager = envelope.manager else { return needed }
     guard let device else {
       return "A manager's key is not registered, since the device is not. Configure it with orders = yes."
@@ -48,7 +54,8 @@ public struct ManagerRule: Sendable {
     guard device == envelope.device,
       try store.managers.contains(named: envelope.approver, key: manager.publicKey, on: device)
     else { return "The key of the manager \(envelope.approver.quoted) is not registered under this device." }
-    guard refusesSelf, needed != nil, envelope.approver.lowercased() == envelope.operator.lowercased() else {
+    guard rules.mustBeAnother, needed != nil, envelope.approver.lowercased() == envelope.operator.lowercased()
+    else {
       return nil
     }
     return "The manager who approves must not be the person who asks."

@@ -102,9 +102,13 @@ struct ReceiptIntake: Sendable {
   private func reasonToHold(
     _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: Store
   ) throws -> String? {
-    func isAfter(_ end: Moment?) -> Bool {
-      guard let end, envelope.clockTrusted else { return false }
-      return WallClock.unixSeconds(parsing: envelope.time).map { $0 > end.unixSeconds } ?? true
+    /// Nil if nothing has ended, or if a trusted clock dates the receipt before the end.
+    func doubt(about end: Moment?, when event: String) -> String? {
+      guard let end else { return nil }
+      guard envelope.clockTrusted, let signed = WallClock.unixSeconds(parsing: envelope.time) else {
+        return "no trusted clock shows that it was signed before \(event)"
+      }
+      return signed < end.unixSeconds ? nil : "it was signed after \(event)"
     }
     guard let settings else { return "it was imported from a file" }
     if device.revoked != nil { return "the device was revoked" }
@@ -114,11 +118,13 @@ struct ReceiptIntake: Sendable {
     if key.revoked != nil, key.device == nil {
       return "its key was revoked, and is not known to be this device's"
     }
-    if isAfter(key.revoked) { return "it was signed after its key was revoked" }
-    if try isAfter(store.accounts.disabledSince(account: key.account)) {
-      return "it was signed after the account's owner left"
-    }
-    if try isAfter(store.departure(ofManagerIn: envelope)) { return "it was signed after its manager left" }
+    let ends: [(Moment?, String)] = try [
+      (key.revoked, "its key was revoked"),
+      (store.accounts.disabledSince(account: key.account), "the account's owner left"),
+      (store.departure(of: envelope.operator, from: device.id), "its operator left"),
+      (store.departure(ofManagerIn: envelope), "its manager left"),
+    ]
+    if let reason = ends.compactMap({ doubt(about: $0, when: $1) }).first { return reason }
     return try store.receipts.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
   }
 

@@ -29,9 +29,9 @@ extension Store {
     return record
   }
 
-  /// Returns the order to the key's device, if that is known.
-  func revoke(_ key: KeyRecord, at now: Moment) throws -> OrderRecord? {
-    try keys.revoke(id: key.id, at: now)
+  /// Returns the order to the key's device, if that is known. `end` is for a key that stopped counting before now.
+  func revoke(_ key: KeyRecord, at now: Moment, asOf end: Moment? = nil) throws -> OrderRecord? {
+    try keys.revoke(id: key.id, at: end ?? now)
     return try key.device.flatMap(devices.find(id:)).map {
       try order(.revokeKey, account: key.accountName, key: key.publicKey, to: $0, at: now)
     }

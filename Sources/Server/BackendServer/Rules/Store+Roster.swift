@@ -8,13 +8,18 @@ extension Store {
     try PrivateKey(der: secrets.named("thumblatch/v1/fleet-key", or: PrivateKey().der()))
   }
 
-  /// When the manager who co-signed left, unless someone on the roster has that name now.
-  func departure(ofManagerIn envelope: Envelope) throws -> Moment? {
-    guard envelope.manager != nil, let name = try? OperatorName(envelope.approver),
-      try devices.joined(device: envelope.device) != nil
+  /// When the person whom a joined device calls `text` left, unless someone on the roster has that name now.
+  ///
+  /// A device that has been offline may still use a name that the person has since given up.
+  func departure(of text: String, from device: String) throws -> Moment? {
+    guard let name = try? OperatorName(text), try devices.joined(device: device) != nil,
+      let left = try roster.leavers().filter({ $0.name == name }).map(\.left).max()
     else { return nil }
-    let departures: [Moment?] = try roster.people().filter { $0.name == name }.map(\.left)
-    return departures.contains(nil) ? nil : departures.compactMap { $0 }.max()
+    return try roster.people().contains { $0.left == nil && $0.name == name } ? nil : left
+  }
+
+  func departure(ofManagerIn envelope: Envelope) throws -> Moment? {
+    envelope.manager == nil ? nil : try departure(of: envelope.approver, from: envelope.device)
   }
 
   /// Gives the roster its next version, and queues a push to each device. Call it in `BackendDatabase.pushing`.

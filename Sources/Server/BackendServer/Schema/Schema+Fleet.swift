@@ -38,4 +38,10 @@ extension Schema {
       device TEXT NOT NULL REFERENCES devices, person TEXT NOT NULL REFERENCES people, operator TEXT NOT NULL,
       PRIMARY KEY (device, person)) STRICT;
     """
+
+  /// The names that people on the roster had before `roster set --name`.
+  static let formerNames: StaticString = """
+    CREATE TABLE former_names (
+      person TEXT NOT NULL REFERENCES people, name TEXT NOT NULL, PRIMARY KEY (person, name)) STRICT;
+    """
 }

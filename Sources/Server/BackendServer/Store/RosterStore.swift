@@ -30,6 +30,24 @@ struct RosterStore {
     }
   }
 
+  /// Those who have left, once under each name that they have had.
+  func leavers() throws -> [(name: OperatorName, left: Moment)] {
+    try sql.run(
+      """
+      SELECT name, departed FROM people WHERE departed IS NOT NULL
+      UNION ALL
+      SELECT former_names.name, departed FROM former_names JOIN people ON people.id = person WHERE departed IS NOT NULL
+      """
+    ).map { try (OperatorName($0.value(0)), $0.value(1)) }
+  }
+
+  /// Call it before the person gets another name.
+  func rememberName(of person: PersonRecord) throws {
+    try sql.run(
+      "INSERT INTO former_names (person, name) VALUES (?, ?) ON CONFLICT DO NOTHING", person.id,
+      person.name.description)
+  }
+
   func save(_ person: PersonRecord) throws {
     let accountID: String? = try person.account.flatMap(AccountStore(sql: sql).find(named:))?.id
     try sql.run(

@@ -56,7 +56,8 @@ def add_fleet(backend, kept):
     kept.code, kept.cancelled = join_code(backend, "--name", "Till 2"), backend.command("join-code", "add")
     backend.command("join-code", "cancel", kept.cancelled["id"])
     person = backend.command("roster", "add", "Cleo")["person"]["id"]
-    backend.command("roster", "add", "leaver", "--account", "leaver")
+    backend.command("roster", "add", "Lee", "--account", "leaver")
+    backend.command("roster", "set", "Lee", "--name", "leaver")
     backend.command("roster", "leave", "leaver")
     rostered = {"event": "rostered", "subject": "op1", "detail": person}
     kept.entries = chained([rostered, {"event": "miss", "method": "finger", "operator": "op1"}])
