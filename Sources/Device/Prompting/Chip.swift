@@ -13,6 +13,10 @@ package final class Chip {
   package private(set) var foreign: [Secret]?
   package private(set) var pendingErasures: Int = 0
 
+  /// How many listings and deletions want the reader. Standby, which could hold it for ever, gives way to them.
+  private(set) var uses: Int = 0 { didSet { onUsesChange() } }
+  var onUsesChange: @ServiceActor () -> Void = {}
+
   private let reader: Reader
   private let vault: TemplateStore
   private let erasures: ErasureList
@@ -92,7 +96,9 @@ package final class Chip {
     }
     let unnamed: [Secret] = await reader.prints(handles, notAmong: named)
     // A caller who leaves must not make a deletion look failed.
-    let left: [Secret]? = try? await ServiceActor.uncancelled { [reader] in try await reader.forget(unnamed) }
+    let left: [Secret]? = try? await calling { [reader] in
+      try await ServiceActor.uncancelled { try await reader.forget(unnamed) }
+    }
     return left ?? unnamed
   }
 
@@ -117,6 +123,8 @@ package final class Chip {
   private func calling<Value>(_ call: @ServiceActor () async throws -> Value) async throws(ThumblatchError)
     -> Value
   {
+    uses += 1
+    defer { uses -= 1 }
     do { return try await call() } catch { throw ThumblatchError(fromReader: error) }
   }
 }

@@ -24,7 +24,7 @@ extension Scanner {
   package func survey() async throws(ThumblatchError) {
     damaged = try await vault.damagedTemplates(of: Array(vault.catalog().operators.keys))
     if takesImages { return try await prepareMosaics(for: nil) }
-    guard [.ready, .cooling].contains(status?.state), let sensor else {
+    guard [.ready, .cooling].contains(stateBesidesStandby), let sensor else {
       return
     }
     try await chip.compare(as: sensor)
@@ -35,7 +35,7 @@ extension Scanner {
     else { return }
     isSurveyDue = true
     ServiceActor.spawn { [self] in
-      repeat { await Loop.service.pause(for: Self.surveyDelay) } while status?.state == .scanning
+      repeat { await Loop.service.pause(for: Self.surveyDelay) } while stateBesidesStandby == .scanning
       isSurveyDue = false
       // The reader's state and the vault's report a failure already.
       try? await survey()

@@ -96,6 +96,9 @@ package final class Scanner {
     ReaderActor.spawn { [reader] in reader.noteFprintd(isRunning: isRunning) }
   }
 
+  /// The reader's state, with a reader that is only standing by counted as ready.
+  var stateBesidesStandby: ReaderState? { status?.state }
+
   /// Whole seconds.
   package var coolingLeft: Int? { status?.coolsUntil.map { max(($0 - .now).secondsRoundedUp, 1) } }
 

@@ -15,6 +15,7 @@ public final class Reader {
 
   let keeper: Keeper
   private var fingerMayRest: Bool = false
+  private var isSensorInDoubt: Bool = false
   private let onPower: @Sendable (_ isOn: Bool) -> Void
   private var endUntouchedCall: (() -> Void)?
 
@@ -46,6 +47,9 @@ public final class Reader {
   /// Ends the running call with `cancelled` if it has asked for a touch and no finger has landed since. Unlike
   /// cancelling its task, this never loses a touch that has begun.
   public func cancelIfUntouched() { endUntouchedCall?() }
+
+  /// Has the next scan take no finger that is down already, as if one had been seen and not seen to lift.
+  public func requireEmptySensor() { isSensorInDoubt = true }
 
   /// Takes one touch on an image reader, without waiting for the finger to lift.
   public func capture(progress: @escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError)
@@ -142,6 +146,7 @@ public final class Reader {
           throw .unavailable("The fingerprint reader was changed.")
         }
         let nextArming: Instant = .now + Self.rearmInterval
+        (fingerMayRest, isSensorInDoubt) = (fingerMayRest || isSensorInDoubt, false)
         let scan = Scan(on: device, for: call, isEnrollment: isEnrollment, fingerMayRest: fingerMayRest)
         keeper.interrupt = scan.interrupt
         keeper.limitTurn()
