@@ -29,6 +29,8 @@ public struct Envelope: Codable, Equatable, Sendable {
   public var currency: String
   public var payee: String
   public var fields: [String: String]
+  /// The sensitive fields of an online approval, which are not in `fields`, encrypted to the backend's key.
+  public internal(set) var sealed: Base64URL?
   public var device: String
   public var `operator`: String
   public var approver: String

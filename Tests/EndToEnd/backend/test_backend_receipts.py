@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.backend import PROGRAM, Backend
-from support.backend_client import call, sql
+from support.backend_client import call, sql, stored
 from support.backend_fleet import Member
 from support.backend_keys import new_key
 from support.receipts import Till, by_manager, envelope_of, hash_of, make_receipt, offline_part
@@ -63,7 +63,7 @@ def test_an_honest_device_is_paid_once_for_each_receipt_and_never_flagged(server
     for name in [answer["transactionId"], hash_of(first)]:
         assert server.command("receipt", "show", name)["receipt"] == first
     assert server.payments()[1]["receipt"] == first
-    assert b"4111 1111" in bytes(sql(server, "SELECT members FROM payments ORDER BY sequence")[2][0])
+    assert b"4111 1111" not in stored(server)
     assert "4111 1111" not in str([server.payments(), listed(server), server.log.read_text()])
     assert till.pay(till.envelope()).data["status"] == "completed"
 
@@ -147,6 +147,37 @@ def test_only_its_own_genuine_receipts_are_taken_from_a_device(server):
         outcome = till.outcome(till.receipt(**changes))
         assert outcome.startswith("failed") and cause in outcome
     assert (server.balance("ana"), flags(server)) == ("990.00", {})
+
+
+def test_sealed_fields_of_an_online_approval_bind_the_top_up_and_are_not_stored(server):
+    till = Till(server)
+
+    def sealing(fields, to=till.backend_key, **changes):
+        signed = till.envelope(**changes)
+        return signed | {"sealed": offline_part(signed, to, "", fields)["sealed"]}
+
+    def send(signed, card, **proof):
+        return till.send("/user/topup", signed | {"fields": signed["fields"] | card}, **proof)
+
+    card, other = {"card": "4111 1111"}, {"card": "4111 2222"}
+    signed = sealing(card)
+    token = till.verify(signed).data["verificationToken"]
+    for wrong in (other, {}):
+        assert send(signed, wrong, verificationToken=token).refusal == (403, "PAYMENT_NOT_SIGNED")
+    paid = send(signed, card, verificationToken=token).data
+    assert send(signed, card).data == paid and send(signed, other).refusal == (422, "KEY_REUSED")
+    # A receipt with that id is the same payment, whichever of its fields are sealed.
+    assert till.upload(till.receipt(id=signed["id"], fields={}, sealed=signed["fields"] | card)).data == paid
+
+    for unusable in [
+        sealing(card, to=new_key().public_key()),
+        sealing(card) | {"id": "another"},
+        sealing({"productCode": "4111 1111"}),
+        sealing({"card": "4111 1111\x1b"}),
+    ]:
+        answer = till.verify(unusable)
+        assert answer.refusal == (400, "INVALID_REQUEST") and "4111" not in answer.message
+    assert server.balance("ana") == "990.00" and b"4111 " not in stored(server)
 
 
 def test_revoking_a_key_spares_earlier_receipts_and_a_revoked_device_moves_no_money(server):

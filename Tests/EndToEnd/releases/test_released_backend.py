@@ -9,7 +9,7 @@ import pytest
 from support import releases
 from support.admin_page import Session
 from support.backend import Backend
-from support.backend_client import login, sql
+from support.backend_client import login
 from support.backend_fleet import Member, chained
 from support.backend_keys import poll
 from support.frozen_clients import thaw
@@ -61,7 +61,8 @@ def check_receipts(backend, kept):
     assert till.outcome(kept.late) == "completed"
     assert backend.command("receipt", "list", "--flagged")["receipts"] == []
     assert backend.command("receipt", "release", hash_of(kept.held))["status"] == "completed"
-    assert b"4111" in bytes(sql(backend, "SELECT members FROM payments ORDER BY sequence")[-1][0])
+    held = envelope_of(kept.held)
+    assert till.send("/user/topup", held | {"fields": held["fields"] | {"card": "4111"}}).data["balance"]
     assert "used the counter" in till.outcome(till.receipt(counter=kept.sale["counter"]))
     assert backend.balance("ana") == "930.00"
 

@@ -14,6 +14,7 @@ struct Credentials: Sendable {
   let database: BackendDatabase
   let party: RelyingParty
   let managers: ManagerRule
+  let receiptKey: ReceiptKey
 
   func registrationOptions(_ call: Call, by login: Login, in store: Store) throws -> Response {
     let account: Account = login.account
@@ -58,7 +59,8 @@ struct Credentials: Sendable {
       allowCredentials: enrollments.map {
         .init(id: Base64URL($0.credential.id), transports: ["internal"])
       },
-      userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds))
+      userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds),
+      receiptKey: receiptKey.publicKey)
     return try .ok("Sign the challenge.", options)
   }
 
@@ -90,6 +92,7 @@ struct Credentials: Sendable {
       parsed, challenge: parsed.clientData.challenge, credential: enrollment.credential,
       userHandle: Bytes(account.id.utf8), for: party)
     let proof = try Proof(verified, by: enrollment)
+    try receiptKey.open(proof.envelope).checkAction()
     try proof.admit(from: enrollment.device, under: managers, in: store)
     let token: Secret = .newToken()
     try store.credentials.addApproval(

@@ -14,6 +14,7 @@ struct Payments: Sendable {
 
   let database: BackendDatabase
   let managers: ManagerRule
+  let receiptKey: ReceiptKey
 
   func topUp(_ call: Call, by payer: Authenticated<Login>) throws -> Response {
     try pay(call, by: payer, action: Envelope.topUpAction)
@@ -39,9 +40,7 @@ struct Payments: Sendable {
     let payment: PaymentRecord? = try payer.transaction { [checked] login, store in
       let account: Account = login.account
       if let earlier = try store.payments.find(of: account, key: key) {
-        if let member = earlier.action != action
-          ? "action" : request.difference(amount: ExactNumber(earlier.amount), members: earlier.members)
-        {
+        if let member = difference(of: request, action: action, from: earlier) {
           throw Refusal(
             .keyReused, "This Idempotency-Key belongs to a payment with another \(member.quoted).")
         }
@@ -53,10 +52,11 @@ struct Payments: Sendable {
       }
       let (amount, proof): (Money, Proof?) =
         if let checked { (checked.payment.money, nil) } else {
-          try Self.spendApproval(for: request, action: action, key: key, of: account, in: store, at: call.now)
+          try spendApproval(for: request, action: action, key: key, of: account, in: store, at: call.now)
         }
       return try Posting(
-        account: account, key: key, amount: amount, members: request.members, proof: proof,
+        account: account, key: key, amount: amount,
+        members: receiptKey.stored(request.members, key: key, signedIn: proof?.envelope), proof: proof,
         session: login.session.id, device: login.session.device
       ).post(in: store, at: call.now)
     }
@@ -64,6 +64,14 @@ struct Payments: Sendable {
     guard let refusal = payment.refusal else { return try payment.outcome() }
     return try Self.decline(
       action == Envelope.refundAction ? .refundRefused : .insufficientFunds, refusal, payment.reply)
+  }
+
+  /// The first member in which a request departs from the payment that has its key, or nil if it is a repeat.
+  private func difference(of request: TopUpRequest, action: String, from earlier: PaymentRecord) -> String? {
+    guard action == earlier.action else { return "action" }
+    guard request.amount == ExactNumber(earlier.amount) else { return "amount" }
+    return receiptKey.hashed(request.members, key: earlier.key)
+      .difference(from: receiptKey.hashed(earlier.members, key: earlier.key))
   }
 
   private static func read(_ call: Call, action: String) throws -> (TopUpRequest, key: String) {
@@ -142,7 +150,7 @@ struct Payments: Sendable {
     try store.payments.void(key: key, by: device, at: now)
   }
 
-  private static func spendApproval(
+  private func spendApproval(
     for request: TopUpRequest, action: String, key: String, of account: Account, in store: Store,
     at now: Moment
   ) throws -> (Money, Proof?) {
@@ -156,7 +164,7 @@ struct Payments: Sendable {
       throw Refusal(.paymentNotSigned, "What was signed is a \(proof.envelope.action), and not a \(action).")
     }
     if let member = try key == proof.envelope.id
-      ? proof.envelope.difference(from: request) : "Idempotency-Key"
+      ? receiptKey.open(proof.envelope).difference(from: request) : "Idempotency-Key"
     {
       throw Refusal(.paymentNotSigned, "The top-up differs from the signed payment in \(member.quoted).")
     }

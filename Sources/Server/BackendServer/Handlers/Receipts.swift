@@ -17,7 +17,7 @@ struct Receipts: Sendable {
   }
 
   func key(_ call: Call, from _: DeviceRecord, in store: Store) throws -> Response {
-    try .ok("The key for offline receipts.", DeviceAPI.ReceiptKey(publicKey: intake.publicKey))
+    try .ok("The key for offline receipts.", DeviceAPI.ReceiptKey(publicKey: intake.key.publicKey))
   }
 
   func registerManager(_ call: Call, from caller: DeviceRecord, in store: Store) throws -> Response {

@@ -15,7 +15,6 @@ extension Proof {
         .invalidRequest, "An offline approval is settled by its receipt, over the device protocol.")
     }
     try envelope.checkForm()
-    try envelope.checkAction()
     if let manager = envelope.manager,
       !CoSignature.isValid(in: assertion.clientData.bytes, by: manager.publicKey)
     {
@@ -68,7 +67,7 @@ extension Envelope {
   /// The first member in which a top-up departs from what was signed, or nil if it is the same payment.
   func difference(from request: TopUpRequest) throws(ThumblatchError) -> String? {
     let signed = try TopUpRequest(self, verificationToken: nil)
-    return request.difference(amount: signed.amount, members: signed.members)
+    return request.amount == signed.amount ? request.members.difference(from: signed.members) : "amount"
   }
 
   func checkAction() throws {
@@ -97,13 +96,12 @@ extension Envelope {
   }
 }
 
-extension TopUpRequest {
-  /// The first member in which it departs from these, or nil if there is none.
-  func difference(amount other: ExactNumber, members others: [String: String]) -> String? {
-    guard amount == other else { return "amount" }
+extension [String: String] {
+  /// The first member in which it departs from `others`, or nil if there is none.
+  func difference(from others: [String: String]) -> String? {
     // By bytes, because `==` takes two Unicode spellings of a text for the same.
-    return Set(others.keys).union(members.keys).sorted().first { name in
-      others[name].map { Bytes($0.utf8) } != members[name].map { Bytes($0.utf8) }
+    Set(others.keys).union(keys).sorted().first { name in
+      others[name].map { Bytes($0.utf8) } != self[name].map { Bytes($0.utf8) }
     }
   }
 }

@@ -12,7 +12,7 @@ public struct ReceiptRecord: Sendable {
 
   public let hash: String
   public let proof: Proof
-  /// The payee and the fields, with the sealed ones.
+  /// The payee and the fields, with hashes for the sealed ones.
   let members: [String: String]
   public let received: Moment
   public internal(set) var status: Status = .pending

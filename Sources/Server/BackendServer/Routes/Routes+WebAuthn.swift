@@ -1,8 +1,10 @@
 extension Routes {
   /// The `webauthn` dialect.
-  func webAuthn(_ logins: Logins) -> [Route] {
-    let credentials = Credentials(database: database, party: settings.party, managers: settings.managers)
-    let payments = Payments(database: database, managers: settings.managers)
+  func webAuthn(_ logins: Logins) throws -> [Route] {
+    let receiptKey: ReceiptKey = try database.transaction { try ReceiptKey(in: $0) }
+    let credentials = Credentials(
+      database: database, party: settings.party, managers: settings.managers, receiptKey: receiptKey)
+    let payments = Payments(database: database, managers: settings.managers, receiptKey: receiptKey)
     let joinedLogin: Authentication<Login> = .login.requiring { [joinedOnly] in
       try joinedOnly.check($1, in: $2)
     }
@@ -42,6 +44,7 @@ extension Routes {
           "Get WebAuthn request options.",
           gives: .object([
             "challenge": .binary, "rpId": .text, "userVerification": .text, "timeout": .integer,
+            "thumblatchReceiptKey": .text,
             "allowCredentials": .list(
               of: .object(["id": .binary, "type": .text, "transports": .list(of: .text)])),
           ]))),

@@ -1,5 +1,4 @@
 import BackendWire
-import Cryptography
 import Posix
 import ThumblatchModel
 
@@ -7,18 +6,15 @@ import ThumblatchModel
 struct ReceiptIntake: Sendable {
   private static let mostHeld: Int64 = 1000
 
-  let publicKey: PublicKey
-  private let privateKey: Secret
+  let key: ReceiptKey
   private let keyName: String
   /// Nil for an import, where every receipt is held and the administrator takes the place of the server's rules.
   private let settings: ServerSettings?
 
   /// The first call creates the backend's receipt key, so `store` must be a transaction and not a snapshot.
   init(in store: Store, serving settings: ServerSettings?) throws {
-    let key: Secret = try store.secrets.named("receipt key", or: PrivateKey().der())
-    (privateKey, self.settings) = (key, settings)
-    publicKey = try PrivateKey(der: key).publicKey()
-    keyName = publicKey.receiptKeyName
+    (key, self.settings) = (try ReceiptKey(in: store), settings)
+    keyName = key.publicKey.receiptKeyName
   }
 
   struct Reading {
@@ -40,13 +36,7 @@ struct ReceiptIntake: Sendable {
       var opened: Envelope = envelope
       var refusal: String?
       do {
-        if offline.sealed != nil {
-          guard let fields = envelope.allFields(openedWith: try PrivateKey(der: privateKey)) else {
-            throw Refusal(.invalidRequest, "The sealed fields cannot be opened.")
-          }
-          opened.fields = fields
-          try opened.checkForm()
-        }
+        opened = try key.open(envelope)
         try opened.checkAction()
       } catch let fault as Refusal {
         refusal = fault.message
@@ -55,7 +45,9 @@ struct ReceiptIntake: Sendable {
         credentialID: receipt.credentialId.bytes, publicKey: receipt.publicKey,
         clientData: receipt.clientData.bytes, authenticatorData: receipt.authenticatorData.bytes,
         signature: receipt.signature.bytes, envelope: envelope)
-      let members: [String: String] = opened.fields.merging([TopUpRequest.payeeMember: envelope.payee]) { $1 }
+      let members: [String: String] = key.stored(
+        opened.fields.merging([TopUpRequest.payeeMember: envelope.payee]) { $1 }, key: envelope.id,
+        signedIn: envelope)
       return Reading(
         receipt: ReceiptRecord(hash: receipt.hash, proof: proof, members: members, received: now),
         refusal: refusal)

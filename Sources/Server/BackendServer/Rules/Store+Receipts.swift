@@ -35,7 +35,11 @@ extension Store {
       try payments.find(of: account, key: envelope.id), refusal
     )
     if let earlier = payment {
-      if earlier.amount != amount || earlier.members != receipt.members || earlier.action != envelope.action {
+      let receiptKey = try ReceiptKey(in: self)
+      if earlier.amount != amount || earlier.action != envelope.action
+        || receiptKey.hashed(earlier.members, key: envelope.id)
+          != receiptKey.hashed(receipt.members, key: envelope.id)
+      {
         (payment, refusal) = (nil, "The receipt's id belongs to another payment.")
       }
     } else if amount.currency != account.balance.currency {

@@ -1,3 +1,5 @@
+import Cryptography
+
 /// The answer to `GET /biometric/auth/options`.
 public struct AssertionOptions: Codable, Equatable, Sendable {
   public struct Credential: Codable, Equatable, Sendable {
@@ -18,16 +20,19 @@ public struct AssertionOptions: Codable, Equatable, Sendable {
   public let userVerification: String?
   /// In milliseconds.
   public let timeout: Int?
+  /// Only `thumblatch-backend` gives one. It says that the server opens an envelope's sealed fields.
+  public let thumblatchReceiptKey: PublicKey?
 
   public init(
     challenge: Base64URL, rpId: String? = nil, allowCredentials: [Credential]? = nil,
-    userVerification: String? = nil, timeout: Int? = nil
+    userVerification: String? = nil, timeout: Int? = nil, receiptKey: PublicKey? = nil
   ) {
     self.challenge = challenge
     self.rpId = rpId
     self.allowCredentials = allowCredentials
     self.userVerification = userVerification
     self.timeout = timeout
+    thumblatchReceiptKey = receiptKey
   }
 }
 

@@ -12,12 +12,6 @@ extension Envelope {
     public var sealed: Base64URL?
   }
 
-  /// It names its envelope, so that it is of no use in another.
-  private struct Sealed: Codable {
-    let id: String
-    let fields: [String: String]
-  }
-
   /// Stands where a server's challenge would.
   public var offlineChallenge: Bytes { sha256(Bytes(framing: ["thumblatch/v1/offline", id])) }
 
@@ -27,26 +21,9 @@ extension Envelope {
   )
     throws
   {
-    let hidden: [String: String] = fields.filter { sensitive.contains($0.key) }
-    var sealed: Base64URL?
-    if !hidden.isEmpty {
-      let plain: Bytes = try JSON.encode(Sealed(id: id, fields: hidden))
-      sealed = Base64URL(try ECIES.encrypt(plain, to: backend, variableIV: true))
-    }
-    fields = fields.filter { hidden[$0.key] == nil }
+    try seal(sensitive, to: backend)
     offline = Offline(backend: backend.receiptKeyName, previous: previous, sealed: sealed)
-  }
-
-  /// The open and the sealed fields together. Nil if the sealed ones are not for this key and envelope.
-  public func allFields(openedWith key: PrivateKey) -> [String: String]? {
-    guard let sealed = offline?.sealed else { return fields }
-    guard let message = ECIES.Message(parsing: sealed.bytes),
-      let shared = try? key.sharedSecret(with: message.ephemeral),
-      let plain = message.open(sharedSecret: shared, variableIV: true),
-      let opened = try? JSON.decode(Sealed.self, from: plain), opened.id == id,
-      opened.fields.keys.allSatisfy({ fields[$0] == nil })
-    else { return nil }
-    return fields.merging(opened.fields) { open, _ in open }
+    sealed = nil
   }
 }
 

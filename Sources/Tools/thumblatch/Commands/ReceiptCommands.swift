@@ -86,7 +86,7 @@ extension Verdict {
       ["Amount", "\(envelope.amount) \(envelope.currency)"], ["Payee", envelope.payee],
     ]
     rows += envelope.fields.sorted { $0.key < $1.key }.map { ["Field", "\($0.key): \($0.value)"] }
-    if envelope.offline?.sealed != nil { rows.append(["Field", "(more, which only the backend can read)"]) }
+    if envelope.hasSealedFields { rows.append(["Field", "(more, which only the backend can read)"]) }
     rows += [
       ["Operator", envelope.operator], ["Approver", "\(envelope.approver), \(envelope.method.phrase)"],
       ["Device", envelope.device], ["Time", envelope.time + clock],

@@ -1,0 +1,34 @@
+import Cryptography
+import ThumblatchModel
+
+/// Sensitive fields are signed like the others, but only the backend can read them.
+extension Envelope {
+  /// It names its envelope, so that it is of no use in another.
+  private struct Sealed: Codable {
+    let id: String
+    let fields: [String: String]
+  }
+
+  public var hasSealedFields: Bool { sealed != nil || offline?.sealed != nil }
+
+  /// Takes the fields that `sensitive` names out of `fields`, and encrypts them to the backend's receipt key.
+  public mutating func seal(_ sensitive: Set<String>, to backend: PublicKey) throws {
+    let hidden: [String: String] = fields.filter { sensitive.contains($0.key) }
+    guard !hidden.isEmpty else { return }
+    let plain: Bytes = try JSON.encode(Sealed(id: id, fields: hidden))
+    sealed = Base64URL(try ECIES.encrypt(plain, to: backend, variableIV: true))
+    fields = fields.filter { hidden[$0.key] == nil }
+  }
+
+  /// The open and the sealed fields together. Nil if the sealed ones are not for this key and envelope.
+  public func allFields(openedWith key: PrivateKey) -> [String: String]? {
+    guard let ciphertext = offline?.sealed ?? sealed else { return fields }
+    guard sealed == nil || offline == nil, let message = ECIES.Message(parsing: ciphertext.bytes),
+      let shared = try? key.sharedSecret(with: message.ephemeral),
+      let plain = message.open(sharedSecret: shared, variableIV: true),
+      let opened = try? JSON.decode(Sealed.self, from: plain), opened.id == id,
+      opened.fields.keys.allSatisfy({ fields[$0] == nil })
+    else { return nil }
+    return fields.merging(opened.fields) { open, _ in open }
+  }
+}
