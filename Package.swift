@@ -165,7 +165,6 @@ let layers: [[Target]] = [
   [module("ThumblatchModel", in: "Public")],
   [
     system("CArgon2", apt: "libargon2-dev"),
-    system("CCurl", apt: "libcurl4-openssl-dev"),
     system("CCurses", apt: "libncurses-dev"),
     system("CFprint", pkgConfig: "libfprint-2", apt: "libfprint-2-dev"),
     system("CGIO", pkgConfig: "gio-2.0", apt: "libglib2.0-dev"),
@@ -179,6 +178,7 @@ let layers: [[Target]] = [
     system("CSystemd", apt: "libsystemd-dev"),
     system("CTSS", apt: "libtss2-dev"),
     .target(name: "CAdminPage", path: "CInterop/CAdminPage"),
+    .target(name: "CCurl", path: "CInterop/CCurl"),
     .target(name: "CKioskFiles", path: "CInterop/CKioskFiles"),
     .target(name: "CWipingHeap", path: "CInterop/CWipingHeap"),
   ],

@@ -17,10 +17,10 @@ final class EasyHandle {
   private static let mostHeaderBytes: Int = 64 << 10
   /// libcurl walks through all headers for each one that is read.
   private static let mostHeaderLines: Int = 256
-  private static let startup: CURLcode = curl_global_init(Int(CURL_GLOBAL_DEFAULT))
 
+  /// `Libcurl.load` must have succeeded.
   init(_ request: HTTPRequest, isStream: Bool) throws(ThumblatchError) {
-    guard Self.startup == CURLE_OK, let pointer = curl_easy_init() else { throw .libcurl("cannot start") }
+    guard let pointer = curl_easy_init() else { throw .libcurl("cannot start") }
     self.pointer = pointer
     timeLimit = request.timeLimit
     try setRules()

@@ -3,7 +3,7 @@ import ThumblatchModel
 
 /// HTTP and HTTPS on the service loop.
 ///
-/// Each request has a connection of its own and is sent at most once. libcurl starts with the first
+/// Each request has a connection of its own and is sent at most once. libcurl is loaded for the first
 /// request, and between requests there is no socket, timer or thread.
 @ServiceActor
 public final class HTTPClient {
@@ -18,6 +18,7 @@ public final class HTTPClient {
   {
     let transfer: Transfer
     do {
+      try await Libcurl.load()
       guard !Task.isCancelled else { throw ThumblatchError.requestCancelled }
       transfer = try Transfer(request, onLine: onLine)
     } catch {

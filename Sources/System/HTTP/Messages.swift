@@ -1,4 +1,3 @@
-import CCurl
 import ThumblatchModel
 
 public struct HTTPRequest: Sendable {
@@ -64,19 +63,14 @@ public struct HTTPResponse: Sendable {
   }
 
   /// The server's clock, in Unix seconds.
-  public var date: Int64? { headers["date"].flatMap(Self.unixSeconds) }
+  public var date: Int64? { headers["date"].flatMap(Libcurl.unixSeconds) }
 
   /// At most a day. A date counts from the server's clock, because ours may be wrong.
   public var retryAfter: Duration? {
     guard let text = headers["retry-after"] else { return nil }
     var seconds: Int64? = Int64(text)
-    if seconds == nil, let then = Self.unixSeconds(text), let date { seconds = then - date }
+    if seconds == nil, let then = Libcurl.unixSeconds(text), let date { seconds = then - date }
     return seconds.map { .seconds(min(max($0, 0), Self.longestRetryAfter)) }
-  }
-
-  private static func unixSeconds(_ text: String) -> Int64? {
-    let seconds = Int64(curl_getdate(text, nil))
-    return seconds < 0 ? nil : seconds
   }
 }
 

@@ -74,6 +74,28 @@ def test_starting_unlocking_locking_and_status_do_not_reach_the_backend(shop, pe
     assert peer.connections == before + 1
 
 
+def test_libcurl_is_loaded_only_for_the_first_request(shop, as_root):
+    use_locally(shop.restart())
+    libraries = Path(f"/proc/{shop.process.pid}/maps")
+    assert "libcurl" not in libraries.read_text()
+    token(shop)
+    assert "libcurl" in libraries.read_text()
+
+
+def test_a_libcurl_that_does_not_load_is_named_and_is_tried_again(shop, peer):
+    damaged = shop.folder / "libraries" / "libcurl.so.4"
+    damaged.parent.mkdir()
+    damaged.write_text("not a library")
+    shop.environment["LD_LIBRARY_PATH"] = str(damaged.parent)
+    use_locally(shop.restart())
+    before = peer.connections
+    message = shop.run("token").error["message"]
+    assert "libcurl cannot be loaded" in message and str(damaged) in message
+    assert peer.connections == before
+    damaged.unlink()
+    pay(shop).ok
+
+
 def test_unlocking_locking_and_status_open_no_network_socket(shop):
     with traced(shop) as calls:
         use_locally(shop)
