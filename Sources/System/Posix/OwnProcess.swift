@@ -48,7 +48,7 @@ public enum OwnProcess {
   public static var isTraced: Bool {
     ((try? Files.names(in: "/proc/self/task")) ?? []).contains { thread in
       lines(of: "/proc/self/task/\(thread)/status").contains {
-        $0.hasPrefix("TracerPid:") && $0.dropFirst(10).trimmed != "0"
+        $0.starts(with: "TracerPid:".utf8) && !$0.elementsEqual("TracerPid:\t0".utf8)
       }
     }
   }
@@ -56,7 +56,8 @@ public enum OwnProcess {
   /// Whether the system has any swap space.
   public static var canBeSwapped: Bool { lines(of: "/proc/swaps").count > 1 }
 
-  private static func lines(of path: String) -> [Substring] {
-    String(decoding: (try? Files.read(path, limit: 1 << 20)) ?? [], as: UTF8.self).split(separator: "\n")
+  /// As bytes, because every `status` reads these, and finding the characters of a text takes far longer.
+  private static func lines(of path: String) -> [ArraySlice<UInt8>] {
+    ((try? Files.read(path, limit: 1 << 20)) ?? []).split(separator: UInt8(ascii: "\n"))
   }
 }
