@@ -58,13 +58,20 @@ def memory(process: int, field: str = "VmRSS") -> float:
     return _figure(Path(f"/proc/{process}/status"), field) / 1024
 
 
+def proportional_memory(process: int) -> float:
+    """The PSS of a process and its descendants, in MiB. A shared page is divided among all who map it."""
+    return sum(_figure(Path(f"/proc/{each}/smaps_rollup"), "Pss") for each in _family(process)) / 1024
+
+
 def descriptors(process: int) -> int:
     return len(os.listdir(f"/proc/{process}/fd"))
 
 
 def wakeups(process: int) -> dict[str, int]:
-    """By thread, how often it has gone to sleep."""
-    threads: list[Path] = list(Path(f"/proc/{process}/task").iterdir())
+    """By thread of a process and its descendants, how often it has gone to sleep."""
+    threads: list[Path] = [
+        thread for each in _family(process) for thread in Path(f"/proc/{each}/task").iterdir()
+    ]
     return {thread.name: _figure(thread / "status", "voluntary_ctxt_switches") for thread in threads}
 
 
@@ -72,6 +79,12 @@ def milliseconds(action: Callable[[], object]) -> float:
     start: float = time.perf_counter()
     action()
     return (time.perf_counter() - start) * 1000
+
+
+def _family(process: int) -> list[int]:
+    listed = subprocess.run(["pgrep", "--parent", str(process)], stdout=subprocess.PIPE, check=False)
+    children: list[int] = [int(word) for word in listed.stdout.split()]
+    return [process, *(descendant for each in children for descendant in _family(each))]
 
 
 def _figure(status: Path, field: str) -> int:
