@@ -26,7 +26,7 @@ public struct ClientData: Sendable {
   /// The standard's four members in the standard's order, which lets a verifier compare a prefix.
   static func opening(type: String, challenge: Bytes, origin: String) throws -> Bytes {
     let start: String = #"{"type":"\#(type)","challenge":"\#(challenge.base64URL)","origin":"#
-    return try Bytes(start.utf8) + JSON.encode(origin) + #","crossOrigin":false"#.utf8
+    return try Bytes(start.utf8) + JSON.encode(origin) + Bytes(#","crossOrigin":false"#.utf8)
   }
 
   public init(parsing bytes: Bytes) throws(WebAuthnError) {

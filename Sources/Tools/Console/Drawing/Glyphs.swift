@@ -34,7 +34,7 @@ struct Glyphs {
   func fitted(to columns: Int) -> String {
     guard width > columns else { return text + spaces(columns - width) }
     let head: Glyphs = prefix(columns - 3)
-    return head.text + "...".prefix(max(0, columns)) + spaces(columns - 3 - head.width)
+    return head.text + String("...".prefix(max(0, columns))) + spaces(columns - 3 - head.width)
   }
 
   /// As much of the end as fits.
