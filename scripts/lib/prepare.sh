@@ -3,10 +3,11 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
-build_packages=(
-  gcc pkg-config libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libmicrohttpd-dev
-  libncurses-dev libpq-dev libqrencode-dev libsqlite3-dev libssl-dev libsystemd-dev libtss2-dev
+build_libraries=(
+  libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libmicrohttpd-dev libncurses-dev libpq-dev
+  libqrencode-dev libsqlite3-dev libssl-dev libsystemd-dev libtss2-dev
 )
+build_packages=(gcc pkg-config "${build_libraries[@]}")
 
 fail() {
   printf '%s\n' "$@" >&2
@@ -41,7 +42,7 @@ install_packages() {
 
 require_swift() {
   command -v swift >/dev/null ||
-    fail "thumblatch needs Swift 6.3, and there is no swift on the PATH." \
+    fail "thumblatch needs Swift 6.2 or later, and there is no swift on the PATH." \
       "Get it from https://www.swift.org/install/linux/ and run this again."
 }
 
