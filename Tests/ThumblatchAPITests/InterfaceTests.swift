@@ -3,7 +3,7 @@ import ThumblatchAPI
 import ThumblatchModel
 
 @Test func parametersAreReadOffTheTypes() throws {
-  #expect(try Unlock.parameters().map(\.name) == ["name", "reason", "timeout", "pin", "use_pin"])
+  #expect(try Unlock.parameters().map(\.name) == ["name", "reason", "standby", "timeout", "pin", "use_pin"])
   #expect(try Lock.parameters().isEmpty)
 }
 

@@ -136,7 +136,8 @@ public final class Agent {
   /// Whether only a restart brings the reader back, and nobody would lose anything by one.
   public var wantsRestart: Bool {
     let gate: Gate = runner.current
-    return scanner.needsNewProcess && gate.sessionOperator == nil && gate.openPrompt(at: .now) == nil
+    return scanner.needsNewProcess && gate.sessionOperator == nil
+      && gate.openPrompt(at: .now)?.isStandby != false
       && !accounts.registry.hasLocks
   }
 

@@ -47,7 +47,7 @@ struct StatusReports {
       anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses,
       reader: scanner.info,
       prompt: gate.openPrompt(at: .now).map {
-        PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods)
+        PromptInfo(id: $0.id, purpose: $0.purpose, methods: $0.methods, standby: $0.isStandby ? true : nil)
       },
       lockout: LockoutInfo(of: .device, in: gate), backends: backendInfo(gate, catalog, call.caller),
       outbox: OutboxInfo(catalog?.outbox),

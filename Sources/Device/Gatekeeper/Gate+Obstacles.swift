@@ -49,7 +49,7 @@ extension Gate {
       return ThumblatchError(
         .readerUnavailable, cause, action: way ?? .wait, retryAfter: max(until - now, .seconds(1)))
     }
-    guard case .ready(let searchLimit) = reader else {
+    guard case .ready(let searchLimit, _) = reader else {
       let cause: String = if case .unavailable(let cause) = reader { cause } else { "" }
       return ThumblatchError(.readerUnavailable, cause, action: way)
     }

@@ -22,11 +22,12 @@ extension Gate {
       throw ThumblatchError(.locked, "The operator's last proof is too old.")
     }
     if let storageFailure { throw storageFailure }
+    if request.isStandby { return try standBy(for: request, at: now) }
     guard request.means == .fingerOrPIN || demand.proof.factors.contains(.pin) else { throw .fingerOnly }
     guard request.means != .givenPIN || demand.operator != nil else {
       throw ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
     }
-    if var open = prompt, request.deed.isJoinable, open.request.deed == request.deed,
+    if var open = prompt, !open.isStandby, request.deed.isJoinable, open.request.deed == request.deed,
       open.request.purpose == request.purpose, open.request.caller == request.caller
     {
       open.waiters.append((request.call, request.means))
@@ -57,7 +58,7 @@ extension Gate {
 
   mutating func captureProgressed(_ id: String, at now: Instant) {
     guard let open = prompt, open.id == id, open.demand == nil else { return }
-    prompt?.deadline = now + open.timeout
+    prompt?.deadline = open.timeout.map { now + $0 }
     session?.noteActivity(at: now)
   }
 
@@ -69,6 +70,7 @@ extension Gate {
   }
 
   mutating func withdraw(_ call: CallID, _ error: ThumblatchError) {
+    if standby.requests.contains(where: { $0.call == call }) { return withdrawFromStandby(call, error) }
     guard let waiters = prompt?.waiters, waiters.contains(where: { $0.call == call }) else { return }
     guard waiters.count > 1 else { return endPrompt(error) }
     prompt?.waiters.removeAll { $0.call == call }
@@ -77,7 +79,8 @@ extension Gate {
 
   mutating func cancel(_ call: CallID, prompt id: String, by caller: Caller) {
     guard let open = prompt, open.id == id else { return effects.append(.reply(call, .noSuchPrompt)) }
-    guard caller.isAdministrator || !open.request.caller.isAdministrator else {
+    let askers: [Request] = open.isStandby ? standby.requests : [open.request]
+    guard caller.isAdministrator || !askers.contains(where: \.caller.isAdministrator) else {
       let refusal = ThumblatchError(
         .notPermitted, "Only an administrator may cancel an administrator's prompt.")
       return effects.append(.reply(call, refusal))
@@ -95,30 +98,36 @@ extension Gate {
   /// Ends a prompt whose demand is met.
   mutating func grant(_ open: Prompt, at now: Instant) {
     let proofs: [Proof] = open.provers.map { proof(by: $0.id, ProofMethod($0.factors), isFresh: true) }
+    let standing: [Request] = open.isStandby ? standby.requests : []
     close(nil)
     let isUnlock: Bool = if case .unlock = open.request.deed { true } else { false }
-    if isUnlock, let first = proofs.first {
+    // A cashier who brushes the reader in their own session must not void the sale that is under way. Nobody asked them
+    // for a proof either, so that touch is not kept for reuse.
+    let keepsSession: Bool = open.isStandby && proofs.first?.operator == sessionOperator
+    if isUnlock { lockout.clear(.device) }
+    if isUnlock, !keepsSession, let first = proofs.first {
       sessionEpoch += 1
       session = Session(operator: first.operator, at: now)
-      lockout.clear(.device)
     }
     session?.noteActivity(at: now)
-    if let own = open.provers.first(where: { $0.id == sessionOperator }) {
+    if !keepsSession, let own = open.provers.first(where: { $0.id == sessionOperator }) {
       session?.noteProof(own.factors, at: now)
     }
-    let terms: Terms = terms(for: open.request, proofs)
-    effects.append(.proved(terms))
-    if isUnlock { effects += proofs.map(Effect.unlocked) }
-    for waiter in open.waiters { issue(terms, to: waiter.call, at: now) }
+    effects.append(.proved(terms(for: open.request, proofs)))
+    if isUnlock, !keepsSession { effects += proofs.map(Effect.unlocked) }
+    for waiter in open.waiters {
+      let request: Request = standing.first { $0.call == waiter.call } ?? open.request
+      issue(terms(for: request, proofs), to: waiter.call, at: now)
+    }
   }
 
   private func checkTurn(of request: Request) throws(ThumblatchError) {
-    guard let open = prompt, request.rank <= open.request.rank else { return }
+    guard let open = prompt, !open.isStandby, request.rank <= open.request.rank else { return }
     throw ThumblatchError.promptIsOpen
   }
 
-  private mutating func open(_ fresh: Prompt, at now: Instant) {
-    endPrompt(
+  mutating func open(_ fresh: Prompt, at now: Instant) {
+    interruptPrompt(
       ThumblatchError(.cancelled, "An administrator's request took this one's place.", action: .retry))
     prompt = fresh
     effects.append(.opened(view(of: fresh, at: now)))
@@ -126,7 +135,8 @@ extension Gate {
 
   private mutating func close(_ error: ThumblatchError?) {
     guard let id = prompt?.id else { return }
-    stopScan()
+    leaveReader()
+    if isStandingBy { standby.requests = [] }
     prompt = nil
     effects.append(.ended(prompt: id, error))
   }

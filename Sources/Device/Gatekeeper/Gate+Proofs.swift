@@ -13,11 +13,15 @@ struct PINAttempt {
 extension Gate {
   /// Arms or disarms the reader as the prompt now needs, and ends a prompt that has no way left.
   mutating func steerReader(at now: Instant) {
-    guard let open = prompt, let demand = open.demand else { return }
+    guard let open = prompt, open.demand != nil, !open.isStandby else { return }
     if case .counting = open.scan { return }
     if let obstacle = deadEnd(of: open, at: now) { return endPrompt(obstacle) }
     guard open.wantsFinger, fingerObstacle(in: open, at: now) == nil else { return stopScan() }
-    guard open.scan == .off else { return }
+    if open.scan == .off { startScan() }
+  }
+
+  mutating func startScan() {
+    guard let open = prompt, let demand = open.demand else { return }
     lastScan += 1
     prompt?.scan = .armed(lastScan)
     effects.append(.arm(lastScan, prompt: open.id, candidates(for: demand).map(\.key)))
@@ -43,6 +47,7 @@ extension Gate {
       }
       accept(.finger, from: id, Origin(open.request), at: now)
     case .success:
+      standby.pulses.notePresence(at: now)
       for counter in demand.fingerCounters { lockout.miss(counter, at: now) }
       guard let counter = demand.fingerCounters.max(by: { lockout[$0].misses < lockout[$1].misses }) else {
         return
@@ -64,6 +69,7 @@ extension Gate {
     if let error { return endPrompt(error) }
     guard case .counting(let awaited) = open.scan, awaited <= revision else { return }
     prompt?.scan = .off
+    guard !open.isStandby else { return }
     if let obstacle = demand.fingerCounters.compactMap({ fingerLockout($0, proof: demand.proof, at: now) })
       .first
     {

@@ -37,6 +37,8 @@ public struct Gate {
   var isRevoked: Bool = false
   var session: Session?
   var prompt: Prompt?
+  var standby: Standby = Standby()
+  var heat: ReaderHeat = ReaderHeat()
   var lockout: Lockout = Lockout()
   var pinAttempts: [CallID: PINAttempt] = [:]
   var tickets: [Ticket: Terms] = [:]
@@ -57,6 +59,7 @@ public struct Gate {
   public init(settings: Settings) { self.settings = settings }
 
   public mutating func handle(_ event: Event, at now: Instant) -> [Effect] {
+    let hadPrompt: Bool = prompt?.isStandby == false
     passTime(to: now)
     switch event {
     case .request(let request): receive(request, at: now)
@@ -69,6 +72,10 @@ public struct Gate {
       offerPIN(call, prompt: id, from: person, by: caller, at: now)
     case .pinChecked(let call, let verdict): pinChecked(call, verdict, at: now)
     case .scanned(let scan, let verdict): scanned(scan, verdict, at: now)
+    case .listening(let scan): listening(scan, at: now)
+    case .pulseEnded(let scan): pulseEnded(scan, at: now)
+    case .readerPowered(let isOn): heat.notePower(isOn: isOn, at: now)
+    case .readerLent(let isLent): standby.isReaderLent = isLent
     case .saved(let revision, let error): saved(revision, error, at: now)
     case .vaultOpened(let opening, let stored, let counters):
       lock(.request)
@@ -86,15 +93,21 @@ public struct Gate {
       for counter in [Counter.finger(id), .pin(id)] { lockout.clear(counter) }
     case .itemDeleted(let key): recentUses[key] = nil
     case .lock: lock(.request)
-    case .activity: session?.noteActivity(at: now)
+    case .activity:
+      session?.noteActivity(at: now)
+      standby.pulses.notePresence(at: now)
     case .background: session?.enterBackground(at: now)
-    case .foreground: session?.enterForeground(at: now)
+    case .foreground:
+      session?.enterForeground(at: now)
+      standby.pulses.notePresence(at: now)
     case .willSleep: if settings.times.suspend == .zero { lock(.suspend) }
     case .tick: break
     }
     // A background time of zero has run out already.
     passTime(to: now)
     steerReader(at: now)
+    resumeStandby(afterPrompt: hadPrompt, at: now)
+    if isStandingBy { steerStandby(at: now) }
     if lockout.tallies.revision != revisionSent { save(revoking: false) }
     defer { effects = [] }
     return effects
@@ -121,7 +134,8 @@ public struct Gate {
 
   /// When the next `.tick` is due.
   public var nextDeadline: Instant? {
-    [session?.nextLock(settings.times)?.at, prompt?.deadline, lockout.nextDeadline].compactMap { $0 }.min()
+    [session?.nextLock(settings.times)?.at, prompt?.deadline, lockout.nextDeadline, standby.deadline]
+      .compactMap { $0 }.min()
   }
 
   public func standing(of counter: Counter, at now: Instant) -> (
@@ -141,7 +155,7 @@ public struct Gate {
   }
 
   mutating func lock(_ reason: LockReason) {
-    endPrompt(ThumblatchError(.cancelled, "The device was locked.", action: .unlock))
+    interruptPrompt(ThumblatchError(.cancelled, "The device was locked.", action: .unlock))
     sessionEpoch += 1
     guard session != nil else { return }
     session = nil
@@ -174,7 +188,10 @@ public struct Gate {
     if let id = demand.operator, changed.contains(id) { return endPrompt(.proofOutdated) }
     prompt?.forget(changed.union(old.keys.filter { newProfiles[$0]?.role != old[$0]?.role }))
     // The reader may be holding templates that are gone.
-    if case .armed = prompt?.scan, old != newProfiles { stopScan() }
+    guard old != newProfiles else { return }
+    stopScan()
+    // The new fingers may work where the others did not.
+    if isStandingBy, case .faulted = prompt?.scan { prompt?.scan = .off }
   }
 
   private mutating func update(_ ability: ReaderAbility) {

@@ -23,10 +23,12 @@ public struct Request: Sendable {
   public var promptID: String
   public var means: Means
   public var timeout: Duration?
+  /// An unlock that waits without a time limit, and gives way to every other prompt.
+  public var isStandby: Bool
 
   public init(
     call: CallID, caller: Caller, deed: Deed, purpose: String, promptID: String, means: Means = .fingerOrPIN,
-    timeout: Duration? = nil
+    timeout: Duration? = nil, isStandby: Bool = false
   ) {
     self.call = call
     self.caller = caller
@@ -35,6 +37,7 @@ public struct Request: Sendable {
     self.promptID = promptID
     self.means = means
     self.timeout = timeout
+    self.isStandby = isStandby
   }
 }
 
@@ -63,7 +66,8 @@ public struct Profile: Equatable, Sendable {
 }
 
 public enum ReaderAbility: Equatable, Sendable {
-  case ready(searchLimit: Int)
+  /// A reader that is always on does not heat up.
+  case ready(searchLimit: Int, isAlwaysOn: Bool = false)
   case unavailable(String)
   case cooling(String, until: Instant)
 }
@@ -84,9 +88,12 @@ public struct PromptView: Equatable, Sendable {
   /// What each of how many people must show. Nil in an enrollment.
   public let proof: ProofKind?
   public let people: Int?
-  public let deadline: Instant
+  /// Nil in standby.
+  public let deadline: Instant?
   /// The calls that wait for it.
   public let calls: [CallID]
+
+  public var isStandby: Bool { deadline == nil }
 }
 
 /// Where a finger or PIN came from, for the audit log.
@@ -139,6 +146,14 @@ extension Gate {
     case pinChecked(CallID, Result<Bool, ThumblatchError>)
     /// The operator whose finger matched, or nil for a miss.
     case scanned(ScanID, Result<OperatorID?, ThumblatchError>)
+    /// The reader is ready for a finger.
+    case listening(ScanID)
+    /// The scan ended after `Effect.endPulse`, untouched.
+    case pulseEnded(ScanID)
+    /// The reader was switched on or off, for whatever purpose.
+    case readerPowered(Bool)
+    /// Whether the reader is wanted for work that is no prompt, such as deleting a print from its chip.
+    case readerLent(Bool)
     /// The tallies of this revision are on disk, or could not be written.
     case saved(revision: UInt64, ThumblatchError?)
     /// Locks, and starts again from what is stored.
@@ -167,6 +182,14 @@ extension Gate {
     /// Arms the reader for these people, in place of any earlier scan.
     case arm(ScanID, prompt: String, [OperatorID])
     case disarm
+    /// Ends the scan unless a finger has landed.
+    case endPulse
+    /// The next scan must not take a finger that is down already.
+    case requireEmptySensor
+    /// Standby takes no finger for now, and goes on.
+    case obstructed(prompt: String, ThumblatchError)
+    /// Standby's prompt has closed. Its calls wait for the next.
+    case suspended(prompt: String)
     /// Write the tallies with a new vault key, and only then check the PIN.
     case checkPIN(CallID, OperatorID, Tallies)
     /// `revoking` asks for a new vault key, so that an older database cannot undo a lockout.

@@ -66,11 +66,12 @@ struct Prompt {
     case faulted(ThumblatchError)
   }
 
-  let request: Request
+  var request: Request
   /// Nil in an enrollment, which takes no proof.
   let demand: Demand?
-  let timeout: Duration
-  var deadline: Instant
+  /// Nil in standby.
+  let timeout: Duration?
+  var deadline: Instant?
   var waiters: [(call: CallID, means: Request.Means)]
   var scan: Scan = .off
   /// The terms that an enrollment runs under.
@@ -78,15 +79,16 @@ struct Prompt {
   /// What each person has shown so far, in the order in which they began.
   private(set) var shown: [(id: OperatorID, factors: Set<Factor>)] = []
 
-  init(_ request: Request, demand: Demand?, timeout: Duration, at now: Instant) {
+  init(_ request: Request, demand: Demand?, timeout: Duration?, at now: Instant) {
     self.request = request
     self.demand = demand
     self.timeout = timeout
-    deadline = now + timeout
+    deadline = timeout.map { now + $0 }
     waiters = [(request.call, request.means)]
   }
 
   var id: String { request.promptID }
+  var isStandby: Bool { request.isStandby }
 
   /// Those whose proof is whole.
   var provers: [(id: OperatorID, factors: Set<Factor>)] {

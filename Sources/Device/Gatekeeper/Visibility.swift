@@ -21,7 +21,7 @@ extension Gate {
   public func peopleToTest(named: OperatorID?, at now: Instant) throws(ThumblatchError) -> [OperatorID] {
     let searchLimit: Int
     switch reader {
-    case .ready(let limit): searchLimit = limit
+    case .ready(let limit, _): searchLimit = limit
     case .unavailable(let cause): throw ThumblatchError(.readerUnavailable, cause)
     case .cooling(let cause, let until):
       throw ThumblatchError(

@@ -10,7 +10,7 @@ package final class EventHub {
   private var calls: [CallID: (listener: Listener, prompt: String?)] = [:]
   private var watchers: [CallID: (listener: Listener, caller: Caller)] = [:]
   /// The prompt for which the reader now waits. Whoever joins it is told so.
-  private var touchWanted: String?
+  private(set) var touchWanted: String?
 
   package init() {}
 
@@ -39,7 +39,7 @@ package final class EventHub {
   /// To the watchers, and to the calls that wait in the prompt that the event's `id` names.
   func tell(_ event: Event) {
     if event.kind == .touch { touchWanted = event.id }
-    if event.kind == .retry || event.kind == .stage { touchWanted = nil }
+    if [.retry, .stage, .fault].contains(event.kind) { touchWanted = nil }
     for call in calls.values where call.prompt != nil && call.prompt == event.id { call.listener(event) }
     tellWatchers(event)
   }

@@ -7,7 +7,8 @@ import ThumblatchModel
 /// The gate's questions and answers as async calls.
 extension GateRunner {
   /// Asks the gate, and through it the person, if that is needed.
-  package func authorize(_ deed: Deed, purpose: String = "", for call: Call) async throws(ThumblatchError)
+  package func authorize(_ deed: Deed, purpose: String = "", isStandby: Bool = false, for call: Call)
+    async throws(ThumblatchError)
     -> Grant
   {
     let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
@@ -15,7 +16,8 @@ extension GateRunner {
       save(gate.tallies, revoking: false)
       await writes.finish()
     }
-    let request: Request = try request(deed, purpose: purpose, for: call)
+    var request: Request = try request(deed, purpose: purpose, for: call)
+    request.isStandby = isStandby
     let answer: Promise<Result<Ticket, ThumblatchError>> = submit(
       .request(request), as: request.call, for: call)
     var pinError: ThumblatchError?

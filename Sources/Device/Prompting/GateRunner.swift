@@ -46,6 +46,10 @@ package final class GateRunner {
     alarm = try Alarm { [weak self] in self?.send(.tick) }
     wakeWatch = try WakeWatch { [weak self] in self?.send(.tick) }
     scanner.onChange = { [weak self] in self?.send(.tick) }
+    scanner.onPower = { [weak self] in self?.send(.readerPowered($0)) }
+    scanner.chip.onUsesChange = { [weak self, weak scanner] in
+      self?.send(.readerLent(scanner?.chip.uses != 0))
+    }
   }
 
   /// The gate as of this moment.
@@ -106,8 +110,13 @@ package final class GateRunner {
     case .opened(let view): events.open(event(for: view), for: view.calls)
     case .joined(let call, let view): events.join(call, to: event(for: view))
     case .arm(let scan, let prompt, let people):
-      scanner.arm(for: people, prompt: prompt) { [self] in send(.scanned(scan, $0)) }
+      scanner.arm(scan, for: people, prompt: prompt, isStandby: gate.isStandingBy) { [self] in send($0) }
     case .disarm: scanner.disarm()
+    case .endPulse: scanner.endPulse()
+    case .requireEmptySensor: scanner.requiresEmptySensor = true
+    case .obstructed(let prompt, let obstacle): events.tell(Event(fault: obstacle, prompt: prompt))
+    case .suspended(let prompt):
+      events.tell(Event(.promptEnded) { ($0.id, $0.outcome) = (prompt, ErrorCode.cancelled.rawValue) })
     case .checkPIN(let call, let id, let tallies): check(call, of: id, counting: tallies)
     case .save(let tallies, let revoking): save(tallies, revoking: revoking)
     case .missed(let miss):
@@ -139,7 +148,8 @@ package final class GateRunner {
       (event.id, event.purpose, event.methods) = (view.id, view.purpose, view.methods)
       (event.operator, event.role) = (name(of: view.operator), view.role)
       (event.proof, event.people) = (view.proof, view.people == 1 ? nil : view.people)
-      event.expiresIn = (view.deadline - .now).secondsRoundedUp
+      event.expiresIn = view.deadline.map { ($0 - .now).secondsRoundedUp }
+      event.standby = view.isStandby ? true : nil
     }
   }
 

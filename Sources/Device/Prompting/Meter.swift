@@ -29,7 +29,8 @@ package final class Meter {
     if case .scanned(_, let verdict) = event { noteProof("finger", verdict.map { $0 != nil }) }
     if case .pinChecked(_, let verdict) = event { noteProof("pin", verdict) }
     for effect in effects {
-      if case .opened = effect { promptOpened = .now }
+      // How long standby waited says nothing about the person or the reader.
+      if case .opened(let view) = effect { promptOpened = view.isStandby ? nil : .now }
       guard case .ended(_, let error) = effect else { continue }
       prompts[["outcome": error?.code.rawValue ?? "granted"], default: 0] += 1
       if error == nil, let promptOpened { grantTimes.add(.now - promptOpened) }

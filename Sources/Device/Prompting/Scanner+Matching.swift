@@ -54,10 +54,18 @@ extension Scanner {
     to prompt: String, onProgress: @escaping @ServiceActor (ScanProgress) -> Void = { _ in },
     _ call: @ServiceActor (@escaping @Sendable (ScanProgress) -> Void) async throws(ReaderError) -> Value
   ) async throws(ThumblatchError) -> Value {
+    if standby?.prompt != prompt, !Task.isCancelled { standby = nil }
+    let onListening: (@ServiceActor () -> Void)? = standby?.onListening
+    await pulseEnding?.value
+    if requiresEmptySensor, !Task.isCancelled {
+      await reader.requireEmptySensor()
+      requiresEmptySensor = false
+    }
     let ended = Promise<Void>()
+    var isBetweenPulses: Bool = false
     defer {
       ended.resolve(())
-      if !Task.isCancelled { events.readerStopped() }
+      if !Task.isCancelled, !isBetweenPulses { events.readerStopped() }
     }
     do {
       return try await withTaskCancellationHandler { () throws(ReaderError) -> Value in
@@ -65,6 +73,11 @@ extension Scanner {
           ServiceActor.post {
             guard ended.resolved == nil else { return }
             onProgress(progress)
+            if progress == .touch, let onListening {
+              onListening()
+              // To the person, all the pulses are one wait.
+              guard events.touchWanted != prompt else { return }
+            }
             events.tell(Event(progress, prompt: prompt))
           }
         }
@@ -72,6 +85,7 @@ extension Scanner {
         ServiceActor.post { ended.resolve(()) }
       }
     } catch {
+      isBetweenPulses = onListening != nil && error as? ReaderError == .cancelled
       if error as? ReaderError == .lost { surveySoon() }
       throw ThumblatchError(fromReader: error)
     }
@@ -79,6 +93,11 @@ extension Scanner {
 }
 
 extension Event {
+  init(fault: ThumblatchError, prompt: String) {
+    self.init(.fault)
+    (id, reason, message, retryAfter) = (prompt, fault.code.rawValue, fault.message, fault.retryAfter)
+  }
+
   init(_ progress: ScanProgress, prompt: String, quality: Quality? = nil) {
     self =
       switch progress {

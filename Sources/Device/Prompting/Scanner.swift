@@ -20,6 +20,13 @@ package final class Scanner {
   /// The last reader that was present, so that a passing fault does not make its fingers look foreign.
   package private(set) var identity: ReaderIdentity?
   var onChange: @ServiceActor () -> Void = {}
+  var onPower: @ServiceActor (_ isOn: Bool) -> Void = { _ in }
+  /// It is passed on to the reader with the next scan.
+  var requiresEmptySensor: Bool = false
+  /// The prompt that standby last armed the reader for, until another prompt has the reader.
+  var standby: (prompt: String, onListening: @ServiceActor () -> Void)?
+  /// The next scan waits for it, so that it cannot end the wrong one.
+  private(set) var pulseEnding: Task<Void, Never>?
 
   /// By a template's id, why it does not open.
   package var damaged: [String: ThumblatchError] = [:]
@@ -41,6 +48,8 @@ package final class Scanner {
   private let settings: ReaderSettings
   private let stateFolder: String
   private let firstStatus: Promise<Void> = Promise()
+  /// What the watchers last heard. They do not hear standby's pulses.
+  private var toldState: ReaderState?
   private var isStarted: Bool = false
   private var scan: Task<Void, Never>?
   private let deletions: SerialTasks = SerialTasks()
@@ -49,11 +58,10 @@ package final class Scanner {
   /// It has been ready since it was last absent.
   private var hasArrived: Bool = false
   private var erasureTriesLeft: Int = 0
-  private(set) lazy var reader: Reader = Reader(allowVirtual: settings.allowVirtual, device: settings.device)
-  {
-    [weak self] status in
-    ServiceActor.post { self?.update(status) }
-  }
+  private(set) lazy var reader: Reader = Reader(
+    allowVirtual: settings.allowVirtual, device: settings.device,
+    onPower: { [weak self] isOn in ServiceActor.post { self?.onPower(isOn) } },
+    onChange: { [weak self] status in ServiceActor.post { self?.update(status) } })
 
   package init(settings: Configuration.Settings, vault: TemplateStore, events: EventHub) {
     (self.settings, stateFolder) = (settings.reader, settings.agent.stateDirectory)
@@ -97,7 +105,9 @@ package final class Scanner {
   }
 
   /// The reader's state, with a reader that is only standing by counted as ready.
-  var stateBesidesStandby: ReaderState? { status?.state }
+  var stateBesidesStandby: ReaderState? {
+    standby != nil && status?.state == .scanning ? .ready : status?.state
+  }
 
   /// Whole seconds.
   package var coolingLeft: Int? { status?.coolsUntil.map { max(($0 - .now).secondsRoundedUp, 1) } }
@@ -132,29 +142,35 @@ package final class Scanner {
     guard status?.state == .ready || status?.state == .scanning else {
       return .unavailable(status?.detail ?? ReaderState.noneFound)
     }
-    return .ready(searchLimit: searchLimit)
+    return .ready(searchLimit: searchLimit, isAlwaysOn: identity?.isAlwaysOn == true)
   }
 
   /// Waits for one usable touch, and reports whose it was. After `disarm` it reports nothing.
   func arm(
-    for people: [OperatorID], prompt: String,
-    report: @escaping @ServiceActor (Result<OperatorID?, ThumblatchError>) -> Void
+    _ id: ScanID, for people: [OperatorID], prompt: String, isStandby: Bool,
+    report: @escaping @ServiceActor (Gate.Event) -> Void
   ) {
-    disarm()
+    scan?.cancel()
+    standby = nil
+    if isStandby { standby = (prompt, { report(.listening(id)) }) } else { events.readerStopped() }
     scan = ServiceActor.spawn(isUrgent: true) { [self] in
       do throws(ThumblatchError) {
         let finger: OwnedFinger? = try await identify(among: people, prompt: prompt)
         guard !Task.isCancelled else { return }
-        report(.success(finger?.operator))
+        report(.scanned(id, .success(finger?.operator)))
         // The date only serves to retire templates that go unused.
         if let finger { try? await vault.noteUse(of: finger.finger, by: finger.operator) }
       } catch {
         guard !Task.isCancelled else { return }
-        events.tell(Event(.fault) { ($0.id, $0.message) = (prompt, error.message) })
-        report(.failure(error))
+        if isStandby, error.code == .cancelled { return report(.pulseEnded(id)) }
+        // Standby tries again and again, and the gate tells each obstacle once.
+        if !isStandby { events.tell(Event(fault: error, prompt: prompt)) }
+        report(.scanned(id, .failure(error)))
       }
     }
   }
+
+  func endPulse() { pulseEnding = ReaderActor.spawn { [reader] in reader.cancelIfUntouched() } }
 
   func disarm() {
     scan?.cancel()
@@ -191,17 +207,18 @@ package final class Scanner {
     let old: ReaderState? = status?.state
     status = new
     identity = new.identity ?? identity
-    if new.state != old {
-      if isStarted { careForReader(after: old, now: new.state) }
+    if new.state != old, isStarted { careForReader(after: old, now: new.state) }
+    if let state = stateBesidesStandby, state != toldState {
       let event = Event(.reader) { [coolingLeft] in
-        ($0.state, $0.reason, $0.retryAfter) = (new.state.rawValue, new.detail, coolingLeft)
+        ($0.state, $0.reason, $0.retryAfter) = (state.rawValue, new.detail, coolingLeft)
       }
       // Whoever was told to touch must hear that it is no use.
-      if old == .scanning, new.state != .ready {
+      if toldState == .scanning, state != .ready {
         events.tellEveryone(event)
       } else {
         events.tellWatchers(event)
       }
+      toldState = state
     }
     // A gate that heard of the reader before the vault is open would try to save its empty counters.
     if isStarted {

@@ -16,7 +16,7 @@ struct ReaderPruning {
 
   func pruneReader(_ request: PruneReader, _ call: Call) async throws -> PruneReport {
     _ = try runner.current.technician(for: call.caller)
-    guard runner.current.openPrompt(at: .now) == nil else {
+    guard runner.current.openPrompt(at: .now)?.isStandby != false else {
       throw ThumblatchError.promptIsOpen
     }
     guard let identity = scanner.status?.identity, let sensor = scanner.sensor else {

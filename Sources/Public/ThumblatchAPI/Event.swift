@@ -14,6 +14,8 @@ public struct Event: Codable, Sendable, Equatable {
   public var people: Int?
   /// Seconds until the prompt times out.
   public var expiresIn: Int?
+  /// The prompt is that of standby, which has no timeout and gives way to any other.
+  public var standby: Bool?
   public var `operator`: String?
   public var role: Role?
   public var method: ProofMethod?
@@ -23,7 +25,7 @@ public struct Event: Codable, Sendable, Equatable {
   /// How good the last touch of an enrollment was, from 0 to 100. Only image readers give it.
   public var quality: Int?
   public var state: String?
-  /// Seconds until a reader that is cooling can scan again.
+  /// Seconds until a reader that is cooling can scan again, or a lockout ends.
   public var retryAfter: Int?
   public var outcome: String?
   /// The name of a key or secret.
@@ -59,7 +61,7 @@ public struct Event: Codable, Sendable, Equatable {
     case accepted
     /// Someone answered again whose answer is already in.
     case repeated
-    /// The finger cannot be checked, for the cause in `message`. A PIN may still answer the prompt.
+    /// The finger cannot be checked, for the cause in `message`, whose error code is `reason`. A PIN may still answer.
     case fault
     /// Enrollment has `done` of `total` touches, and the last had this `quality`.
     case stage
@@ -75,7 +77,7 @@ public struct Event: Codable, Sendable, Equatable {
 
     /// The first event of a watch, with the lock's `state` and `operator`.
     case watching
-    /// `outcome` is `granted` or an error code.
+    /// `outcome` is `granted` or an error code. A call in standby also hears this when it gives way.
     case promptEnded = "prompt_ended"
     /// With `operator` and `method`.
     case unlocked

@@ -31,13 +31,28 @@ public func playTouches(of name: String, times: Int, agent socket: String, patie
     }
     return event
   }
+  let reactions: Set<Event.Kind> = [.touch, .retry, .miss, .accepted, .repeated, .stage, .promptEnded]
   var touches: Int = 0
   // Connected only now: the reader drops its connection when it is reopened or another is made.
   let reader = try VirtualImageReader(socket: sensor)
+  // The virtual reader loses an image that comes between standby's pulses, where a real finger would rest until the next.
+  func touch() throws -> Event {
+    let image: FingerImage = finger.impression(.random(in: 0...UInt64.max))
+    let (agent, deadline): (AgentConnection, Instant) = (try AgentConnection(path: socket), .now + patience)
+    while case let status = try agent.call(Status()), status.prompt?.standby == true, .now < deadline {
+      let isArmed: Bool = status.reader.state == .scanning
+      if isArmed { try reader.send(image) }
+      let wait: Duration = isArmed ? .seconds(4) : .milliseconds(20)
+      guard let reaction = try watch.nextEvent(of: reactions, within: wait) else { continue }
+      if isArmed { return reaction }
+      if reaction.kind == .promptEnded { _ = try next([.touch]) }
+    }
+    try reader.send(image)
+    return try next(reactions)
+  }
   while true {
-    try reader.send(finger.impression(.random(in: 0...UInt64.max)))
+    var reaction: Event = try touch()
     touches += 1
-    var reaction: Event = try next([.touch, .retry, .miss, .accepted, .repeated, .stage, .promptEnded])
     let willRearm: Bool = [.retry, .miss, .stage].contains(reaction.kind)
     let isLastStage: Bool = reaction.kind == .stage && reaction.done == reaction.total
     if isLastStage || willRearm && touches < times { reaction = try next([.touch, .promptEnded]) }

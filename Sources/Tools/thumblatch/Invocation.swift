@@ -30,7 +30,9 @@ struct Invocation {
   }
 
   /// Makes a call that may open prompts. `onSend` runs when the agent may have begun to act on it.
-  func prompt<Call: PromptingMethod>(_ method: Call, onSend: () -> Void = {}) throws -> Call.Reply {
+  func prompt<Call: PromptingMethod>(_ method: Call, orByPIN fallback: Call? = nil, onSend: () -> Void = {})
+    throws -> Call.Reply
+  {
     var options = PromptOptions(
       timeout: try timeout().map { $0 / .seconds(1) },
       pin: values.has("pin-file") ? try secret("pin-file", as: "PIN").text : nil, usePin: flag("use-pin"))
@@ -43,7 +45,7 @@ struct Invocation {
     {
       output.say(error.message)
       options.usePin = true
-      return try Conversation(self, options: options).hold(method, on: connection)
+      return try Conversation(self, options: options).hold(fallback ?? method, on: connection)
     }
   }
 

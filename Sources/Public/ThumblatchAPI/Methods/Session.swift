@@ -6,10 +6,13 @@ public struct Unlock: PromptingMethod {
   /// Without a name, everyone's fingers are searched.
   public var name: String?
   public var reason: String?
+  /// Waits with no timeout until someone is recognised, and gives way to other prompts meanwhile. It takes no `name`.
+  public var standby: Bool?
 
-  public init(name: String? = nil, reason: String? = nil) {
+  public init(name: String? = nil, reason: String? = nil, standby: Bool? = nil) {
     self.name = name
     self.reason = reason
+    self.standby = standby
   }
 }
 
@@ -65,7 +68,8 @@ public struct CancelPrompt: Method {
 
 public struct Activity: Method {
   public typealias Reply = Done
-  public static let summary: String = "Restarts the idle timer."
+  public static let summary: String =
+    "Restarts the idle timer, and has standby arm the reader fully for a while."
 
   public init() {}
 }

@@ -123,8 +123,11 @@ public struct PromptInfo: Codable, Sendable {
   public var id: String
   public var purpose: String
   public var methods: [ProofMethod]
+  /// It is standby's prompt, which gives way to any other.
+  public var standby: Bool?
 
-  public init(id: String, purpose: String, methods: [ProofMethod]) {
+  public init(id: String, purpose: String, methods: [ProofMethod], standby: Bool? = nil) {
+    self.standby = standby
     self.id = id
     self.purpose = purpose
     self.methods = methods

@@ -50,7 +50,7 @@ public func runTill(tell: (OpenTill) throws -> Void, finish: (DemoEnding) throws
     defer { site.stop() }
     let bridge: String = try stage.startBridge(
       origin: site.origin, tokenFile: stage.write("bridge.token", token.secret.text))
-    site.open(bridge: bridge, token: token, stage: stage, kiosk: kiosk)
+    site.open(bridge: bridge, token: token, stage: stage)
     try tell(
       OpenTill(url: "\(site.origin)/#thumblatch-token=\(token.secret.text)", bridge: bridge, stage: stage))
     try stage.signals.waitForStop()

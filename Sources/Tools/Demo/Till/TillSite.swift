@@ -17,10 +17,10 @@ final class TillSite {
 
   var origin: String { "http://\(server.address)" }
 
-  /// From here to `stop`, the stage and the kiosk belong to the site's one worker.
-  func open(bridge: String, token: BridgeToken, stage: Stage, kiosk: Kiosk) {
+  /// From here to `stop`, the stage belongs to the site's one worker.
+  func open(bridge: String, token: BridgeToken, stage: Stage) {
     let door = Door(port: server.address.port, origins: [origin], token: token)
-    let shop = Shop(door: door, bridge: bridge, stage: stage, kiosk: kiosk)
+    let shop = Shop(door: door, bridge: bridge, stage: stage)
     pages.shop.withLock { $0 = shop }
   }
 
@@ -49,7 +49,6 @@ private struct Shop: @unchecked Sendable {
   let door: Door
   let bridge: String
   let stage: Stage
-  let kiosk: Kiosk
 
   func page(at path: String) throws -> Response {
     guard let file = WebFile(path == "/" ? "till/index.html" : "till\(path)") else { throw Refusal.notFound }
@@ -64,14 +63,18 @@ private struct Shop: @unchecked Sendable {
   /// Answers with the state of the network.
   func simulate(_ path: String) throws -> Response {
     switch path {
-    case "/simulate/cashier": try kiosk.touch(Cast.firstFinger)
-    case "/simulate/manager": try kiosk.touch(Cast.managersFinger)
-    case "/simulate/stranger": try kiosk.touch(Cast.strangersFinger)
+    case "/simulate/cashier": try touch(Cast.firstFinger)
+    case "/simulate/manager": try touch(Cast.managersFinger)
+    case "/simulate/stranger": try touch(Cast.strangersFinger)
     case "/simulate/offline": stage.stopBackend()
     case "/simulate/online": try stage.resumeBackend()
     case "/simulate/nothing": break
     default: throw Refusal.notFound
     }
     return Response(type: "application/json", body: try JSON.encode(["online": stage.isBackendUp]))
+  }
+
+  private func touch(_ finger: String) throws {
+    _ = try playTouches(of: finger, times: 1, agent: stage.socket, patience: .seconds(10))
   }
 }

@@ -8,9 +8,15 @@ let sessionCommands: [Subcommand] = [
   Subcommand(
     "unlock", "Unlock the device, or switch its operator.", example: "thumblatch unlock ana",
     positionals: [.optional("NAME", "The operator. Without it, everyone's fingers are searched.")],
-    options: [.value("reason", "TEXT", "Shown in the prompt.")] + .prompt
+    options: [
+      .value("reason", "TEXT", "Shown in the prompt."),
+      .flag("standby", "Wait for whoever walks up, with no timeout, and give way to other prompts."),
+    ] + .prompt
   ) { run in
-    let proof: Proved = try run.prompt(Unlock(name: run.values["NAME"], reason: run.values["reason"]))
+    let (name, reason): (String?, String?) = (run.values["NAME"], run.values["reason"])
+    let proof: Proved = try run.prompt(
+      Unlock(name: name, reason: reason, standby: run.flag("standby")),
+      orByPIN: Unlock(name: name, reason: reason))
     try run.output.result(proof, saying: "Unlocked for \(proof.operator), \(proof.method.phrase).")
   },
   Subcommand("lock", "Lock the device and cancel the open prompt.", example: "thumblatch lock") { run in
@@ -52,7 +58,10 @@ let sessionCommands: [Subcommand] = [
   ) { run in
     try run.output.result(run.call(CancelPrompt(id: run.values.required("ID"))), saying: "Cancelled.")
   },
-  Subcommand("activity", "Restart the idle timer.", example: "thumblatch activity") { run in
+  Subcommand(
+    "activity", "Restart the idle timer, and have standby arm the reader fully.",
+    example: "thumblatch activity"
+  ) { run in
     try run.output.result(run.call(Activity()), lines: [])
   },
   Subcommand("background", "Start the background timer.", example: "thumblatch background") { run in

@@ -33,7 +33,7 @@ extension StatusReport {
       ("Fleet", fleet?.summary),
       ("Vault", vault.error?.message),
       ("Warning", vault.warning),
-      ("Prompt", prompt.map { "\($0.purpose) (id \($0.id))" }),
+      ("Prompt", prompt.map { "\($0.purpose) (\($0.standby == true ? "standing by, " : "")id \($0.id))" }),
       ("Lockout", lockout.summary),
     ]
     rows += integrity.map { ("Integrity", "\($0.rawValue): \($0.cause)") }
