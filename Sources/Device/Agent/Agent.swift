@@ -149,6 +149,7 @@ public final class Agent {
     await accounts.tokens.finishRefreshes()
     await runner.writes.finish()
     await scanner.stop()
+    await vault.checkpoint()
   }
 
   /// Everything that follows a change in the session or the vault. The gate learns of it first.

@@ -34,7 +34,7 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     public let backend: String
     public let money: Money
     let made: Moment
-    /// The backend has seen it and has not decided, or its record is damaged.
+    /// The backend has seen it and has not decided, its record is damaged, or it is a refund that waits for its sale.
     public fileprivate(set) var isHeld: Bool = false
 
     public init(payment: String, backend: String, money: Money, made: Moment) {
@@ -134,6 +134,15 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     }
     entries.remove(at: index)
     return .settle
+  }
+
+  /// The payments ahead of a queued refund that it could be giving back, going by their backend and amount alone.
+  public func possibleSales(of refund: String) -> [String] {
+    guard let index = entries.firstIndex(where: { $0.payment == refund }) else { return [] }
+    let (backend, money): (String, Money) = (entries[index].backend, entries[index].money)
+    return entries[..<index].filter {
+      $0.backend == backend && $0.money.currency == money.currency && $0.money.minorUnits >= money.minorUnits
+    }.map(\.payment)
   }
 
   public mutating func appLearned(of payment: String) { unheard.removeAll { $0 == payment } }

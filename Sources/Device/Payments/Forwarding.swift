@@ -57,10 +57,15 @@ final class Forwarding {
       guard let record = try await access.vault.record(of: entry),
         let receipt = record.approvals.last?.receipt
       else {
-        // The record is damaged. It stays in the queue, since a later read may succeed.
+        // The record is damaged. It stays in the queue, in case the disk is mended.
         if try await access.vault.recordAnswer(nil, about: entry) == .hold {
           Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
         }
+        job.interval = Self.pause
+        continue
+      }
+      if try await access.vault.mustWaitForSale(record.payment) {
+        _ = try await access.vault.recordAnswer(nil, about: entry)
         job.interval = Self.pause
         continue
       }

@@ -17,8 +17,10 @@ package final class PaymentHistory {
   private let accounts: AccountRegistry
   private let tokens: AccessTokens
   private let running: RunningPayments
+  private let settlement: Settlement
 
-  init(_ access: BackendAccess<OutboxStore>, running: RunningPayments) {
+  init(_ access: BackendAccess<OutboxStore>, running: RunningPayments, settlement: Settlement) {
+    self.settlement = settlement
     (vault, runner, events) = (access.vault, access.runner, access.events)
     (accounts, tokens, self.running) = (access.accounts, access.tokens, running)
   }
@@ -37,7 +39,8 @@ package final class PaymentHistory {
     let states: [PaymentState] =
       (request.unknown == true ? [.unknown] : []) + (request.queued == true ? [.queued] : [])
     while let end = list.next, list.payments.count < limit, !Task.isCancelled {
-      let page: [(number: Int64, entry: OutboxEntry?)] = try await vault.payments(before: end, only: states)
+      let page: [OutboxStore.Listed] = try await vault.payments(
+        before: end, only: states, of: call.caller.isAdministrator ? nil : call.caller.user)
       if page.isEmpty { list.next = nil }
       for (number, entry) in page where list.payments.count < limit {
         list.next = number
@@ -108,6 +111,7 @@ package final class PaymentHistory {
     try checkNotRunning(id)
     try await vault.resolve(grant, as: outcome)
     events.announce(record, outcome)
+    settlement.wakeForwarding()
     return try await getPayment(GetPayment(id: id), call)
   }
 

@@ -36,6 +36,10 @@ struct PaymentSteps {
   func fetchChallenge(for intent: PaymentIntent, _ call: Call) async throws -> (Bytes, access: Secret) {
     let account: BackendAccount = intent.account
     let credential: Item.Credential = try credential(of: account)
+    guard try await !vault.mustWaitForSale(intent.payment) else {
+      throw ThumblatchError(
+        .busy, "The payment that this gives back has no outcome yet. Repeat the refund when it has one.")
+    }
     let (options, access) = try await tokens.request(account, call) {
       (try await intent.backend.assertionChallenge(access: $0), $0)
     }

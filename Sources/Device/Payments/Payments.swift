@@ -21,7 +21,7 @@ package final class Payments {
   package init(_ access: BackendAccess<OutboxStore>) {
     (vault, runner, accounts) = (access.vault, access.runner, access.accounts)
     settlement = Settlement(access, running: running)
-    history = PaymentHistory(access, running: running)
+    history = PaymentHistory(access, running: running, settlement: settlement)
     steps = PaymentSteps(access, running: running, settlement: settlement)
   }
 

@@ -41,6 +41,7 @@ package final class Settlement {
     for forwarder in forwarding.values { forwarder.stop() }
     forwarding = access.accounts.backends.map(\.settings).filter { $0.dialect == .webauthn && $0.orders }
       .reduce(into: [:]) { $0[$1.name] = Forwarding(to: $1, access) }
+    access.vault.setComparingBackends(Set(forwarding.keys))
   }
 
   /// For when a backend has shown that it can be reached.
@@ -92,6 +93,8 @@ package final class Settlement {
         guard try await isOursToSettle(record.payment.id) else { continue }
         try await access.vault.advance(record.payment.id, to: .settled(outcome))
         access.events.announce(record, outcome)
+        // A queued refund may have waited for this outcome.
+        wakeForwarding()
       } catch {
         failure = error
       }

@@ -15,10 +15,10 @@ public final class Vault {
     /// The anchor for a new vault; nil takes the TPM if it works.
     public var anchor: AnchorKind?
     public var tcti: String
-    /// Whether each PIN attempt replaces the vault key.
+    /// Whether a wrong PIN replaces the vault key.
     public var rekeysOnPIN: Bool = true
     public var auditLimit: Int = 50_000
-    /// After how many newer payments one that has its outcome is forgotten.
+    /// After how many newer payments one that has its outcome is dropped.
     public var paymentLimit: Int = .max
     /// The boot measurements that a TPM anchor is sealed to.
     public var pcrs: [Int] = []
@@ -54,8 +54,13 @@ public final class Vault {
   var savedTallies: UInt64 = 0
   /// At most one, since a TPM has few slots.
   var loadedKey: (row: String, key: any LoadedKey)?
-  /// Whether the vault key was replaced since the vault was opened, which a payment's counter needs.
-  var counterIsFresh: Bool = false
+  /// Whether the vault key was replaced since the vault was opened. Until then the database may be a copy that was
+  /// put back, which neither a payment's counter nor a PIN's may rest on.
+  var keyIsFresh: Bool = false
+  /// The number of the last payment that was considered for dropping.
+  var lastPaymentWeighed: Int64 = .min
+  nonisolated let comparingBackends: Mutex<Set<String>> = Mutex([])
+  private var checkpointAlarm: Alarm?
 
   /// Call it before any thread starts: it changes the environment.
   public nonisolated static func prepareProcess() { TPM.silenceLibraryLog() }
@@ -107,7 +112,9 @@ public final class Vault {
 
   /// Runs `body` with the files closed, and opens whatever it leaves.
   func reopening(_ body: () throws -> Void = {}) throws(ThumblatchError) {
-    (loadedKey, store, counterIsFresh) = (nil, nil, false)
+    // The log must not meet whichever database is opened next.
+    if store?.tables.database.hasMoved == true { try? store?.checkpoint() }
+    (loadedKey, store, keyIsFresh) = (nil, nil, false)
     defer { open() }
     do { try body() } catch { throw ThumblatchError(fromStorage: error) }
   }
@@ -124,13 +131,23 @@ public final class Vault {
   /// Commits what `edit` does to a draft. Nothing changes if it throws.
   @discardableResult
   func commit<Value>(_ edit: (inout Draft, Store) throws -> Value) throws(ThumblatchError) -> Value {
-    defer { if store?.isOutOfStep == true { try? reopening() } }
+    // The commit may fit all the same, and otherwise it reports the lack of room itself.
+    try? makeRoom()
+    return try write(edit)
+  }
+
+  /// A commit that does not first make room.
+  func write<Value>(_ edit: (inout Draft, Store) throws -> Value) throws(ThumblatchError) -> Value {
+    defer {
+      if store?.isOutOfStep == true { try? reopening() }
+      checkpointWhenQuiet()
+    }
     return try withStore { store in
       var draft = Draft(store.catalog)
       let value: Value = try edit(&draft, store)
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
-      let prints: [Secret] = store.prints(of: draft.changedOwners, inRows: dropped)
+      let prints: [Secret] = try store.prints(of: draft.changedOwners, inRows: dropped)
       defer {
         // A commit that fails at the anchor has still changed the database.
         droppedPrints.withLock { $0 += prints }
@@ -139,9 +156,23 @@ public final class Vault {
         }
       }
       try store.commit(draft)
-      if draft.revokes { counterIsFresh = true }
+      if draft.revokes { keyIsFresh = true }
       return value
     }
+  }
+
+  /// Makes vault.db alone the whole database. If that fails, the log still has everything.
+  public func checkpoint() {
+    guard let store, !store.isOutOfStep else { return }
+    do { try store.checkpoint() } catch { Log.warning("vault.db was not brought up to date: \(error)") }
+  }
+
+  /// A checkpoint costs two syncs, so it waits until nobody seems to be at the reader.
+  private func checkpointWhenQuiet() {
+    checkpointAlarm =
+      checkpointAlarm
+      ?? (try? Alarm(on: .vault) { [weak self] in VaultActor.assumeOnLoop { self?.checkpoint() } })
+    checkpointAlarm?.set(store?.tables.file.needsCheckpoint == true ? .now + .seconds(20) : nil)
   }
 
   private func publish(_ catalog: Catalog, changing owners: Set<Owner>) {

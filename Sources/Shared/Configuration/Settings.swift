@@ -78,10 +78,10 @@ public struct VaultSettings: Sendable, Equatable {
   /// The boot measurements that the TPM anchor is sealed to.
   public var pcrs: [Int] = []
   public var rekeyOnPIN: Bool = true
-  /// The writes to the TPM past which `status` warns.
+  /// The writes that the TPM can take. `status` warns when they are spent, or would not last five years.
   public var writeBudget: Int = 100_000
-  /// After how many newer payments one that has its outcome is forgotten. Nil keeps all.
-  public var maxPayments: Int?
+  /// After how many newer payments one that has its outcome is dropped. Nil keeps all.
+  public var maxPayments: Int? = 20_000
   /// How long before an expiry or a rotation watchers are told.
   public var notice: Duration = .seconds(7 * 86_400)
   /// The only key that backups may be encrypted to.

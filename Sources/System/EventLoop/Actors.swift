@@ -60,4 +60,10 @@ public actor ReaderActor {
 public actor VaultActor {
   public static let shared: VaultActor = VaultActor()
   public nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.vault.asUnownedSerialExecutor() }
+
+  /// For callbacks that the loop itself makes.
+  public static func assumeOnLoop<Value>(_ body: @VaultActor () -> Value) -> Value {
+    Loop.vault.checkIsolated()
+    return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
+  }
 }

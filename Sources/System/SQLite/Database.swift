@@ -21,15 +21,33 @@ public final class Database {
   private let handle: OpaquePointer
   private var statements: [String: OpaquePointer] = [:]
 
-  public init(path: String, create: Bool) throws(SQLiteError) {
+  public init(path: String, create: Bool) throws(SQLiteError) { handle = try Self.open(path, create: create) }
+
+  /// A connection that keeps every other one out from its first read on. Its write-ahead log needs no mapped memory,
+  /// where a failing disk would raise a signal, and closing it writes nothing.
+  public init(soleUserOf path: String, create: Bool) throws(SQLiteError) {
+    var opened: OpaquePointer = try Self.open(path, create: create)
+    if sqlite3_db_readonly(opened, "main") == 1 {
+      // A file that cannot be written cannot be locked for writing either.
+      sqlite3_close(opened)
+      opened = try Self.open(path, create: false, fileSystem: "unix-none")
+    }
+    handle = opened
+    try check(sqlite_keep_log_on_close(handle))
+    try execute("PRAGMA locking_mode = EXCLUSIVE")
+  }
+
+  private static func open(_ path: String, create: Bool, fileSystem: String = "unix") throws(SQLiteError)
+    -> OpaquePointer
+  {
     var opened: OpaquePointer?
     let flags: Int32 = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0)
-    let code: Int32 = sqlite3_open_v2(path, &opened, flags, nil)
+    let code: Int32 = sqlite3_open_v2(path, &opened, flags, fileSystem)
     guard code == SQLITE_OK, let opened else {
       sqlite3_close(opened)
       throw SQLiteError(code: code, description: String(cString: sqlite3_errstr(code)))
     }
-    handle = opened
+    return opened
   }
 
   deinit {
@@ -63,9 +81,7 @@ public final class Database {
     for (index, value) in zip(Int32(1)..., values) { try check(bind(value.cell, to: statement, at: index)) }
     var rows: [Row] = []
     while true {
-      let code: Int32 = sqlite3_step(statement)
-      if code == SQLITE_DONE { return rows }
-      try check(code, expecting: SQLITE_ROW)
+      guard try check(sqlite3_step(statement)) == SQLITE_ROW else { return rows }
       rows.append(Row(cells: (0..<sqlite3_column_count(statement)).map { cell(of: statement, at: $0) }))
     }
   }
@@ -119,12 +135,18 @@ public final class Database {
     }
   }
 
-  private func check(_ code: Int32, expecting: Int32 = SQLITE_OK) throws(SQLiteError) {
-    guard code == expecting else {
-      let systemCode: Int32 = code & 0xff == SQLITE_IOERR ? errno : 0
-      throw SQLiteError(
-        code: sqlite3_extended_errcode(handle), description: String(cString: sqlite3_errmsg(handle)),
-        systemCode: systemCode)
+  /// Makes one call to SQLite, and returns its result unless that is an error.
+  @discardableResult
+  private func check(_ call: @autoclosure () -> Int32) throws(SQLiteError) -> Int32 {
+    errno = 0
+    let (code, systemCode): (Int32, Int32) = (call(), errno)
+    guard ![SQLITE_OK, SQLITE_ROW, SQLITE_DONE].contains(code) else { return code }
+    // SQLite reports a read that fails in one of these ways as a corrupt database, though the next read may succeed.
+    guard ![EIO, ENXIO, ERANGE].contains(systemCode) else {
+      throw SQLiteError(code: SQLITE_IOERR, description: "disk I/O error", systemCode: systemCode)
     }
+    throw SQLiteError(
+      code: sqlite3_extended_errcode(handle), description: String(cString: sqlite3_errmsg(handle)),
+      systemCode: code & 0xff == SQLITE_IOERR ? systemCode : 0)
   }
 }

@@ -10,6 +10,7 @@ from support.accounts import ANA, BO, token
 from support.agent import PINS
 from support.peer_oidc import CLIENT, DEVICE, DISCOVERY, REVOKE, TOKEN, USERINFO, form
 from support.sign_ins import APP_REDIRECT, by_device, by_web_view, signed_in, survives_faults
+from support.stock import copy_database
 
 pytest_plugins = ["support.sign_ins"]
 
@@ -48,7 +49,7 @@ def test_what_a_refresh_keeps_and_what_ends_a_login(attach, provider):
     provider.fail(TOKEN, status=400, body=b"")
     assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("sign_in_required", False)
     agent.stop()
-    assert spent not in agent.log and spent.encode() not in agent.database.read_bytes()
+    assert spent not in agent.log and spent.encode() not in copy_database(agent)
 
 
 def test_discovery_is_checked_and_can_be_overridden(attach, provider):

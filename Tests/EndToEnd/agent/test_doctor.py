@@ -7,8 +7,9 @@ import pytest
 
 from support.clock import restart_at
 from support.readers import NoReader
+from support.stock import copy_database
 from support.throwaway_ca import ThrowawayCA
-from support.tpm import both_anchors, tpm_anchor
+from support.tpm import both_anchors, on_a_machine_with, tpm_anchor
 
 pytest_plugins = ["support.accounts"]
 
@@ -29,14 +30,14 @@ def diagnose(agent, *failing, **options):
 def test_a_healthy_device_passes_while_locked_and_is_left_as_it_was(shop, anchor, app_user, admin_user):
     shop.run("lock").ok
     shop.run("audit", "seal").ok
-    before = shop.database.read_bytes(), shop.status()
+    before = copy_database(shop), shop.status()
     checks = diagnose(shop, user=admin_user)
     assert [name for name, check in checks.items() if "milliseconds" in check] == SELF_TEST
     assert ("TPM 2.0" in checks["detect"]["detail"]) == (anchor == "tpm") == ("file_anchor" not in checks)
     for name in [*SELF_TEST, "vault", "reader", "permissions", "disk", "backend main"]:
         assert checks[name]["state"] == "ok"
     assert checks["simulated_reader"]["state"] == "warning"
-    assert (shop.database.read_bytes(), shop.status()) == before
+    assert (copy_database(shop), shop.status()) == before
     assert shop.run("doctor", user=app_user).code == "not_permitted"
     if anchor == "tpm":
         for _ in range(4):
@@ -174,7 +175,8 @@ def test_before_setup_the_tpm_is_asked_and_left_as_it_was(make_agent):
     assert diagnose(agent, "vault")["tpm"]["state"] == "ok" and agent.tpm.handles("persistent") == []
     agent.tpm.kill()
     diagnose(agent, "vault", "tpm")
-    assert "file anchor" in diagnose(agent.restart(vault={"anchor": "auto"}), "vault")["tpm"]["detail"]
+    diagnose(agent.restart(vault={"anchor": "auto"}), "vault", "tpm")
+    assert "file anchor" in diagnose(on_a_machine_with(agent, {}), "vault")["tpm"]["detail"]
     agent.restart(vault={"anchor": "file", "pcrs": 7})
     for checks in (diagnose(agent, "vault"), diagnose(agent.set_up())):
         assert "cannot be sealed" in checks["sealing"]["detail"] and "tpm" not in checks

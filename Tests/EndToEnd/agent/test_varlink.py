@@ -10,6 +10,7 @@ import pytest
 import varlink
 
 from support.agent import PINS
+from support.stock import copy_database
 from support.wire import Wire, message
 
 INTERFACE = "org.thumblatch.agent"
@@ -98,7 +99,7 @@ TOO_LARGE = [
 
 
 def test_a_bad_message_gets_a_clear_error_and_changes_nothing(till):
-    before = till.status("ana"), till.database.read_bytes()
+    before = till.status("ana"), copy_database(till)
     with Wire(till) as wire:
         for code, cases in [("invalid_request", MALFORMED), ("too_large", TOO_LARGE)]:
             for text, cause in cases:
@@ -113,7 +114,7 @@ def test_a_bad_message_gets_a_clear_error_and_changes_nothing(till):
         wire.shutdown(socket.SHUT_WR)
         assert "NUL" in wire.reply()["parameters"]["message"]
         assert wire.reply() is None
-    assert (till.status("ana"), till.database.read_bytes()) == before
+    assert (till.status("ana"), copy_database(till)) == before
 
 
 def test_every_mangled_message_gets_one_reply(till):

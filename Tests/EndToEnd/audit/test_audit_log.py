@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from support import crypto
 from support.accounts import PASSWORD, pay, sign_in, token
 from support.agent import PINS
+from support.stock import copy_database
 
 pytest_plugins = ["support.accounts"]
 
@@ -193,7 +194,7 @@ def test_the_log_is_bounded_and_still_verifies(make_agent):
     def sign(times):
         for _ in range(times):
             agent.ask("Sign", name="k", data=b"").ok
-        return agent.scratch_file(agent.run("audit", "export").data), agent.database.stat().st_size
+        return agent.scratch_file(agent.run("audit", "export").data), len(copy_database(agent))
 
     (first, _), (second, _), (third, size), (last, final_size) = sign(0), sign(150), sign(151), sign(150)
     assert final_size < size * 1.1

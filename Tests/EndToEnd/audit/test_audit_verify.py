@@ -11,6 +11,7 @@ import pytest
 
 from support import crypto
 from support.programs import BIN
+from support.stock import copy_database
 from support.tpm import both_anchors
 
 
@@ -185,7 +186,7 @@ def test_the_seal_holds_only_as_signed_and_for_its_key(auditor):
 def test_a_restored_database_shows_against_an_earlier_seal(auditor):
     agent = auditor.agent
     start = auditor.export()
-    snapshot = agent.database.read_bytes()
+    snapshot = copy_database(agent)
     for _ in range(4):
         agent.run("key", "sign", "k", "--reason", "To be hidden").ok
     seal = [json.loads(agent.run("audit", "seal").data)]

@@ -14,6 +14,7 @@ from support.backend import Backend
 from support.clock import set_calendar
 from support.offline import OFFLINE, RECEIPTS, binary, drain, envelope, outbox, queue, reboot
 from support.relay import Relay
+from support.stock import copy_database
 from support.tpm import both_anchors
 from support.vault_files import sql
 
@@ -43,7 +44,9 @@ def refusal(agent, **values):
 def warnings(agent):
     """What doctor says of payments."""
     call = agent.run("doctor")
-    return {c["name"]: c["detail"] for c in call.result["checks"] if c["name"] in ("payments", "queue")}
+    return {
+        c["name"]: c["detail"] for c in call.result["checks"] if c["name"] in ("payments", "queue", "ids")
+    }
 
 
 def reload(agent, **settings):
@@ -269,11 +272,21 @@ def test_old_payments_make_way_unless_they_are_still_open(stall, relay, own_back
     stall.run("payment", "resolve", "lost-1", "--outcome", "declined", fingers=["ana"]).ok
     assert stall.run("payment", "show", "refused").ok["outcome"] == "declined"
     stall.stop()
-    sql(stall.database, "UPDATE payments SET number = 0 WHERE number = (SELECT max(number) FROM payments)")
+    sql(
+        stall.database, "UPDATE payments SET number = 0 WHERE number = (SELECT max(number) - 1 FROM payments)"
+    )
     stall.start().run("unlock", "ana", fingers="ana").ok
     spend(11)
-    assert list(outbox(stall)) == ["10", "lost-1", "lost-2", *map(str, range(2, 10)), "11"]
+    assert list(outbox(stall)) == ["9", "lost-1", "lost-2", *map(str, range(2, 9)), "10", "11"]
     assert stall.status()["outbox"]["payments"] == 12
+
+    # The id of one that had an outcome is never paid again. That of one that never left is free.
+    for id in ("0", "refused"):
+        assert "only its id" in pay_untouched(stall, id=id, amount="1").error["message"]
+    pay(stall, id="unsent").ok
+    stall.stop()
+    sql(stall.database, "DELETE FROM spent WHERE id = (SELECT min(id) FROM spent)")
+    assert warnings(stall.start())["ids"].endswith("old payments: 1.")
 
 
 def test_a_later_refusal_is_told_until_its_app_has_looked(stall, relay, app_user):
@@ -385,7 +398,7 @@ def test_a_restored_database_cannot_make_the_backend_accept_a_counter_twice(stal
         stall.start()
 
     counters = [spend("1")]
-    old = shutil.copy(stall.database, stall.folder / "old.db")
+    old = stall.scratch_file(copy_database(stall))
     counters.append(spend("2"))
     start_from(old)
     stall.run("unlock", "ana", fingers="ana").ok

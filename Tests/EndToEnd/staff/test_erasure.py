@@ -103,8 +103,7 @@ def test_of_an_erased_operator_only_payments_and_an_id_are_left(make_agent, peer
         **dict.fromkeys(words, set()),
         **{name: {"payment"}, ANA: {"payment"}, "bos-locker": {"owner-bag", "audit"}},
     }
-    journal = (agent.state / "vault.db-journal").read_bytes()
-    assert any(sealed in journal for sealed, about in remains.sealed.items() if about[0] == "audit")
+    assert not any((agent.state / "vault.db-wal").read_bytes())
     assert len(remains.prints()) == 1 and agent.reader.command("LIST").split() == ["bo"]
     assert name not in agent.log
 

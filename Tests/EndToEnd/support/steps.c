@@ -1,5 +1,6 @@
 // Preloaded into the agent by steps.py. Before each call that changes something under $STEP_FOLDER, it sends
-// "call path" to $STEP_SOCKET and waits for one byte: zero to go on, or the errno to fail with.
+// "call path" to $STEP_SOCKET and waits for one byte: zero to go on, or the errno to fail with. With $STEP_READS
+// it does so before each read too.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -42,6 +43,11 @@ static int ask_about(const char *call, int file) {
     return ((type(*) parameters)dlsym(RTLD_NEXT, #name)) arguments;   \
   }
 
+static int ask_about_read(int file) { return getenv("STEP_READS") ? ask_about("read", file) : 0; }
+
+STEP(ssize_t, read, (int f, void *b, size_t n), (f, b, n), ask_about_read(f))
+STEP(ssize_t, pread, (int f, void *b, size_t n, off_t o), (f, b, n, o), ask_about_read(f))
+STEP(ssize_t, pread64, (int f, void *b, size_t n, off64_t o), (f, b, n, o), ask_about_read(f))
 STEP(ssize_t, write, (int f, const void *b, size_t n), (f, b, n), ask_about("write", f))
 STEP(ssize_t, pwrite, (int f, const void *b, size_t n, off_t o), (f, b, n, o), ask_about("write", f))
 STEP(ssize_t, pwrite64, (int f, const void *b, size_t n, off64_t o), (f, b, n, o), ask_about("write", f))

@@ -1,4 +1,4 @@
-"""Halts an agent before each step by which it changes its disk or talks to its TPM."""
+"""Halts an agent before each step by which it changes its disk or talks to its TPM, or also reads."""
 
 import os
 import subprocess
@@ -44,7 +44,7 @@ class Stepper:
     # Losing the response to any other command is no different from losing the command.
     LASTING = {"EvictControl", "NV_DefineSpace", "NV_UndefineSpace", "NV_Write"}
 
-    def __init__(self, agent, library):
+    def __init__(self, agent, library, reads=False):
         self._decide = lambda step: None
         self._server = OneShotServer(agent.folder / "steps", self._disk_step)
         self._tap = Wiretap(agent, self._tpm_step)
@@ -52,7 +52,7 @@ class Stepper:
             "LD_PRELOAD": str(library),
             "STEP_FOLDER": str(agent.state),
             "STEP_SOCKET": str(agent.folder / "steps"),
-        }
+        } | ({"STEP_READS": "1"} if reads else {})
 
     def _disk_step(self, question):
         call, path = os.fsdecode(question).split(" ", 1)
@@ -105,8 +105,8 @@ def make_stepper(step_library, make_agent):
     """Restarts an agent under a stepper."""
     made = []
 
-    def make(agent):
-        made.append((agent, Stepper(agent, step_library)))
+    def make(agent, reads=False):
+        made.append((agent, Stepper(agent, step_library, reads)))
         agent.restart()
         return made[-1][1]
 

@@ -1,11 +1,10 @@
 """A device with items that depend on ana's fingers, and the means to tell how far removing one has got."""
 
-import contextlib
 import json
 import os
-import sqlite3
 
 from support.agent import PINS
+from support.vault_files import whole
 
 # With THUMBLATCH_THOROUGH=1 the vault's tests try many more faults.
 THOROUGH = os.environ.get("THUMBLATCH_THOROUGH") == "1"
@@ -19,7 +18,7 @@ def unlock(agent, name):
 
 
 def enter(agent, name):
-    """By the thumb that `stock` enrolls, which is quicker than a PIN and leaves the vault key as it is."""
+    """By the thumb that `stock` enrolls, which is quicker than a PIN and never replaces the vault key."""
     return agent.run("unlock", name, fingers=[f"{name}-thumb"])
 
 
@@ -93,13 +92,13 @@ def is_revoked(agent):
 
 
 def copy_database(agent):
-    """Under SQLite's lock, since the agent may be logging something."""
-    with contextlib.closing(sqlite3.connect(agent.database, timeout=60)) as connection:
-        return connection.serialize()
+    return whole(agent.database)
 
 
 def put_database(agent, content):
     """As a new file in the old one's place. A running agent meets it at its next commit."""
+    if agent.process is None:
+        (agent.state / "vault.db-wal").unlink(missing_ok=True)
     copy = agent.state / "copy"
     copy.touch(mode=0o600)
     copy.write_bytes(content)

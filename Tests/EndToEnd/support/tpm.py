@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import shutil
 import subprocess
 
 import pytest
@@ -69,3 +70,15 @@ class SoftwareTPM:
     def measure(self, pcr, byte):
         """Extends a register, as firmware does."""
         self.tool("pcrextend", f"{pcr}:sha256={f'{byte:02x}' * 32}")
+
+
+def on_a_machine_with(agent, files):
+    """Gives the agent a /sys that holds only these files, and a TPM device that does not exist."""
+    root = agent.folder / "machine"
+    shutil.rmtree(root, ignore_errors=True)
+    (root / "sys").mkdir(parents=True)
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True)
+        (root / name).write_text(content)
+    agent.environment |= {"LD_PRELOAD": "libumockdev-preload.so.0", "UMOCKDEV_DIR": str(root)}
+    return agent.restart(vault={"tcti": f"device:{agent.folder}/tpmrm0"})

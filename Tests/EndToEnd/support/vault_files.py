@@ -5,6 +5,8 @@ import contextlib
 import hmac
 import json
 import sqlite3
+import tempfile
+from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -12,9 +14,35 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support.tpm_structures import PublicArea, sized
 
 
-def sql(database, statement, *values):
+def whole(database):
+    """The bytes of a database with its write-ahead log moved into it. Its agent may be running."""
+
+    def read():
+        log = Path(f"{database}-wal")
+        return Path(database).read_bytes(), log.read_bytes() if log.exists() else b""
+
+    while (files := read()) != read():
+        pass
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy")
+        copy.write_bytes(files[0])
+        Path(folder, "copy-wal").write_bytes(files[1])
+        _run(copy, "PRAGMA wal_checkpoint(TRUNCATE)", ())
+        return copy.read_bytes()
+
+
+def _run(database, statement, values):
     with contextlib.closing(sqlite3.connect(database)) as connection, connection:
         return connection.execute(statement, values).fetchall()
+
+
+def sql(database, statement, *values):
+    """A running agent locks its database, so a query reads a copy. A change needs it stopped."""
+    if not statement.startswith("SELECT") and statement != "PRAGMA user_version":
+        return _run(database, statement, values)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "copy").write_bytes(whole(database))
+        return _run(Path(folder, "copy"), statement, values)
 
 
 def derive(secret, label):

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.agent import PINS
 from support.images import Image, files_in, put_files
 from support.stock import OPEN, is_revoked, read_lasting, revoke, stock, unlock, uses, vault_error
-from support.tpm import tpm_anchor
+from support.tpm import on_a_machine_with, tpm_anchor
 from support.vault_files import Database, TPMAnchor, derive
 from support.wiretap import Wiretap, name_of
 
@@ -40,12 +40,36 @@ def test_auto_takes_a_working_tpm_and_never_falls_back(make_agent):
     assert agent.status()["anchor"] == "tpm"
 
 
-def test_auto_takes_the_file_anchor_says_why_and_keeps_it(make_agent):
+def test_auto_never_takes_the_file_anchor_for_a_tpm_that_is_late_or_refuses(make_agent):
+    def check_stops(cause):
+        call = set_up(agent)
+        assert call.code == "vault_unavailable" and cause in call.error["message"]
+        assert "anchor = file" in call.error["message"] and agent.status()["state"] == "unprovisioned"
+
     agent = make_agent(anchor="auto")
+    agent.tpm.tool("changeauth", "-c", "o", "an owner's password")
+    check_stops("owner password")
+    agent.tpm.tool("changeauth", "-c", "o", "-p", "an owner's password")
     agent.tpm.kill()
-    result = set_up(agent).ok
-    assert result["anchor"] == "file" and "cannot be reached" in result["note"]
+    check_stops("cannot be reached")
+    for name, content in {
+        "sys/bus/acpi/devices/MSFT0101:00/modalias": "acpi:MSFT0101:",
+        "sys/bus/spi/devices/spi0.1/modalias": "spi:slb9670",
+        "sys/class/tpmrm/tpmrm0/dev": "253:65536",
+    }.items():
+        on_a_machine_with(agent, {name: content})
+        check_stops("cannot be reached")
     agent.tpm.start()
+    assert set_up(agent.restart(vault={"tcti": agent.tpm.tcti})).ok["anchor"] == "tpm"
+
+
+def test_auto_takes_the_file_anchor_where_there_is_no_tpm_and_keeps_it(make_agent):
+    agent = on_a_machine_with(
+        make_agent(anchor="auto"), {"sys/bus/spi/devices/spi0.0/modalias": "spi:spidev"}
+    )
+    result = set_up(agent).ok
+    assert result["anchor"] == "file" and "has no TPM" in result["note"]
+    agent.configure(vault={"tcti": agent.tpm.tcti})
     for setting in ("auto", "tpm"):
         unlock(agent.restart(vault={"anchor": setting}), "tess").ok
         assert agent.status()["anchor"] == "file" and "revives" in agent.status()["vault"]["anchor_lacks"]
@@ -74,13 +98,16 @@ def test_a_tpm_that_goes_away_is_named_and_is_used_again_when_it_is_back(agent):
     stock(agent)
     unlock(agent, "ana").ok
     agent.tpm.kill()
-    for answer in (agent.ask("Sign", name="receipts", data=b"x"), *(unlock(agent, "ana") for _ in range(4))):
+    signature = agent.ask("Sign", name="receipts", data=b"x")
+    # A wrong PIN needs a new vault key. It stays counted, and no PIN is judged until the TPM has the key.
+    assert agent.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
+    for answer in (signature, *(unlock(agent, "ana") for _ in range(4))):
         assert answer.code == "vault_unavailable" and "cannot be reached" in answer.error["message"], answer
     agent.run("lock").ok
     assert agent.status()["vault"]["error"]["code"] == "vault_unavailable"
     assert not agent.ask("Doctor").ok["healthy"]
     agent.tpm.start()
-    assert agent.misses("ana", "pin") == 0
+    assert agent.misses("ana", "pin") == 1
     assert not is_revoked(agent)
     assert "error" not in agent.status()["vault"]
 

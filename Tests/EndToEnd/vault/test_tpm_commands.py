@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from support.accounts import payment
+from support.clock import restart_at
 from support.stock import OPEN, read_lasting, unlock
 from support.tpm import tpm_anchor
 from support.vault_files import TPMAnchor
@@ -70,7 +71,7 @@ def test_one_command_follows_the_match(shop, record):
         assert after_the_touch(shop, recorder, "key", "decrypt", "inbox", stdin=message) == ["ECDH_ZGen"]
 
 
-def test_a_pin_costs_the_new_vault_key_and_leaves_the_key_loaded(till, record):
+def test_a_wrong_pin_costs_a_new_vault_key_and_leaves_the_key_loaded(till, record):
     till.run("key", "create", "receipts", "--proof", "pin").ok
     recorder = record(till)
     unlock(till, "ana").ok
@@ -78,13 +79,35 @@ def test_a_pin_costs_the_new_vault_key_and_leaves_the_key_loaded(till, record):
     call = till.begin("key", "sign", "receipts", "--use-pin")
     prompt = call.wait_for("prompt")["id"]
     recorder.take(once="Load")
+    assert till.ask("AnswerPrompt", id=prompt, name="ana", pin="a wrong guess").code == "wrong_pin"
+    assert [name for name in recorder.take() if name != "NV_ReadPublic"] == ["NV_Write", "NV_Write"]
     till.ask("AnswerPrompt", id=prompt, name="ana", pin="ana-pin-22").ok
     call.finish().ok
-    assert [name for name in recorder.take() if name != "NV_ReadPublic"] == ["NV_Write", "NV_Write", "Sign"]
+    assert recorder.take() == ["Sign"]
+
+
+def test_a_day_of_payments_by_pin_costs_one_vault_key(shop, record):
+    recorder = record(shop)
+    unlock(shop, "ana").ok
+    for number in range(10):
+        shop.run(*payment(id=f"order-{number}", amount="1"), pin="ana-pin-22").ok
+    assert recorder.take().count("NV_Write") == 2
+
+
+def test_status_warns_while_the_rate_would_spend_the_budget_within_five_years(make_agent):
+    """The budget allows one write a day."""
+    agent = make_agent(vault={"write_budget": 1825}).set_up()
+    agent.hire("ana")
+    assert "warning" not in agent.status()["vault"]
+    while agent.status()["vault"]["anchor_writes"] < 28:
+        for role in ("manager", "operator"):
+            agent.ask("SetRole", name="ana", role=role).ok
+    assert "written 2 times a day" in agent.status()["vault"]["warning"]
+    assert "warning" not in restart_at(agent, days=30).status()["vault"]
 
 
 def test_status_counts_the_writes_and_warns_past_the_budget(make_agent, record):
-    agent = make_agent(vault={"write_budget": 1000})
+    agent = make_agent()
     recorder = record(agent)
     agent.set_up().hire("ana")
     agent.ask("PutSecret", name="lasting", data=b"x", **OPEN).ok
@@ -97,7 +120,7 @@ def test_status_counts_the_writes_and_warns_past_the_budget(make_agent, record):
     assert "NV_Write" not in recorder.take() and "warning" not in agent.status()["vault"]
     unlock(agent.restart(vault={"rekey_on_pin": "yes"}), "ana").ok
     assert "10 times" in agent.status()["vault"]["warning"]
-    assert any("rekey_on_pin" in str(c) for c in agent.ask("Doctor").ok["checks"] if c["state"] == "warning")
+    assert any(c["name"] == "wear" for c in agent.ask("Doctor").ok["checks"] if c["state"] == "warning")
 
 
 def test_neither_the_root_secret_nor_the_vault_key_crosses_the_bus_in_clear(make_agent, record):

@@ -61,7 +61,7 @@ def test_a_kill_at_each_step_of_a_commit(agent, stepper):
     start, outcomes = Image.of(agent), []
     for number in itertools.count(1):
         enter(start.boot(agent), "tess").ok
-        earlier = agent.database.read_bytes()
+        earlier = copy_database(agent)
         steps = stepper.at(number, killing(agent))
         answer = revoke(agent)
         stepper.watch()
@@ -72,13 +72,13 @@ def test_a_kill_at_each_step_of_a_commit(agent, stepper):
         assert answer.code == "agent_unreachable"
     answer.ok
     assert sum(step.writes_slot for step in steps) == 2
-    assert {"write vault.db-journal", "sync vault.db-journal", "sync vault.db"} < set(map(repr, steps))
+    assert {"write vault.db-wal", "sync vault.db-wal", "sync vault.db"} < set(map(repr, steps))
     assert outcomes == sorted(outcomes) and not outcomes[0] and outcomes[-1]
 
 
 @both_anchors
 def test_a_power_cut_at_each_step_of_a_commit(agent, stepper):
-    earlier = agent.database.read_bytes()
+    earlier = copy_database(agent)
     with PowerCuts(agent) as cuts:
         stepper.watch(cuts.before)
         revoke(agent).ok
@@ -101,7 +101,7 @@ def test_a_failure_at_each_step_of_a_commit(agent, stepper, lasts):
     stepper.watch()
     for number in distinct_numbers(whole) if lasts else range(1, len(whole) + 1):
         enter(start.boot(agent), "tess").ok
-        earlier = agent.database.read_bytes()
+        earlier = copy_database(agent)
         steps = failing_from(stepper, number) if lasts else stepper.at(number, lambda step: errno.EIO)
         answer = revoke(agent)
         stepper.watch()
@@ -144,7 +144,8 @@ def test_the_repair_never_lets_the_slots_get_ahead_of_the_disk(agent, stepper):
     with PowerCuts(agent) as cuts:
 
         def kill_at_the_last_sync(step):
-            is_last = step.call == "sync" and "sync vault.db" in map(repr, steps[:-1])
+            # The first sync of the log is for its header, if the log was empty.
+            is_last = step.call == "sync" and list(map(repr, steps)).count("write vault.db-wal") > 1
             return killing(agent)(step) if is_last else cuts.before(step)
 
         steps = stepper.watch(kill_at_the_last_sync)

@@ -1,46 +1,16 @@
 """A full disk and a read-only one: a small tmpfs where it can be mounted, and failed calls everywhere."""
 
-import contextlib
 import errno
 import os
-import subprocess
 
 import pytest
 
+from support.disk import RESERVE
 from support.stock import OPEN, enter, is_revoked, read_lasting, stock, unlock
 from support.tpm import both_anchors
 
-pytest_plugins = ["support.steps"]
+pytest_plugins = ["support.disk", "support.steps"]
 pytestmark = both_anchors
-
-RESERVE = 1 << 20
-
-
-class Disk:
-    def __init__(self, path):
-        self.path = path
-
-    def fill(self):
-        with contextlib.suppress(OSError), open(self.path / "filler", "ab", buffering=0) as filler:
-            while filler.write(bytes(1 << 16)):
-                pass
-
-    def empty(self):
-        (self.path / "filler").unlink()
-
-    def remount(self, mode):
-        subprocess.run(["mount", "-o", f"remount,{mode}", self.path], check=True)
-
-
-@pytest.fixture
-def disk(folder):
-    path = folder / "disk"
-    path.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=4m,mode=755", "thumblatch-test", path]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    yield Disk(path)
-    subprocess.run(["umount", "--lazy", path], check=True)
 
 
 @pytest.fixture
@@ -143,14 +113,18 @@ def test_the_reserve_is_drawn_on_wherever_the_lack_of_room_shows(agent, make_ste
     stepper = make_stepper(agent)
     stock(agent)
     reserve = agent.state / "reserve"
-    for place in ("write vault.db", "sync vault.db-journal", "write slot-a"):
+    for place, role in (
+        ("write vault.db", "manager"),
+        ("sync vault.db-wal", "operator"),
+        ("write slot-a", "manager"),
+    ):
         read_lasting(agent).ok
         stepper.watch(
             lambda step, place=place: (
                 cause if repr(step) == place and reserve.stat().st_size == RESERVE else None
             )
         )
-        unlock(agent, "ana").ok
+        agent.ask("SetRole", name="ana", role=role).ok
 
 
 def test_an_unblock_that_cannot_be_stored_lifts_nothing(agent, make_stepper):

@@ -7,6 +7,7 @@ import pytest
 from support.agent import PINS
 from support.stock import (
     OPEN,
+    copy_database,
     enter,
     put_database,
     read_lasting,
@@ -191,7 +192,7 @@ def test_a_row_or_bag_opens_only_in_its_own_place(agent):
 def test_a_replaced_secret_does_not_come_back_with_its_row_or_bag(agent, folder):
     stock(agent)
     old = folder / "old.db"
-    old.write_bytes(agent.database.read_bytes())
+    old.write_bytes(copy_database(agent))
     agent.ask("PutSecret", name="lasting", data=b"replaced", owner="device").ok
     agent.stop()
     ((gone, sealed),) = set(sql(old, "SELECT * FROM rows")) - set(sql(agent.database, "SELECT * FROM rows"))

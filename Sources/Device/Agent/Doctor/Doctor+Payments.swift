@@ -11,6 +11,12 @@ extension Diagnostics {
           "payments", "Damaged in vault.db, so they cannot get an outcome: \(damaged).",
           "Check the disk, and compare the app's records with the backend's."))
     }
+    if let lost = try? await vault.outbox.countLostIDs(), lost > 0 {
+      checks.append(
+        .warning(
+          "ids", "Missing from vault.db, so they could be paid again, are the ids of old payments: \(lost).",
+          "Check the disk, and who can write to it."))
+    }
     let reachable: [String] = settings.backends.filter { deviceClients.registeredClient(of: $0.name) != nil }
       .compactMap { outbox.receiptKey(of: $0.name, at: $0.url)?.receiptKeyName }
     let stranded: Int = outbox.queue.entries.count { !reachable.contains($0.backend) }

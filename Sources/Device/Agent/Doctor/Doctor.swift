@@ -62,7 +62,8 @@ struct Diagnostics {
       return check
     }
     let wear: Check? = catalog.wearWarning(budget: settings.vault.writeBudget).map {
-      .warning("wear", $0, "Set rekey_on_pin = no, or plan to replace the TPM.")
+      .warning(
+        "wear", $0, "Look in the log for what replaces the vault key so often, or plan to replace the TPM.")
     }
     let health: TPMHealth? = try? await vault.maintenance.tpmHealth()
     let lockout: Check? =
@@ -98,10 +99,9 @@ struct Diagnostics {
       }
     } catch {
       let remedy: String = "Check the tcti setting, and that the agent's user may open the TPM."
-      let isNeeded: Bool = anchor == .tpm || !pcrs.isEmpty
       if isBlank {
         checks.append(
-          isNeeded
+          await vault.maintenance.setupNeedsTPM
             ? .failed("tpm", error.message, remedy)
             : .warning("tpm", "\(error.message) Setup would take the file anchor.", remedy))
       }
@@ -215,9 +215,15 @@ struct Diagnostics {
 }
 
 extension Catalog {
-  /// Set once the TPM has been written more often than its budget.
+  /// Set once the TPM has been written more often than its budget, or while it is written too fast.
   func wearWarning(budget: Int) -> String? {
-    guard anchor == .tpm, anchorWrites > budget else { return nil }
+    guard anchor == .tpm else { return nil }
+    guard anchorWrites > budget else {
+      return excessiveWear(budget: budget).map { rate in
+        "The TPM is being written \(rate) times a day. At that rate the write_budget of \(budget) is spent in "
+          + "\((Int64(budget) - anchorWrites) / rate) days."
+      }
+    }
     return "The TPM has been written \(anchorWrites) times, past the write_budget of \(budget)."
   }
 }

@@ -83,7 +83,8 @@ final class TPMAnchor: Anchor {
 
   func erase() throws {
     // A record that cannot be read names no slots, and must not stand in the way of a reset.
-    guard try exists, let record = try? readRecord(), record.slots.count == Slot.allCases.count else {
+    guard try exists, let record = try unlessDamaged(readRecord), record.slots.count == Slot.allCases.count
+    else {
       return try forget()
     }
     do {
@@ -105,7 +106,7 @@ final class TPMAnchor: Anchor {
 
   /// The NV indices that are shaped like slots and are not in this anchor's record. It makes nothing in the TPM.
   func strayIndices() throws -> [UInt32] {
-    let own: [UInt32] = (try? readRecord()).map { Array($0.slots.values) } ?? []
+    let own: [UInt32] = try unlessDamaged(readRecord).map { Array($0.slots.values) } ?? []
     return try (connected?.tpm.slots() ?? TPM.slots(tcti: tcti)).filter { !own.contains($0) }
   }
 

@@ -1,5 +1,6 @@
 import Cryptography
 import Gatekeeper
+import Posix
 import ThumblatchModel
 
 /// Everything in the bags. Other modules can read all of it but the secrets.
@@ -16,6 +17,17 @@ public struct Catalog: Sendable {
   public var outbox: OutboxState { device.outbox }
   public var isRevoked: Bool { device.isRevoked }
   public var owners: [Owner] { [.device] + operators.keys.map(Owner.operator) }
+
+  /// The writes to the anchor a day, if they are too many for `budget` to last its lifetime.
+  public func excessiveWear(budget: Int) -> Int64? {
+    keybag.wear?.excessiveRate(writes: anchorWrites, at: WallClock.unixSeconds, budget: Int64(budget))
+  }
+
+  mutating func noteNewVaultKey() {
+    var wear: AnchorWear = keybag.wear ?? AnchorWear(writes: anchorWrites, at: WallClock.unixSeconds)
+    wear.note(writes: anchorWrites, at: WallClock.unixSeconds)
+    (keybag.wear, keybag.generation) = (wear, keybag.generation + 1)
+  }
 
   public func link(to backend: String) -> BackendLink { device.links[backend] ?? BackendLink() }
 

@@ -22,6 +22,8 @@ public struct OutboxState: Codable, Sendable {
   public private(set) var count: Int = 0
   /// How many have made way for newer ones. Nil for none.
   private var forgotten: Int?
+  /// How many of those have left their id behind. Nil for none.
+  private var spent: Int?
   /// The XOR of a keyed hash of every payment's lookup value, so that none can be dropped or renamed.
   private(set) var roll: Data = Data(count: 32)
   /// The last approval's counter, and the hash of what it signed.
@@ -65,7 +67,10 @@ public struct OutboxState: Codable, Sendable {
     toggleInRoll(lookups)
   }
 
-  mutating func forget(_ lookups: [String]) {
+  var spentCount: Int { spent ?? 0 }
+
+  mutating func forget(_ lookups: [String], keepingIDs kept: Int) {
+    spent = spentCount + kept
     (count, forgotten) = (count - lookups.count, (forgotten ?? 0) + lookups.count)
     toggleInRoll(lookups)
     for lookup in lookups { unsettled[lookup] = nil }

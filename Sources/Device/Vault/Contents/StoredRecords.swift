@@ -10,6 +10,8 @@ import ThumblatchModel
 struct Keybag: Codable, Sendable {
   /// How often the vault key has been replaced. Each time is one write to each slot.
   var generation: UInt32
+  /// Nil until the vault key is first replaced in format 3.
+  var wear: AnchorWear?
   /// The key of each owner's bag. It is new at every write, so an older bag never opens.
   var bagKeys: [String: Secret]
   /// The audit log reached at least this far.

@@ -7,7 +7,7 @@ struct Draft {
   private(set) var catalog: Catalog
   private(set) var changedOwners: Set<Owner> = []
   private(set) var newRows: [String: Bytes] = [:]
-  private(set) var payment: (lookup: String, sealed: Bytes)?
+  private(set) var payment: (lookup: String, sealed: Bytes, user: UInt32)?
   var log: [AuditRecord] = []
   /// Changes rows that are too many to hold here, inside the transaction.
   var rewrite: ((Tables) throws -> Void)?
@@ -71,7 +71,7 @@ struct Draft {
     let lookup: String = device.outbox.lookup(record.payment.id)
     let sealed: Bytes = try Label.payment.seal(
       JSON.encode(record), with: device.outbox.secret, about: [catalog.deviceID, lookup])
-    payment = (lookup, sealed)
+    payment = (lookup, sealed, record.user)
   }
 
   mutating func set(_ counter: Counter, to tally: Tally) {

@@ -12,9 +12,7 @@ struct Reserve {
   /// Takes back whatever was given up. It throws while the disk has no room for that.
   func refill(to size: Int = Self.size) throws(SystemError) {
     guard try held < size else { return }
-    let file = try Descriptor(opening: path, flags: O_WRONLY | O_CREAT | O_NOFOLLOW)
-    let code: Int32 = posix_fallocate(file.number, 0, off_t(size))
-    guard code == 0 else { throw SystemError(code: code, doing: "set space aside in \(path)") }
+    try Descriptor(opening: path, flags: O_WRONLY | O_CREAT | O_NOFOLLOW).grow(to: size)
   }
 
   /// Runs `body` again, with a portion given up, for as long as it lacks room and more than `kept` is left.
@@ -38,7 +36,7 @@ struct Reserve {
     return true
   }
 
-  private var held: Int {
+  var held: Int {
     get throws(SystemError) { Int(try Files.status(of: path)?.st_size ?? 0) }
   }
 }

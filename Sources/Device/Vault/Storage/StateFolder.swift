@@ -70,7 +70,7 @@ final class StateFolder {
     _ = try Store(
       creating: draft, tables: Tables(path: unfinishedPath, create: true), anchor: anchor, reserve: reserve,
       auditLimit: settings.auditLimit)
-    try Files.remove(unfinishedPath + "-journal")
+    try DatabaseFile.companions(of: unfinishedPath).forEach(Files.remove)
     try Files.rename(unfinishedPath, to: databasePath)
     return note
   }
@@ -80,7 +80,7 @@ final class StateFolder {
   func erase() throws -> String? {
     if try Files.status(of: databasePath) != nil { try Files.rename(databasePath, to: unfinishedPath) }
     try fileAnchor.erase()
-    for path in [databasePath + "-journal", unfinishedPath + "-journal", reserve.path] {
+    for path in [databasePath, unfinishedPath].flatMap(DatabaseFile.companions) + [reserve.path] {
       try Files.remove(path)
     }
     var note: String?
@@ -109,22 +109,37 @@ final class StateFolder {
       + "Any copy of that vault's state folder still opens with them."
   }
 
-  /// It needs no key. Nil if even that cannot be read.
-  var paymentCount: Int64? {
-    try? Database(path: databasePath, create: false).run("SELECT count(*) FROM payments").first?.value(
-      0, as: Int64.self)
+  /// It needs no key. Nil if vault.db is missing, or too damaged to say.
+  func countPayments() throws -> Int64? {
+    guard try Files.status(of: databasePath) != nil else { return nil }
+    return try unlessDamaged {
+      try DatabaseFile(path: databasePath, create: false).number("SELECT count(*) FROM payments")
+    }
   }
 
+  /// Whether a new vault would do without a TPM.
+  func takesFileAnchor() throws -> Bool {
+    try settings.anchor == .file || (mayDoWithoutTPM && TPMAnchor.isAbsent(tcti: settings.tcti))
+  }
+
+  /// Whoever asks for PCRs has asked for the TPM.
+  private var mayDoWithoutTPM: Bool { settings.anchor == nil && settings.pcrs.isEmpty }
+
   private func chooseAnchor() throws -> (any Anchor, StoredKey, note: String?) {
-    guard settings.anchor != .file else { return (fileAnchor, try provision(fileAnchor), nil) }
+    if try takesFileAnchor() {
+      let note: String? =
+        settings.anchor == nil ? "This device has no TPM, so its keys are kept in files." : nil
+      return (fileAnchor, try provision(fileAnchor), note)
+    }
     do {
       return (tpmAnchor, try provision(tpmAnchor), nil)
     } catch let error as TPMError {
       try? tpmAnchor.erase()
-      // Whoever asks for PCRs has asked for the TPM.
-      guard settings.anchor == nil, settings.pcrs.isEmpty else { throw error }
-      try tpmAnchor.forget()
-      return (fileAnchor, try provision(fileAnchor), "The TPM is not used: \(error).")
+      guard mayDoWithoutTPM else { throw error }
+      throw ThumblatchError(
+        .vaultUnavailable,
+        "Nothing was set up: this device has a TPM, but \(error). Try again once it works, or set anchor = file "
+          + "to do without it for good.")
     }
   }
 

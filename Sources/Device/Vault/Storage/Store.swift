@@ -8,7 +8,7 @@ import ThumblatchModel
 /// An open vault: the database and the anchor, kept in step by one commit protocol.
 final class Store {
   let anchor: any Anchor
-  private(set) var tables: Tables
+  let tables: Tables
   private let reserve: Reserve
   private let auditLimit: Int
   private(set) var catalog: Catalog
@@ -18,11 +18,18 @@ final class Store {
   /// The slots are not known to hold `key`. Until they do, the link is the only way to the keybag, and no
   /// commit may replace it.
   private var slotsNeedRepair: Bool = true
-  private var lastWriteFailed: Bool = false
   private var sawOtherKeybag: Bool = false
 
   /// The database is no longer what this store last wrote, so the vault must be opened again.
-  var isOutOfStep: Bool { sawOtherKeybag || tables.database.hasMoved }
+  var isOutOfStep: Bool { sawOtherKeybag || tables.file.wasReplaced }
+
+  /// The disk and the database together have hardly more room than the reserve needs.
+  var isShortOfRoom: Bool {
+    get throws {
+      try UInt64(tables.file.freeBytes + reserve.held) + Files.space(at: tables.file.path).free < Reserve.size
+        * 3 / 2
+    }
+  }
 
   /// Opens a vault. It writes nothing.
   init(tables: Tables, header: Tables.Header, anchor: any Anchor, reserve: Reserve, auditLimit: Int) throws {
@@ -48,7 +55,7 @@ final class Store {
   /// Writes a new vault into empty tables.
   init(creating first: Draft, tables: Tables, anchor: any Anchor, reserve: Reserve, auditLimit: Int) throws {
     (self.tables, self.anchor, self.reserve, self.auditLimit) = (tables, anchor, reserve, auditLimit)
-    try tables.database.transaction {
+    try tables.file.transaction {
       try tables.create(vaultID: first.catalog.deviceID, anchor: anchor.kind)
     }
     header = try tables.header()
@@ -69,7 +76,12 @@ final class Store {
   /// When this returns, the draft is on disk and in the anchor. If it throws, the vault is wholly as
   /// before or wholly as the draft has it.
   func commit(_ draft: Draft) throws {
-    try reserve.refill(to: draft.reserveKept)
+    do {
+      try reserve.refill(to: draft.reserveKept)
+    } catch {
+      // Room that deleted rows have left in the database serves as well.
+      guard try reserve.held + tables.file.freeBytes >= draft.reserveKept else { throw error }
+    }
     if slotsNeedRepair { try repairSlots() }
     var next: Catalog = draft.catalog
     var nextHeader: Tables.Header = header
@@ -80,7 +92,7 @@ final class Store {
     if draft.revokes || !bags.isEmpty {
       next.keybag.audit = nextAudit
       if draft.revokes {
-        next.keybag.generation += 1
+        next.noteNewVaultKey()
         nextHeader.link = try Label.link.seal(nextKey.bytes, with: key, about: [header.vaultID])
       }
       nextHeader.keybag = try Label.keybag.seal(
@@ -93,7 +105,9 @@ final class Store {
       for (owner, sealed) in bags { try tables.write(bag: sealed, of: owner) }
       for id in draft.rowsDropped(from: catalog) { try tables.delete(row: id) }
       for (id, sealed) in draft.newRows { try tables.insert(row: sealed, id: id) }
-      if let payment = draft.payment { try tables.write(payment: payment.sealed, lookup: payment.lookup) }
+      if let payment = draft.payment {
+        try tables.write(payment: payment.sealed, lookup: payment.lookup, user: payment.user)
+      }
       try draft.rewrite?(tables)
       try next.append(entries, to: tables)
     }
@@ -102,12 +116,16 @@ final class Store {
 
     if draft.revokes {
       slotsNeedRepair = true
+      // So vault.db alone always opens with the slots, and the log keeps nothing of what was revoked.
+      try checkpoint()
       for slot in Slot.allCases { try writeKey(to: slot) }
       slotsNeedRepair = false
     }
     // At once, before another program takes what this commit did not need.
     try? reserve.refill()
   }
+
+  func checkpoint() throws { try reserve.drawn(for: tables.file.checkpoint) }
 
   /// Whether a slot did not hold the vault key, as when another user of the TPM has removed it.
   func repairLostSlots() throws -> Bool {
@@ -118,8 +136,9 @@ final class Store {
   }
 
   private func repairSlots() throws {
+    guard !isOutOfStep else { throw ThumblatchError.changedUnderneath }
     // What was read may so far be only in the page cache. The slots must not get ahead of the disk.
-    try reserve.drawn { try write { try tables.touch() } }
+    try checkpoint()
     let behind: [(slot: Slot, isLinked: Bool)] = try Slot.allCases.compactMap { slot in
       let held: Secret? = try anchor.read(slot)
       return held == key ? nil : (slot, held.flatMap(header.key(linkedTo:)) != nil)
@@ -133,18 +152,14 @@ final class Store {
 
   private func write(_ body: () throws -> Void) throws {
     guard !isOutOfStep else { throw ThumblatchError.changedUnderneath }
-    // A connection that was made to a read-only disk stays read-only, and one that read damage keeps it.
-    if lastWriteFailed { tables = try Tables(path: tables.path, create: false) }
-    lastWriteFailed = false
     do {
-      try tables.database.transaction {
+      try tables.file.transaction {
         // A commit that reported failure may have reached the disk after all, or the file was swapped.
         sawOtherKeybag = try tables.header().keybag != header.keybag
         guard !sawOtherKeybag else { throw ThumblatchError.changedUnderneath }
         try body()
       }
     } catch let error as SQLiteError {
-      lastWriteFailed = !error.isDiskFull
       sawOtherKeybag =
         ((try? tables.header().keybag) ?? header.keybag) != header.keybag
       throw error

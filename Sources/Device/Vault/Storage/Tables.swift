@@ -1,12 +1,10 @@
-import Glibc
-import Posix
 import SQLite
 import ThumblatchModel
 
 /// The vault's SQL. Apart from the header, it only ever sees sealed bytes.
 struct Tables {
   /// `PRAGMA user_version`. It covers the tables and everything that is sealed in them. Formats 2 and 3 only add
-  /// members that may be absent, so the older ones are read as they are.
+  /// tables, and members that may be absent, so the older ones are read as they are.
   static let format: Int64 = 3
   private static let stamp: StaticString = "PRAGMA user_version = 3"
 
@@ -17,32 +15,21 @@ struct Tables {
     var link: Bytes
   }
 
-  let path: String
-  let database: Database
+  let file: DatabaseFile
+  var database: Database { file.database }
 
   init(path: String, create: Bool) throws {
-    self.path = path
-    database = try Database(path: path, create: create)
-    // Before the first read, which may meet another program's lock too.
-    try database.execute("PRAGMA busy_timeout = 2000")
+    file = try DatabaseFile(path: path, create: create)
     if !create { try checkFormat() }
-    // With a rollback journal vault.db alone is the whole database. Keeping the journal's file means
-    // that counting a miss needs no new blocks on a full disk.
-    try database.execute(
-      """
-      PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL;
-      PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;
-      PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;
-      """)
-    // Setup and crash recovery remove the file, and a full disk may refuse a new one when it is needed.
-    _ = try? Descriptor(opening: path + "-journal", flags: O_WRONLY | O_CREAT | O_NOFOLLOW)
   }
 
-  private func storedFormat() throws -> Int64 { try database.run("PRAGMA user_version").first?.value(0) ?? 0 }
+  func storedFormat() throws -> Int64 { try file.number("PRAGMA user_version") }
 
   /// Belongs in each transaction that seals something, since an older program would drop what it does not know.
   func stampFormat() throws {
-    if try storedFormat() != Self.format { try database.execute(Self.stamp) }
+    guard try storedFormat() != Self.format else { return }
+    try createHistory()
+    try database.execute(Self.stamp)
   }
 
   private func checkFormat() throws {
@@ -81,9 +68,6 @@ struct Tables {
     try database.run("UPDATE vault SET keybag = ?, link = ?", header.keybag, header.link)
   }
 
-  /// A synced write that changes nothing of note.
-  func touch() throws { try database.run("UPDATE vault SET openings = openings + 1") }
-
   func bags() throws -> [String: Bytes] {
     try database.run("SELECT owner, sealed FROM bags").reduce(into: [:]) {
       $0[try $1.value(0)] = try $1.value(1)
@@ -119,10 +103,12 @@ struct Tables {
       .map { try $0.value(0) }
   }
 
-  func write(payment sealed: Bytes, lookup: String) throws {
+  func write(payment sealed: Bytes, lookup: String, user: UInt32) throws {
+    let isNew: Bool = try paymentRow(lookup) == nil
     try database.run(
       "INSERT INTO payments (lookup, sealed) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sealed = ?2", lookup,
       sealed)
+    if isNew { try index(payment: lookup, user: user) }
   }
 
   func write(auditEntry sealed: Bytes, sequence: Int64) throws {

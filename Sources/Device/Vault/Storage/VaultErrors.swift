@@ -3,6 +3,20 @@ import SQLite
 import TPM
 import ThumblatchModel
 
+/// Nil if what `read` found is damaged. A failure of the disk is thrown, because it may pass and says nothing about
+/// what is stored.
+func unlessDamaged<Value>(_ read: () throws -> Value) throws -> Value? {
+  do {
+    return try read()
+  } catch let error where error.isDamage {
+    return nil
+  }
+}
+
+extension Error {
+  var isDamage: Bool { (self as? SQLiteError)?.isDamage ?? !(self is SystemError) }
+}
+
 extension ThumblatchError {
   static let unprovisioned: ThumblatchError = ThumblatchError(
     .unprovisioned, "This device has no vault yet. Create it with thumblatch setup.")

@@ -46,7 +46,7 @@ public final class LoginStore: VaultArea {
     else { throw .wrongGrant }
     if let dpopKey { try vault.check(dpopKey.terms) }
     return try vault.commit { draft, store in
-      let earlier: RefreshToken? = try? store.refreshToken(key)
+      let earlier: RefreshToken? = try unlessDamaged { try store.refreshToken(key) }
       draft.dropLogin(key)
       if draft[key.sibling(.challengeKey)]?.account != account { draft.drop(key.sibling(.challengeKey)) }
       let version: Item.Version = try draft.addVersion(of: key, value: refreshToken)
@@ -97,7 +97,7 @@ public final class LoginStore: VaultArea {
     return try vault.commit { draft, store in
       draft.dropLogin(key)
       draft.note(.logout, under: terms)
-      return try? store.refreshToken(key)
+      return try unlessDamaged { try store.refreshToken(key) }
     }
   }
 

@@ -88,6 +88,8 @@ extension MaintenanceStore {
     do { return try vault.folder.straySlots() } catch { throw ThumblatchError(fromStorage: error) }
   }
 
+  public var setupNeedsTPM: Bool { (try? vault.folder.takesFileAnchor()) != true }
+
   /// Nil with the file anchor.
   public func tpmHealth() throws(ThumblatchError) -> TPMHealth? {
     try vault.withStore { store in

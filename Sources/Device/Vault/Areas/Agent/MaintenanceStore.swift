@@ -38,7 +38,7 @@ public final class MaintenanceStore: VaultArea {
     var note: String?
     try vault.reopening {
       note = try vault.folder.create { draft in
-        if let reset = try? Files.read(resetNotePath, limit: 1024) {
+        if let reset = try Files.read(resetNotePath, limit: 1024) {
           draft.log.append(
             AuditRecord(.reset) { $0.detail = String(decoding: reset, as: UTF8.self).trimmed.printable })
         }
@@ -77,7 +77,7 @@ public final class MaintenanceStore: VaultArea {
       try vault.withStore { store in
         note +=
           "; device \(catalog.deviceID) ended at entry \(store.audit.head.sequence), \(store.audit.head.hash)"
-        try savePayments(of: store, into: &outcome)
+        try savePayments(of: store, discardingDamaged: discardingPayments, into: &outcome)
       }
     case .failure(let error) where error.code == .unprovisioned:
       // An earlier reset may have been cut short.
@@ -85,12 +85,7 @@ public final class MaintenanceStore: VaultArea {
       outcome.noteStraySlots(in: vault.folder)
       return outcome
     case .failure(let error):
-      if !discardingPayments, let count = vault.folder.paymentCount, count > 0 {
-        throw ThumblatchError(
-          .notPermitted,
-          "Nothing was erased: the vault holds payments (\(count)), and while it does not open, those with no outcome "
-            + "cannot be saved. Mend it, or reset with --discard-payments. \(error.message)")
-      }
+      if !discardingPayments { try checkHasNoPayments(despite: error) }
       outcome.notes.append("The vault did not open (\(error.code.rawValue)), so no payments could be saved.")
     }
     Log.warning("resetting the vault \(note)")
@@ -122,12 +117,32 @@ public final class MaintenanceStore: VaultArea {
     return terms
   }
 
-  private func savePayments(of store: Store, into outcome: inout ResetOutcome) throws {
+  /// For a vault that does not open.
+  private func checkHasNoPayments(despite cause: ThumblatchError) throws(ThumblatchError) {
+    let count: Int64
+    do { count = try vault.folder.countPayments() ?? 0 } catch { throw ThumblatchError(fromStorage: error) }
+    guard count == 0 else {
+      throw ThumblatchError(
+        .notPermitted,
+        "Nothing was erased: the vault holds payments (\(count)), and while it does not open, those with no outcome "
+          + "cannot be saved. Mend it, or reset with --discard-payments. \(cause.message)")
+    }
+  }
+
+  private func savePayments(of store: Store, discardingDamaged: Bool, into outcome: inout ResetOutcome) throws
+  {
     let lookups: [String] =
       store.catalog.outbox.queue.entries.map(\.payment)
       + store.catalog.outbox.unsettled.filter { $0.value != .queued }.keys.sorted()
-    let entries: [OutboxEntry] = lookups.compactMap(store.intactEntry)
+    let entries: [OutboxEntry] = try lookups.compactMap(store.intactEntry)
     if entries.count < lookups.count {
+      guard discardingDamaged else {
+        throw ThumblatchError(
+          .notPermitted,
+          "Nothing was erased: payments that have no outcome are damaged (\(lookups.count - entries.count)) and "
+            + "cannot be saved. Compare the app's records with the backend's, and reset with --discard-payments."
+        )
+      }
       outcome.notes.append("\(lookups.count - entries.count) payments were damaged and could not be saved.")
     }
     guard !entries.isEmpty else { return }

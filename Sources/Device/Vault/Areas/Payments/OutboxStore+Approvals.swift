@@ -39,7 +39,7 @@ extension OutboxStore {
       else { throw key.notRegistered }
       credential.signCount += 1
       // With a new vault key, no copy of the database from before this start can repeat a counter.
-      draft.revokes = !vault.counterIsFresh
+      draft.revokes = !vault.keyIsFresh
       var record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: site.url, by: proof.method, under: terms, in: store)
       let manager: (who: Payer.Manager, key: any LoadedKey)? =
@@ -77,7 +77,7 @@ extension OutboxStore {
         draft.device.outbox.offline.heads[backend] = signed.receipt.hash
       }
       try draft.put(record)
-      try draft.forgetPayments(past: vault.settings.paymentLimit, in: store)
+      try vault.dropOldPayments(from: &draft, in: store)
       return record
     }
   }
@@ -85,7 +85,7 @@ extension OutboxStore {
   /// Call it when a payment's prompt opens. It does the slow work, so that the payment need not after the touch.
   public func prepare(_ key: ItemKey) {
     // If replacing the vault key fails, the payment tries again and reports it.
-    if !vault.counterIsFresh { try? vault.commit { draft, _ in draft.revokes = true } }
+    if !vault.keyIsFresh { try? vault.commit { draft, _ in draft.revokes = true } }
     vault.preload(key)
   }
 }

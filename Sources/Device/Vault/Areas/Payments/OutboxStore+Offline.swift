@@ -20,7 +20,7 @@ extension OutboxStore {
 
   /// Nil if it is damaged.
   public func record(of entry: OfflineQueue.Entry) throws(ThumblatchError) -> PaymentRecord? {
-    try vault.withStore { $0.intactEntry(entry.payment)?.record }
+    try vault.withStore { try $0.intactEntry(entry.payment)?.record }
   }
 
   /// Takes a backend's word on a queued payment: its outcome, or nil if it has not decided.
@@ -48,7 +48,7 @@ extension OutboxStore {
 
   /// The queued payments that were declined and whose app has not learned so, oldest first.
   public func unheardRefusals() throws(ThumblatchError) -> [OutboxEntry] {
-    try vault.withStore { $0.catalog.outbox.queue.unheard.compactMap($0.intactEntry) }
+    try vault.withStore { try $0.catalog.outbox.queue.unheard.compactMap($0.intactEntry) }
   }
 
   public func noteAppLearned(of id: String) throws(ThumblatchError) {

@@ -1,4 +1,5 @@
 import Audit
+import BackendWire
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
@@ -13,6 +14,7 @@ public struct OutboxEntry: Sendable {
 
 /// Signs payments, and keeps each with how far it has got.
 public final class OutboxStore: VaultArea {
+  /// Nil for an id that is free. It throws for that of a payment which has been dropped.
   public func payment(_ id: String) throws(ThumblatchError) -> OutboxEntry? {
     try vault.withStore { try $0.payment(id) }
   }
@@ -25,7 +27,7 @@ public final class OutboxStore: VaultArea {
       let record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: url, by: .serverPIN, under: terms, in: store)
       try draft.put(record)
-      try draft.forgetPayments(past: vault.settings.paymentLimit, in: store)
+      try vault.dropOldPayments(from: &draft, in: store)
       return record
     }
   }
@@ -65,7 +67,7 @@ public final class OutboxStore: VaultArea {
   /// The payments that may or may not have gone through, oldest first, without those that are damaged.
   public func unknownPayments() throws(ThumblatchError) -> [PaymentRecord] {
     try vault.withStore { store in
-      store.catalog.outbox.lookups(in: [.unknown]).compactMap { store.intactEntry($0)?.record }
+      try store.catalog.outbox.lookups(in: [.unknown]).compactMap { try store.intactEntry($0)?.record }
         .sorted { $0.payer.time < $1.payer.time }
     }
   }
@@ -73,23 +75,21 @@ public final class OutboxStore: VaultArea {
   /// How many of the payments that wait for an outcome cannot be read.
   public func countDamagedPayments() throws(ThumblatchError) -> Int {
     try vault.withStore { store in
-      store.catalog.outbox.lookups(in: [.unknown, .queued]).count { store.intactEntry($0) == nil }
+      try store.catalog.outbox.lookups(in: [.unknown, .queued]).count { try store.intactEntry($0) == nil }
     }
   }
 
-  /// Some of the payments that were entered before number `end`, newest first, with nil for a damaged one.
-  /// They are few, so that a proof does not wait long behind them. `states` is empty for all, or has open ones.
-  public func payments(before end: Int64, only states: [PaymentState]) throws(ThumblatchError) -> [(
-    number: Int64, entry: OutboxEntry?
-  )] {
-    try vault.withStore { store in
-      let size: Int = 50
-      let rows: [Tables.PaymentRow] =
-        states.isEmpty
-        ? try store.tables.payments(before: end, limit: size)
-        : try store.catalog.outbox.lookups(in: states).compactMap(store.tables.paymentRow)
-          .filter { $0.number < end }.sorted { $0.number > $1.number }
-      return rows.prefix(size).map { ($0.number, store.intactEntry($0.lookup)) }
+  /// Whether this is a refund of a sale that the backend may not have yet. The backend would decline it for good.
+  public func mustWaitForSale(_ refund: Payment) throws(ThumblatchError) -> Bool {
+    guard refund.action == .refund, let sale = refund.fields[Envelope.refundedField] else { return false }
+    return try vault.withStore { store in
+      let outbox: OutboxState = store.catalog.outbox
+      let suspects: [String] = outbox.queue.possibleSales(of: outbox.lookup(refund.id))
+      return try outbox.lookups(in: [.unknown, .queued]).contains { lookup in
+        // A damaged record cannot say whether it is the sale.
+        guard let record = try store.intactEntry(lookup)?.record else { return suspects.contains(lookup) }
+        return record.idempotencyKey == sale
+      }
     }
   }
 }
@@ -97,13 +97,20 @@ public final class OutboxStore: VaultArea {
 extension Store {
   func payment(_ id: String) throws -> OutboxEntry? {
     let lookup: String = catalog.outbox.lookup(id)
-    return try tables.payment(lookup).map { try entry($0, lookup: lookup) }
+    if let sealed = try tables.payment(lookup) { return try entry(sealed, lookup: lookup) }
+    guard try !tables.isSpent(lookup) else {
+      throw ThumblatchError(
+        .alreadyExists,
+        "The payment \(id.quoted) got its outcome long ago, and this device has kept only its id. Look it up at "
+          + "the backend.")
+    }
+    return nil
   }
 
   func entry(_ lookup: String) throws -> OutboxEntry { try entry(tables.payment(lookup), lookup: lookup) }
 
   /// For going through many, where one that is damaged must not hide the others.
-  func intactEntry(_ lookup: String) -> OutboxEntry? { try? entry(lookup) }
+  func intactEntry(_ lookup: String) throws -> OutboxEntry? { try unlessDamaged { try entry(lookup) } }
 
   private func entry(_ sealed: Bytes?, lookup: String) throws -> OutboxEntry {
     let record: PaymentRecord = try JSON.decode(
@@ -145,23 +152,6 @@ extension Draft {
     return PaymentRecord(
       payment: payment, backend: key.name, user: terms.caller.user, idempotencyKey: randomBytes(16).hex,
       approvals: [], payer: payer)
-  }
-
-  /// Drops a few of the payments that have not changed while `limit` new ones were entered. One that waits for
-  /// an outcome, or whose refusal its app has not seen, stays.
-  mutating func forgetPayments(past limit: Int, in store: Store) throws {
-    let outbox: OutboxState = catalog.outbox
-    guard outbox.count > limit else { return }
-    let kept = Set(outbox.lookups(in: [.unknown, .queued]) + outbox.queue.unheard + [payment?.lookup ?? ""])
-    var old: [String] = []
-    for row in try store.tables.oldestPayments(limit: kept.count + 32)
-    where old.count < min(8, outbox.count - limit) && !kept.contains(row.lookup) {
-      // Anyone with the disk can reorder the rows, so only the sealed record can say that it is old.
-      guard let record = store.intactEntry(row.lookup)?.record else { continue }
-      if outbox.entered - (record.enteredAtChange ?? 0) >= limit { old.append(row.lookup) }
-    }
-    device.outbox.forget(old)
-    rewrite = { [old] tables in try old.forEach(tables.delete(payment:)) }
   }
 
   mutating func settle(

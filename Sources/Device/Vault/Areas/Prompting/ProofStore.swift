@@ -1,6 +1,7 @@
 import Audit
 import Cryptography
 import Gatekeeper
+import Posix
 import Synchronization
 import ThumblatchModel
 
@@ -25,11 +26,24 @@ public final class ProofStore: VaultArea {
 
   /// The tallies already count this attempt as a miss. They are committed before the PIN is looked at,
   /// so that cutting the power never gives a free guess.
+  ///
+  /// The anchor wears out, so a right PIN does not replace the vault key. A wrong one does, and so does the first
+  /// attempt after a start. Then no copy of the disk that was made while the device was off can undo a guess.
   public func check(_ pin: Secret, of id: OperatorID, counting tallies: Tallies) throws(ThumblatchError)
     -> Bool
   {
-    try save(tallies, revoking: vault.settings.rekeysOnPIN)
-    return try vault.withStore { try $0.catalog.storedOperator(id).pin.matches(pin: pin) }
+    let rekeysFirst: Bool = vault.settings.rekeysOnPIN && !vault.keyIsFresh
+    try save(tallies, revoking: rekeysFirst)
+    if try vault.withStore({ try $0.catalog.storedOperator(id).pin.matches(pin: pin) }) { return true }
+    guard vault.settings.rekeysOnPIN, !rekeysFirst else { return false }
+    // A failure must not be reported, since the gate would take the miss back. The next attempt then rekeys first.
+    vault.keyIsFresh = false
+    do {
+      try vault.commit { draft, _ in draft.revokes = true }
+    } catch {
+      Log.error("the vault key was not replaced after a wrong PIN: \(error)")
+    }
+    return false
   }
 
   /// Logs what happened outside the vault. What happens inside is logged in the commit that does it.

@@ -1,4 +1,3 @@
-import SQLite
 import ThumblatchModel
 
 extension Template {
@@ -26,7 +25,7 @@ extension Store {
   func read(_ template: Template, of id: OperatorID) throws -> Result<EnrolledFinger, ThumblatchError> {
     do {
       return .success(try finger(template, of: id))
-    } catch let error where (error as? SQLiteError)?.isDamage != false {
+    } catch let error where error.isDamage {
       return .failure(ThumblatchError(fromStorage: error))
     }
   }

@@ -62,10 +62,12 @@ public final class TemplateStore: VaultArea {
 
 extension Store {
   /// A damaged template is left out, so that it does not stand in the way of its own removal.
-  func prints(of owners: Set<Owner>, inRows rows: Set<String>) -> [Secret] {
-    owners.flatMap { owner -> [Secret] in
+  func prints(of owners: Set<Owner>, inRows rows: Set<String>) throws -> [Secret] {
+    try owners.flatMap { owner -> [Secret] in
       guard case .operator(let id) = owner, let bag = catalog.operators[id] else { return [] }
-      return bag.templates.filter { rows.contains($0.id) }.flatMap { (try? finger($0, of: id).prints) ?? [] }
+      return try bag.templates.filter { rows.contains($0.id) }.flatMap { template in
+        try unlessDamaged { try finger(template, of: id).prints } ?? []
+      }
     }
   }
 
