@@ -65,6 +65,17 @@ class Connection:
         return event if name else sys.exit(f"{method} asked for no touch.")
 
 
+def flood(method: str, parameters: dict[str, str], path: Path) -> None:
+    """Repeats one call on 16 connections, without end."""
+    clients: list[Connection] = [Connection(path) for _ in range(16)]
+    while True:
+        for client in clients:
+            client.send(method, False, **parameters)
+        for client in clients:
+            with suppress(CallFailed):
+                client.receive()
+
+
 class Agent:
     """It starts unlocked by its technician. A touch is a name on a match-on-chip reader, and else a frame."""
 
@@ -101,9 +112,9 @@ class Agent:
         self.client.call("Setup", name=TECHNICIAN, new_pin=PIN)
         self.unlock_by_pin()
 
-    def start(self) -> None:
+    def start(self, **variables: str) -> None:
         driver: str = "virtual_image" if self.takes_images else "virtual_device_storage"
-        variables: dict[str, str] = {
+        variables |= {
             "FP_DRIVERS_WHITELIST": driver,
             f"FP_{driver.upper()}": self.reader,
             "DBUS_SYSTEM_BUS_ADDRESS": self.bus,

@@ -26,6 +26,7 @@ from .libfprint import Libfprint
 from .print_sets import PrintSets
 from .processes import RELEASE, proportional_memory, wakeups
 from .race import Race
+from .slow_disk import SlowDisk
 
 PEOPLE: list[str] = [TECHNICIAN, *(f"operator {number}" for number in range(1, 1100))]
 IDLE_SECONDS: int = 20
@@ -267,6 +268,13 @@ class Bench:
                 f"{measure}, 1,000 operators", f"{name} 1000", "10 operators", f"{name} 10", 1.5
             )
 
+    def on_a_slow_disk(self) -> Iterator[Figure]:
+        agent, frame = self.agent("slow", 1, self.backend + "orders = yes\n"), self.fingers[0].enrolling[0]
+        self.clear_misses(agent, 0)
+        sign_in(agent, frame)
+        yield from SlowDisk(agent, frame, self.folder).figures(self.rounds)
+        agent.stop()
+
 
 def main() -> None:
     parts = {
@@ -274,6 +282,7 @@ def main() -> None:
         "gallery": Bench.searches,
         "rest": Bench.at_rest,
         "operators": Bench.with_many_operators,
+        "disk": Bench.on_a_slow_disk,
     }
     data: Path = Path(os.environ.get("THUMBLATCH_TEST_DATA", RELEASE.parents[2] / "shared"))
     parser = argparse.ArgumentParser(
