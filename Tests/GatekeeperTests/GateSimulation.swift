@@ -96,7 +96,7 @@ struct GateSimulation: Simulation {
       let span: Duration = .seconds(chance.pick([1, 1, 5, 5, 20, 40, 400]))
       now = now + span
       if chance.pick([true] + Array(repeating: false, count: 9)) { now.asleep += span }
-      try send(chance.pick([.tick, .activity, .background, .foreground]))
+      try send(chance.pick([.tick, .activity, .interrupted(.max, .background, by: app), .foreground]))
     case 90..<93:
       try send(.withdraw(chance.pick(waiting.keys.sorted() + [0]), ThumblatchError(.cancelled, "Gone.")))
     case 93: try send(.lock)
@@ -198,7 +198,8 @@ struct GateSimulation: Simulation {
     case .unlocked:
       lift([.device])
       lastGrant?.isVoid = true
-    case .reply(let call, _): try check(offers.removeValue(forKey: call) != nil, "one reply a PIN")
+    case .reply(let call, _) where call != .max:
+      try check(offers.removeValue(forKey: call) != nil, "one reply a PIN")
     case .opened(let view):
       try check(prompt == nil, "one prompt at a time")
       (prompt, shown) = (view.id, [])

@@ -18,19 +18,20 @@ import ThumblatchModel
 
   @Test func backgroundRunsFromItsFirstReportUntilForeground() {
     let till = Till(unlockedBy: ana) { $0.times.background = .seconds(60) }
-    for event in [Gate.Event.background, .foreground, .background] {
+    let toBackground = Gate.Event.interrupted(0, .background, by: app)
+    for event in [toBackground, .foreground, toBackground] {
       till.send(event)
       till.pass(59)
     }
-    till.send(.background)
+    till.send(toBackground)
     till.send(.activity)
     #expect(till.gate.sessionOperator == ana)
     till.pass(1)
     #expect(till.effects.last == .locked(.background))
 
     let strict = Till(unlockedBy: ana) { $0.times.background = .zero }
-    strict.send(.background)
-    #expect(strict.effects.last == .locked(.background))
+    strict.send(toBackground)
+    #expect(strict.effects.contains(.locked(.background, by: app)))
   }
 
   @Test func nothingProlongsTheLongestSessionAndItsEndCancelsThePrompt() {

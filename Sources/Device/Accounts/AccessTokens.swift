@@ -59,6 +59,14 @@ package final class AccessTokens {
     (try? account.item(.login, in: vault.catalog())) != nil
   }
 
+  /// The token that an app wants replaced. The refresh is a write that the app chose, so its budget pays.
+  func giveUp(of account: BackendAccount, _ call: Call) async throws(ThumblatchError) -> Secret? {
+    guard let held = self[account.login] else { return nil }
+    try runner.budgets.spend(.logEntries, of: call.caller)
+    await runner.routine.passThrough(call)
+    return held.value
+  }
+
   /// A valid token that is not `refused`, and the terms on which it may be used.
   package func token(for account: BackendAccount, replacing refused: Secret? = nil, _ call: Call) async throws
     -> (

@@ -29,6 +29,8 @@ struct Logins {
     if account.settings.dialect != .oidc, request.redirectUri != nil || request.expectAccount != nil {
       throw account.lacks("sign-in through a browser")
     }
+    // Before the backend is asked, since it would issue tokens that cannot be stored.
+    try runner.budgets.require([.logEntries, .tpmWrites], of: call.caller)
     var result: Account = try await accounts.signingIn(to: account) {
       switch account.backend {
       case .challenge(let backend): try await challenge.login(request, account, with: backend, call)
@@ -65,7 +67,7 @@ struct Logins {
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
     let account: BackendAccount = try accounts.account(request.backend, call)
-    let unwanted: Secret? = request.refresh == true ? tokens[account.login]?.value : nil
+    let unwanted: Secret? = request.refresh == true ? try await tokens.giveUp(of: account, call) : nil
     let (token, terms) = try await tokens.token(for: account, replacing: unwanted, call)
     try await vault.logToken(under: terms)
     try runner.confirm(terms)

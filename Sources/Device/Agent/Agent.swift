@@ -52,6 +52,7 @@ public final class Agent {
     runner = try GateRunner(
       settings: Gate.Settings(loaded), vault: vault.proofs, scanner: scanner, events: events,
       integrity: integrity)
+    runner.budgets.scale(toLogSize: loaded.auditEntries, tpmLifetime: loaded.vault.writeBudget)
     accounts = Accounts(
       vault: vault.logins, signer: vault.deviceSigner, runner: runner, events: events, settings: settings)
     items = try Items(vault: vault.items, runner: runner, events: events, settings: settings)
@@ -126,6 +127,7 @@ public final class Agent {
       remote.push.backendsChanged()
     }
     settings.current = next
+    runner.budgets.scale(toLogSize: next.auditEntries, tpmLifetime: next.vault.writeBudget)
     runner.log([AuditRecord(.reloaded)])
     runner.send(.settingsChanged(Gate.Settings(next)))
     changes.notify()
@@ -148,6 +150,7 @@ public final class Agent {
     if let ownSocket { try? Files.remove(ownSocket) }
     await accounts.tokens.finishRefreshes()
     await runner.writes.finish()
+    try? await vault.audit.logRepeats()
     await scanner.stop()
     await vault.checkpoint()
   }

@@ -26,6 +26,7 @@ struct AuditLog {
   }
 
   func readAudit(_ request: ReadAudit, _ call: Call) async throws -> AuditPage {
+    await runner.routine.enter(call)
     let (entries, reached) = try await vault.auditEntries(
       runner.authorize(.inspect, for: call), after: request.after, upTo: request.last ?? .max)
     return AuditPage(entries: try entries.map { try JSON.text($0) }, reached: reached)

@@ -41,7 +41,7 @@ struct StatusReports {
     }
     let stored: StoredOperator? = gate.sessionOperator.flatMap { catalog?.operators[$0] }
     let named: OperatorID? = try request.name.map { try vault.catalog().id(named: $0) }
-    return StatusReport(
+    var report = StatusReport(
       version: thumblatchVersion, state: lockState(gate), operator: stored?.name.description,
       role: stored?.role,
       anchor: catalog?.anchor.rawValue, vault: vaultInfo, integrity: integrity.weaknesses,
@@ -54,6 +54,9 @@ struct StatusReports {
       enrollment: try named.map {
         OperatorInfo($0, try vault.catalog().storedOperator($0), gate: gate, scanner: scanner)
       }, fleet: remote.joining.fleetInfo)
+    let excesses: [BudgetExcess] = runner.budgets.excesses
+    report.overBudget = excesses.isEmpty ? nil : excesses
+    return report
   }
 
   func watch(_ request: Watch, _ call: Call) async throws -> Done {

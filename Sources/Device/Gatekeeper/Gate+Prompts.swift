@@ -107,7 +107,8 @@ extension Gate {
     if isUnlock { lockout.clear(.device) }
     if isUnlock, !keepsSession, let first = proofs.first {
       sessionEpoch += 1
-      session = Session(operator: first.operator, at: now)
+      let openers = Set(([open.request] + standing).map(\.caller))
+      session = Session(operator: first.operator, openers: openers, at: now)
     }
     session?.noteActivity(at: now)
     if !keepsSession, let own = open.provers.first(where: { $0.id == sessionOperator }) {
@@ -122,19 +123,21 @@ extension Gate {
   }
 
   private func checkTurn(of request: Request) throws(ThumblatchError) {
-    guard let open = prompt, !open.isStandby, request.rank <= open.request.rank else { return }
+    guard let open = prompt, !open.isStandby, request.rank <= open.request.rank, !givesWay(open, to: request)
+    else { return }
     throw ThumblatchError.promptIsOpen
   }
 
   mutating func open(_ fresh: Prompt, at now: Instant) {
-    interruptPrompt(
-      ThumblatchError(.cancelled, "An administrator's request took this one's place.", action: .retry))
+    let other: String = fresh.request.caller.isAdministrator ? "An administrator's" : "Another app's"
+    interruptPrompt(ThumblatchError(.cancelled, "\(other) request took this one's place.", action: .retry))
     prompt = fresh
     effects.append(.opened(view(of: fresh, at: now)))
   }
 
   private mutating func close(_ error: ThumblatchError?) {
     guard let id = prompt?.id else { return }
+    notePromptEnded(wasAnswered: error == nil)
     leaveReader()
     if isStandingBy { standby.requests = [] }
     prompt = nil

@@ -43,6 +43,9 @@ public struct Gate {
   var pinAttempts: [CallID: PINAttempt] = [:]
   var tickets: [Ticket: Terms] = [:]
   var recentUses: [ItemKey: [Instant]] = [:]
+  var lockRuns: [Caller: LockRun] = [:]
+  /// How many of each Unix user's prompts in a row have ended without a proof.
+  var unansweredPrompts: [UInt32: Int] = [:]
   var lastScan: ScanID = 0
   /// Misses are announced once they are on disk.
   var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
@@ -96,7 +99,7 @@ public struct Gate {
     case .activity:
       session?.noteActivity(at: now)
       standby.pulses.notePresence(at: now)
-    case .background: session?.enterBackground(at: now)
+    case .interrupted(let call, let kind, let caller): interrupt(call, kind, by: caller, at: now)
     case .foreground:
       session?.enterForeground(at: now)
       standby.pulses.notePresence(at: now)
@@ -134,8 +137,11 @@ public struct Gate {
 
   /// When the next `.tick` is due.
   public var nextDeadline: Instant? {
-    [session?.nextLock(settings.times)?.at, prompt?.deadline, lockout.nextDeadline, standby.deadline]
-      .compactMap { $0 }.min()
+    [
+      session?.nextLock(settings.times)?.at, prompt?.deadline, lockout.nextDeadline, standby.deadline,
+      nextWaitingLock,
+    ]
+    .compactMap { $0 }.min()
   }
 
   public func standing(of counter: Counter, at now: Instant) -> (
@@ -152,14 +158,15 @@ public struct Gate {
       endPrompt(fault ?? ThumblatchError(.timedOut, "Nobody answered in time. Try again."))
     }
     if let reason = session?.expiry(settings.times, at: now) { lock(reason) }
+    endLockRuns(at: now)
   }
 
-  mutating func lock(_ reason: LockReason) {
-    interruptPrompt(ThumblatchError(.cancelled, "The device was locked.", action: .unlock))
+  mutating func lock(_ reason: LockReason, by caller: Caller? = nil) {
+    interruptPrompt(.endedByLock)
     sessionEpoch += 1
     guard session != nil else { return }
     session = nil
-    effects.append(.locked(reason))
+    effects.append(.locked(reason, by: caller))
   }
 
   mutating func save(revoking: Bool) {

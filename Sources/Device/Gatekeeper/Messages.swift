@@ -166,7 +166,11 @@ extension Gate {
     case changeCommitted(Terms)
     /// Its uses no longer count against an item of the same name.
     case itemDeleted(ItemKey)
-    case lock, activity, background, foreground
+    /// An app's call. Answered by exactly one `Effect.reply`.
+    case interrupted(CallID, Interruption, by: Caller)
+    /// The agent's own lock, or logind's.
+    case lock
+    case activity, foreground
     /// The device is about to sleep, for nobody knows how long.
     case willSleep
     /// Time passed.
@@ -204,6 +208,8 @@ extension Gate {
     case proved(Terms)
     case ended(prompt: String, ThumblatchError?)
     case unlocked(Proof)
-    case locked(LockReason)
+    case locked(LockReason, by: Caller? = nil)
+    /// A caller who is stuck in a loop asked to lock once more.
+    case lockLooped(Caller)
   }
 }

@@ -8,6 +8,8 @@ struct Session {
   private static let sleepResolution: Duration = .milliseconds(100)
 
   let `operator`: OperatorID
+  /// Who asked for the unlock. In standby that can be several.
+  let openers: Set<Caller>
   private let started: Instant
   private var lastSeen: Instant
   private var lastActivity: Instant
@@ -16,8 +18,8 @@ struct Session {
   private var lastMethod: ProofMethod = .none
   private var proofs: [Factor: Instant] = [:]
 
-  init(operator id: OperatorID, at now: Instant) {
-    self.operator = id
+  init(operator id: OperatorID, openers: Set<Caller>, at now: Instant) {
+    (self.operator, self.openers) = (id, openers)
     (started, lastSeen, lastActivity, lastAuthority) = (now, now, now, now)
   }
 

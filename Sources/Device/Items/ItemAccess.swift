@@ -73,8 +73,21 @@ struct ItemAccess {
   {
     if item.policy.proof != .none { _ = try runner.current.requireSession() }
     try item.checkUsable()
-    if key.kind == .key { ServiceActor.spawn { [vault] in await vault.prepare(key) } }
-    return try await runner.authorize(.use(key, item.policy, use), purpose: purpose, for: call)
+    var preparation: Task<Void, Never>?
+    var watched: Call = call
+    watched.emit = { [vault] event in
+      if event.kind == .prompt, key.kind == .key, preparation == nil {
+        preparation = ServiceActor.spawn { await vault.prepare(key) }
+      }
+      call.emit(event)
+    }
+    do {
+      return try await runner.authorize(.use(key, item.policy, use), purpose: purpose, for: watched)
+    } catch {
+      // Otherwise an app that opens prompts and leaves them could pile up work for the TPM.
+      await preparation?.value
+      throw error
+    }
   }
 
   /// The last step of every release: a lock or a change of fingers during the work wins.

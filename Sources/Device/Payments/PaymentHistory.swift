@@ -35,6 +35,7 @@ package final class PaymentHistory {
       throw ThumblatchError(.invalidRequest, "The limit must be from 1 to 1000.")
     }
     _ = try runner.current.requireSession()
+    await runner.routine.enter(call)
     var list = PaymentList(payments: [], next: request.before ?? .max)
     let states: [PaymentState] =
       (request.unknown == true ? [.unknown] : []) + (request.queued == true ? [.queued] : [])

@@ -125,6 +125,7 @@ struct PaymentSteps {
   /// Also returns a new access token, so that a 401 from the backend can only mean a wrong PIN.
   func enterUnsigned(_ intent: PaymentIntent, _ call: Call) async throws -> (PaymentRecord, Secret) {
     let account: BackendAccount = intent.account
+    try runner.budgets.spend(.pins, of: call.caller)
     let access: Secret = try await tokens.token(for: account, replacing: tokens[account.login]?.value, call).0
       .value
     let grant: Grant = try await runner.authorize(

@@ -46,7 +46,7 @@ final class RunningPayment {
       if event.kind == .prompt { prompt.resolve(event) }
       for call in calls.values { call.emit(event) }
     }
-    task = ServiceActor.spawn { [self, shared] in
+    task = ServiceActor.spawn(isUrgent: true) { [self, shared] in
       let outcome: Outcome
       do { outcome = .success(try await work(shared)) } catch { outcome = .failure(error) }
       prompt.resolve(nil)

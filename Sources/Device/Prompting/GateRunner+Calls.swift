@@ -12,6 +12,7 @@ extension GateRunner {
     -> Grant
   {
     let pin: Secret? = try call.options.pin.map(Secret.init(pin:))
+    try budgets.require(deed.resources, of: call.caller)
     if current.storageFailure != nil {
       save(gate.tallies, revoking: false)
       await writes.finish()
@@ -33,7 +34,14 @@ extension GateRunner {
       throw pinError.flatMap { $0.code == .notFound ? nil : $0 } ?? error
     }
     let grant: Grant = try gate.redeem(ticket)
-    if grant.terms.proofs.contains(where: \.isFresh) { try await confirmLogged(grant.terms) }
+    if grant.terms.isAttended {
+      routine.holdBack(for: call)
+      try await confirmLogged(grant.terms)
+    } else if grant.terms.isRoutine {
+      await routine.enter(call)
+      // The calls that were ahead of it may have used up the rest.
+      try budgets.require(deed.resources, of: call.caller)
+    }
     return grant
   }
 
@@ -67,7 +75,12 @@ extension GateRunner {
       return ThumblatchError(.nameRequired, "A PIN needs the name of its owner. Give a name.")
     }
     let attempt: Task<ThumblatchError?, Never> = pinChecks.add { [self] in
-      await reply { call in
+      do throws(ThumblatchError) {
+        try budgets.require(Budgets.resources(forPINFrom: caller), of: caller)
+      } catch {
+        return error
+      }
+      return await reply { call in
         pins[call] = pin
         return .pinOffered(call, prompt: prompt, id, by: caller)
       }
@@ -76,7 +89,14 @@ extension GateRunner {
   }
 
   package func cancel(prompt: String, by caller: Caller) async throws(ThumblatchError) {
+    if !caller.isAdministrator, let asker = current.asker(ofPrompt: prompt), asker.user != caller.user {
+      try budgets.spend(.cancels, of: caller)
+    }
     if let error = await reply(to: { .cancel($0, prompt: prompt, by: caller) }) { throw error }
+  }
+
+  func interrupt(_ kind: Interruption, by caller: Caller) async throws(ThumblatchError) {
+    if let error = await reply(to: { .interrupted($0, kind, by: caller) }) { throw error }
   }
 
   /// Throws if the device locked, or the prover's fingers or role changed, since the grant. Call it after the

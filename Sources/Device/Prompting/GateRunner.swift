@@ -15,6 +15,8 @@ package final class GateRunner {
   let scanner: Scanner
   let events: EventHub
   package let meter: Meter = Meter()
+  package let budgets: BudgetKeeper
+  package let routine: RoutineQueue
   package internal(set) var gate: Gate
   var answers: [CallID: Promise<Result<Ticket, ThumblatchError>>] = [:]
   var replies: [CallID: Promise<ThumblatchError?>] = [:]
@@ -43,6 +45,8 @@ package final class GateRunner {
     self.integrity = integrity
     (self.vault, self.scanner, self.events) = (vault, scanner, events)
     gate = Gate(settings: settings)
+    (budgets, routine) = (BudgetKeeper(vault: vault), try RoutineQueue())
+    budgets.log = { [weak self] in self?.log([$0]) }
     alarm = try Alarm { [weak self] in self?.send(.tick) }
     wakeWatch = try WakeWatch { [weak self] in self?.send(.tick) }
     scanner.onChange = { [weak self] in self?.send(.tick) }
@@ -68,6 +72,7 @@ package final class GateRunner {
       let epoch: UInt64 = gate.sessionEpoch
       let effects: [Gate.Effect] = gate.handle(event, at: .now)
       meter.note(event, effects)
+      budgets.note(event, effects)
       if gate.sessionEpoch != epoch {
         vault.setSessionEpoch(gate.sessionEpoch)
         onSessionEnd()
@@ -133,8 +138,9 @@ package final class GateRunner {
     case .unlocked(let proof):
       events.tellWatchers(
         Event(.unlocked) { ($0.operator, $0.method) = (name(of: proof.operator), proof.method) })
-    case .locked(let reason):
-      log([AuditRecord(.lock) { $0.detail = reason.rawValue }])
+    case .lockLooped(let caller): budgets.noteLockLoop(of: caller)
+    case .locked(let reason, let caller):
+      log([AuditRecord(.lock) { ($0.detail, $0.user) = (reason.rawValue, caller?.user) }])
       events.tellWatchers(Event(.locked) { $0.reason = reason.rawValue })
     }
   }

@@ -50,9 +50,17 @@ package struct Sessions {
     return Done()
   }
 
-  package func lock(_ request: Lock, _ call: Call) -> Done { tell(.lock) }
+  package func lock(_ request: Lock, _ call: Call) async throws -> Done {
+    try await runner.interrupt(.lock, by: call.caller)
+    return Done()
+  }
+
+  func background(_ request: Background, _ call: Call) async throws -> Done {
+    try await runner.interrupt(.background, by: call.caller)
+    return Done()
+  }
+
   package func activity(_ request: Activity, _ call: Call) -> Done { tell(.activity) }
-  func background(_ request: Background, _ call: Call) -> Done { tell(.background) }
   func foreground(_ request: Foreground, _ call: Call) -> Done { tell(.foreground) }
 
   private func tell(_ event: Gate.Event) -> Done {

@@ -17,7 +17,7 @@ public final class Vault {
     public var tcti: String
     /// Whether a wrong PIN replaces the vault key.
     public var rekeysOnPIN: Bool = true
-    public var auditLimit: Int = 50_000
+    public var auditLimit: Int = Budgets.usualLogSize
     /// After how many newer payments one that has its outcome is dropped.
     public var paymentLimit: Int = .max
     /// The boot measurements that a TPM anchor is sealed to.
@@ -49,6 +49,8 @@ public final class Vault {
   private let published: Mutex<Snapshot> = Mutex(Snapshot())
   private let droppedPrints: Mutex<[Secret]> = Mutex([])
   nonisolated let sessionEpoch: Atomic<UInt64> = Atomic(0)
+  nonisolated let budgets: Mutex<Budgets> = Mutex(Budgets())
+  var repeatedUses: Repeats<RepeatedUse> = Repeats()
 
   /// The revision of the gate's tallies that is on disk.
   var savedTallies: UInt64 = 0
@@ -97,6 +99,8 @@ public final class Vault {
     var outcome: Result<Catalog, ThumblatchError>
     do {
       store = try folder.open()
+      repeatedUses = Repeats()
+      if let store { restoreBudgets(from: store.catalog) }
       outcome = store.map { .success($0.catalog) } ?? .failure(.unprovisioned)
     } catch {
       outcome = .failure(ThumblatchError(fromStorage: error))
@@ -155,7 +159,7 @@ public final class Vault {
           publish(store.catalog, changing: draft.changedOwners)
         }
       }
-      try store.commit(draft)
+      try commitAndCharge(&draft, to: store)
       if draft.revokes { keyIsFresh = true }
       return value
     }

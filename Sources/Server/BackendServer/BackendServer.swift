@@ -23,7 +23,7 @@ public final class BackendServer {
     )
     .all()
     sender = PushSender(database: database, hub: hub, destinations: destinations, token: settings.push.token)
-    sweeper = ExpirySweeper(database: database)
+    sweeper = ExpirySweeper(database: database, auditRetention: settings.auditRetention)
     // Each worker may be hashing a password, which takes 19 MiB.
     var options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     // Each idle stream slows the requests of its network thread.

@@ -16,6 +16,7 @@ public struct ServerSettings: Sendable {
   /// Whether only devices that joined with a code may register, pay and confirm.
   public var isJoinedOnly: Bool = false
   public var managers: ManagerRule = ManagerRule()
+  public var auditRetention: AuditRetention = .usual
 
   public init(
     listen: String, rpID: String, origin: String?, accessTokenLifetime: Duration, signedForm: SignedForm,

@@ -54,6 +54,9 @@ let program: Program<Action> = Program(
         .value(
           "client-address-header", "NAME",
           "Where the reverse proxy puts the client's address, such as X-Forwarded-For."),
+        .value(
+          "keep-audit", "TIME",
+          "How long it keeps devices' audit logs. The default is \(AuditRetention.usual.time.spelled)."),
         .flag("joined-only", "Let only devices that joined with a code register, pay and confirm."),
       ] + .managerRule, action: serve),
     Command(

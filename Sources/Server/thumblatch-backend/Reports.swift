@@ -39,8 +39,9 @@ func showAudit(_ values: Values, _ output: Output) throws {
     let cells: [String?] = [
       entry["sequence"], entry["time"], entry["event"], named(entry["operator"]), named(entry["subject"]),
     ]
+    let about: [String?] = ["method", "item", "purpose", "detail"].map { entry[$0] } + [entry.repeatsNote]
     return cells.map { $0 ?? "-" }
-      + [["method", "item", "purpose", "detail"].compactMap { entry[$0] }.joined(separator: "; ")]
+      + [about.compactMap { $0 }.joined(separator: "; ")]
   }
   let lines: [String] =
     [

@@ -23,6 +23,7 @@ func serve(_ values: Values, _ output: Output) throws {
     rateLimit: RateLimit(perMinute: values["rate-limit"], header: values["client-address-header"]))
   settings.isJoinedOnly = values.has("joined-only")
   settings.managers = try values.managerRule()
+  settings.auditRetention = try values["keep-audit"].map(AuditRetention.init(parsing:)) ?? .usual
 
   let signals = StopSignals()
   let server = try BackendServer(

@@ -7,7 +7,7 @@ public struct AuditCSV: Sendable {
   public init(withNames: Bool) {
     columns = [
       "sequence", "time", "event", "operator", "operator_name", "method", "subject", "subject_name", "user",
-      "item", "purpose", "detail", "previous", "hash",
+      "item", "purpose", "detail", "previous", "hash", "repeats",
     ].filter { withNames || !$0.hasSuffix("_name") }
   }
 

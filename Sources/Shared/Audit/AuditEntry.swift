@@ -43,6 +43,7 @@ public struct AuditEntry: Codable, Sendable, Equatable {
     members = texts.compactMapValues { $0.map(Value.text) }
     members["sequence"] = .number(previous.sequence + 1)
     members["user"] = record.user.map { .number(Int64($0)) }
+    members["repeats"] = record.repeats.map { .number(Int64($0)) }
     members["hash"] = .text(computedHash)
   }
 
@@ -51,6 +52,9 @@ public struct AuditEntry: Codable, Sendable, Equatable {
 
   /// A member as text.
   public subscript(name: String) -> String? { members[name]?.description }
+
+  /// For a listing: how many times it stands for, if repeats were folded into it.
+  public var repeatsNote: String? { self["repeats"].map { "repeats: \($0)" } }
 
   /// Its number and the hash that it claims. Nil if either is missing.
   public var head: AuditHead? {

@@ -1,7 +1,7 @@
 import ThumblatchModel
 
 /// Something that happened. People appear only as opaque ids, and there is no place for a secret.
-public struct AuditRecord: Sendable, Equatable {
+public struct AuditRecord: Sendable, Hashable {
   public enum Event: String, Keyword {
     case started, reloaded, setup, recover, reset, reseal
     case proof, recognised, miss, lockout, lock
@@ -20,6 +20,7 @@ public struct AuditRecord: Sendable, Equatable {
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe
     case login, logout, token, registered, approval, settled, order
+    case rateLimited = "rate_limited"
   }
 
   public var event: Event
@@ -34,6 +35,8 @@ public struct AuditRecord: Sendable, Equatable {
   /// Why, as it was shown in the prompt.
   public var purpose: String?
   public var detail: String?
+  /// For how many times it stands, where repeats were folded into it.
+  public var repeats: Int?
 
   public init(_ event: Event, _ fill: (inout AuditRecord) -> Void = { _ in }) {
     self.event = event

@@ -10,7 +10,7 @@ public struct Settings: Sendable, Equatable {
   /// The weaknesses that make guarded calls fail.
   public var refusedWeaknesses: Set<Weakness> = []
   /// How many entries the audit log keeps.
-  public var auditEntries: Int = 50_000
+  public var auditEntries: Int = 500_000
   /// How long a template may go unused. Nil keeps it for ever.
   public var retention: Duration? = .seconds(1095 * 86_400)
   /// In the order of their sections.

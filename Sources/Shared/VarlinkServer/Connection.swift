@@ -9,12 +9,13 @@ import ThumblatchModel
 final class Connection {
   typealias Answer = @ServiceActor (Bytes, _ send: @escaping @ServiceActor (Bytes) -> Void) async -> Void
 
-  /// A watcher that has stopped reading is dropped once this much waits for it.
+  /// A watcher that has stopped reading is dropped once this much waits for it, or twice as much for its Unix user.
   private static let backlogLimit: Int = 4 * Limits.messageBytes
 
   private var socket: Descriptor?
   private let messageLimit: Int
   private let answer: Answer
+  private let backlogOfUser: @ServiceActor () -> Int
   private let onClose: @ServiceActor (Connection) -> Void
   private var watch: (condition: DescriptorWatch.Condition, source: DescriptorWatch)?
   private var input: MessageBuffer = MessageBuffer()
@@ -27,11 +28,16 @@ final class Connection {
 
   init(
     _ socket: Descriptor, messageLimit: Int, answer: @escaping Answer,
+    backlogOfUser: @escaping @ServiceActor () -> Int,
     onClose: @escaping @ServiceActor (Connection) -> Void
   ) {
     (self.socket, self.messageLimit, self.answer, self.onClose) = (socket, messageLimit, answer, onClose)
+    self.backlogOfUser = backlogOfUser
     proceed()
   }
+
+  /// How many bytes wait for the client to read them.
+  var backlog: Int { output.count }
 
   private func ready(_ condition: DescriptorWatch.Condition) {
     if condition.contains(.readable) { read() }
@@ -95,7 +101,9 @@ final class Connection {
 
   private func send(_ message: Bytes) {
     guard socket != nil else { return }
-    guard output.count < Self.backlogLimit else { return close() }
+    guard output.isEmpty || (backlog < Self.backlogLimit && backlogOfUser() < 2 * Self.backlogLimit) else {
+      return close()
+    }
     output += message + [0]
     flush()
   }

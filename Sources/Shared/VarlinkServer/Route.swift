@@ -11,6 +11,8 @@ public struct VarlinkCall<Caller: Sendable>: Sendable {
   /// Whether the client asked for `more`. Without that, `emit` does nothing.
   public let wantsEvents: Bool
   public var emit: @ServiceActor (Event) -> Void
+  /// Nil unless a client made the call.
+  public fileprivate(set) var end: CallEnd?
 
   public init(
     caller: Caller, options: PromptOptions, wantsEvents: Bool, emit: @escaping @ServiceActor (Event) -> Void
@@ -36,7 +38,9 @@ public struct Route<Caller: Sendable>: Sendable {
       known.withLock { $0 = members }
       let parameters: Merged<Request, PromptOptions> = try Request.decode(message, given: names, of: members)
       var call: VarlinkCall<Caller> = call
-      call.options = parameters.second
+      let end = CallEnd()
+      defer { end.finish() }
+      (call.options, call.end) = (parameters.second, end)
       return try JSON.encode(ReplyMessage(try await handler(parameters.first, call)), keys: .snakeCase)
     }
   }

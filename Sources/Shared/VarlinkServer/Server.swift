@@ -55,6 +55,8 @@ public final class Server<Caller: Sendable> {
     let connection = Connection(socket, messageLimit: limit) { [router, turnstile] message, send in
       await turnstile.pass()
       await router.answer(message, from: caller, send: send)
+    } backlogOfUser: { [weak self] in
+      self?.connections[peer.user]?.values.reduce(0) { $0 + $1.backlog } ?? 0
     } onClose: { [weak self] closed in
       self?.connections[peer.user]?[ObjectIdentifier(closed)] = nil
     }

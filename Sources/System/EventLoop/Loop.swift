@@ -17,6 +17,7 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
   // A GMainContext may be used from any thread.
   private let context: OpaquePointer
   private let urgentJobs: Mutex<[UnownedJob]> = Mutex([])
+  private let madeProgress: Atomic<Bool> = Atomic(false)
 
   private init(name: String, context: OpaquePointer) {
     (self.name, self.context) = (name, context)
@@ -56,6 +57,12 @@ public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
     attach(source, callback: callback, holding: body)
     g_source_unref(source)
   }
+
+  /// For a job that may take minutes, so that the loop is not taken to hang while it gets on.
+  public func noteProgress() { madeProgress.store(true, ordering: .relaxed) }
+
+  /// Whether a long job has got on since this was last asked.
+  public func takeProgress() -> Bool { madeProgress.exchange(false, ordering: .relaxed) }
 
   public func checkIsolated() {
     precondition(g_main_context_is_owner(context) != 0, "called off its loop")

@@ -39,6 +39,17 @@ public enum Users {
     return lookUp(&entry) { getpwnam_r(name, $0, $1, $2, $3) } ? entry.pw_uid : nil
   }
 
+  /// Nil for a user without an account.
+  public static func name(ofUser id: UInt32) -> String? {
+    var (entry, name): (passwd, String?) = (passwd(), nil)
+    _ = lookUp(&entry) { entry, buffer, size, found in
+      let code: Int32 = getpwuid_r(id, entry, buffer, size, found)
+      if let text = found.pointee?.pointee.pw_name { name = String(cString: text) }
+      return code
+    }
+    return name
+  }
+
   /// The id of a group given by name or by number.
   public static func id(ofGroup name: String) -> UInt32? {
     if let number = UInt32(name) { return number }

@@ -27,6 +27,7 @@ public final class Watchdog {
 
   private func askLoops() {
     alarm?.set(Instant.now + interval)
+    for loop in Loop.all where loop.takeProgress() && unanswered.contains(loop.name) { answered(loop.name) }
     guard unanswered.isEmpty else {
       if !hasWarned { Log.warning("a loop does not answer: \(unanswered.sorted().joined(separator: ", "))") }
       hasWarned = true

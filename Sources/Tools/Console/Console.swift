@@ -64,6 +64,7 @@ public struct Console {
       let unsettled: Int = status.outbox.outcomeUnknown
       let warnings: [String?] = [
         status.vault.error?.message, status.vault.warning, status.reader.trouble, status.fleet?.problem,
+        status.overBudget?.first?.message,
       ]
       try session.offer(
         "Main menu",

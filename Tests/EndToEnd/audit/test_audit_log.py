@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 import json
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -193,7 +194,7 @@ def test_the_log_is_bounded_and_still_verifies(make_agent):
 
     def sign(times):
         for _ in range(times):
-            agent.ask("Sign", name="k", data=b"").ok
+            agent.ask("Sign", name="k", data=os.urandom(8)).ok
         return agent.scratch_file(agent.run("audit", "export").data), len(copy_database(agent))
 
     (first, _), (second, _), (third, size), (last, final_size) = sign(0), sign(150), sign(151), sign(150)

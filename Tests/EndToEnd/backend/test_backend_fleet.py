@@ -166,6 +166,33 @@ def test_the_roster_and_its_leavers(server):
     assert len(shown(server, "roster", "list").splitlines()) == 5
 
 
+def test_audit_logs_are_kept_for_a_year_or_as_long_as_was_set(server):
+    till, silent = Member(server).join(), Member(server).join()
+    entries = chained([{"event": "lock"}] * 3)
+
+    def kept_after(days, *flags):
+        """As if that many more days had passed, in each of which the till sent 3 MB."""
+        sql(
+            server,
+            f"UPDATE audit_hours SET hour = hour - {days * 24}, received = received - {days * 86_400_000}",
+        )
+        sql(server, f"UPDATE audit_logs SET position = position + {days * 3_000_000}")
+        server.restart(*flags)
+        return [server.command("device", "audit", each.id)["entries"] for each in (till, silent)]
+
+    for each in (till, silent):
+        each.hand_in(entries[:1]).data
+    assert kept_after(365) == [entries[:1], entries[:1]]
+    till.hand_in(entries[1:2]).data
+    assert kept_after(0) == [entries[:2], entries[:1]]
+    assert kept_after(2, "--keep-audit", "400d") == [entries[:2], entries[:1]]
+    assert kept_after(0, "--keep-audit", "366d") == [entries[1:2], []]
+    assert kept_after(0, "--keep-audit", "1d") == [[], []]
+    till.hand_in(entries[2:]).data
+    log = server.command("device", "audit", till.id)
+    assert (log["entries"], log["breaks"]) == (entries[2:], [])
+
+
 def test_health_and_audit_logs(server):
     till, person = Member(server).join(), server.command("roster", "add", "Ana")
     assert till.report(reader="failed", queued=3, technicians=0).data == {"sequence": 0, "hash": ""}
@@ -223,8 +250,8 @@ def test_health_and_audit_logs(server):
     assert (log()[0], sorted(log()[1])) == (entries + fork + later, sorted(breaks))
     assert "audit log broken" in shown(server, "device", "health", till.id)
 
-    # As if 16 MiB had come since.
-    sql(server, f"UPDATE audit_logs SET position = position + {16 << 20}")
+    # As if a device that has gone wrong had sent 3 GiB since.
+    sql(server, f"UPDATE audit_logs SET position = position + {3 << 30}")
     newest = chained([{"event": "lock"}], after=later[-1])
     till.hand_in(newest).data
     assert (log()[0], len(log()[1])) == (newest, len(breaks))

@@ -80,6 +80,7 @@ def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
         (f"{serve} example.org --push-base ntfy.example.org", 2, "http or https URL"),
         (f"{serve} example.org --push-token-file pw", 2, "exactly one push base"),
         (f"{serve} example.org --keepalive 5m", 2, "1s to 90s"),
+        (f"{serve} example.org --keep-audit 1h", 2, "at least 1d"),
         (f"{serve} example.org --max-streams many", 2, "whole number"),
         (f"{serve} example.org --rate-limit 5", 2, "or 0 for none"),
         (f"{serve} example.org --client-address-header X:", 2, "header's name"),

@@ -18,6 +18,7 @@ from support.clock import restart_at, shifted
 from support.faketime import Clock
 from support.offline import queue
 from support.relay import Relay
+from support.stock import put_lasting, read_lasting
 from support.tpm import both_anchors
 from support.vault_files import sql as vault_sql
 
@@ -345,9 +346,9 @@ def test_a_roster_must_be_the_fleets_and_the_newest(device, server, relay):
 
 def test_reports(device, server, relay):
     device.set_up().hire("ana")
-    device.run("secret", "put", "open", "--owner", "device", "--proof", "none", stdin="x").ok
+    put_lasting(device)
     for _ in range(150):
-        device.ask("GetSecret", name="open").ok
+        read_lasting(device).ok
     relay.fail(AUDIT, status=502, after=True)
     join(device, join_code(server)).ok
     device.run("unlock", "ana", fingers=["stranger", "ana"]).ok
@@ -378,7 +379,7 @@ def test_reports(device, server, relay):
     assert len(relay.requests_to(HEALTH)) <= before + 1
     start, before = time.monotonic(), len(relay.requests_to(HEALTH))
     for _ in range(50):
-        device.ask("GetSecret", name="open").ok
+        read_lasting(device).ok
     uploaded(device, server)
     assert 1 <= len(relay.requests_to(HEALTH)) - before <= time.monotonic() - start + 1
 
@@ -389,14 +390,14 @@ def test_reports(device, server, relay):
     _, lost = uploaded(device, server)
     device.stop()
     shutil.copy(device.folder / "earlier.db", device.database)
-    device.restart(reader={"allow_virtual": "no"}).ask("GetSecret", name="open").ok
+    read_lasting(device.restart(reader={"allow_virtual": "no"})).ok
     copy, own = uploaded(device, server)
     fork = next(entry for entry in own if entry not in lost)
     assert copy["entries"] == lost + own[own.index(fork) :]
     assert health(server)["health"]["reader"] == "absent"
     server.stop()
     for _ in range(3):
-        device.ask("GetSecret", name="open").ok
+        read_lasting(device).ok
     device.stop()
     vault_sql(device.database, "DELETE FROM audit WHERE sequence = ?", len(own) + 2)
     server.restart()

@@ -22,13 +22,19 @@ def enter(agent, name):
     return agent.run("unlock", name, fingers=[f"{name}-thumb"])
 
 
+def put_lasting(agent):
+    """For `read_lasting`. The key is exportable, and so signs without the TPM."""
+    agent.ask("PutSecret", name="lasting", data=b"lasting", **OPEN).ok
+    agent.ask("CreateKey", name="lasting", exportable=True, **OPEN).ok
+
+
 def stock(agent):
     """It ends in tess's session."""
     unlock(agent, "tess").ok
     for name in ("tess", "ana"):
         agent.enroll(name, "left-thumb", f"{name}-thumb").ok
     enter(agent, "ana").ok
-    agent.ask("PutSecret", name="lasting", data=b"lasting", **OPEN).ok
+    put_lasting(agent)
     agent.ask("PutSecret", name="shared", data=b"shared", bind="current-set", **OPEN).ok
     agent.ask("PutSecret", name="token", data=b"token", **HERS).ok
     agent.ask("CreateKey", name="receipts", **HERS).ok
@@ -48,8 +54,12 @@ def revoke(agent):
 
 
 def read_lasting(agent):
-    """It needs no proof, and is a commit, since it is logged."""
-    return agent.ask("GetSecret", name="lasting", owner="device")
+    """It needs no proof. A repeated read is only counted, so a new signature makes it a commit."""
+    answer = agent.ask("GetSecret", name="lasting", owner="device")
+    if answer.succeeded:
+        signed = agent.ask("Sign", name="lasting", owner="device", data=os.urandom(8))
+        return answer if signed.succeeded else signed
+    return answer
 
 
 def logged_events(agent):

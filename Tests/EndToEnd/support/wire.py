@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 
 
 def message(method, more=None, oneway=None, **parameters):
@@ -10,9 +11,15 @@ def message(method, more=None, oneway=None, **parameters):
 
 
 class Wire(socket.socket):
-    def __init__(self, agent):
+    def __init__(self, agent, user=None):
+        """`user` is a Unix user's id followed by those of their groups. The agent sees whoever connected."""
         super().__init__(socket.AF_UNIX)
-        self.connect(str(agent.socket))
+        path = str(agent.socket)
+        if user is None:
+            self.connect(path)
+        else:
+            identity = {"user": user[0], "group": user[0], "extra_groups": user[1:]}
+            subprocess.run(["true"], preexec_fn=lambda: self.connect(path), check=True, **identity)
         self.unread = b""
 
     def reply(self):

@@ -6,7 +6,7 @@ import pytest
 
 from support.accounts import payment
 from support.clock import restart_at
-from support.stock import OPEN, read_lasting, unlock
+from support.stock import OPEN, put_lasting, read_lasting, unlock
 from support.tpm import tpm_anchor
 from support.vault_files import TPMAnchor
 from support.wiretap import Wiretap, name_of
@@ -110,7 +110,7 @@ def test_status_counts_the_writes_and_warns_past_the_budget(make_agent, record):
     agent = make_agent()
     recorder = record(agent)
     agent.set_up().hire("ana")
-    agent.ask("PutSecret", name="lasting", data=b"x", **OPEN).ok
+    put_lasting(agent)
     read_lasting(agent.restart()).ok
     vault = agent.status()["vault"]
     assert vault["anchor_writes"] == recorder.take().count("NV_Write") == 8 and "warning" not in vault

@@ -24,7 +24,7 @@ struct DPoPProofs {
     let account: BackendAccount = try accounts.account(request.backend, call)
     guard case .oidc(let backend) = account.backend else { throw account.lacks("DPoP") }
     let target = try DPoPTarget(method: request.method, url: request.url, nonce: request.nonce)
-    let unwanted: Secret? = request.refresh == true ? tokens[account.login]?.value : nil
+    let unwanted: Secret? = request.refresh == true ? try await tokens.giveUp(of: account, call) : nil
     let (token, terms) = try await tokens.token(for: account, replacing: unwanted, call)
     guard token.type == .dpop, let publicKey = try dpopKey(of: account) else {
       throw ThumblatchError(

@@ -30,6 +30,7 @@ final class Reports {
   /// Its id at the event hub, where any event makes it look for news. Nil while it is stopped.
   private var watcher: CallID?
   private var isLooking: Bool = false
+  private var mustLookAgain: Bool = false
 
   init(
     _ context: ChannelContext, client: DeviceClient, scanner: Scanner
@@ -62,12 +63,18 @@ final class Reports {
 
   /// Asks for a round if there is something new to tell. Looking needs no network.
   func lookForNews() {
-    guard watcher != nil, !isLooking else { return }
+    guard watcher != nil else { return }
     sending.interval = (try? access.vault.catalog().isRevoked) == false ? Self.heartbeat : nil
+    mustLookAgain = true
+    guard !isLooking else { return }
     isLooking = true
+    // One look at a time, since every call asks for one, and they would pile up at the vault.
     ServiceActor.spawn { [self] in
+      while mustLookAgain {
+        mustLookAgain = false
+        if let now = try? await state(), now != sent { sending.request() }
+      }
       isLooking = false
-      if let now = try? await state(), now != sent { sending.request() }
     }
   }
 

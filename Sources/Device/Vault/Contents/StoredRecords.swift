@@ -49,6 +49,8 @@ struct StoredDevice: Codable, Sendable {
   var retention: RetentionClock?
   /// An erasure may have blanked the log's entries up to this one.
   var blankedUpTo: Int64?
+  /// What Unix users have spent of their budgets.
+  var spending: [Budgets.Stored]?
 }
 
 /// What the device itself, as opposed to an operator, keeps for one backend.

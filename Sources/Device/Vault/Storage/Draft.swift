@@ -15,6 +15,8 @@ struct Draft {
   var revokes: Bool = false
   /// It can wait for room on the disk, and so must leave the reserve alone.
   var isDispensable: Bool = false
+  /// The Unix user whose budget pays for it.
+  var payer: UInt32?
 
   init(_ catalog: Catalog) { self.catalog = catalog }
 
@@ -89,5 +91,6 @@ struct Draft {
     var record = AuditRecord(event, under: terms)
     fill(&record)
     log.append(record)
+    payer = terms.payer
   }
 }

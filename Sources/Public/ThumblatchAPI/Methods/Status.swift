@@ -34,6 +34,8 @@ public struct StatusReport: Codable, Sendable {
   public var enrollment: OperatorInfo?
   /// Once the device has joined one.
   public var fleet: FleetInfo?
+  /// The Unix users who ran into a budget in the last hour, if any.
+  public var overBudget: [BudgetExcess]?
 
   public init(
     version: String, state: LockState, operator: String? = nil, role: Role? = nil, anchor: String? = nil,
@@ -55,6 +57,25 @@ public struct StatusReport: Codable, Sendable {
     self.outbox = outbox
     self.enrollment = enrollment
     self.fleet = fleet
+  }
+}
+
+public struct BudgetExcess: Codable, Sendable {
+  /// The Unix user's id, and their name if they have one.
+  public var user: Int64
+  public var name: String?
+  /// `log_entries`, `tpm_writes`, `pins`, `wrong_pins`, `cancels` or `locks`.
+  public var budget: String
+  /// How many calls were past it.
+  public var calls: Int
+  public var message: String
+
+  public init(user: Int64, name: String? = nil, budget: String, calls: Int, message: String) {
+    self.user = user
+    self.name = name
+    self.budget = budget
+    self.calls = calls
+    self.message = message
   }
 }
 

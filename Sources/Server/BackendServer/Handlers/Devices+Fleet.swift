@@ -64,7 +64,7 @@ extension Devices {
     do {
       let entries = try SealedEntries(verifying: call.body(), of: device)
       let head: AuditHead = try database.transaction {
-        try entries.append(toLogOf: device, in: $0, at: call.now)
+        try entries.append(toLogOf: device, keeping: auditRetention, in: $0, at: call.now)
       }
       return try .ok("Saved.", DeviceAPI.AuditMark(head))
     } catch let flaw as SealedEntries.Flaw {

@@ -15,6 +15,7 @@ struct Devices: Sendable {
   let destinations: Destinations
   /// Whether a device must join before it can register.
   let isJoinedOnly: Bool
+  let auditRetention: AuditRetention
 
   func nonce(_ call: Call) throws -> Response {
     try .ok("Sign the nonce.", DeviceAPI.Nonce(nonce: nonces.make(at: call.now)))

@@ -5,7 +5,8 @@ extension Routes {
   func deviceProtocol() throws -> [Route] {
     let devices = Devices(
       database: database, nonces: try Nonces(database: database), hosts: settings.hosts,
-      destinations: destinations, isJoinedOnly: settings.isJoinedOnly)
+      destinations: destinations, isJoinedOnly: settings.isJoinedOnly, auditRetention: settings.auditRetention
+    )
     let receipts = try Receipts(database: database, settings: settings)
     return [Self.base, Self.challengeBase].flatMap { (base: String) -> [Route] in
       sessionsAndOrders(devices, under: base) + fleet(devices, under: base) + payments(receipts, under: base)

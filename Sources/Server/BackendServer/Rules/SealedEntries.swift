@@ -18,8 +18,6 @@ struct SealedEntries: Sendable {
     let text: Bytes
   }
 
-  /// How much of each device's log is kept. The oldest entries are dropped.
-  private static let keptBytes: Int64 = 16 << 20
   private static let keptTouches: Int = 100
 
   private let links: [Link]
@@ -55,7 +53,9 @@ struct SealedEntries: Sendable {
   }
 
   /// Stores those that are new, and flags where they do not join what came before.
-  func append(toLogOf device: DeviceRecord, in store: Store, at now: Moment) throws -> AuditHead {
+  func append(
+    toLogOf device: DeviceRecord, keeping retention: AuditRetention, in store: Store, at now: Moment
+  ) throws -> AuditHead {
     var log: AuditLogRecord = try store.reports.auditLog(of: device)
     for link in links {
       guard try store.reports.addAuditEntry(link.text, hash: link.head.hash, at: log.position, of: device)
@@ -75,7 +75,7 @@ struct SealedEntries: Sendable {
     }
     if log.head.hash == seal.hash { log.seal = try JSON.text(seal) }
     log.touches = log.touches.suffix(Self.keptTouches)
-    try store.reports.save(log, of: device, keeping: Self.keptBytes)
+    try store.reports.save(log, of: device, at: now, keeping: retention.bytes)
     return log.head
   }
 

@@ -45,8 +45,8 @@ struct ReportStore {
       touches: row.value(4))
   }
 
-  /// Saves where the log has got to, and drops all but its last `bytes` of entries.
-  func save(_ log: AuditLogRecord, of device: DeviceRecord, keeping bytes: Int64) throws {
+  /// Saves where the log has got to and when, and drops all but its last `bytes` of entries.
+  func save(_ log: AuditLogRecord, of device: DeviceRecord, at now: Moment, keeping bytes: Int64) throws {
     try sql.run(
       """
       INSERT INTO audit_logs (device, position, sequence, hash, seal, touches) VALUES (?, ?, ?, ?, ?, ?)
@@ -54,7 +54,28 @@ struct ReportStore {
         hash = excluded.hash, seal = excluded.seal, touches = excluded.touches
       """, device.id, log.position, log.head.sequence, log.head.hash, log.seal, log.touches)
     try sql.run(
-      "DELETE FROM audit_entries WHERE device = ? AND position < ?", device.id, log.position - bytes)
+      """
+      INSERT INTO audit_hours (device, hour, position, received) VALUES (?, ?, ?, ?)
+      ON CONFLICT (device, hour) DO UPDATE SET position = excluded.position, received = excluded.received
+      """, device.id, now.unixSeconds / 3600, log.position, now)
+    try dropAuditEntries(of: device.id, before: log.position - bytes)
+  }
+
+  /// Drops the oldest hour of one device's entries, if all of it arrived by `limit`. Returns false if there is none.
+  func dropOldestAuditHour(receivedBy limit: Moment) throws -> Bool {
+    guard
+      let row = try sql.run(
+        "SELECT device, hour, position FROM audit_hours WHERE received <= ? ORDER BY received LIMIT 1", limit
+      ).first
+    else { return false }
+    let (device, hour): (String, Int64) = try (row.value(0), row.value(1))
+    try dropAuditEntries(of: device, before: row.value(2))
+    try sql.run("DELETE FROM audit_hours WHERE device = ? AND hour = ?", device, hour)
+    return true
+  }
+
+  private func dropAuditEntries(of device: String, before position: Int64) throws {
+    try sql.run("DELETE FROM audit_entries WHERE device = ? AND position < ?", device, position)
   }
 
   /// Returns false if the device's log has that hash already.

@@ -19,7 +19,7 @@ extension Console {
       }
       let rows: [[String]] = entries.map { entry in
         let about: [String?] = [
-          log.people(entry["subject"]), entry["item"], entry["purpose"], entry["detail"],
+          log.people(entry["subject"]), entry["item"], entry["purpose"], entry["detail"], entry.repeatsNote,
         ]
         return [
           entry["time"]?.dayAndTime ?? "", entry["event"] ?? "", log.people(entry["operator"]) ?? "",
@@ -37,7 +37,7 @@ extension Console {
         ("Entry", entry["sequence"]), ("Time", entry["time"]), ("Event", entry["event"]),
         ("Who", log.people(entry["operator"])), ("Method", entry["method"]),
         ("Concerning", log.people(entry["subject"])), ("Unix user", entry["user"]), ("Item", entry["item"]),
-        ("Purpose", entry["purpose"]), ("Detail", entry["detail"]),
+        ("Purpose", entry["purpose"]), ("Detail", entry["detail"]), ("Repeats", entry["repeats"]),
       ])
       try session.read("Audit entry", [facts])
     }

@@ -73,6 +73,7 @@ private func show(_ run: Invocation) throws {
   let rows: [[String]] = entries.map { entry in
     let about: [String?] = [
       log.names(in: "subject", of: entry), entry["item"], entry["purpose"], entry["detail"],
+      entry.repeatsNote,
     ]
     let cells: [String?] = [
       entry["sequence"], entry["time"], entry["event"], log.names(in: "operator", of: entry), entry["method"],

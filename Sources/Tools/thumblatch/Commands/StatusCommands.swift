@@ -37,6 +37,7 @@ extension StatusReport {
       ("Lockout", lockout.summary),
     ]
     rows += integrity.map { ("Integrity", "\($0.rawValue): \($0.cause)") }
+    rows += (overBudget ?? []).map { ("Over budget", $0.message) }
     rows += backends.map { ("Backend", $0.summary) }
     rows += [
       ("Outbox", outbox.summary),

@@ -49,8 +49,9 @@ def record(sample, make_agent):
     agent.reader.enrolled.remove("withdrawn")
     agent.run("finger-unlock", "off", "switched-off").ok
     agent.run("key", "create", "busy", "--owner", "device", "--proof", "none").ok
-    for _ in range(AUDIT["max_entries"]):
-        agent.ask("Sign", name="busy", data=b"").ok
+    # So many also have the vault store what this user has spent, and the last ones are folded into one entry.
+    for number in [*range(AUDIT["max_entries"]), 0, 0]:
+        agent.ask("Sign", name="busy", data=b"%d" % number).ok
 
     ordinary = dict(agent.environment)
     lock_out(agent)

@@ -61,10 +61,9 @@ public final class LoginStore: VaultArea {
   public func releaseRefreshToken(_ grant: consuming Grant) throws(ThumblatchError) -> RefreshToken {
     let terms: Terms = try vault.accept(grant)
     let (key, _) = try vault.usable(.login, for: .release, under: terms)
-    return try vault.commit { draft, store in
-      draft.note(.release, under: terms)
-      return try store.refreshToken(key)
-    }
+    let token: RefreshToken = try vault.withStore { try $0.refreshToken(key) }
+    try vault.logUse(.release, under: terms)
+    return token
   }
 
   /// Stores the token that the backend gave for `spent` or, with nil, ends a login that it refused.
@@ -115,7 +114,7 @@ public final class LoginStore: VaultArea {
 
   /// Logs that an app is given an access token.
   public func logToken(under terms: Terms) throws(ThumblatchError) {
-    try vault.commit { draft, _ in draft.note(.token, under: terms) }
+    try vault.logUse(.token, under: terms)
   }
 }
 

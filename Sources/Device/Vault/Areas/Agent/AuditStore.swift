@@ -13,6 +13,9 @@ public final class AuditStore: VaultArea {
     }
   }
 
+  /// Writes the repeats that are so far only counted. Call it before the agent stops.
+  public func logRepeats() throws(ThumblatchError) { try vault.logRepeats() }
+
   /// The next few entries. One that was altered on disk is left out, so a verifier finds a gap there.
   public func auditEntries(
     _ grant: consuming Grant, after sequence: Int64, upTo last: Int64

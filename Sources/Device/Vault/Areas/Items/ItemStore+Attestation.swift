@@ -36,10 +36,11 @@ extension ItemStore {
   public func attest(_ grant: consuming Grant, digest: Bytes) throws(ThumblatchError) -> Certification {
     let terms: Terms = try vault.accept(grant)
     let (key, item) = try vault.managed(under: terms)
-    return try vault.commit { draft, store in
-      draft.note(.attest, under: terms)
-      return try store.tpmAnchor().certify(vault.load(item.current(), of: key, in: store), digest: digest)
+    let certification: Certification = try vault.withStore { store in
+      try store.tpmAnchor().certify(vault.load(item.current(), of: key, in: store), digest: digest)
     }
+    try vault.logUse(.attest, under: terms)
+    return certification
   }
 
   public func attestationIdentity(_ grant: consuming Grant) throws(ThumblatchError) -> AttestationIdentity {

@@ -11,7 +11,7 @@ extension ItemStore {
     let terms: Terms = try vault.accept(grant)
     let (key, item) = try vault.usable(kind, for: .export(to: recovery.x963), under: terms)
     try item.checkExportable()
-    return try vault.commit { draft, store in
+    let sealed: Bytes = try vault.withStore { store in
       let versions: [Backup.Version] = try item.versions.map { version in
         var value: Secret = try store.value(of: version, key)
         if kind == .key {
@@ -21,12 +21,13 @@ extension ItemStore {
         }
         return Backup.Version(number: version.number, created: version.created, value: value)
       }
-      draft.note(.exported, under: terms) { $0.detail = sha256(recovery.der).hex }
       return try Backup(
         kind: kind, name: item.name, policy: item.policy, traits: item.traits, expires: item.expires,
         versions: versions
       ).sealed(to: recovery)
     }
+    try vault.logUse(.exported, under: terms, detail: sha256(recovery.der).hex)
+    return sealed
   }
 
   public func restore(_ grant: consuming Grant, _ backup: Backup) throws(ThumblatchError) -> Item {

@@ -28,12 +28,13 @@ extension ItemStore {
     guard case .use(_, _, .sign(let digest)) = terms.deed, digest.count == 32 else { throw .wrongGrant }
     let (key, item) = try vault.usable(.key, for: .sign(digest: digest), under: terms)
     try item.checkUse(.sign)
-    return try vault.commit { draft, store in
-      draft.note(.sign, under: terms) { $0.detail = digest.hex }
+    let output: KeyOutput = try vault.withStore { store in
       let version: Item.Version = try item.current()
       return KeyOutput(
         bytes: try vault.load(version, of: key, in: store).sign(digest: digest), version: version.number)
     }
+    try vault.logUse(.sign, under: terms, detail: digest.hex)
+    return output
   }
 
   /// A message does not say which version it was made for, so each is tried, the newest first.
@@ -43,16 +44,15 @@ extension ItemStore {
     let terms: Terms = try vault.accept(grant)
     let (key, item) = try vault.usable(.key, for: .decrypt(digest: message.digest), under: terms)
     try item.checkUse(.decrypt)
-    let output: KeyOutput? = try vault.commit { draft, store in
+    let output: KeyOutput? = try vault.withStore { store in
       for version in item.versions.reversed() {
         let secret: Secret = try vault.load(version, of: key, in: store).sharedSecret(with: message.ephemeral)
         guard let plain = message.open(sharedSecret: secret, variableIV: variableIV) else { continue }
-        draft.note(.decrypt, under: terms) { $0.detail = message.digest.hex }
         return KeyOutput(bytes: plain, version: version.number)
       }
-      draft.note(.decrypt, under: terms) { $0.detail = "\(message.digest.hex) failed" }
       return nil
     }
+    try vault.logUse(.decrypt, under: terms, detail: message.digest.hex + (output == nil ? " failed" : ""))
     guard let output else {
       throw ThumblatchError(
         .cannotDecrypt,

@@ -1,6 +1,7 @@
 import Audit
 import Gatekeeper
 import Posix
+import Synchronization
 import ThumblatchModel
 
 /// How keys get new versions and lose old ones, and how items expire.
@@ -45,13 +46,21 @@ extension ItemStore {
   }
 
   /// Does what the item's own schedule asks for by now, if anything. The owner's grant was given when
-  /// the schedule was set. A scheduled rotation does not put off the expiry.
+  /// the schedule was set, and its app's budget pays. A scheduled rotation does not put off the expiry.
   public func runSchedule(of key: ItemKey) throws(ThumblatchError) -> AuditRecord.Event? {
     let now: Int64 = WallClock.unixSeconds
     guard let item = try catalog().item(key), !item.isDestroyed, !item.hasExpired else { return nil }
     let event: AuditRecord.Event = item.isExpired(at: now) ? .expired : .rotated
     guard event == .expired || item.nextRotation.map({ $0 <= now }) == true else { return nil }
+    // An item whose date has passed is refused whether or not this has marked it.
+    for resource in [Resource.logEntries, .tpmWrites] {
+      let refusal: ThumblatchError? = key.user.flatMap { user in
+        vault.budgets.withLock { $0.refusal(of: resource, to: user, at: .now) }
+      }
+      if let refusal { throw refusal }
+    }
     try vault.commit { draft, store in
+      draft.payer = key.user
       if event == .expired {
         draft[key]?.hasExpired = true
         draft.revokes = true

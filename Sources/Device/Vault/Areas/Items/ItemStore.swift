@@ -23,10 +23,9 @@ public final class ItemStore: VaultArea {
   public func release(_ grant: consuming Grant) throws(ThumblatchError) -> Secret {
     let terms: Terms = try vault.accept(grant)
     let (key, item) = try vault.usable(.secret, for: .release, under: terms)
-    return try vault.commit { draft, store in
-      draft.note(.release, under: terms)
-      return try store.value(of: item.current(), key)
-    }
+    let value: Secret = try vault.withStore { try $0.value(of: item.current(), key) }
+    try vault.logUse(.release, under: terms)
+    return value
   }
 
   public func delete(_ grant: consuming Grant) throws(ThumblatchError) {

@@ -1,5 +1,6 @@
 import Audit
 import Cryptography
+import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
@@ -23,6 +24,7 @@ extension StaffStore {
     let templates: [Template] = stored?.templates ?? []
     var items: Int = stored?.items.count { !$0.isDestroyed } ?? 0
     var damaged: [Sensor] = []
+    try vault.logRepeats()
     try vault.commit { draft, store in
       if stored != nil {
         try Change.remove(id).check(among: draft.catalog.operators)
@@ -59,6 +61,7 @@ extension StaffStore {
     let keys: [ItemKey] = before.owners.flatMap { owner in
       before.items(of: owner).filter { $0.user == user }.map { $0.key(of: owner) }
     }
+    try vault.logRepeats()
     try vault.commit { draft, store in
       for key in keys { draft[key] = nil }
       draft.note(.erased, under: terms) { $0.detail = "\(ErasureReceipt.Kind.app.rawValue) \(user)" }
@@ -124,6 +127,7 @@ extension Draft {
         // The number also ends the walk through a table that is damaged into a circle.
         guard let end = page.last?.sequence, end > reached, reached < last else { break }
         reached = end
+        Loop.vault.noteProgress()
         for stored in page {
           guard let row = before.openAuditRow(stored) else { continue }
           var entry: AuditEntry = row.entry

@@ -29,6 +29,8 @@ public final class StaffStore: VaultArea {
       var editor = OperatorEditor(draft: draft, id: id, terms: terms)
       try editor.apply(change, detail)
       draft = editor.draft
+      // Everyone has to replace a temporary PIN, and can do so only once.
+      if before?.mustChangePIN == false { draft.payer = terms.payer }
       guard let stored = draft[id] ?? before else { throw ThumblatchError.wrongGrant }
       return ChangeReport(
         stored: stored, itemsDestroyed: editor.itemsDestroyed)
