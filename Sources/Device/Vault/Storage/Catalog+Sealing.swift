@@ -1,5 +1,6 @@
 import Audit
 import Cryptography
+import EventLoop
 import Gatekeeper
 import ThumblatchModel
 
@@ -7,16 +8,24 @@ import ThumblatchModel
 extension Catalog {
   init(opening tables: Tables, keybag: Keybag, header: Tables.Header) throws {
     let sealed: [String: Bytes] = try tables.bags()
-    func open<Bag: Decodable>(_ owner: String) throws -> Bag {
+    @Sendable func open<Bag: Decodable & Sendable>(_ owner: String) throws -> Bag {
       guard let key = keybag.bagKeys[owner] else { throw ThumblatchError.damage("The keybag lacks a key") }
       return try JSON.decode(
         from: Label.ownerBag.open(
           sealed[owner], with: key, about: [header.vaultID, owner], called: "An owner's record"))
     }
-    let ids: [OperatorID] = keybag.bagKeys.keys.filter { $0 != Owner.device.bagName }.map(OperatorID.init)
+    @Sendable func operators(_ names: ArraySlice<String>) -> Result<[(OperatorID, StoredOperator)], any Error>
+    {
+      Result { try names.map { (OperatorID(rawValue: $0), try open($0)) } }
+    }
+    let device: StoredDevice = try open(Owner.device.bagName)
+    // With many operators this is most of the agent's start, so two cores share it.
+    let names: [String] = keybag.bagKeys.keys.filter { $0 != Owner.device.bagName }
+    let middle: Int = names.count / 2
+    let (first, second) = onTwoThreads({ operators(names[..<middle]) }, { operators(names[middle...]) })
     self.init(
-      deviceID: header.vaultID, anchor: header.anchor, keybag: keybag, device: try open(Owner.device.bagName),
-      operators: Dictionary(uniqueKeysWithValues: try ids.map { ($0, try open($0.rawValue)) }))
+      deviceID: header.vaultID, anchor: header.anchor, keybag: keybag, device: device,
+      operators: Dictionary(uniqueKeysWithValues: try first.get() + second.get()))
     try checkPayments(in: tables)
   }
 
