@@ -1,5 +1,6 @@
-# shellcheck shell=bash
-# Builds for arm64 on x86-64, from Debian's packages alone. Everything stays in .build/arm64 for the next build.
+# shellcheck shell=bash disable=SC2154
+# Builds for arm64 on x86-64, from Debian's packages alone. It follows prepare.sh and roots.sh. These stay in
+# .build/arm64 for the next build:
 #
 #   compiler   Debian unstable, the only suite whose Swift is new enough, with Swift's arm64 runtime in /opt/arm64
 #   sysroot    Debian 12 with the arm64 libraries to link against, and the tools that make a package
@@ -49,6 +50,6 @@ JSON
   "${in_compiler[@]}" PKG_CONFIG_SYSROOT_DIR="$sysroot" \
     PKG_CONFIG_PATH="$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig" \
     swift build --package-path /source --scratch-path /arm64/build --destination /arm64/destination.json \
-    -c release --static-swift-stdlib -debug-info-format none -Xlinker /arm64/older_glibc.o >&2
+    "${release_flags[@]}" -debug-info-format none -Xlinker /arm64/older_glibc.o -Xlinker --fix-cortex-a53-843419 >&2
   ln -sfn "build/$target/release" "$arm64/release"
 }

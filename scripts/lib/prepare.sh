@@ -9,6 +9,10 @@ build_libraries=(
 )
 build_packages=(gcc pkg-config "${build_libraries[@]}")
 
+# For lld. The loader reads all of a program's relocations and exported names at each start, and they stay in memory.
+# shellcheck disable=SC2034
+release_flags=(-c release --static-swift-stdlib -Xlinker -z -Xlinker pack-relative-relocs -Xlinker --no-export-dynamic)
+
 fail() {
   printf '%s\n' "$@" >&2
   exit 1

@@ -12,7 +12,8 @@ make_root() {
   mkdir -p "$(dirname "$root")"
   # The root's apt reaches and checks the mirror in the way that this machine's does.
   downloading=$(apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Date Acquire::Check-Valid-Until)
-  unshare --mount mmdebstrap --quiet --variant=apt --skip=cleanup/apt/lists --dpkgopt=force-unsafe-io \
+  unshare --mount --pid --fork --kill-child --mount-proc \
+    mmdebstrap --quiet --variant=apt --skip=chroot/mount/sys --skip=cleanup/apt/lists --dpkgopt=force-unsafe-io \
     --aptopt='APT::Install-Recommends "false"' ${downloading:+--aptopt="$downloading"} "${options[@]}" \
     "$suite" "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >&2
   echo "${*:2}" >"$root.recipe"
