@@ -30,8 +30,9 @@ func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
 let model: Target.Dependency = "ThumblatchModel"
 
 let fuzzed: [Target.Dependency] = [
-  "Agent", "Audit", "BackendClients", "BackendWire", "Bridge", "Configuration", "Cryptography", "EventLoop",
-  "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Staff", "TestSupport", "ThumblatchAPI",
+  "Agent", "Audit", "BackendClients", "BackendWire", "Bridge", "Configuration", "CReaderWire", "Cryptography",
+  "EventLoop",
+  "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Reader", "Staff", "TestSupport", "ThumblatchAPI",
   "VarlinkServer", "Vault", model,
 ]
 
@@ -40,7 +41,18 @@ let layers: [[Target]] = [
   [
     program(
       "thumblatchd", in: "Device",
-      ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Staff", "Systemd", model]),
+      ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Systemd", model]),
+    // It is in C, and the linker's flags keep Swift's runtime out of it.
+    .executableTarget(
+      name: "thumblatch-reader", dependencies: ["CFprint", "CReaderWire", "CWipingHeap"],
+      path: "Sources/Device/thumblatch-reader", exclude: ["linker.cfg"],
+      cSettings: [.headerSearchPath("../../../CInterop/CReaderWire")],
+      linkerSettings: [
+        .unsafeFlags([
+          "-nostartfiles", "-Xclang-linker",
+          "--config=\(Context.packageDirectory)/Sources/Device/thumblatch-reader/linker.cfg",
+        ])
+      ]),
     program(
       "thumblatch", in: "Tools",
       [
@@ -123,7 +135,7 @@ let layers: [[Target]] = [
     module(
       "Bridge", in: "Tools",
       ["CKioskFiles", "Cryptography", "Exposition", "HTTPServer", "Posix", "ThumblatchAPI", model]),
-    module("Reader", in: "Device", ["CFprint", "EventLoop", "Matcher", "Posix", model]),
+    module("Reader", in: "Device", ["CGLib", "CReaderWire", "EventLoop", "Matcher", "Posix", model]),
     module("ThumblatchClient", in: "Public", ["ThumblatchAPI", "ThumblatchSystem", model]),
     module("VarlinkServer", in: "Shared", ["EventLoop", "Posix", "ThumblatchAPI", model]),
     module(
@@ -174,6 +186,7 @@ let layers: [[Target]] = [
     system("COpenSSL", apt: "libssl-dev"),
     system("CPostgreSQL", pkgConfig: "libpq", apt: "libpq-dev"),
     system("CQREncode", apt: "libqrencode-dev"),
+    system("CReaderWire", apt: "libc6-dev"),
     system("CSQLite", apt: "libsqlite3-dev"),
     system("CSystemd", apt: "libsystemd-dev"),
     system("CTSS", apt: "libtss2-dev"),
@@ -201,6 +214,7 @@ let package: Package = Package(
   name: "thumblatch",
   products: [
     .executable(name: "thumblatchd", targets: ["thumblatchd"]),
+    .executable(name: "thumblatch-reader", targets: ["thumblatch-reader"]),
     .executable(name: "thumblatch", targets: ["thumblatch"]),
     .executable(name: "thumblatch-backend", targets: ["thumblatch-backend"]),
     .library(name: "ThumblatchClient", targets: ["ThumblatchClient"]),

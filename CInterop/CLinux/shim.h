@@ -1,5 +1,6 @@
 #pragma once
 #include <malloc.h>
+#include <spawn.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,3 +12,6 @@
 
 // prctl is variadic, so Swift cannot call it.
 static inline int linux_prctl(int option, unsigned long value) { return prctl(option, value, 0, 0, 0); }
+
+// glibc declares this one only to programs that ask for all its extensions, which Swift does not.
+int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int first);

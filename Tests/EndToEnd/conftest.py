@@ -13,6 +13,9 @@ pytest_plugins = ["support.checked"]
 
 # Whatever a test starts, and however, it cannot reach the machine's own bus.
 os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/dev/null/no-bus"
+# Nor a real reader. The reader's process takes this older name for libfprint's newer one too.
+os.environ["FP_DRIVERS_WHITELIST"] = "none"
+os.environ.pop("FP_DRIVERS_ALLOWLIST", None)
 
 
 @pytest.fixture

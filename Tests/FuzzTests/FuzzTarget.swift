@@ -10,7 +10,7 @@ struct FuzzTarget: Sendable {
   /// Throws if the input is refused.
   let run: @Sendable (Bytes) throws -> Void
 
-  static let all: [FuzzTarget] = [socket, configuration, cbor, roster, reply, receipt, bridge, files]
+  static let all: [FuzzTarget] = [socket, configuration, cbor, roster, reply, receipt, bridge, files, reader]
 }
 
 struct Refused: Error {}

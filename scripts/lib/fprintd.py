@@ -54,6 +54,7 @@ class Fprintd:
         variables: dict[str, str] = self.variables | {
             "STATE_DIRECTORY": str(self.folder / "state"),
             "FP_DRIVERS_WHITELIST": driver,
+            "FP_DRIVERS_ALLOWLIST": driver,
             f"FP_{driver.upper()}": str(self.folder / "reader.sock"),
         }
         with ExitStack() as stack:

@@ -36,6 +36,7 @@ class Libfprint:
         self.running.close()
         variables: dict[str, str] = {
             "FP_DRIVERS_WHITELIST": "virtual_image",
+            "FP_DRIVERS_ALLOWLIST": "virtual_image",
             "FP_VIRTUAL_IMAGE": str(self.folder / "reader.sock"),
         }
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

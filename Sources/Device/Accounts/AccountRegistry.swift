@@ -24,8 +24,6 @@ package final class AccountRegistry {
     configure(settings)
   }
 
-  package var hasLocks: Bool { !locked.isEmpty }
-
   /// A backend whose settings are the same keeps its client.
   package func configure(_ settings: [BackendSettings]) {
     backends = settings.map { wanted in

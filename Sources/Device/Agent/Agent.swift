@@ -72,9 +72,13 @@ public final class Agent {
 
   /// Every method of the API, with what is done around each call.
   var servedRoutes: [Route<Caller>] {
-    routes.map { route in
+    let prepare: APIRoute.Step = { [vault, scanner] in
+      await scanner.awaitFirstStatus()
+      try await vault.openCatalog()
+    }
+    return routes.map { route in
       // The notification is for what the vault does not announce: a new entry in the audit log, or a date that was set.
-      route.served(openVault: { [vault] in try await vault.openCatalog() }, ended: changes.notify)
+      route.served(openVault: prepare, ended: changes.notify)
         .lowering { Caller(user: $0.user, standing: .app) }
         .timed(runner.meter.noteCall)
     }
@@ -103,7 +107,7 @@ public final class Agent {
     ].flatMap { $0 }
   }
 
-  /// Opens the vault and the reader, and then the socket, unless one is given. Neither of the first two has to work.
+  /// Opens the vault, which need not work, and then the socket, unless one is given. The reader is opened meanwhile.
   public func start(on given: Descriptor?) async throws {
     await scanner.start { await vault.open() }
     runner.log([AuditRecord(.started) { $0.detail = thumblatchVersion }])
@@ -133,14 +137,6 @@ public final class Agent {
     changes.notify()
     payments.settlement.askAgain()
     return waiting
-  }
-
-  /// Whether only a restart brings the reader back, and nobody would lose anything by one.
-  public var wantsRestart: Bool {
-    let gate: Gate = runner.current
-    return scanner.needsNewProcess && gate.sessionOperator == nil
-      && gate.openPrompt(at: .now)?.isStandby != false
-      && !accounts.registry.hasLocks
   }
 
   public func stop() async {

@@ -14,6 +14,7 @@ package final class Scanner {
   private static let erasureTries: Int = 3
   /// A chip's threshold is its own, and does not rise with the number of fingers that it searches.
   private static let chipSearchLimit: Int = 50
+  private static let longestStart: Duration = .seconds(5)
   private static let longestStop: Duration = .seconds(5)
 
   package private(set) var status: ReaderStatus?
@@ -51,6 +52,7 @@ package final class Scanner {
   /// What the watchers last heard. They do not hear standby's pulses.
   private var toldState: ReaderState?
   private var isStarted: Bool = false
+  private var hasReported: Bool = false
   private var scan: Task<Void, Never>?
   private let deletions: SerialTasks = SerialTasks()
   /// Starting, sleeping and stopping the reader.
@@ -68,14 +70,24 @@ package final class Scanner {
     (self.vault, self.events) = (vault, events)
   }
 
-  /// It returns at the reader's first status, which also comes if opening it hangs.
+  /// It does not wait for the reader.
   package func start(while openVault: @ServiceActor () async -> Void) async {
-    await chip.start()
+    status = ReaderStatus(state: .absent, detail: "The fingerprint reader is starting.")
     wake()
+    await chip.start()
     await openVault()
-    await firstStatus.value()
     isStarted = true
     careForReader(after: nil, now: status?.state ?? .absent)
+    ServiceActor.spawn { [firstStatus] in
+      await Loop.service.pause(for: Self.longestStart)
+      firstStatus.resolve(())
+    }
+  }
+
+  /// Returns when the first search for a reader is over, or has taken too long. A call that has just started the agent
+  /// through its socket would otherwise be told that there is no reader.
+  package func awaitFirstStatus() async {
+    if isStarted { await firstStatus.value() }
   }
 
   /// It does not wait long for a driver that may never answer.
@@ -92,9 +104,6 @@ package final class Scanner {
     }
     await done.value()
   }
-
-  /// A driver that hangs before it has ever opened would do so in a new process too.
-  package var needsNewProcess: Bool { status?.isStuck == true && identity != nil }
 
   /// The task ends when the reader is closed.
   package func sleep() -> Task<Void, Never> { powerChanges.add { [reader] in await reader.sleep() } }
@@ -205,6 +214,8 @@ package final class Scanner {
 
   private func update(_ new: ReaderStatus) {
     let old: ReaderState? = status?.state
+    if !hasReported { Log.info("the search for a reader has ended: it is \(new.state.rawValue)") }
+    hasReported = true
     status = new
     identity = new.identity ?? identity
     if new.state != old, isStarted { careForReader(after: old, now: new.state) }

@@ -39,9 +39,7 @@ final class Call<Value: Sendable> {
     try await withTaskCancellationHandler {
       await withCheckedContinuation { waiter in
         self.waiter = waiter
-        keeper.takeTurn(for: self) {
-          self.end(.failure($0))
-        } _: {
+        keeper.takeTurn {
           do throws(ReaderError) { try await work() } catch { self.end(.failure(error)) }
         }
       }

@@ -2,13 +2,13 @@ import EventLoop
 import Posix
 import ThumblatchModel
 
-/// Keeps one reader open through unplugging, faults and heat, and gives out turns at it.
+/// Keeps one reader open through unplugging, faults, crashes and heat, and gives out turns at it.
 @ReaderActor
 final class Keeper {
   private enum Link {
     case absent(String)
-    case failed(ReaderIdentity, String, isShut: Bool)
-    case open(Device, [SignalHandler])
+    case failed(ReaderIdentity?, String, isShut: Bool)
+    case open(Device)
   }
 
   nonisolated static let stopped: String = "The fingerprint reader is not in use."
@@ -21,13 +21,15 @@ final class Keeper {
 
   /// How long a turn may go on while no touch is awaited.
   private static let patience: Duration = .seconds(30)
-  private static let silent: String = "The fingerprint reader's driver has stopped answering."
 
   private let choice: ReaderChoice
   private let onChange: @Sendable (ReaderStatus) -> Void
   /// Why the reader is to stay closed, or nil while it runs.
   private var halt: String? = Keeper.stopped
-  private var bus: Bus?
+  private let log: DriverLog = DriverLog()
+  private var process: ReaderProcess?
+  private var host: DriverHost?
+  private var openings: Int = 0
   private var link: Link = .absent(Keeper.stopped)
   private var lastTurn: Task<Void, Never>?
   private var backoff: FaultRun = FaultRun()
@@ -38,11 +40,7 @@ final class Keeper {
   private var cooling: Timeout?
   private var heat: (since: Instant, isModelled: Bool)?
   private var reported: ReaderStatus?
-
   private var turnLimit: Timeout?
-  private var isStuck: Bool = false
-  /// The callers who wait for a turn, or for the end of theirs.
-  private var waiting: [ObjectIdentifier: (ReaderError) -> Void] = [:]
 
   var isScanning: Bool = false {
     didSet {
@@ -53,7 +51,7 @@ final class Keeper {
   var fprintdIsRunning: Bool = false {
     didSet {
       guard case .failed(_, _, isShut: true) = link else { return }
-      if fprintdIsRunning { report() } else { connectInTurn() }
+      if fprintdIsRunning { report() } else { lookAfresh() }
     }
   }
   /// Ends the scan that has the turn, without waiting for a finger to lift.
@@ -73,38 +71,15 @@ final class Keeper {
       limitTurn()
       await body()
       turnLimit = nil
-      guard isStuck else { return }
-      isStuck = false
-      report()
     }
     lastTurn = turn
     return turn
   }
 
-  /// A turn for `caller`, who gets `giveUp` if the driver stops answering before its end.
-  func takeTurn(
-    for caller: AnyObject, giveUp: @escaping (ReaderError) -> Void,
-    _ body: @escaping @ReaderActor () async -> Void
-  ) {
-    guard !isStuck else { return giveUp(.unavailable(Self.silent)) }
-    let id = ObjectIdentifier(caller)
-    waiting[id] = giveUp
-    takeTurn { [self] in
-      if waiting[id] != nil { await body() }
-      waiting[id] = nil
-    }
-  }
-
-  /// Gives the next operation its time. libfprint cannot be made to end one, so after that it is only reported.
+  /// Gives the next operation its time. libfprint cannot be made to end one, so after that its process is ended.
   func limitTurn() {
     turnLimit = Timeout(after: Self.patience) { [self] in
-      guard !isScanning else { return }
-      Log.warning(Self.silent)
-      isStuck = true
-      report()
-      let callers: [(ReaderError) -> Void] = Array(waiting.values)
-      waiting = [:]
-      for giveUp in callers { giveUp(.unavailable(Self.silent)) }
+      if !isScanning { process?.kill(because: ReaderProcess.silence) }
     }
   }
 
@@ -119,13 +94,13 @@ final class Keeper {
     await takeTurn { [self] in
       await replaceLink(with: .absent(cause))
       (reopening, backoff, searches) = (nil, FaultRun(), FaultRun())
-      // A new context would forget how warm the reader is, so sleep keeps this one.
-      if cause == Self.stopped { bus = nil }
+      // A new process would forget how warm the reader is, so sleep keeps this one.
+      if cause == Self.stopped { await process?.stop() }
     }.value
   }
 
   var feelsFinger: Bool {
-    if case .open(let device, _) = link { device.sensor.feelsFinger } else { false }
+    if case .open(let device) = link { device.sensor.feelsFinger } else { false }
   }
 
   func openDevice() throws(ReaderError) -> Device {
@@ -133,7 +108,7 @@ final class Keeper {
     switch link {
     case .absent(let cause): throw .unavailable(cause)
     case .failed(_, let cause, let isShut): throw .unavailable(isShut ? blamingFprintd(cause) : cause)
-    case .open(let device, _): return device
+    case .open(let device): return device
     }
   }
 
@@ -163,7 +138,7 @@ final class Keeper {
     case .removed:
       await dropUnplugged { answer(.unavailable(Self.unplugged)) }
       await connect()
-    case .fault, .cancelled, .retry:
+    case .fault, .timedOut, .cancelled, .retry:
       let cause: String = recordFault(error, as: "failed")
       await replaceLink(with: .failed(ReaderIdentity(device), cause, isShut: false)) {
         answer(.unavailable(cause))
@@ -179,39 +154,66 @@ final class Keeper {
   /// Drops a reader that has gone, and opens the chosen one unless one is open.
   private func connect() async {
     guard halt == nil else { return }
-    if case .open(let device, _) = link {
+    if case .open(let device) = link {
       guard device.isRemoved else { return report() }
       await dropUnplugged()
     }
     reopening = nil
-    if bus == nil { bus = await Bus { [weak self] in self?.connectInTurn() } }
-    let devices: [Device] = bus?.devices ?? []
-    guard let device = choice.pick(from: devices) else {
-      searches.recordFault(at: .now)
-      reopening = Timeout(after: searches.pause, lookAfresh)
-      return await replaceLink(with: .absent(choice.objection(to: devices) ?? absence))
-    }
-    do {
+    var chosen: Device?
+    do throws(DeviceError) {
+      let process: ReaderProcess = try await runningProcess()
+      chosen = choice.pick(from: process.devices)
+      guard let device = chosen else { return await noteNoReader(in: process) }
       try await device.open()
-      searches = FaultRun()
-      let handlers: [SignalHandler] = [
-        device.on(.removed, connectInTurn), device.on(.temperatureChanged, report),
-      ]
-      await replaceLink(with: .open(device, handlers))
-      // Its signal may have come while it was opening.
-      if device.isRemoved { connectInTurn() }
+      (searches, openings) = (FaultRun(), openings + 1)
+      device.onHeatChange = { [weak self] in self?.report() }
+      await replaceLink(with: .open(device))
     } catch {
       let cause: String = recordFault(error, as: "cannot be opened")
-      await replaceLink(with: .failed(ReaderIdentity(device), cause, isShut: true))
+      await replaceLink(with: .failed(chosen.map(ReaderIdentity.init), cause, isShut: true))
       await reopen(lookingAfresh: true)
     }
   }
 
-  /// A context hears of USB readers only, and can keep a handle that hides a reader which has come back.
+  private func runningProcess() async throws(DeviceError) -> ReaderProcess {
+    if let process, process.ending == nil { return process }
+    let new = ReaderProcess()
+    process = new
+    limitTurn()
+    try await new.start(allowVirtual: choice.allowVirtual, log: log)
+    host = new.host
+    new.onChange = { [weak self] in self?.connectInTurn() }
+    new.onEnd = { [weak self] in self?.recoverFromCrash() }
+    return new
+  }
+
+  /// For a process that ended between operations. One that was under way has recovered by the time of this turn.
+  private func recoverFromCrash() {
+    takeTurn { [self] in
+      guard case .open(let device) = link, let cause = device.process.ending else { return }
+      await recover(device, from: .fault(cause)) { _ in }
+    }
+  }
+
+  private func noteNoReader(in process: ReaderProcess) async {
+    searches.recordFault(at: .now)
+    reopening = Timeout(after: searches.pause, lookAfresh)
+    guard let refusal = process.refusal else {
+      return await replaceLink(with: .absent(choice.objection(to: process.devices) ?? absence))
+    }
+    let cause: String = "A fingerprint reader is plugged in, but cannot be opened: \(sentence(refusal))"
+    if searches.isWorthLogging { Log.warning(cause) }
+    await replaceLink(with: .failed(nil, cause, isShut: true))
+  }
+
+  /// libfprint hears of USB readers only, never looks again at one that it has passed over, and can keep a handle that
+  /// hides a reader which has come back. So the search starts with a new process.
   private func lookAfresh() {
     takeTurn { [self] in
       if case .open = link { return }
-      bus = nil
+      // Most drivers reset a reader as they probe it, which would break off fprintd's scan.
+      if fprintdIsRunning, process?.refusal != nil { return }
+      await process?.stop()
       await connect()
     }
   }
@@ -224,8 +226,8 @@ final class Keeper {
 
   private var absence: String {
     switch link {
-    case .absent(Self.unplugged), .failed, .open: Self.unplugged
-    case .absent: ReaderState.noneFound
+    case .absent(Self.unplugged), .failed(.some, _, _), .open: Self.unplugged
+    case .absent, .failed: ReaderState.noneFound
     }
   }
 
@@ -242,13 +244,13 @@ final class Keeper {
 
   /// Returns the fault in words.
   private func recordFault(_ error: DeviceError, as what: String) -> String {
-    let reason: String = if case .fault(let message) = error { message } else { "\(error)" }
-    let cause: String =
-      "The fingerprint reader \(what): \(reason)\(reason.last?.isPunctuation == true ? "" : ".")"
+    let cause: String = "The fingerprint reader \(what): \(sentence(error.reason))"
     backoff.recordFault(at: .now)
     if backoff.isWorthLogging { Log.warning("\(cause) Faults in a row: \(backoff.faults).") }
     return cause
   }
+
+  private func sentence(_ words: String) -> String { words.last?.isPunctuation == true ? words : words + "." }
 
   /// Reports the new state, calls `reported`, and closes the device that was open.
   private func replaceLink(with new: Link, then reported: () -> Void = {}) async {
@@ -257,7 +259,7 @@ final class Keeper {
     isScanning = false
     reported()
     // libfprint counts a device as closed even when closing fails, as it does after an unplug.
-    if case .open(let device, _) = old { try? await device.close() }
+    if case .open(let device) = old { try? await device.close() }
   }
 
   private func isCooling(_ device: Device) -> Bool { device.isHot || cooling != nil }
@@ -269,7 +271,7 @@ final class Keeper {
     case .failed(let identity, let cause, let isShut):
       status = ReaderStatus(
         state: .failed, identity: identity, detail: isShut ? blamingFprintd(cause) : cause)
-    case .open(let device, _):
+    case .open(let device):
       if !isCooling(device) {
         heat = nil
       } else if heat == nil || (device.isHot && heat?.isModelled == false) {
@@ -279,12 +281,9 @@ final class Keeper {
         state: heat != nil ? .cooling : isScanning ? .scanning : .ready, identity: ReaderIdentity(device),
         detail: heat.map { _ in Self.tooHot })
       status.coolsUntil = heat.map { $0.since + ($0.isModelled ? Self.usualCooling : Self.shortestCooling) }
-      status.others = choice.allowed(bus?.devices ?? []).filter { !$0.isSame(as: device) }.map { $0.label }
+      status.others = choice.allowed(device.process.devices).filter { $0 !== device }.map { $0.label }
     }
-    if isStuck {
-      status = ReaderStatus(state: .failed, identity: status.identity, detail: Self.silent)
-      status.isStuck = true
-    }
+    (status.host, status.openings) = (host, openings)
     guard status != reported else { return }
     reported = status
     onChange(status)

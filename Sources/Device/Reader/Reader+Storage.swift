@@ -34,7 +34,7 @@ extension Reader {
   public func records() async throws(ReaderError) -> [Secret]? {
     try await use { device throws(DeviceError) in
       guard device.canList else { return nil }
-      return try await device.list().compactMap { $0.serialized }
+      return try await device.list().map(\.serialized)
     }
   }
 

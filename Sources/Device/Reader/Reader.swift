@@ -26,7 +26,6 @@ public final class Reader {
     onChange: @escaping @Sendable (ReaderStatus) -> Void
   ) {
     self.onPower = onPower
-    LibraryLog.limit
     keeper = Keeper(choice: ReaderChoice(allowVirtual: allowVirtual, wanted: device), onChange: onChange)
   }
 
@@ -60,7 +59,12 @@ public final class Reader {
       var wasUnreadable: Bool = false
       // libfprint has no call that only finds minutiae, but a search among no prints hands over the touch's own.
       try await self.awaitVerdict(of: device, on: [], in: scan) { verdict in
-        let capture = Capture(verdict)
+        let capture: Capture =
+          switch verdict {
+          case .captured(let capture): capture
+          case .retry(let reason): .unreadable(reason)
+          case .matched, .stage: .unreadable(.general)
+          }
         if case .unreadable = capture { wasUnreadable = true } else { self.keeper.recordSuccess() }
         call.end(.success(capture))
       }
@@ -85,12 +89,13 @@ public final class Reader {
       }
       try await self.awaitVerdict(of: device, on: handles.map(\.print), in: scan) { verdict in
         switch verdict {
-        case .decided(let position, _):
+        case .matched(let position):
           self.keeper.recordSuccess()
           call.end(.success(position.map { handles[$0].finger }))
         case .retry(let reason):
           call.report(.retry(reason))
           call.expectTouch()
+        case .captured, .stage: break
         }
       }
     }
@@ -102,15 +107,7 @@ public final class Reader {
   ) async throws(ReaderError) -> [Secret] {
     let call = Call<[Secret]>(keeper, progress: progress)
     return try await scan(for: call, onChip: true, isEnrollment: true) { device, scan throws(DeviceError) in
-      let template: Print = device.makeTemplate(for: finger)
-      let enrolled: Print?
-      do throws(DeviceError) {
-        enrolled = try await device.enroll(template, scan.cancellation, onStep: scan.accept)
-      } catch {
-        // The chip may have stored the finger before the failure. Mostly it has not, and this fails too.
-        if template.isOnChip { try? await device.delete(template) }
-        throw error
-      }
+      let enrolled: Print? = try await device.enroll(finger, onStep: scan.accept)
       self.keeper.recordSuccess()
       if !scan.isDropped, let print = enrolled?.serialized, call.end(.success([print])) { return }
       if let enrolled, enrolled.isOnChip { try await device.delete(enrolled) }
@@ -120,11 +117,11 @@ public final class Reader {
   /// Passes on the verdict if it is about a touch that the scan asked for.
   private func awaitVerdict<Value>(
     of device: Device, on prints: [Print], in scan: Scan<Value>,
-    _ handle: @escaping @ReaderActor (Device.Verdict) -> Void
+    _ handle: @escaping @ReaderActor (Report.Step) -> Void
   ) async throws(DeviceError) {
     var hasVerdict: Bool = false
     do throws(DeviceError) {
-      try await device.match(prints, scan.cancellation) { verdict in
+      try await device.match(prints) { verdict in
         hasVerdict = true
         if scan.acceptVerdict() { handle(verdict) }
       }
@@ -163,6 +160,7 @@ public final class Reader {
         switch failure {
         case nil: break
         case .cancelled where wasDropped, .duplicate where wasDropped: break
+        case .timedOut where scan.hasArmed && device.quirks.limitsWaitForTouch: break
         case .retry(let reason): if !wasDropped { call.report(.retry(reason)) }
         case let error?: await keeper.recover(device, from: error) { call.end(.failure($0)) }
         }

@@ -11,6 +11,7 @@ public struct ReaderIdentity: Sendable, Equatable {
   public let matchesOnChip: Bool
   /// Whether it keeps records on its chip.
   public let hasStorage: Bool
+  public let canList: Bool
   /// Whether one touch can be searched among several fingers.
   public let canIdentify: Bool
   /// Whether it may stay armed without end. libfprint holds all others to its model of heat.
@@ -27,23 +28,28 @@ public struct ReaderIdentity: Sendable, Equatable {
     isVirtual = device.isVirtual
     matchesOnChip = device.matchesOnChip
     hasStorage = device.hasStorage
+    canList = device.canList
     canIdentify = device.canIdentify
     isAlwaysOn = device.isAlwaysOn
     enrollStages = device.enrollStages
     simulatorSocket = device.simulatorSocket
   }
+
+  public var quirks: DriverQuirks { DriverQuirks(driver: driver) }
 }
 
 public struct ReaderStatus: Sendable, Equatable {
   public let state: ReaderState
-  /// Nil while the reader is absent.
+  /// Nil while the reader is absent, and if it failed before its driver could name it.
   public let identity: ReaderIdentity?
   /// Why it is absent, failed or cooling.
   public let detail: String?
   /// When a reader that is cooling should scan again.
   public internal(set) var coolsUntil: Instant?
-  /// Its driver has not ended an operation. If it never does, only a new process can use the reader.
-  public internal(set) var isStuck: Bool = false
+  /// Nil until the reader's process has first started.
+  public internal(set) var host: DriverHost?
+  /// How often the agent has opened a reader.
+  public internal(set) var openings: Int = 0
   /// The other readers that could be used, each as `DRIVER/ID`.
   public internal(set) var others: [String] = []
 
@@ -66,19 +72,6 @@ public enum Capture: Sendable {
   /// The print to store, which holds the minutiae and no image, and the same minutiae for the matcher.
   case image(print: Secret, Touch)
   case unreadable(RetryReason)
-
-  @ReaderActor
-  init(_ verdict: Device.Verdict) {
-    switch verdict {
-    case .retry(let reason): self = .unreadable(reason)
-    case .decided(_, let scanned):
-      guard let print = scanned?.serialized, let minutiae = Touch.minutiae(in: print).first else {
-        self = .unreadable(.general)
-        return
-      }
-      self = .image(print: print, Touch(minutiae, imageSize: scanned?.imageSize))
-    }
-  }
 }
 
 /// None of these is a miss.

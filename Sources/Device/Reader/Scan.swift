@@ -7,31 +7,34 @@ import ThumblatchModel
 final class Scan<Value: Sendable> {
   /// How long an armed sensor must stay empty to show that a finger which was not seen to lift has gone.
   private static var emptySensorProof: Duration { .milliseconds(400) }
+  /// The same for a chip that shows a finger only by its verdict, which takes it some tenths of a second.
+  private static var silentChipProof: Duration { .seconds(1) }
   /// How long the reader stays armed for nobody, only to see a finger lift.
   private static var longestWaitForLift: Duration { .seconds(15) }
 
   private enum Phase {
     case arming
-    /// A finger that shows before the timeout was there already.
-    case checkingSensor(Timeout)
+    /// A finger that shows before the wait is over was there already.
+    case checkingSensor(ReaderProcess.Wait)
     case awaitingTouch
     case betweenStages
     /// The scan is no use: its caller has gone, or its finger came before it was asked for.
     case dropped
   }
 
-  let cancellation: Cancellation = Cancellation()
   /// Whether a finger touched the sensor and was not seen to lift. It carries over to the next scan.
   private(set) var fingerMayRest: Bool
+  /// Whether the driver has said that it wants a finger.
+  private(set) var hasArmed: Bool = false
 
   private let device: Device
   private let call: Call<Value>
   private let isEnrollment: Bool
+  private let beganInDoubt: Bool
   private var phase: Phase = .arming
   private var sensor: Device.Sensor
-  private var sensorHandler: SignalHandler?
   private var liftDeadline: Timeout?
-  private var hasArmed: Bool = false
+  private var hasCancelled: Bool = false
   private var hasFeltFinger: Bool = false
   /// The last touch is in, and the driver will end the operation by itself.
   private var isFinishing: Bool = false
@@ -43,12 +46,12 @@ final class Scan<Value: Sendable> {
     self.device = device
     self.call = call
     self.isEnrollment = isEnrollment
-    self.fingerMayRest = fingerMayRest
+    (self.fingerMayRest, beganInDoubt) = (fingerMayRest, fingerMayRest)
     sensor = device.sensor
-    sensorHandler = device.on(.sensorChanged) { [unowned self] in sensorChanged() }
+    device.onSensorChange = { [weak self] in self?.sensorChanged() }
     call.onEnd = { [weak self] in self?.drop() }
     // Some match-on-chip drivers never say that they are armed.
-    if device.matchesOnChip { checkSensor(for: Self.emptySensorProof) }
+    if device.matchesOnChip { checkSensor(for: fingerMayRest ? Self.silentChipProof : Self.emptySensorProof) }
   }
 
   var isDropped: Bool {
@@ -90,10 +93,11 @@ final class Scan<Value: Sendable> {
 
   /// The operation has ended.
   func close() {
-    (phase, sensorHandler, liftDeadline, call.onEnd) = (.dropped, nil, nil, nil)
+    (phase, device.onSensorChange, liftDeadline, call.onEnd) = (.dropped, nil, nil, nil)
   }
 
   private func acceptTouch() -> Bool {
+    if !device.quirks.seesLift { fingerMayRest = true }
     switch phase {
     case .arming, .checkingSensor: dropEarlyFinger()
     case .awaitingTouch, .betweenStages, .dropped: break
@@ -105,7 +109,11 @@ final class Scan<Value: Sendable> {
     let before: Device.Sensor = sensor
     sensor = device.sensor
     if sensor.feelsFinger { hasFeltFinger = true }
-    if before.feelsFinger, !sensor.feelsFinger {
+    if !before.feelsFinger, sensor.feelsFinger {
+      guard !(hasCancelled && device.quirks.limitsWaitForTouch) else { return }
+      fingerMayRest = true
+      if hasCancelled { isCutShort = true }
+    } else if before.feelsFinger, !sensor.feelsFinger, device.quirks.seesLift {
       // When an operation ends, libfprint clears both flags at once, wherever the finger is.
       fingerMayRest = isCutShort || (before.wantsFinger && !sensor.wantsFinger)
     }
@@ -117,7 +125,12 @@ final class Scan<Value: Sendable> {
       if sensor.feelsFinger { dropEarlyFinger() } else if justArmed { armed() }
     case .betweenStages:
       if !sensor.feelsFinger, sensor.wantsFinger { askForTouch() }
-    case .awaitingTouch: break
+    case .awaitingTouch:
+      // A chip that was slow to arm has not looked at its sensor yet.
+      if justArmed, beganInDoubt {
+        fingerMayRest = true
+        armed()
+      }
     case .dropped: cancelIfSafe()
     }
   }
@@ -129,7 +142,7 @@ final class Scan<Value: Sendable> {
   }
 
   private func checkSensor(for duration: Duration) {
-    phase = .checkingSensor(Timeout(after: duration) { [unowned self] in askForTouch() })
+    phase = .checkingSensor(device.process.wait(duration) { [unowned self] in askForTouch() })
   }
 
   private func askForTouch() {
@@ -155,6 +168,7 @@ final class Scan<Value: Sendable> {
     let awaitsLift: Bool = sensor.feelsFinger && !isEnrollment
     guard mustEnd || !(isFinishing || awaitsLift) else { return }
     if sensor.feelsFinger { isCutShort = true }
-    cancellation.cancel()
+    hasCancelled = true
+    device.process.cancel(despiteFinger: mustEnd || isEnrollment)
   }
 }

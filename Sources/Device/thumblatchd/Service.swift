@@ -21,7 +21,7 @@ func serve(_ settings: Settings, from path: String) throws -> Never {
       let agent = try Agent(settings, from: path, isMemoryLocked: isMemoryLocked)
       try await agent.start(on: listener)
       ServiceManager.tell(.ready)
-      return (agent, try Watchdog.start { if agent.wantsRestart { restart(agent) } })
+      return (agent, try Watchdog.start())
     } catch {
       fail("\(error)", status: 1)
     }
@@ -36,16 +36,6 @@ func serve(_ settings: Settings, from path: String) throws -> Never {
   // A second signal does not wait for a reader or a disk that hangs.
   signals.wait()
   withExtendedLifetime(started) { _exit(1) }
-}
-
-/// A manager that has a watchdog starts the agent again.
-@ServiceActor
-private func restart(_ agent: Agent) {
-  Log.warning("restarting, to get the reader back")
-  ServiceActor.spawn {
-    await agent.stop()
-    _exit(1)
-  }
 }
 
 @ServiceActor

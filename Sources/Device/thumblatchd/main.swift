@@ -1,7 +1,6 @@
 import Arguments
 import Configuration
 import Posix
-import Staff
 import Systemd
 import ThumblatchModel
 
@@ -12,7 +11,6 @@ let program: Program<Void> = Program(
     .value("config", "FILE", "The configuration, instead of \(Settings.defaultPath)."),
     .flag("check", "Check the configuration and exit."),
     .flag("locate", "Print a configuration that only says where the vault and its TPM are, and exit."),
-    .flag(ParsedPrint.option, "Read one print for an import. The agent runs this itself."),
   ])
 
 Journal.takeOverLog(as: "thumblatchd")
@@ -21,8 +19,6 @@ do {
   switch try program.parse(OwnProcess.arguments()) {
   case .show(let text):
     try? Descriptor.standardOutput.write(Array(text.utf8))
-  case .run((), let values) where values.has(ParsedPrint.option):
-    try ParsedPrint.answer()
   case .run((), let values):
     let path: String = values["config"] ?? Settings.defaultPath
     let settings: Settings = try Settings.load(from: path)

@@ -6,21 +6,18 @@ import ThumblatchModel
 @ServiceActor
 public final class Watchdog {
   private let interval: Duration
-  private let onFed: @ServiceActor () -> Void
   private var unanswered: Set<String> = []
   private var hasWarned: Bool = false
   private var alarm: Alarm?
 
   /// Nil where the manager has no watchdog, so that nothing wakes an idle process.
-  public static func start(onFed: @escaping @ServiceActor () -> Void) throws(SystemError)
-    -> Watchdog?
-  {
+  public static func start() throws(SystemError) -> Watchdog? {
     guard let timeout = ServiceManager.watchdogTimeout else { return nil }
-    return try Watchdog(interval: timeout / 3, onFed: onFed)
+    return try Watchdog(interval: timeout / 3)
   }
 
-  private init(interval: Duration, onFed: @escaping @ServiceActor () -> Void) throws(SystemError) {
-    (self.interval, self.onFed) = (interval, onFed)
+  private init(interval: Duration) throws(SystemError) {
+    self.interval = interval
     alarm = try Alarm { [weak self] in self?.askLoops() }
     askLoops()
   }
@@ -44,6 +41,5 @@ public final class Watchdog {
     unanswered.remove(name)
     guard unanswered.isEmpty else { return }
     ServiceManager.tell(.alive)
-    onFed()
   }
 }

@@ -121,6 +121,7 @@ final class Stage {
       "thumblatchd", ["--config", write("thumblatch.conf", configuration)], log: "agent.log",
       environment: [
         "FP_VIRTUAL_IMAGE=\(folder)/reader.sock", "FP_DRIVERS_WHITELIST=virtual_image",
+        "FP_DRIVERS_ALLOWLIST=virtual_image",
         // The machine's own sleep and screen lock are no part of the story.
         "DBUS_SYSTEM_BUS_ADDRESS=unix:path=\(folder)/no-bus",
       ])

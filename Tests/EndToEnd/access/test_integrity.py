@@ -45,6 +45,7 @@ def test_an_agent_under_its_own_user_cannot_be_dumped_or_read(as_root, make_agen
     os.chown(agent.folder, NOBODY, NOBODY)
     shutil.rmtree(agent.state)
     program = shutil.copy(BIN / "thumblatchd", agent.folder)
+    shutil.copy(BIN / "thumblatch-reader", agent.folder)
     become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     # The copy runs in place of the program that follows the wrapper, which this user may not reach.
     agent.start(wrapper=["prlimit", "--memlock=65536", *become, "sh", "-c", f'exec {program} "$@"'])

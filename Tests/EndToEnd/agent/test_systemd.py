@@ -112,27 +112,6 @@ def test_the_watchdog_is_not_fed_while_a_loop_is_stuck(managed):
     assert managed.hear() == "WATCHDOG=1"
 
 
-def test_a_driver_that_stops_answering_ends_the_agent_once_nobody_works(managed):
-    agent = managed.agent.start(environment=managed.environment | {"WATCHDOG_USEC": "1500000"}).set_up()
-    agent.hire("ana")
-    agent.reader.command("SET_CANCELLATION_ENABLED 0")
-    assert agent.begin("unlock", "--timeout", "1s").ignore_touches().code == "timed_out"
-    removal = agent.begin("operator", "remove", "ana")
-    while "stopped answering" not in agent.log:
-        managed.hear()
-    removal.finish().ok
-    reader = agent.status()["reader"]
-    assert (reader["state"], reader["pending_erasures"]) == ("failed", 1)
-    agent.unlock("tess")
-    managed.backlog()
-    assert managed.hear() == "WATCHDOG=1"
-
-    agent.run("lock").ok
-    agent.wait_for_log("restarting")
-    assert agent.process.wait() == 1
-    agent.process = None
-
-
 def test_a_reload_keeps_the_session_the_prompt_and_the_login(managed, own_backend, peer):
     agent = managed.agent.start(environment=managed.environment).set_up()
     assert managed.hear() == "READY=1"

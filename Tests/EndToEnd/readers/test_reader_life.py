@@ -1,17 +1,12 @@
 """A reader that comes late, goes away, fails, overheats, or is one of several."""
 
-import os
 import re
-import shutil
-import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from support.agent import PINS
 from support.faketime import Clock
-from support.programs import public_data
 from support.readers import ChipReader, ImageReader, NoReader, ShutReader
 from support.system_bus import wait_until
 
@@ -136,28 +131,3 @@ def test_with_several_readers_the_configuration_chooses(make_agent):
     status = agent.restart(reader={"device": "virtual_image/7"}).status()["reader"]
     assert status["state"] == "absent" and all(f"{name}/0" in status["detail"] for name in readers)
     assert not any(reader.is_open for reader in readers.values())
-
-
-@pytest.mark.parametrize("recording", ["upektc_img", "uru4000-4500"])
-def test_a_real_image_driver_searches_everyone_whatever_its_own_threshold(make_agent, recording):
-    folder = public_data(f"usb/{recording}")
-    if not shutil.which("umockdev-run"):
-        pytest.skip("needs the package umockdev")
-    sysfs = "/sys" + (folder / "device").read_text().splitlines()[0].removeprefix("P: ")
-    agent = make_agent(hardware=NoReader)
-    agent.stop()
-    agent.start(
-        wrapper=["umockdev-run", "-d", folder / "device", "-p", f"{sysfs}={folder}/capture.pcapng", "--"],
-        environment={"FP_DEVICE_EMULATION": "1", "FP_DRIVERS_WHITELIST": recording.split("-")[0]},
-    )
-    try:
-        reader = agent.status()["reader"]
-        assert (reader["state"], reader["simulated"], reader["loose_threshold"]) == ("ready", False, False)
-        assert reader["search_limit"] == 10_000
-    finally:
-        # The recording has no closing of the reader, so the agent would wait for an answer.
-        wrapper = agent.process.pid
-        for child in Path(f"/proc/{wrapper}/task/{wrapper}/children").read_text().split():
-            os.kill(int(child), signal.SIGKILL)
-        agent.process.wait()
-        agent.process = None

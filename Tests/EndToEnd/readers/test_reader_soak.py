@@ -1,4 +1,4 @@
-"""Unplugs, faults and sleeps at seeded moments leave a working reader, and nothing behind.
+"""Unplugs, faults, sleeps and kills of libfprint's process leave a working reader, and nothing behind.
 
 A longer run: THUMBLATCH_SOAK=200 pytest -s readers/test_reader_soak.py
 """
@@ -8,6 +8,7 @@ import itertools
 import os
 import random
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -19,8 +20,8 @@ from support.readers import ChipReader, ImageReader
 
 pytest_plugins = ["support.system_bus"]
 
-CYCLES = int(os.environ.get("THUMBLATCH_SOAK", "6"))
-MISHAPS, MOMENTS = ["unplug", "fault", "sleep"], ["idle", "arming", "armed", "touched"]
+CYCLES = int(os.environ.get("THUMBLATCH_SOAK", "8"))
+MISHAPS, MOMENTS = ["unplug", "fault", "sleep", "kill"], ["idle", "arming", "armed", "touched"]
 
 
 class Kiosk:
@@ -46,6 +47,8 @@ class Kiosk:
         if mishap == "sleep":
             self.bus.sleep()
             self.bus.wake()
+        elif mishap == "kill":
+            os.kill(self.agent.reader_process, signal.SIGKILL)
         else:
             self.play(self.agent.reader.unplug if mishap == "unplug" else lambda: self.agent.reader.fault(5))
 
@@ -70,7 +73,7 @@ class Kiosk:
                 was_struck = True
             elif event["event"] == "touch" and was_struck:
                 self.touch()
-            elif event["event"] == "touch" and mishap != "sleep" and not is_chip:
+            elif event["event"] == "touch" and mishap in ("unplug", "fault") and not is_chip:
                 # An image reader that is not armed may pass over what it is sent.
                 self.strike(mishap)
             elif event["event"] == "prompt_ended":
@@ -81,16 +84,21 @@ class Kiosk:
                     return
 
     def usage(self, heap):
-        """Descriptors, and KiB of heap in use and of private memory, with the reader closed."""
+        """Each process's descriptors, KiB of heap in use and KiB of private memory, in sleep."""
         self.bus.sleep()
-        process = Path(f"/proc/{self.agent.process.pid}")
-        memory = re.search(r"^Anonymous: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)
-        descriptors = len(list((process / "fd").iterdir()))
-        in_use = heap.bytes_in_use // 1024
+        figures = []
+        for program, number in [
+            ("thumblatchd", self.agent.process.pid),
+            ("thumblatch-reader", self.agent.reader_process),
+        ]:
+            process = Path(f"/proc/{number}")
+            memory = re.search(r"^Anonymous: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)
+            descriptors = len(list((process / "fd").iterdir()))
+            figures.append((descriptors, heap.bytes_in_use(program) // 1024, int(memory[1])))
         self.bus.wake()
         self.watcher.wait_for("reader", reason="The fingerprint reader is closed while the device sleeps.")
         self.watcher.wait_for("reader", state="ready")
-        return descriptors, in_use, int(memory[1])
+        return figures
 
 
 @pytest.mark.timeout(120 + 10 * CYCLES)
@@ -108,8 +116,9 @@ def test_the_reader_works_after_each_mishap_and_nothing_grows(make_agent, make_b
         return kiosk.usage(heap)
 
     # The first cycles start GLib's threads and fill the runtime's tables.
-    before, after = run(max(3, CYCLES // 10)), run(CYCLES)
+    before, after = run(max(4, CYCLES // 10)), run(CYCLES)
     print(f"{hardware.__name__}, {CYCLES} cycles: (descriptors, heap KiB, private KiB) {before} -> {after}")
     assert "miss" not in kiosk.watcher.kinds and agent.misses("ana") == 0
-    assert after[0] <= before[0] and after[1] - before[1] < 32
+    for old, new in zip(before, after, strict=True):
+        assert new[0] <= old[0] and new[1] - old[1] < 32
     assert "CRITICAL" not in agent.log

@@ -170,7 +170,9 @@ def test_its_command_lines_and_configuration_are_still_taken(release, folder):
     now = releases.command_lines()
     for command, old in json.loads((release / "commands.json").read_text()).items():
         new = now[command]
-        assert set(old["flags"]) <= set(new["flags"]) and set(old["options"]) <= set(new["options"]), command
+        # 0.2.0's help said of this flag that only the agent itself uses it.
+        flags = set(old["flags"]) - {"--parse-print"}
+        assert flags <= set(new["flags"]) and set(old["options"]) <= set(new["options"]), command
         assert set(new["needs"]) <= set(old["needs"]), command
         needed = [sum(name[0] != "[" for name in line["arguments"]) for line in (old, new)]
         assert needed[1] <= needed[0] and len(new["arguments"]) >= len(old["arguments"]), command

@@ -234,15 +234,6 @@ def test_prints_that_fprintd_enrolled_unlock(make_agent, folder):
     assert "any-set" in str(agent.run(*command, "--user", f"{second}=ana", "--consent").ok["skipped"])
     assert names(agent) == ["ana", "tess"]
 
-    # No known file gets past the checks to crash libfprint, so its parser is replaced by one that aborts.
-    crashing, source = folder / "crash.so", b"void abort(void); void fp_print_deserialize(void) { abort(); }"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-o", crashing, "-"], input=source, check=True)
-    agent.stop()
-    agent.start(environment={"LD_PRELOAD": str(crashing)}).unlock("tess")
-    (skipped,) = agent.run(*command, "--user", second, "--consent").ok["skipped"]
-    assert skipped["file"].endswith("/a") and "crashed" in skipped["message"]
-    agent.restart().unlock("tess")
-
     choice = ["--user", f"{first}=ANA", "--user", second, "--user", "refuser", "--reset"]
     line = [str(word) for word in ["--socket", agent.socket, *command, *choice]]
     child = pexpect.spawn(str(BIN / "thumblatch"), line, encoding="utf-8", timeout=120)

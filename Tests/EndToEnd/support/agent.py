@@ -211,7 +211,7 @@ class Agent:
             lines += [f"[{section}]", *(f"{key} = {value}" for key, value in values.items())]
         self.configuration.write_text("\n".join(lines) + "\n")
 
-    def start(self, wrapper=(), environment=None):
+    def start(self, wrapper=(), environment=None, awaits_reader=True):
         self.process = subprocess.Popen(
             [*wrapper, BIN / "thumblatchd", "--config", self.configuration],
             env=os.environ | self.reader.environment | self.environment | (environment or {}),
@@ -219,12 +219,14 @@ class Agent:
             stderr=subprocess.PIPE,
             text=True,
         )
+        awaited = {"listening on", "the search for a reader has ended"} if awaits_reader else {"listening on"}
         for line in self.process.stderr:
             self.log += line
-            if "listening on" in line:
+            awaited = {words for words in awaited if words not in line}
+            if not awaited:
                 self._logger = threading.Thread(target=self._keep_log)
                 self._logger.start()
-                if self.settings["reader"]["allow_virtual"] == "yes":
+                if awaits_reader and self.settings["reader"]["allow_virtual"] == "yes":
                     self.reader.power_on()
                 return self
         self.process.wait()
@@ -253,6 +255,11 @@ class Agent:
 
     def kill(self):
         self.stop(signal.SIGKILL)
+
+    @property
+    def reader_process(self):
+        """The id of the agent's one child."""
+        return int(subprocess.check_output(["pgrep", "--parent", str(self.process.pid)]))
 
     def restart(self, how=signal.SIGTERM, **settings):
         self.stop(how)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support.preload import build_library
+
 
 class Clock:
     """Restarts `agent` under it. With `wall_only`, the boot clock keeps its own time."""
@@ -18,7 +20,8 @@ class Clock:
         self.offset = 0
         self.skip(0)
         agent.environment |= {
-            "LD_PRELOAD": str(library),
+            "LD_PRELOAD": f"{build_library(agent, 'widen')}:{library}",
+            "OPEN_FOLDER": str(agent.folder),
             "FAKETIME_TIMESTAMP_FILE": str(self.file),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": str(int(wall_only)),

@@ -52,6 +52,7 @@ class Fprintd(contextlib.ExitStack):
             "STATE_DIRECTORY": str(self.state),
             "FP_VIRTUAL_IMAGE": str(self.sensor),
             "FP_DRIVERS_WHITELIST": "virtual_image",
+            "FP_DRIVERS_ALLOWLIST": "virtual_image",
         }
         with self.bus.filter(MatchRule(member="NameOwnerChanged"), bufsize=16) as names:
             self._run([PROGRAM, "--no-timeout"], env=environment)

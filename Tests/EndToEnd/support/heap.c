@@ -1,4 +1,7 @@
-// Preloaded into an agent, it tells whoever reads the pipe HEAP_PIPE how many bytes are allocated and not freed.
+// Preloaded into a program, it tells whoever reads the pipe with that program's name in the folder HEAP_PIPES how many
+// bytes are allocated and not freed.
+#define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -20,5 +23,7 @@ static void *answer(void *path) {
 
 __attribute__((constructor)) static void start(void) {
   pthread_t thread;
-  pthread_create(&thread, NULL, answer, getenv("HEAP_PIPE"));
+  char *path;
+  if (asprintf(&path, "%s/%s", getenv("HEAP_PIPES"), program_invocation_short_name) < 0) abort();
+  pthread_create(&thread, NULL, answer, path);
 }

@@ -5,10 +5,14 @@ import subprocess
 from pathlib import Path
 
 
-def preload(agent, name, **variables):
+def build_library(agent, name):
     library, source = agent.folder / f"{name}.so", Path(__file__).with_name(f"{name}.c")
     subprocess.run(["gcc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, source], check=True)
-    agent.environment |= {"LD_PRELOAD": str(library)} | variables
+    return str(library)
+
+
+def preload(agent, name, **variables):
+    agent.environment |= {"LD_PRELOAD": build_library(agent, name)} | variables
 
 
 class Sleeper:
@@ -29,12 +33,13 @@ class Heap:
     """Unlike resident memory, it shows a small leak. GLib's and glibc's caches of freed blocks are off."""
 
     def __init__(self, agent):
-        self.pipe = agent.folder / "heap"
-        os.mkfifo(self.pipe)
+        self.folder = agent.folder / "heaps"
+        self.folder.mkdir()
+        for program in ("thumblatchd", "thumblatch-reader"):
+            os.mkfifo(self.folder / program)
         uncached = {"G_SLICE": "always-malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
-        preload(agent, "heap", HEAP_PIPE=str(self.pipe), **uncached)
+        preload(agent, "heap", HEAP_PIPES=str(self.folder), **uncached)
 
-    @property
-    def bytes_in_use(self):
-        with self.pipe.open() as answers:
+    def bytes_in_use(self, program="thumblatchd"):
+        with (self.folder / program).open() as answers:
             return int(answers.readline())

@@ -40,7 +40,7 @@ class ChipReader(Reader):
         }
 
     def power_on(self):
-        """The virtual chip lives in the agent's process, so it forgets what a real one keeps."""
+        """The virtual chip lives in the reader's process, so it forgets what a real one keeps."""
         for finger in self.enrolled:
             self.command(f"INSERT {finger}")
 

@@ -20,7 +20,7 @@ PAYEE = "<img src=x onerror=alert(1)>"
 @pytest.fixture
 def demo(folder):
     """From copies of the programs, away from the checkout, and as an ordinary user."""
-    for name in ("thumblatch", "thumblatchd", "thumblatch-backend"):
+    for name in ("thumblatch", "thumblatchd", "thumblatch-reader", "thumblatch-backend"):
         shutil.copy(BIN / name, folder)
     home = folder / "home"
     home.mkdir()

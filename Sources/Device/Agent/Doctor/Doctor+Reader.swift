@@ -1,3 +1,4 @@
+import Reader
 import ThumblatchAPI
 import Vault
 
@@ -6,10 +7,13 @@ extension Diagnostics {
   private static let stopFprintd: String = "Run systemctl mask --now fprintd."
 
   func readerChecks() async -> [Check] {
+    await scanner.awaitFirstStatus()
     // The checks of the reader and the vault name what would make this fail.
     try? await scanner.survey()
-    return [readerCheck, choiceCheck, fingerCheck, chipCheck, fprintdCheck, logindCheck]
-      .compactMap { $0 }
+    return [
+      readerCheck, driverCheck, sandboxCheck, choiceCheck, fingerCheck, chipCheck, fprintdCheck, logindCheck,
+    ]
+    .compactMap { $0 }
   }
 
   private var readerCheck: Check {
@@ -27,6 +31,32 @@ extension Diagnostics {
         name: "reader", state: isNeeded || scanner.status?.state == .failed ? .failed : .warning,
         detail: cause, remedy: "\(remedy) PINs work meanwhile.")
     }
+  }
+
+  private var driverCheck: Check? {
+    let version: String? = scanner.status?.host?.libraryVersion
+    guard let identity = scanner.identity, let defect = identity.quirks.defect(in: version) else {
+      return nil
+    }
+    return .warning(
+      "driver",
+      "In libfprint \(version ?? "of this version"), the driver \(identity.driver) \(defect.effect).",
+      defect.mendedIn.map { "Install libfprint \($0) or later." }
+        ?? "No version of libfprint up to 1.94.10 mends this. Another model of reader avoids it.")
+  }
+
+  private var sandboxCheck: Check? {
+    guard let host = scanner.status?.host else { return nil }
+    let gaps: [(reach: String, means: String)] =
+      (host.confinesFiles ? [] : [("read and change the state folder and use the TPM", "Landlock")])
+      + (host.confinesCalls ? [] : [("reach the network and the agent's socket", "seccomp filters")])
+    guard !gaps.isEmpty else {
+      return .ok("driver_sandbox", "The reader's driver is kept from the vault, the TPM and the network.")
+    }
+    return .warning(
+      "driver_sandbox",
+      "A USB device that takes over the reader's driver could \(gaps.map(\.reach).joined(separator: ", and ")).",
+      "Use a kernel with \(gaps.map(\.means).joined(separator: " and ")) switched on.")
   }
 
   private var choiceCheck: Check? {

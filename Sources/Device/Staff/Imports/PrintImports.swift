@@ -1,6 +1,7 @@
 import EventLoop
 import Gatekeeper
 import Prompting
+import Reader
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -27,10 +28,8 @@ struct PrintImports {
     guard let sensor = scanner.sensor else {
       throw ThumblatchError(.readerUnavailable, "Plug in the reader that the prints were enrolled on.")
     }
-    var parsed: [Result<ParsedPrint, any Error>] = []
-    for file in request.prints {
-      guard !Task.isCancelled else { throw ThumblatchError.callerLeft }
-      parsed.append(await offLoop { Result { try ParsedPrint(inChild: Bytes(file.data)) } })
+    let parsed: [Result<PrintFile, any Error>] = await offLoop {
+      request.prints.map { file in Result { try PrintFile(parsing: Bytes(file.data)) } }
     }
 
     try scanner.beginAdding(byImport: true)
