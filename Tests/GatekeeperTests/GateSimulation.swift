@@ -37,9 +37,15 @@ struct GateSimulation: Simulation {
   /// The misses and waits that people were told of, and that no right finger or PIN has lifted.
   private var told: [Counter: (misses: Int, until: Instant)] = [:]
   private var lifted: [Counter: CallID] = [:]
+  /// The step in which each prompt opened.
+  private var openings: [String: CallID] = [:]
+  /// On some days apps stand by.
+  private let hasStandby: Bool
+  private var witness = StandbyWitness()
 
   init(seed: UInt64) throws {
     (chance, isLucky) = (SeededGenerator(seed: seed), seed.isMultiple(of: 2))
+    hasStandby = seed.isMultiple(of: 3)
     try restart()
   }
 
@@ -50,6 +56,7 @@ struct GateSimulation: Simulation {
     if told.values.contains(where: { $0.until > start }) { seen.insert("a wait through a restart") }
     (gate, now, waiting, offers, late) = (Gate(settings: Gate.Settings()), start, [:], [:], [])
     (prompt, scan, session, recent, lastGrant) = (nil, nil, nil, [:], nil)
+    witness = StandbyWitness()
     let counters = disk?.counters ?? [:]
     try send(.vaultOpened(1, profiles, counters))
     disk = gate.tallies
@@ -65,12 +72,17 @@ struct GateSimulation: Simulation {
     while !late.isEmpty { try deliver(late.removeFirst()) }
     now = now + .seconds(120)
     try send(.tick)
+    for call in waiting.keys.sorted() where waiting[call]?.isStandby == true {
+      try send(.withdraw(call, ThumblatchError(.cancelled, "Gone.")))
+    }
+    seen.formUnion(witness.seen)
     try check(waiting.isEmpty && offers.isEmpty, "every call is answered")
   }
 
   mutating func step() throws {
     let person = chance.pick(people)
     lastCall += 1
+    if hasStandby, chance.pick([true, false, false]) { return try stepStandby() }
     switch Int.random(in: 0..<100, using: &chance) {
     case 0..<20:
       let request = Request(
@@ -116,6 +128,27 @@ struct GateSimulation: Simulation {
     }
   }
 
+  /// What only standby brings with it. The reader's reports may be late, and so about an earlier scan.
+  private mutating func stepStandby() throws {
+    let reported: ScanID = chance.pick([scan, scan, scan, scan.map { $0 - 1 }]) ?? 0
+    switch Int.random(in: 0..<20, using: &chance) {
+    case 0..<3:
+      let request = Request(
+        call: lastCall, caller: chance.pick([app, root]), deed: .unlock(nil), purpose: "",
+        promptID: "\(lastCall)", isStandby: true)
+      waiting[lastCall] = request
+      try send(.request(request))
+    case 3..<8: try send(.listening(reported))
+    case 8..<10: try send(.pulseEnded(reported))
+    case 10..<13: try send(.readerPowered(scan != nil))
+    case 13: try send(.readerLent(chance.pick([true, false, false, false])))
+    case 14..<16: try send(.scanned(reported, .success(nil)))
+    default:
+      now = now + .milliseconds(chance.pick([100, 700, 1500]))
+      try send(.tick)
+    }
+  }
+
   private mutating func deed(about person: OperatorID) throws -> Deed {
     let proof = chance.pick([ProofKind.finger, .pin, .fingerOrPIN, .fingerAndPIN])
     let reuse = chance.pick([Reuse.never, .within(.seconds(10)), .session])
@@ -144,10 +177,13 @@ struct GateSimulation: Simulation {
       lift(for: offer.showing.person, [.pin(offer.showing.person)])
     case .pinChecked(let call, .failure): pinFault = offers[call]
     case .vaultOpened: mayAddMisses = true
+    case .pulseEnded(scan): scan = nil
     default: break
     }
     let before = fingerMisses
-    for effect in gate.handle(event, at: now) { try follow(effect) }
+    let effects = gate.handle(event, at: now)
+    try witness.follow(event, effects, of: gate, session: session, at: now)
+    for effect in effects { try follow(effect) }
     try checkWhatMustLast()
 
     try check(mayAddMisses || fingerMisses <= before, "only a verdict of the armed reader is a miss")
@@ -155,8 +191,9 @@ struct GateSimulation: Simulation {
       try check(gate.standing(of: .pin(showing.person), at: now).misses == missesBefore, "a fault is no miss")
     }
     try check(scan == nil || prompt != nil, "the reader is armed only during a prompt")
+    let inPrompt = waiting.filter { !$0.value.isStandby || witness.prompt != nil }.keys
     try check(
-      Set(gate.openPrompt(at: now)?.calls ?? []) == Set(waiting.keys), "calls wait only in the prompt")
+      Set(gate.openPrompt(at: now)?.calls ?? []) == Set(inPrompt), "calls wait only in the prompt")
     try check(gate.sessionOperator == session, "only a granted unlock opens a session")
   }
 
@@ -192,7 +229,7 @@ struct GateSimulation: Simulation {
       lastGrant = (grant.terms, false)
     case .missed(let miss) where gate.storageFailure == nil || miss.method == .pin:
       // A miss that is announced late may be from before its counter was lifted.
-      guard CallID(miss.prompt)! > lifted[miss.counter] ?? 0 else { return }
+      guard openings[miss.prompt]! > lifted[miss.counter] ?? 0 else { return }
       let wait = miss.tally.isWaiting ? gate.standing(of: miss.counter, at: now).wait : nil
       told[miss.counter] = (miss.tally.misses, now + (wait ?? .zero))
     case .unlocked:
@@ -202,8 +239,8 @@ struct GateSimulation: Simulation {
       try check(offers.removeValue(forKey: call) != nil, "one reply a PIN")
     case .opened(let view):
       try check(prompt == nil, "one prompt at a time")
-      (prompt, shown) = (view.id, [])
-    case .ended(let id, _):
+      (prompt, shown, openings[view.id]) = (view.id, [], lastCall)
+    case .ended(let id, _), .suspended(let id):
       try check(prompt == id, "a prompt ends once")
       shown = shown.filter { $0.prompt == id }
       prompt = nil
@@ -249,14 +286,16 @@ struct GateSimulation: Simulation {
       try check(eligible.contains(proof.operator), "the right person gave the proof")
       try check(
         kind == .fingerOrPIN || kind.rawValue == proof.method.rawValue, "the proof is of the right kind")
-      if case .unlock = request.deed { (session, recent) = (proof.operator, [:]) }
+      let keepsSession = request.isStandby && proof.operator == session
+      if keepsSession { lift([.device]) }
+      if case .unlock = request.deed, !keepsSession { (session, recent) = (proof.operator, [:]) }
       for method in methods where proof.isFresh {
         try check(
           shown.contains { ($0.person, $0.method) == (proof.operator, method) }, "the proof was shown")
         try check(
           method == .pin || told[.finger(proof.operator)].map { now >= $0.until } ?? true,
           "no finger counts during its wait")
-        if proof.operator == session { recent[method] = now }
+        if proof.operator == session, !keepsSession { recent[method] = now }
       }
       for method in methods where !proof.isFresh {
         guard let given = recent[method], reuse != .never else {

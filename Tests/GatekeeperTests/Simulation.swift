@@ -45,9 +45,14 @@ extension Simulation {
 @Suite struct Simulations {
   @Test func gate() {
     let kinds = ["finger", "pin", "finger-and-pin"].flatMap { ["1 by \($0)", "1 by \($0), reused"] }
+    let standby = [
+      "a pulse", "standby gave way", "a take-over", "standby through locked_out",
+      "standby through reader_unavailable",
+    ]
     GateSimulation.play(
       seeds: 200, steps: 1500,
-      expecting: Set(kinds + ["2 by finger", "2 by pin", "a wait through a restart", "a void grant"]))
+      expecting: Set(
+        kinds + standby + ["2 by finger", "2 by pin", "a wait through a restart", "a void grant"]))
   }
 
   @Test func administration() {

@@ -74,12 +74,15 @@ final class Till {
 
   /// How the request stands at once.
   @discardableResult
-  func ask(_ deed: Deed, by caller: Caller = app, means: Request.Means = .fingerOrPIN) -> String {
+  func ask(
+    _ deed: Deed, by caller: Caller = app, means: Request.Means = .fingerOrPIN, isStandby: Bool = false
+  ) -> String {
     lastCall += 1
     send(
       .request(
         Request(
-          call: lastCall, caller: caller, deed: deed, purpose: "", promptID: "\(lastCall)", means: means)))
+          call: lastCall, caller: caller, deed: deed, purpose: "", promptID: "\(lastCall)", means: means,
+          isStandby: isStandby)))
     return outcome()
   }
 

@@ -8,6 +8,10 @@ const WHO = { Unlock: "name", Verify: "name", Approve: "manager", Authorize: "ma
 const TYPING_MS = 10_000;
 /** After this, a temporary PIN must be given again: its owner may have walked away. */
 const REPLACING_MS = 60_000;
+/** Standby has no timeout, so the page itself clears what somebody has left behind, such as half a PIN, after this. */
+const ABANDONED_MS = 30_000;
+/** A lock screen whose standby was refused asks again after this. */
+const RETRY_MS = 3000;
 
 export class Conversation {
   /** The agent's open prompt, and the last one that there was. */
@@ -31,6 +35,10 @@ export class Conversation {
   #options;
   #variant = {};
   #next = null;
+  /** Ends the call, if that is a standby. Other apps may share its prompt, so CancelPrompt would end theirs too. */
+  #standby = null;
+  /** Why standby takes no finger now, as an error's `code` and `message`. */
+  #obstacle = null;
   #pause = null;
   #isGivenUp = false;
   #needsName = false;
@@ -39,7 +47,7 @@ export class Conversation {
   #newPin = null;
   #timers = {};
 
-  /** `options` has `onChange`, and may have `signal`, `onEvent` and `isLockScreen`, which never gives up. */
+  /** `options` has `onChange`, and may have `signal`, `onEvent` and `isLockScreen`, which runs until it is aborted. */
   constructor(client, method, parameters, options) {
     [this.#client, this.#method, this.#parameters, this.#options] = [client, method, parameters, options];
   }
@@ -57,9 +65,11 @@ export class Conversation {
       for (;;) {
         if (signal?.aborted) throw cancelled();
         try {
-          // Other requests end through CancelPrompt, so that one which was granted just then still has its answer.
-          const options = { signal: this.#options.isLockScreen ? signal : undefined, onEvent: (e) => this.#hear(e) };
-          return await this.#client.call(this.#method, { ...this.#parameters, ...this.#variant }, options);
+          const reply = await this.#call();
+          if (!this.#options.isLockScreen) return reply;
+          [this.#variant, this.#next, this.#needsName] = [{}, null, false];
+          this.#update({ prompt: null, isArmed: false });
+          this.#showStart();
         } catch (error) {
           this.#update({ prompt: null, isArmed: false });
           this.#variant = await this.#recover(error);
@@ -79,6 +89,12 @@ export class Conversation {
     this.#endPrompt();
   }
 
+  /** Leaves nothing of one person's attempt for the next. */
+  startOver() {
+    this.#showStart();
+    if (!this.#standby || this.isPaused) this.#askAgain({});
+  }
+
   /** Only a watch hears this. */
   promptEnded({ id, outcome }) {
     if (id === this.prompt?.id && outcome === "granted") this.#update({ prompt: null, isArmed: false, note: null });
@@ -86,6 +102,7 @@ export class Conversation {
 
   noteTyping() {
     this.#lastKey = performance.now();
+    this.#awaitAbandonment();
   }
 
   /** A wait after wrong PINs is one person's. */
@@ -96,13 +113,14 @@ export class Conversation {
 
   usePin() {
     this.#update({ view: "pin", note: null });
-    if (!this.prompt) this.#askAgain({ use_pin: true });
+    this.#awaitAbandonment();
+    if (!this.prompt) this.#askAgain(this.#options.isLockScreen ? {} : { use_pin: true });
   }
 
   useFinger(name) {
     this.#offered = this.#newPin = null;
     this.#update({ view: "finger", note: null });
-    if (this.isArmed || this.prompt?.methods.includes("finger")) return;
+    if (this.#standby && this.prompt ? !this.#obstacle : this.isArmed || this.prompt?.methods.includes("finger")) return;
     this.#askAgain(this.#needsName && name && WHO[this.#method] ? { [WHO[this.#method]]: name } : {});
   }
 
@@ -117,6 +135,81 @@ export class Conversation {
     } finally {
       this.#update({ isCheckingPin: false });
     }
+  }
+
+  #call() {
+    const { standby, ...parameters } = this.#parameters;
+    // Standby takes no name or PIN. A call that has one is an ordinary prompt.
+    this.#standby = standby && Object.keys(this.#variant).length === 0 ? new AbortController() : null;
+    this.#obstacle = null;
+    // Other requests end through CancelPrompt, so that one which was granted just then still has its answer.
+    const signal = this.#standby?.signal ?? (this.#options.isLockScreen ? this.#options.signal : undefined);
+    const sent = this.#standby ? this.#parameters : { ...parameters, ...this.#variant };
+    return this.#client.call(this.#method, sent, { signal, onEvent: (event) => this.#hear(event) });
+  }
+
+  /** What someone who walks up should see. */
+  #showStart() {
+    this.#offered = this.#newPin = null;
+    this.waits.pin = 0;
+    // A change of view is what empties the PIN field.
+    this.#update({ view: "finger", note: null });
+    this.#showObstacle();
+  }
+
+  #showObstacle() {
+    const error = this.#obstacle;
+    if (!error) return;
+    if (error.code === "locked_out") return this.#update({ note: { key: "fingerLockedOut", isBad: true } });
+    // On a device without a reader or without fingers, the PIN is simply the way in.
+    const isUsual = ["reader_unavailable", "not_enrolled"].includes(error.code);
+    this.#update({ view: "pin", note: isUsual ? this.note : { error, isBad: true } });
+  }
+
+  #awaitAbandonment() {
+    if (!this.#options.isLockScreen) return;
+    clearTimeout(this.#timers.abandoned);
+    this.#timers.abandoned = setTimeout(() => this.#standby && !this.isPaused && this.#showStart(), ABANDONED_MS);
+  }
+
+  /** Returns whether the event needs nothing more. A standby's prompt comes and goes, and so do its obstacles. */
+  #hearInStandby(event) {
+    switch (event.event) {
+      case "prompt":
+        if (event.methods.includes("finger")) this.#clearObstacle();
+        if (this.note?.isRefusal) this.note = null;
+        this.#update({ prompt: event, subject: event, isVisible: true, isArmed: false, takesPin: true, takesFinger: true });
+        return true;
+      case "prompt_ended":
+        this.#update({ prompt: null, isArmed: false });
+        return true;
+      case "fault":
+        this.#obstacle = { code: event.reason, message: event.message };
+        this.#needsName = event.reason === "name_required";
+        if (event.reason === "locked_out") this.#wait("finger", event.retry_after);
+        if (this.isArmed && event.reason === "reader_unavailable") this.note = { key: "readerFault", isBad: true };
+        this.#update({ isArmed: false });
+        this.#showObstacle();
+        return true;
+      case "touch":
+        this.#clearObstacle();
+        return false;
+      case "miss":
+      case "retry":
+        this.#awaitAbandonment();
+        return false;
+      default:
+        return event.event === "reader";
+    }
+  }
+
+  #clearObstacle() {
+    if (!this.#obstacle) return;
+    const isTyping = performance.now() - this.#lastKey < TYPING_MS;
+    if (this.#obstacle.code !== "locked_out" && !isTyping) Object.assign(this, { view: "finger", note: null });
+    if (this.note?.key === "fingerLockedOut") this.note = { key: "waitIsOver" };
+    [this.#obstacle, this.waits.finger] = [null, 0];
+    clearTimeout(this.#timers.finger);
   }
 
   async #answer(name, pin) {
@@ -148,6 +241,11 @@ export class Conversation {
   }
 
   #hear(event) {
+    if (!this.#standby || !this.#hearInStandby(event)) this.#follow(event);
+    this.#options.onEvent?.(event);
+  }
+
+  #follow(event) {
     const { methods, proof } = event;
     switch (event.event) {
       case "prompt":
@@ -186,7 +284,6 @@ export class Conversation {
         this.#update({ isVisible: false });
         break;
     }
-    this.#options.onEvent?.(event);
   }
 
   /** The parameters with which to ask again. It throws what ends the conversation. */
@@ -196,9 +293,11 @@ export class Conversation {
     this.#next = null;
     if (this.#isGivenUp) throw error;
     if (next && code === "cancelled") return next;
-    if (code === "timed_out" && this.view === "pin" && performance.now() - this.#lastKey < TYPING_MS) {
-      return { use_pin: true };
-    }
+    const isTyping = this.view === "pin" && performance.now() - this.#lastKey < TYPING_MS;
+    const isTemporary = code === "pin_change_required" && this.#method === "Unlock";
+    if (isTemporary && this.#offered) return this.#askForNewPin();
+    if (this.#options.isLockScreen) return this.#standByAgain(error, isTyping);
+    if (code === "timed_out" && isTyping) return { use_pin: true };
     const note = { error, isBad: true };
     if (code === "locked_out") {
       const isOfPin = this.view === "pin" && action !== "use_pin";
@@ -207,24 +306,39 @@ export class Conversation {
       const why = { key: isOfPin ? "pinLockedOut" : "fingerLockedOut", isBad: true };
       return this.#rest({ note: why, takesPin: isOfPin || action === "use_pin" });
     }
-    const isTemporary = code === "pin_change_required" && this.#method === "Unlock";
-    if (isTemporary && this.#offered) return this.#askForNewPin();
     if (!wasByPin && (action === "use_pin" || code === "name_required" || isTemporary)) {
       this.#needsName ||= code === "name_required";
       this.#update({ view: "pin", note: isTemporary ? { key: "pinIsTemporary" } : note });
       return { use_pin: true };
     }
-    if (!this.#options.isLockScreen) throw error;
-    // The reader stays off until somebody comes.
-    return this.#rest({ view: "finger", note: ["timed_out", "cancelled"].includes(code) ? null : note });
+    throw error;
+  }
+
+  /** Whatever kept one person out, the next may walk up. */
+  #standByAgain(error, isTyping) {
+    const { code, action } = error;
+    if (["timed_out", "cancelled"].includes(code)) {
+      if (!isTyping) this.#update({ view: "finger", note: null });
+      return {};
+    }
+    const isTemporary = code === "pin_change_required";
+    const note = isTemporary ? { key: "pinIsTemporary" } : { error, isBad: true };
+    if (!this.#standby || isTemporary || action === "use_pin") {
+      this.#update({ view: "pin", note });
+      this.#awaitAbandonment();
+      return {};
+    }
+    clearTimeout(this.#timers.retry);
+    this.#timers.retry = setTimeout(() => this.isPaused && this.view === "finger" && this.#askAgain({}), RETRY_MS);
+    return this.#rest({ view: "finger", note: { ...note, isRefusal: true } });
   }
 
   #askForNewPin() {
     clearTimeout(this.#timers.replacing);
     this.#timers.replacing = setTimeout(() => {
       if (!["new-pin", "repeat-pin"].includes(this.view)) return;
-      this.#offered = this.#newPin = null;
-      this.#update({ view: "finger", note: null });
+      this.#showStart();
+      if (this.#options.isLockScreen) this.#askAgain({});
     }, REPLACING_MS);
     return this.#rest({ view: "new-pin", note: { key: "pinIsTemporary" } });
   }
@@ -240,11 +354,12 @@ export class Conversation {
     const pause = this.#pause;
     this.#pause = null;
     if (pause) return pause.resolve(variant);
-    if (this.prompt) this.#next = variant;
+    if (this.prompt || this.#standby) this.#next = variant;
     this.#endPrompt();
   }
 
   #endPrompt() {
+    if (this.#standby) return this.#standby.abort();
     // If it has ended already, the request's own answer says how.
     if (this.prompt) this.#client.call("CancelPrompt", { id: this.prompt.id }).catch(() => {});
   }

@@ -78,11 +78,12 @@ export class ThumblatchGate extends HTMLElement {
     if (!this.#client || !this.isConnected) throw new TypeError("<thumblatch-gate> needs a client, and a place in the page.");
     const talk = new Conversation(this.#client, method, parameters, { signal, onEvent, onChange: () => this.#draw() });
     this.#requests.add(talk);
+    this.#enter(this.#state, this.#operator);
     try {
       return await talk.run();
     } finally {
       this.#requests.delete(talk);
-      this.#draw();
+      this.#enter(this.#state, this.#operator);
     }
   }
 
@@ -133,15 +134,20 @@ export class ThumblatchGate extends HTMLElement {
   #enter(state, operator = null) {
     const isNews = state !== this.#state || operator !== this.#operator;
     [this.#state, this.#operator] = [state, operator];
-    if (state !== "locked" || !this.#isLockScreen) {
+    // It also stands by while unlocked, unseen, so that the next cashier can take over by touching. A manager who
+    // touches before or between the prompts of a request does not mean that.
+    const standsBy = state === "locked" || (state === "unlocked" && this.#requests.size === 0);
+    if (!standsBy || !this.#isLockScreen) {
       this.#stopUnlocking?.abort();
       this.#unlocking = null;
     } else if (!this.#unlocking) {
       this.#stopUnlocking = new AbortController();
       const options = { signal: this.#stopUnlocking.signal, isLockScreen: true, onChange: () => this.#draw() };
-      this.#unlocking = new Conversation(this.#client, "Unlock", {}, options);
+      this.#unlocking = new Conversation(this.#client, "Unlock", { standby: true }, options);
       // Only the agent's event opens the screen, and this fails only by being stopped.
       this.#unlocking.run().catch(() => {});
+    } else if (isNews) {
+      this.#unlocking.startOver();
     }
     this.#draw();
     if (isNews) this.dispatchEvent(new Event("statechange"));
@@ -153,9 +159,9 @@ export class ThumblatchGate extends HTMLElement {
     this.#report("Activity");
   }
 
-  /** If it is lost, the device locks sooner or by its idle timer. */
+  /** If it is lost, the device locks sooner or by its idle timer. While locked, activity has the reader armed fully. */
   #report(method) {
-    if (this.#isLockScreen && this.#state === "unlocked") this.#client.call(method).catch(() => {});
+    if (this.#isLockScreen && ["locked", "unlocked"].includes(this.#state)) this.#client.call(method).catch(() => {});
   }
 
   #draw() {

@@ -151,7 +151,7 @@ export class View {
     write(nodes.asked, isLocked || !talk.subject ? "" : this.#whoIsAsked(talk.subject, text));
     nodes.sensor.hidden = nodes.instruction.hidden = isTyping;
     nodes.sensor.className = [talk?.isArmed && "armed", note?.isBad && "bad"].filter(Boolean).join(" ");
-    write(nodes.instruction, isWorking ? text("working") : talk?.prompt ? text("touch") : "");
+    write(nodes.instruction, isWorking ? text("working") : talk?.prompt && !isWaiting ? text("touch") : "");
     this.#drawNote(note, text);
     nodes.countdown.hidden = !isWaiting;
     if (isWaiting) {

@@ -73,12 +73,12 @@ extension Gate {
 
   /// Opens standby's prompt if no other is open, and ends its calls if nobody could be let in.
   mutating func resumeStandby(afterPrompt: Bool, at now: Instant) {
+    if afterPrompt, prompt == nil { standby.pulses.hold(until: now + Self.pauseAfterPrompt) }
     guard var oldest = standby.requests.first else { return }
     do { try checkMayStandBy() } catch { return endStandby(error) }
     guard prompt == nil else { return }
     standby.openings += 1
     standby.toldObstacle = nil
-    if afterPrompt { standby.pulses.hold(until: now + Self.pauseAfterPrompt) }
     // A lock screen has come up, and the next cashier may be at hand.
     if sessionOperator == nil { standby.pulses.notePresence(at: now) }
     oldest.promptID += "-\(standby.openings)"

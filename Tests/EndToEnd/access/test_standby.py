@@ -1,5 +1,6 @@
 """`unlock --standby` on libfprint's virtual readers, which both have its model of heat."""
 
+import os
 import socket
 import struct
 import time
@@ -8,6 +9,8 @@ import pytest
 
 from support.agent import PINS
 from support.readers import ImageReader
+
+MINUTES = float(os.environ.get("THUMBLATCH_STANDBY_MINUTES", 0))
 
 
 def stand_by(agent, **options):
@@ -105,15 +108,16 @@ def test_it_outlasts_a_fault_and_lets_a_technician_work_on_the_chip(agent):
 
 @pytest.fixture
 def kiosk(make_agent):
-    """With an image reader, in ana's session. A long prompt needs so much room that standby soon takes to pulses."""
-    agent = make_agent(hardware=ImageReader, lock={"prompt": "120s"}).set_up()
+    """With an image reader, in ana's session."""
+    agent = make_agent(hardware=ImageReader).set_up()
     agent.hire("ana")
     agent.unlock("ana")
     return agent
 
 
 def test_pulses_are_silent_write_nothing_and_take_a_touch(kiosk):
-    kiosk.run("lock").ok
+    # So long a prompt needs so much room that standby soon takes to pulses.
+    kiosk.restart(lock={"prompt": "120s"})
     watcher = kiosk.watch()
     call = stand_by(kiosk)
     before = stored(kiosk)
@@ -139,3 +143,22 @@ def test_a_finger_that_is_down_answers_neither_the_next_prompt_nor_standby_after
         call.wait_for("retry", reason="remove_finger")
         assert call.kinds == ["prompt", "touch", "prompt_ended", "prompt", "retry"]
     call.kill()
+
+
+@pytest.mark.skipif(not MINUTES, reason="set THUMBLATCH_STANDBY_MINUTES")
+@pytest.mark.timeout(MINUTES * 60 + 300)
+def test_minutes_of_standby_never_cool(kiosk):
+    """Someone taps the screen all through the middle third, which arms the reader the most."""
+    kiosk.run("lock").ok
+    watcher = kiosk.watch()
+    call = stand_by(kiosk)
+    before, began = stored(kiosk), time.monotonic()
+    while (done := (time.monotonic() - began) / (MINUTES * 60)) < 1:
+        if 1 / 3 < done < 2 / 3:
+            kiosk.ask("Activity").ok
+        time.sleep(2)
+    assert stored(kiosk) == before
+    kiosk.reader.touch("ana")
+    assert call.ignore_touches().ok == {"operator": "ana", "method": "finger"}
+    watcher.wait_for("unlocked")
+    assert watcher.kinds == ["watching", "prompt", "touch", "prompt_ended", "unlocked"]

@@ -81,10 +81,15 @@ def rest(process):
     return lines
 
 
+def expect_both(screen, *lines):
+    """The watch and the standby have a connection each, so either may speak first."""
+    screen.expect_exact(lines[1 - screen.expect_exact(list(lines))])
+
+
 def go_through_the_lock_screen(till, *command):
     environment = os.environ | {"THUMBLATCH_SOCKET": str(till.socket)}
     screen = pexpect.spawn(str(command[0]), list(command[1:]), env=environment, timeout=60)
-    screen.expect_exact("Hello, ana.")
+    expect_both(screen, "Hello, ana.", "Touch the reader.")
     till.run("lock").ok
     screen.expect_exact("Locked.")
     for finger, answer in [("stranger", "Not recognised."), ("ana", "Hello, ana.")]:
@@ -92,6 +97,8 @@ def go_through_the_lock_screen(till, *command):
         till.reader.touch(finger)
         screen.expect_exact(answer)
     assert till.status()["operator"] == "ana"
+    # It stands by again, for the next cashier.
+    screen.expect_exact("Touch the reader.")
     return screen
 
 
@@ -153,8 +160,7 @@ def the_example_outlives_a_restart(built, till):
     till.kill()
     screen.expect_exact("Out of service.")
     till.start()
-    screen.expect_exact("Touch the reader.")
-    assert screen.before.split() == [b"Locked."]
+    expect_both(screen, "Locked.", "Touch the reader.")
     till.reader.touch("ana")
     screen.expect_exact("Hello, ana.")
     screen.close(force=True)

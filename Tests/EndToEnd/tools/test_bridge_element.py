@@ -52,7 +52,10 @@ def press(browser, *keys):
 
 
 def touch(agent, browser, finger):
+    """The virtual chip drops a scan that comes between standby's pulses, so this has it armed fully."""
     browser.find(GATE + "#sensor.armed")
+    agent.ask("Activity").ok
+    browser.until(lambda: agent.ask("Status").ok["reader"]["state"] == "scanning")
     agent.reader.touch(finger)
 
 
@@ -82,6 +85,7 @@ def test_the_lock_screen_through_misses_a_lockout_and_a_temporary_pin(agent, bri
         watcher.wait_for("touch")
         agent.reader.touch("stranger")
     assert browser.find(GATE + "#countdown", "Try again in 0:0").aria_role == "timer"
+    assert "Touch the" not in browser.find(GATE + "#card").text
     browser.script(
         "document.querySelector('thumblatch-gate').texts = {pin: '<b>Code', 'error.wrong_pin': 'Faux'}"
     )
@@ -105,8 +109,31 @@ def test_the_lock_screen_through_misses_a_lockout_and_a_temporary_pin(agent, bri
     browser.find(GATE + "dialog:modal #note.bad")
     agent.start()
     browser.find(GATE + "#sensor.armed")
+    watcher = agent.watch()
     agent.ask("CancelPrompt", id=agent.status()["prompt"]["id"]).ok
-    browser.click(GATE + "#wake")
+    watcher.wait_for("prompt_ended")
+    watcher.wait_for("touch")
+    touch(agent, browser, "ana")
+    browser.gone(GATE + "dialog")
+
+
+def test_the_next_cashier_takes_over_and_the_lock_screen_outlasts_a_fault(agent, bridge, browser):
+    watcher = agent.watch()
+    assert watcher.wait_for("prompt")["standby"]
+    watcher.wait_for("touch")
+    agent.reader.touch("ana")
+    browser.until(
+        lambda: browser.script("return document.querySelector('thumblatch-gate').operator") == "ana"
+    )
+    assert browser.all(GATE + "dialog") == []
+
+    agent.run("lock").ok
+    watcher.wait_for("locked")
+    watcher.wait_for("touch")
+    browser.find(GATE + "#sensor.armed")
+    agent.reader.fault(0)
+    watcher.wait_for("fault")
+    watcher.wait_for("touch")
     touch(agent, browser, "ana")
     browser.gone(GATE + "dialog")
 

@@ -99,6 +99,11 @@ def test_unlock_sell_refund_and_go_offline(demo, browser):
     browser.gone("#payments .badge", "Queued")
     assert payments() == [("4.20", "approved", "+1 555 0199"), *[("12.50", "approved", PAYEE)] * 2]
 
+    # The till stands by while it is unlocked, too.
+    command = [BIN / "thumblatch", "--socket", demo["socket"], "simulate", "touch", "mia"]
+    subprocess.run(command, check=True, capture_output=True)
+    browser.find("#operator", "mia")
+
     browser.click("#lock")
     browser.find(GATE + "#heading", "Locked")
     assert browser.complaints() == []
