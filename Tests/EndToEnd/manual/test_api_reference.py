@@ -31,7 +31,7 @@ def test_the_reference_names_exactly_the_agents_methods_and_errors(make_agent):
 
 
 def test_the_example_unlocks_and_reports_a_refusal(agent):
-    def run_example(finger):
+    def run_example(act):
         with subprocess.Popen(
             [sys.executable, "-c", section("Example").split("```python")[1].split("```")[0]],
             env=os.environ | {"THUMBLATCH_SOCKET": str(agent.socket)},
@@ -39,9 +39,10 @@ def test_the_example_unlocks_and_reports_a_refusal(agent):
             text=True,
         ) as example:
             while (line := example.stdout.readline()) == "Touch the reader.\n":
-                agent.reader.touch(finger)
+                act()
         assert example.returncode == 0
         return line
 
-    assert run_example("ana") == "Hello, ana.\n"
-    assert run_example("stranger").startswith("Too many fingers were not recognised.")
+    assert run_example(lambda: agent.reader.touch("ana")) == "Hello, ana.\n"
+    cancelled = run_example(lambda: agent.ask("CancelPrompt", id=agent.status()["prompt"]["id"]).ok)
+    assert cancelled == "The request was cancelled.\n"
