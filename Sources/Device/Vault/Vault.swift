@@ -59,6 +59,8 @@ public final class Vault {
   /// Whether the vault key was replaced since the vault was opened. Until then the database may be a copy that was
   /// put back, which neither a payment's counter nor a PIN's may rest on.
   var keyIsFresh: Bool = false
+  /// The fingers that have matched since the last commit.
+  var unsavedUses: [TemplateUse] = []
   /// The number of the last payment that was considered for dropping.
   var lastPaymentWeighed: Int64 = .min
   nonisolated let comparingBackends: Mutex<Set<String>> = Mutex([])
@@ -148,6 +150,7 @@ public final class Vault {
     }
     return try withStore { store in
       var draft = Draft(store.catalog)
+      for use in unsavedUses { use.apply(to: &draft) }
       let value: Value = try edit(&draft, store)
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
@@ -160,6 +163,7 @@ public final class Vault {
         }
       }
       try commitAndCharge(&draft, to: store)
+      unsavedUses = []
       if draft.revokes { keyIsFresh = true }
       return value
     }

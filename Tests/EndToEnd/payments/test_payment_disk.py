@@ -7,6 +7,7 @@ import pytest
 
 from support.accounts import ANA, TOPUP, pay, pay_untouched, payment, sign_in
 from support.agent import PINS
+from support.clock import set_calendar, shifted
 from support.disk import RESERVE
 from support.images import Image
 from support.offline import OFFLINE, RECEIPTS, drain, envelope, outbox, queue
@@ -153,11 +154,16 @@ def test_a_touch_costs_few_syncs(stall, make_stepper):
         return sum(step.call == "sync" for step in steps)
 
     stepper = make_stepper(stall)
+    clock = shifted(stall, 0)
+    stall.environment |= clock | {"LD_PRELOAD": f"{stall.environment['LD_PRELOAD']} {clock['LD_PRELOAD']}"}
+    stall.restart()
     # The first payment after a start also replaces the vault key, and fetches a token.
     stall.run("unlock", "ana", fingers="ana").ok
     pay(stall, id="first").ok
     stall.run("lock").ok
-    stall.run("audit", "seal").ok
+    # On a new day the finger's use is noted too. The log is empty, as after a pause.
+    set_calendar(stall, 2)
+    assert stall.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
     assert syncs("unlock", "ana", fingers="ana") <= 2
     stall.run("token").ok
     assert syncs(*payment(id="by finger"), fingers="ana") <= 6

@@ -44,19 +44,28 @@ public final class TemplateStore: VaultArea {
     }
   }
 
-  /// Notes that a finger matched. It writes at most once a day for each.
+  /// Notes that a finger matched, at most once a day for each. The note goes into the next commit, which is usually the
+  /// proof's own, so that nobody waits for it.
   public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
     let (now, counted): (Int64, Int64) = (WallClock.unixSeconds, try catalog().device.retention?.counted ?? 0)
-    guard let templates = try catalog().operators[id]?.templates,
-      let index = templates.firstIndex(where: { $0.finger == finger }),
+    guard let template = try catalog().operators[id]?.templates.first(where: { $0.finger == finger }),
       // The date may have been wrong then, or be wrong now.
-      abs(now - templates[index].lastUsed) >= 86_400
-        || counted - (templates[index].countedAtUse ?? 0) > 2 * 86_400
+      abs(now - template.lastUsed) >= 86_400 || counted - (template.countedAtUse ?? 0) > 2 * 86_400
     else { return }
-    try vault.commit { draft, _ in
-      draft[id]?.templates[index].lastUsed = now
-      draft[id]?.templates[index].countedAtUse = counted
-    }
+    vault.unsavedUses.append(TemplateUse(owner: id, template: template.id, time: now, counted: counted))
+  }
+}
+
+struct TemplateUse {
+  let owner: OperatorID
+  let template: String
+  let time: Int64
+  let counted: Int64
+
+  func apply(to draft: inout Draft) {
+    guard let index = draft[owner]?.templates.firstIndex(where: { $0.id == template }) else { return }
+    draft[owner]?.templates[index].lastUsed = time
+    draft[owner]?.templates[index].countedAtUse = counted
   }
 }
 
