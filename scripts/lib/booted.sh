@@ -77,6 +77,10 @@ await --fail --header "Authorization: Bearer $(cat /var/lib/thumblatch-bridge/me
   grep '^thumblatch_' >/dev/null
 ok "the bridge reaches the agent as its own user"
 
+systemctl stop thumblatch-bridge.service 2>/dev/null
+await --fail --output /dev/null http://127.0.0.1:7460/thumblatch.js
+ok "systemd holds the bridge's port while it is stopped, and a request starts it again"
+
 thumblatch doctor
 printf '[lock]\nidle = 1h\n' >/etc/thumblatch/conf.d/idle.conf
 systemctl reload thumblatchd
@@ -104,7 +108,7 @@ systemctl stop thumblatch-backend
 apt-get -qq remove --autoremove thumblatch >/dev/null
 [[ -z $(find /usr/lib -name 'libfprint-2.so*') ]]
 dpkg --purge thumblatch
-grep -q '"unsent"' /var/backups/thumblatch-payments-*.jsonl
+backend receipt import - < <(cat /var/backups/thumblatch-payments-*.jsonl) | grep pending >/dev/null
 [[ -z $(tpm2_getcap handles-nv-index) && -z $(find /var/lib /etc -maxdepth 1 -name thumblatch -o -name thumblatch-eraser) ]]
 ok "a purge, after the libraries have gone, saves the queued payment and erases the vault and its TPM slots"
 

@@ -31,12 +31,15 @@ public final class Server {
   private let exchanges: Exchanges
   private var daemon: OpaquePointer?
 
-  public init(on wanted: ListenAddress, options: Options, service: any Service) throws {
-    let (listener, address): (Descriptor, ListenAddress) = try wanted.listen()
-    self.address = address
+  public convenience init(on wanted: ListenAddress, options: Options, service: any Service) throws {
+    try self.init(on: Listener(on: wanted), options: options, service: service)
+  }
+
+  public init(on listener: Listener, options: Options, service: any Service) throws {
+    address = listener.address
     exchanges = try Exchanges(service: service, options: options)
     daemon = mhd_start(
-      try systemCall("listen on \(address)") { fcntl(listener.number, F_DUPFD_CLOEXEC, 0) },
+      try systemCall("listen on \(listener.address)") { fcntl(listener.socket.number, F_DUPFD_CLOEXEC, 0) },
       min(options.connections, try Self.makeRoomForConnections()), options.networkThreads,
       UInt32(clamping: options.idleTimeout.secondsRoundedUp), onRequest,
       onCompleted, Unmanaged.passUnretained(exchanges).toOpaque())

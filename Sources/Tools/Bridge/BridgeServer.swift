@@ -1,30 +1,35 @@
 import Exposition
 import HTTPServer
 import Posix
-import Synchronization
 import ThumblatchModel
 
 /// The agent's app methods over HTTP on loopback, for pages that cannot open its socket.
 public final class BridgeServer {
-  private let server: Server
+  private var servers: [Server] = []
+  public let url: String
 
+  /// It serves the sockets of a socket unit if there are any, and otherwise opens its own.
   public init(_ settings: BridgeSettings) throws {
-    let routes = try Routes(settings)
     var options = Server.Options(bodyBytes: Routes.readBytes, idleTimeout: .seconds(30), workers: 4)
     options.connections = 128
     do {
-      server = try Server(on: settings.address, options: options, service: routes)
+      let inherited: [Listener] = try Listener.inherited()
+      try settings.check(inherited: inherited.map(\.address))
+      let first: Listener = try inherited.first ?? Listener(on: settings.address)
+      url = "http://\(first.address)"
+      let routes = try Routes(settings, port: first.address.port)
+      servers = try ([first] + inherited.dropFirst()).map {
+        try Server(on: $0, options: options, service: routes)
+      }
     } catch let error as SystemError {
       throw ThumblatchError(.networkError, "The bridge \(error). Try another --listen address.")
     }
-    let door = Door(port: server.address.port, origins: settings.origins, token: settings.token)
-    routes.door.withLock { $0 = door }
   }
 
-  public var url: String { "http://\(server.address)" }
-
   /// It ends every call, and so every prompt of its pages.
-  public func stop() { server.stop() }
+  public func stop() {
+    for server in servers { server.stop() }
+  }
 }
 
 private final class Routes: Service {
@@ -35,26 +40,23 @@ private final class Routes: Service {
     "Access-Control-Allow-Private-Network": "true", "Access-Control-Max-Age": "600",
   ]
 
-  /// Nil until the port is known.
-  let door: Mutex<Door?> = Mutex(nil)
+  private let door: Door
   private let settings: BridgeSettings
   private let relay: Relay
   private let declarations: Bytes
 
-  init(_ settings: BridgeSettings) throws {
+  init(_ settings: BridgeSettings, port: UInt16) throws {
     self.settings = settings
+    door = Door(port: port, origins: settings.origins, token: settings.token)
     relay = Relay(agent: settings.agent)
     declarations = Bytes(try Declarations.text().utf8)
   }
 
   func answer(_ request: Request) -> Response {
-    guard let door = door.withLock({ $0 }) else {
-      return Refusal.agentUnreachable("the bridge is starting").response()
-    }
     let headers: [String: String] = door.sharing(with: request)
     do throws(Refusal) {
       try door.checkAddress(of: request)
-      return try route(request, through: door, headers: headers)
+      return try route(request, headers: headers)
     } catch {
       return error.response(headers: headers)
     }
@@ -65,7 +67,7 @@ private final class Routes: Service {
     Refusal(rejection).response(headers: ["Access-Control-Allow-Origin": "*"])
   }
 
-  private func route(_ request: Request, through door: Door, headers: [String: String]) throws(Refusal)
+  private func route(_ request: Request, headers: [String: String]) throws(Refusal)
     -> Response
   {
     let isCall: Bool = request.path.hasPrefix(Self.calls)

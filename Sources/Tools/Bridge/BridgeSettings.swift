@@ -6,6 +6,7 @@ public struct BridgeSettings: Sendable {
   public static let defaultAddress: String = "127.0.0.1:7460"
 
   let address: ListenAddress
+  private let isAddressGiven: Bool
   /// As browsers spell them.
   let origins: Set<String>
   /// The agent's socket.
@@ -20,11 +21,8 @@ public struct BridgeSettings: Sendable {
   ) throws {
     let wanted: String = listen?.trimmed ?? Self.defaultAddress
     address = try ListenAddress(parsing: wanted.replacing("localhost:", with: "127.0.0.1:"))
-    guard ["127.0.0.1", "::1"].contains(address.host) else {
-      throw ThumblatchError(
-        .invalidRequest,
-        "The bridge listens only on loopback, not on \(wanted.quoted). Use 127.0.0.1 or [::1].")
-    }
+    isAddressGiven = listen != nil
+    try Self.checkLoopback(address)
     origins = Set(try written.flatMap { $0.split { $0 == "," || $0.isWhitespace } }.map(Self.origin))
     guard !origins.isEmpty else {
       throw ThumblatchError(
@@ -35,6 +33,26 @@ public struct BridgeSettings: Sendable {
     self.metricsToken = try metricsToken()
     guard self.metricsToken != self.token else {
       throw ThumblatchError(.invalidRequest, "The metrics token must differ from the pages' token.")
+    }
+  }
+
+  /// A socket unit's addresses must be on loopback too, and all on one port, which is that of any `--listen`.
+  func check(inherited: [ListenAddress]) throws(ThumblatchError) {
+    for held in inherited { try Self.checkLoopback(held) }
+    let all: [ListenAddress] = inherited + (isAddressGiven ? [address] : [])
+    guard Set(all.map(\.port)).count <= 1 else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "The bridge has one port, but was given \(all.map(\.description).joined(separator: " and ")). "
+          + "Set it with ListenStream in the socket unit alone.")
+    }
+  }
+
+  private static func checkLoopback(_ address: ListenAddress) throws(ThumblatchError) {
+    guard ["127.0.0.1", "::1"].contains(address.host) else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "The bridge listens only on loopback, not on \(address.description.quoted). Use 127.0.0.1 or [::1].")
     }
   }
 

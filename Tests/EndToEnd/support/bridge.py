@@ -57,10 +57,18 @@ class Reply(Outcome):
         self.connection.close()
 
 
-class Bridge:
-    """On a free port. `user` is a Unix user's id followed by those of their groups."""
+def handing_over(sockets):
+    """What goes before a command to give it these sockets, as a socket unit does."""
+    copies = " ".join(f"{200 + place}<&{each.fileno()}" for place, each in enumerate(sockets))
+    moves = " ".join(f"{3 + place}<&{200 + place}-" for place in range(len(sockets)))
+    script = f'exec {copies} {moves}; LISTEN_PID=$$ LISTEN_FDS={len(sockets)} exec "$0" "$@"'
+    return ["bash", "-c", script] if sockets else []
 
-    def __init__(self, agent, origins=ORIGIN, user=None):
+
+class Bridge:
+    """On a free port, or the sockets in `held`. `user` is a Unix user's id and then their groups'."""
+
+    def __init__(self, agent, origins=ORIGIN, user=None, held=()):
         self.folder = agent.folder / f"bridge-{user and user[0]}"
         self.folder.mkdir(exist_ok=True)
         identity = {}
@@ -68,11 +76,13 @@ class Bridge:
             os.chown(self.folder, user[0], user[0])
             identity = {"user": user[0], "group": user[0], "extra_groups": user[1:]}
         self.process = subprocess.Popen(
-            [agent.command_line(user), "--socket", agent.socket, "bridge", "--listen", "127.0.0.1:0"]
+            [*handing_over(held), agent.command_line(user), "--socket", agent.socket, "bridge"]
+            + ([] if held else ["--listen", "127.0.0.1:0"])
             + ["--origin", origins, "--token-file", self.folder / "token"]
             + ["--metrics-token-file", self.folder / "metrics-token"],
             stderr=subprocess.PIPE,
             text=True,
+            pass_fds=[each.fileno() for each in held],
             **identity,
         )
         self.log = ""

@@ -1,15 +1,17 @@
 """`thumblatch bridge` over plain HTTP: who gets in, what passes, and its limits."""
 
+import http.client
 import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 
 import pytest
 
 from support.agent import PINS
-from support.bridge import ORIGIN, Reply
+from support.bridge import ORIGIN, Reply, handing_over
 from support.programs import BIN, ROOT
 
 pytest_plugins = ["support.bridge"]
@@ -204,3 +206,44 @@ def test_the_declarations_and_the_manuals_example_pass_tsc(make_agent, make_brid
     (tmp_path / "tsconfig.json").write_text(json.dumps({"compilerOptions": options}))
     done = subprocess.run(["tsc"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_socket_unit_keeps_the_port_while_the_bridge_restarts(till, make_bridge):
+    with socket.create_server(("127.0.0.1", 0)) as first:
+        port = first.getsockname()[1]
+        # The unit's second address, where this machine has IPv6.
+        try:
+            held = [first, socket.create_server(("::1", port), family=socket.AF_INET6)]
+        except OSError:
+            held = [first]
+        for _ in range(2):
+            early = [http.client.HTTPConnection(each.getsockname()[0], port) for each in held]
+            for connection in early:
+                connection.request("GET", "/thumblatch.js")
+            bridge = make_bridge(till, held=held)
+            assert [connection.getresponse().status for connection in early] == [200] * len(held)
+            assert bridge.port == port and bridge.ask("Status").ok["state"]
+            bridge.stop()
+            for connection, each in zip(early, held, strict=True):
+                connection.close()
+                with pytest.raises(OSError, match="in use"):
+                    socket.create_server(each.getsockname()[:2], family=each.family, reuse_port=True)
+        held[-1].close()
+
+
+def test_a_socket_units_mistakes_are_refused(tmp_path):
+    with (
+        socket.create_server(("127.0.0.2", 0)) as elsewhere,
+        socket.create_server(("127.0.0.1", 0)) as usual,
+        socket.create_server(str(tmp_path / "socket"), family=socket.AF_UNIX) as local,
+    ):
+        for held, flags, cause in [
+            (elsewhere, [], "only on loopback"),
+            (usual, ["--listen", "127.0.0.1:0"], "ListenStream"),
+            (local, [], "listening TCP socket"),
+        ]:
+            command = [BIN / "thumblatch", "bridge", "--origin", ORIGIN, "--token-file", tmp_path / "token"]
+            done = subprocess.run(
+                [*handing_over([held]), *command, *flags], capture_output=True, pass_fds=[held.fileno()]
+            )
+            assert done.returncode != 0 and cause in done.stderr.decode()

@@ -58,6 +58,17 @@ def test_each_unit_is_valid_and_rated_2_or_safer(prefix, name):
     assert rated.returncode == 0, rated.stdout
 
 
+def test_the_bridge_runs_only_on_the_port_that_systemd_holds(prefix):
+    units = prefix / "lib" / "systemd" / "system"
+    assert "Requires=thumblatch-bridge.socket" in (units / "thumblatch-bridge.service").read_text()
+    default = re.search(r"Default: (127\S+)\.", run(prefix / "bin" / "thumblatch", "help", "bridge").stdout)[
+        1
+    ]
+    assert f"ListenStream={default}\n" in (units / "thumblatch-bridge.socket").read_text()
+    verified = run("systemd-analyze", "verify", "--man=no", units / "thumblatch-bridge.socket")
+    assert verified.returncode == 0 and "thumblatch" not in verified.stderr, verified.stderr
+
+
 def test_the_agents_user_shares_no_group_with_apps(prefix, tmp_path):
     (tmp_path / "etc").mkdir()
     for path in (prefix / "lib" / "sysusers.d").iterdir():
