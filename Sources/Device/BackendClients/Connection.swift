@@ -8,6 +8,8 @@ import ThumblatchModel
 public struct Connection {
   public nonisolated let settings: BackendSettings
   let http: HTTPClient
+  /// The values of a payment's sensitive fields. A server's words are not passed on if they repeat one.
+  var sensitive: [Secret] = []
 
   private static let longestShortReply: Int = 128 << 10
 
@@ -56,7 +58,9 @@ public struct Connection {
           .tooLarge, "The server's reply is longer than the limit of \(Self.longestShortReply >> 10) KiB.")
       }
     }
-    return await reading(size: response.body.count) { [response] in Answer(response, hiding: secrets) }
+    return await reading(size: response.body.count) { [response, sensitive] in
+      Answer(response, hiding: secrets + sensitive)
+    }
   }
 
   /// Makes a call of a dialect that wraps its replies. `secrets` are those in the body.

@@ -12,10 +12,10 @@ import Vault
 struct PaymentIntent {
   let payment: Payment
   let account: BackendAccount
-  let backend: WebAuthnBackend
+  private let client: WebAuthnBackend
   /// Whom the app wants asked. The gate may insist on a manager.
   let approver: Approver
-  let sensitive: Set<String>
+  private(set) var sensitive: Set<String>
 
   init(_ request: some PaymentMethod, _ call: Call, accounts: AccountRegistry, catalog: Catalog) throws {
     let payment = try Payment(
@@ -30,11 +30,18 @@ struct PaymentIntent {
     }
     account = try accounts.account(request.backend, call)
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
-    try backend.check(payment)
+    try backend.check(payment, sensitive: sensitive)
     let manager: OperatorID? = try request.manager.map(catalog.id(named:))
     approver = request.role == nil && manager == nil ? .operator : .manager(manager)
-    (self.payment, self.backend) = (payment, backend)
+    (self.payment, client) = (payment, backend)
   }
+
+  /// What an earlier try has named as sensitive stays so.
+  mutating func keepHiding(after earlier: OutboxEntry?) {
+    sensitive.formUnion(earlier?.record.hiddenFields ?? [])
+  }
+
+  var backend: WebAuthnBackend { client.hiding(sensitive.compactMap { payment.fields[$0] }) }
 
   var purpose: String { payment.hiding(sensitive).purpose }
 

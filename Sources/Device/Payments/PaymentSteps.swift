@@ -33,7 +33,9 @@ struct PaymentSteps {
   }
 
   /// Also returns the access token that fetched it.
-  func fetchChallenge(for intent: PaymentIntent, _ call: Call) async throws -> (Bytes, access: Secret) {
+  func fetchChallenge(for intent: PaymentIntent, _ call: Call) async throws -> (
+    AssertionChallenge, access: Secret
+  ) {
     let account: BackendAccount = intent.account
     let credential: Item.Credential = try credential(of: account)
     guard try await !vault.mustWaitForSale(intent.payment) else {
@@ -45,7 +47,7 @@ struct PaymentSteps {
     }
     guard options.allowedCredentials.isEmpty || options.allowedCredentials.contains(Bytes(credential.id))
     else { throw account.approvalKey.notRegistered }
-    return (options.challenge, access)
+    return (options, access)
   }
 
   /// Takes the proof of whoever must approve the payment, and has the vault sign it and enter it in the outbox.
@@ -60,7 +62,7 @@ struct PaymentSteps {
     running[payment.id]?.promptEnded()
     let terms: Terms = grant.terms
     let site = ApprovalSite(url: settings.url, rpID: settings.rpID, origin: settings.origin)
-    return (try await vault.approve(grant, for: site, occasion), terms)
+    return (try await vault.approve(grant, for: site, occasion, hiding: intent.sensitive), terms)
   }
 
   /// Has the backend check the signature. Returns its verification token, and the access token that worked.
@@ -103,7 +105,7 @@ struct PaymentSteps {
   ) async throws -> Delivery {
     try await tokens.request(intent.account, call, using: access) { access in
       let delivery: Delivery = await intent.backend.pay(
-        record.payment, key: record.idempotencyKey, by: authority, access: access, isResend: isResend)
+        intent.payment, key: record.idempotencyKey, by: authority, access: access, isResend: isResend)
       if delivery == .unauthorized, case .verificationToken = authority { throw AccessTokenRefused() }
       return delivery
     }
@@ -119,7 +121,7 @@ struct PaymentSteps {
     }
     try vault.catalog().outbox.checkRoom(
       for: intent.payment, at: settings.name, url: settings.url, within: settings.offline)
-    return try await sign(intent, .offline(settings.offline, sensitive: intent.sensitive), call).record
+    return try await sign(intent, .offline(settings.offline), call).record
   }
 
   /// Also returns a new access token, so that a 401 from the backend can only mean a wrong PIN.
@@ -131,7 +133,7 @@ struct PaymentSteps {
     let grant: Grant = try await runner.authorize(
       .payByServerPIN(account.login, account.settings.approvalProof, intent.payment), purpose: intent.purpose,
       for: call)
-    return (try await vault.enter(grant, at: account.settings.url), access)
+    return (try await vault.enter(grant, at: account.settings.url, hiding: intent.sensitive), access)
   }
 
   private func credential(of account: BackendAccount) throws -> Item.Credential {

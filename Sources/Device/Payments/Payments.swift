@@ -1,4 +1,5 @@
 import Accounts
+import BackendClients
 import EventLoop
 import FoundationEssentials
 import Gatekeeper
@@ -54,13 +55,14 @@ package final class Payments {
 
   /// Performs the steps that `PaymentFlow` names. An online payment takes them in the order of the cases, and
   /// records its outcome after it is sent.
-  private func pay(_ intent: PaymentIntent, _ newFlow: PaymentFlow, _ call: Call) async throws -> Approval {
-    let earlier: OutboxEntry? = try await earlierTry(of: intent, call)
+  private func pay(_ request: PaymentIntent, _ newFlow: PaymentFlow, _ call: Call) async throws -> Approval {
+    let (earlier, intent): (OutboxEntry?, PaymentIntent) = try await earlierTry(of: request, call)
     var flow: PaymentFlow = newFlow
     var step: PaymentFlow.Step = flow.start(after: earlier.map(PaymentFlow.Earlier.init))
     var record: PaymentRecord? = earlier?.record
     // Each step reuses the access token of the one before, so that a lock cannot stop a signed payment.
     var access: Secret?
+    var offer: AssertionChallenge?
     var holdsLock: Bool = false
     defer { if holdsLock { accounts.unlock(intent.account) } }
     while true {
@@ -74,11 +76,13 @@ package final class Payments {
         case .lookUp:
           step = flow.handle(.lookedUp(try await steps.lookUp(record.entered, intent, call)))
         case .fetchChallenge:
-          let (challenge, token) = try await steps.fetchChallenge(for: intent, call)
-          access = token
-          step = flow.handle(.challengeFetched(challenge))
+          let (fetched, token) = try await steps.fetchChallenge(for: intent, call)
+          (offer, access) = (fetched, token)
+          step = flow.handle(.challengeFetched(fetched.challenge))
         case .sign(let challenge):
-          record = try await steps.sign(intent, .online(challenge: challenge), call).record
+          record = try await steps.sign(
+            intent, .online(challenge: challenge, receiptKey: offer?.receiptKey), call
+          ).record
           step = flow.handle(.entered)
         case .verify:
           let verified = try await ServiceActor.uncancelled { [steps, record, access] in
@@ -120,10 +124,11 @@ package final class Payments {
     let intent = try PaymentIntent(request, call, accounts: accounts, catalog: vault.catalog())
     return try await accounts.withLock(on: intent.account) {
       guard running[intent.payment.id] == nil else { throw intent.payment.idIsTaken }
-      let earlier: OutboxEntry? = try await earlierTry(of: intent, call)
+      let (earlier, intent): (OutboxEntry?, PaymentIntent) = try await earlierTry(of: intent, call)
       try intent.flow(.online).checkMayHandOver(after: earlier.map(PaymentFlow.Earlier.init))
-      let (challenge, access) = try await steps.fetchChallenge(for: intent, call)
-      let (record, terms) = try await steps.sign(intent, .online(challenge: challenge), call)
+      let (offer, access) = try await steps.fetchChallenge(for: intent, call)
+      let (record, terms) = try await steps.sign(
+        intent, .online(challenge: offer.challenge, receiptKey: offer.receiptKey), call)
       let token: Secret = try await steps.verify(record, intent, access: access, call).token
       try runner.confirm(terms)
       try await steps.record(intent.payment, as: .settled(.handedOver))
@@ -157,10 +162,15 @@ package final class Payments {
     return other.asksManager ? nil : runner.current.sessionOperator
   }
 
-  private func earlierTry(of intent: PaymentIntent, _ call: Call) async throws -> OutboxEntry? {
+  /// Also returns the intent, in which all that the earlier try named as sensitive stays so.
+  private func earlierTry(of intent: PaymentIntent, _ call: Call) async throws -> (
+    OutboxEntry?, PaymentIntent
+  ) {
     let earlier: OutboxEntry? = try await vault.payment(intent.payment.id)
     try earlier?.record.checkSame(intent.payment, backend: intent.account.login.name, user: call.caller.user)
-    return earlier
+    var repeated: PaymentIntent = intent
+    repeated.keepHiding(after: earlier)
+    return (earlier, repeated)
   }
 }
 

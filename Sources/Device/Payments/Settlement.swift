@@ -130,6 +130,10 @@ package final class Settlement {
     let found: Delivery? = try await access.tokens.request(account, .own) {
       try await client.lookUp(key: record.idempotencyKey, access: $0)
     }
+    if case .declined = found, !record.hiddenFields.isEmpty {
+      // The server's words may repeat a sensitive value, which the outbox no longer has to look for.
+      return .outcome(.declined(reason: "The server declined the payment."))
+    }
     return found.map(Finding.init) ?? .nothing
   }
 }

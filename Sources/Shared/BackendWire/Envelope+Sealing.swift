@@ -23,12 +23,20 @@ extension Envelope {
   /// The open and the sealed fields together. Nil if the sealed ones are not for this key and envelope.
   public func allFields(openedWith key: PrivateKey) -> [String: String]? {
     guard let ciphertext = offline?.sealed ?? sealed else { return fields }
-    guard sealed == nil || offline == nil, let message = ECIES.Message(parsing: ciphertext.bytes),
-      let shared = try? key.sharedSecret(with: message.ephemeral),
-      let plain = message.open(sharedSecret: shared, variableIV: true),
+    guard sealed == nil || offline == nil, let plain = key.open(ciphertext),
       let opened = try? JSON.decode(Sealed.self, from: plain), opened.id == id,
       opened.fields.keys.allSatisfy({ fields[$0] == nil })
     else { return nil }
     return fields.merging(opened.fields) { open, _ in open }
+  }
+}
+
+extension PrivateKey {
+  /// Decrypts what was sealed to a receipt key.
+  func open(_ sealed: Base64URL) -> Bytes? {
+    guard let message = ECIES.Message(parsing: sealed.bytes),
+      let shared = try? sharedSecret(with: message.ephemeral)
+    else { return nil }
+    return message.open(sharedSecret: shared, variableIV: true)
   }
 }

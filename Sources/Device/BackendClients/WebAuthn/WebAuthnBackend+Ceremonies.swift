@@ -1,5 +1,6 @@
 import BackendWire
 import Configuration
+import Cryptography
 import ThumblatchModel
 
 public struct RegistrationChallenge: Sendable {
@@ -14,6 +15,8 @@ public struct AssertionChallenge: Sendable {
   public let challenge: Bytes
   /// Empty allows any.
   public let allowedCredentials: [Bytes]
+  /// The key to which sensitive fields are sealed, from a server that can open them.
+  public let receiptKey: PublicKey?
 }
 
 extension WebAuthnBackend {
@@ -63,7 +66,8 @@ extension WebAuthnBackend {
     let options: AssertionOptions = try answer.body()
     try check(options.challenge, rpID: options.rpId)
     return AssertionChallenge(
-      challenge: options.challenge.bytes, allowedCredentials: options.allowCredentials?.map(\.id.bytes) ?? [])
+      challenge: options.challenge.bytes, allowedCredentials: options.allowCredentials?.map(\.id.bytes) ?? [],
+      receiptKey: options.thumblatchReceiptKey)
   }
 
   /// Returns the verification token that `pay` needs.

@@ -6,13 +6,18 @@ import ThumblatchModel
 
 extension WebAuthnBackend {
   /// Refuses a payment that cannot be sent as it would be signed.
-  public func check(_ payment: Payment) throws(ThumblatchError) {
+  public func check(_ payment: Payment, sensitive: Set<String> = []) throws(ThumblatchError) {
     // Some servers match members in any letter case. The round trip also folds the likes of "ſ".
     func folded(_ name: String) -> String { name.uppercased().lowercased() }
     let taken: [String] = (BackendSettings.reservedMembers + [settings.payeeMember]).map(folded)
     if let name = payment.fields.keys.sorted().first(where: { taken.contains(folded($0)) }) {
       throw ThumblatchError(
         .invalidRequest, "A field cannot be called \(name.quoted): the payment itself uses that name.")
+    }
+    if payment.action == .refund, sensitive.contains(Envelope.refundedField) {
+      throw ThumblatchError(
+        .invalidRequest,
+        "\(Envelope.refundedField.quoted) cannot be sensitive: it links the refund to its payment.")
     }
     // thumblatch-backend would say so too, but of an offline refund only after the customer has left.
     if settings.orders, payment.action == .refund, payment.fields[Envelope.refundedField] == nil {
@@ -49,8 +54,8 @@ extension WebAuthnBackend {
     topUp.headers["Idempotency-Key"] = Secret(text: key)
     do {
       let response: HTTPResponse = try await connection.http.send(topUp)
-      return await reading(size: response.body.count) {
-        Answer(response, hiding: [secret, access]).delivery(isResend: isResend)
+      return await reading(size: response.body.count) { [sensitive = connection.sensitive] in
+        Answer(response, hiding: [secret, access] + sensitive).delivery(isResend: isResend)
       }
     } catch {
       return error.mayHaveBeenSent ? .unknown(error.error.message) : unsent(error.error)

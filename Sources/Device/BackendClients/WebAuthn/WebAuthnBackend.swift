@@ -1,5 +1,6 @@
 import Configuration
 import EventLoop
+import ThumblatchModel
 
 /// The client of the `webauthn` dialect. It keeps no state.
 @ServiceActor
@@ -7,6 +8,13 @@ public final class WebAuthnBackend: KeyDirectory {
   public let connection: Connection
 
   public init(_ connection: Connection) { self.connection = connection }
+
+  /// A client for one payment, which passes on none of a server's words that repeat one of these values.
+  public func hiding(_ values: [String]) -> WebAuthnBackend {
+    var discreet: Connection = connection
+    discreet.sensitive = values.map(Secret.init(text:))
+    return WebAuthnBackend(discreet)
+  }
 
   var settings: BackendSettings { connection.settings }
 }

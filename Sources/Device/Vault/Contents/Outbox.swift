@@ -31,6 +31,8 @@ public struct OutboxState: Codable, Sendable {
   var head: String = ""
   /// By lookup value. It is here and not in the rows, so that an old row cannot make a sent payment unsent.
   var unsettled: [String: Progress] = [:]
+  /// The receipt key that each server last offered with a challenge, by its URL. A reset encrypts to it.
+  var offeredKeys: [String: PublicKey]?
   /// Nil until offline payments are first used.
   private var offlineState: OfflineState?
   private var confirmedCounters: [String: UInt64]?

@@ -32,7 +32,7 @@ public struct Approve: PaymentMethod {
   public var role: Role?
   /// Asks this manager. A PIN needs it.
   public var manager: String?
-  /// The fields whose values are kept out of the prompt and the log and, offline, encrypted to the backend.
+  /// The fields whose values are shown nowhere, and of which no clear copy is kept.
   public var sensitive: [String]?
   /// The account's PIN at the backend, which checks it in place of a proof on the device.
   public var serverPin: String?
@@ -112,7 +112,7 @@ public struct Authorize: PaymentMethod {
   public var role: Role?
   /// Asks this manager. A PIN needs it.
   public var manager: String?
-  /// The fields whose values are kept out of the prompt and the log and, offline, encrypted to the backend.
+  /// The fields whose values are shown nowhere, and of which no clear copy is kept.
   public var sensitive: [String]?
 
   public init(

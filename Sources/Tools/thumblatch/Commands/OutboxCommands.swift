@@ -40,7 +40,10 @@ let outboxCommands: [Subcommand] = [
   ) { run in
     let info: PaymentInfo = try run.call(GetPayment(id: run.values.required("ID")))
     guard let receipt = info.receipt else {
-      throw ThumblatchError(.notFound, "The payment \(info.id.quoted) was not signed, so it has no receipt.")
+      let cause: String =
+        info.method == .serverPIN
+        ? "it was not signed" : "it would show a sensitive field, so only the server has it"
+      throw ThumblatchError(.notFound, "The payment \(info.id.quoted) has no receipt here: \(cause).")
     }
     try run.output.result(["data": Bytes(receipt.utf8).base64], data: Bytes(receipt.utf8) + [0x0A])
   },

@@ -9,7 +9,7 @@ private let payment: [Option] = [
   .value("currency", "CODE", "An ISO 4217 code, such as EUR.", required: true),
   .value("payee", "PAYEE", "Who is paid.", required: true),
   .repeated("field", "KEY=VALUE", "A detail to show and sign. May be repeated."),
-  .repeated("sensitive", "KEY", "Hide this field's value, and offline encrypt it. May be repeated."),
+  .repeated("sensitive", "KEY", "Show this field's value nowhere, and keep no clear copy. May be repeated."),
   .value("action", "ACTION", "topup or refund. Default: topup."),
   .value("role", "ROLE", "manager: ask a manager in the operator's place."),
   .value("manager", "NAME", "Ask this manager. A PIN needs it."), .backend,
@@ -67,7 +67,7 @@ let paymentCommands: [Subcommand] = [
 extension Invocation {
   fileprivate var sensitiveFields: [String]? { values.has("sensitive") ? values.all("sensitive") : nil }
 
-  /// Every `--field KEY=VALUE`.
+  /// Every `--field KEY=VALUE`. It takes the sensitive values off the command line, where other users could read them.
   func fields() throws -> [String: String]? {
     var fields: [String: String] = [:]
     for pair in values.all("field") {
@@ -78,6 +78,10 @@ extension Invocation {
       guard fields.updateValue(String(parts[1]), forKey: String(parts[0])) == nil else {
         throw ThumblatchError(.invalidRequest, "The field \(parts[0].quoted) is given twice.")
       }
+    }
+    let sensitive: [String] = values.all("sensitive").map(\.trimmed)
+    for (name, value) in fields where sensitive.contains(name.trimmed) {
+      OwnCommandLine.blank(value, named: name)
     }
     return fields.isEmpty ? nil : fields
   }

@@ -18,14 +18,21 @@ public struct ApprovalSite: Sendable {
 }
 
 public enum ApprovalOccasion: Sendable {
-  case online(challenge: Bytes)
-  /// The payment is queued. Only the backend can read the fields that `sensitive` names.
-  case offline(OfflineLimits, sensitive: Set<String>)
+  /// `receiptKey` is the one that the server offered with its challenge, if it did.
+  case online(challenge: Bytes, receiptKey: PublicKey?)
+  /// The payment is queued.
+  case offline(OfflineLimits)
 }
 
 extension OutboxStore {
   /// Signs a payment. The signature and the raised counters are in the outbox before they leave the vault.
-  public func approve(_ grant: consuming Grant, for site: ApprovalSite, _ occasion: ApprovalOccasion)
+  ///
+  /// The fields in `sensitive` are sealed to the backend. A server without a key needs them in the clear, and then the
+  /// signature is only in the record that is returned.
+  public func approve(
+    _ grant: consuming Grant, for site: ApprovalSite, _ occasion: ApprovalOccasion,
+    hiding sensitive: Set<String>
+  )
     throws(ThumblatchError) -> PaymentRecord
   {
     let terms: Terms = try vault.accept(grant)
@@ -42,6 +49,7 @@ extension OutboxStore {
       draft.revokes = !vault.keyIsFresh
       var record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: site.url, by: proof.method, under: terms, in: store)
+      record.hide(sensitive, of: payment)
       let manager: (who: Payer.Manager, key: any LoadedKey)? =
         approver == .operator ? nil : try draft.manager(proof.operator, at: key.name, under: terms, in: store)
       record.payer.manager = manager?.who
@@ -51,9 +59,15 @@ extension OutboxStore {
       var envelope = Envelope(payment, key: record.idempotencyKey, device: draft.catalog.deviceID, facts)
       let challenge: Bytes
       switch occasion {
-      case .online(let given): challenge = given
-      case .offline(let limits, let sensitive):
-        try draft.queue(&record, &envelope, at: site.url, within: limits, hiding: sensitive)
+      case .online(let given, let receiptKey):
+        challenge = given
+        guard let receiptKey else { break }
+        try envelope.seal(record.hiddenFields, to: receiptKey)
+        draft.device.outbox.offeredKeys = (draft.device.outbox.offeredKeys ?? [:]).merging([
+          site.url: receiptKey
+        ]) { $1 }
+      case .offline(let limits):
+        try draft.queue(&record, &envelope, at: site.url, within: limits)
         challenge = envelope.offlineChallenge
       }
       var text: Bytes = try ClientData.assertion(
@@ -76,7 +90,9 @@ extension OutboxStore {
       if let backend = envelope.offline?.backend {
         draft.device.outbox.offline.heads[backend] = signed.receipt.hash
       }
-      try draft.put(record)
+      var kept: PaymentRecord = record
+      if record.hiddenFields.contains(where: { envelope.fields[$0] != nil }) { kept.approvals = [] }
+      try draft.put(kept)
       try vault.dropOldPayments(from: &draft, in: store)
       return record
     }
@@ -145,7 +161,7 @@ extension SignedApproval {
 }
 
 extension PaymentRecord {
-  /// The last signature's receipt, as JSON. Nil for a payment that the backend's PIN approved.
+  /// The last signature's receipt, as JSON. Nil if the backend's PIN approved it, or if it would show a sensitive field.
   public var receiptText: String? {
     guard payer.method != .serverPIN, let json = try? approvals.last.map({ try JSON.encode($0.receipt) })
     else { return nil }

@@ -106,8 +106,7 @@ private let bootID: String =
 extension Draft {
   /// Puts an open payment in the queue, and makes its envelope the next link of the backend's chain.
   mutating func queue(
-    _ record: inout PaymentRecord, _ envelope: inout Envelope, at url: String, within limits: OfflineLimits,
-    hiding sensitive: Set<String>
+    _ record: inout PaymentRecord, _ envelope: inout Envelope, at url: String, within limits: OfflineLimits
   ) throws {
     let outbox: OutboxState = device.outbox
     let key: PublicKey = try outbox.requireKey(of: record.backend, at: url)
@@ -115,12 +114,8 @@ extension Draft {
     guard outbox.unsettled[entry.payment] == .signed else { throw ThumblatchError.wrongGrant }
     try device.outbox.offline.queue.add(entry, within: limits)
     device.outbox.unsettled[entry.payment] = .queued
-    try envelope.takeOffline(for: key, after: outbox.offline.heads[entry.backend] ?? "", sealing: sensitive)
+    try envelope.takeOffline(
+      for: key, after: outbox.offline.heads[entry.backend] ?? "", sealing: record.hiddenFields)
     record.wasOffline = true
-    guard !sensitive.isEmpty else { return }
-    record.hidden = PaymentRecord.Hidden(names: sensitive, digest: record.digest(of: record.payment))
-    record.payment = record.payment.hiding(sensitive)
-    // An earlier try that never left has the fields in the clear.
-    record.approvals = []
   }
 }

@@ -20,12 +20,15 @@ public final class OutboxStore: VaultArea {
   }
 
   /// Enters a payment that the backend's own PIN will approve. Nothing is signed.
-  public func enter(_ grant: consuming Grant, at url: String) throws(ThumblatchError) -> PaymentRecord {
+  public func enter(_ grant: consuming Grant, at url: String, hiding sensitive: Set<String>)
+    throws(ThumblatchError) -> PaymentRecord
+  {
     let terms: Terms = try vault.accept(grant)
     guard case .payByServerPIN(let key, _, let payment) = terms.deed else { throw .wrongGrant }
     return try vault.commit { draft, store in
-      let record: PaymentRecord = try draft.openRecord(
+      var record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: url, by: .serverPIN, under: terms, in: store)
+      record.hide(sensitive, of: payment)
       try draft.put(record)
       try vault.dropOldPayments(from: &draft, in: store)
       return record
@@ -163,20 +166,6 @@ extension Draft {
     try put(record)
     note.detail = "\(record.payment.id): \(PaymentState.settled(outcome).word)"
     log.append(note)
-  }
-}
-
-extension PaymentRecord {
-  /// Throws if the id is being used again for anything but the same payment.
-  public func checkSame(_ other: Payment, backend: String, user: UInt32) throws(ThumblatchError) {
-    let isSame: Bool =
-      hidden.map { payment == other.hiding($0.names) && $0.digest == digest(of: other) } ?? (payment == other)
-    guard isSame, self.backend == backend, self.user == user else { throw other.idIsTaken }
-  }
-
-  func digest(of payment: Payment) -> String {
-    let fields: [String] = payment.fields.sorted { $0.key < $1.key }.flatMap { [$0.key, $0.value] }
-    return sha256(Bytes(framing: ["thumblatch/v1/hidden-fields", idempotencyKey] + fields)).hex
   }
 }
 
