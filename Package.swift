@@ -99,8 +99,8 @@ let layers: [[Target]] = [
     module(
       "Payments", in: "Device",
       [
-        "Accounts", "BackendClients", "Configuration", "Cryptography", "EventLoop", "Gatekeeper", "Posix",
-        "Prompting", "ThumblatchAPI", "Vault", model,
+        "Accounts", "BackendClients", "BackendWire", "Configuration", "Cryptography", "EventLoop",
+        "Gatekeeper", "Posix", "Prompting", "ThumblatchAPI", "Vault", model,
       ])
   ],
   [

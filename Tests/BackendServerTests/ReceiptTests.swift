@@ -45,7 +45,7 @@ struct ReceiptTests {
   @Test func aRepeatedCounterOrKeyPaysNothingMore() throws {
     #expect(try handIn(envelope("a", "10")).status == .completed)
     let sameCounter = try handIn(envelope("b", "10"), after: "a")
-    #expect(sameCounter.status == .failed && sameCounter.flags.map(\.kind) == [.replay])
+    #expect(sameCounter.status == .pending && sameCounter.flags.map(\.kind) == [.replay])
     #expect(try handIn(envelope("a", "10", counter: 2), after: "b", hash: "c").status == .completed)
     #expect(try handIn(envelope("a", "11", counter: 3), after: "c", hash: "d").status == .failed)
     #expect(try fleet.balance == "90.00")

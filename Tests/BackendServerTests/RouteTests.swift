@@ -29,7 +29,8 @@ struct RouteTests {
   @Test func aHandlerRunsOnlyForTheCallerThatItsRouteNames() throws {
     let (tokens, deviceToken) = (try fleet.signIn(), Secret.newToken())
     try fleet.database.transaction {
-      try $0.devices.addToken(deviceToken.hashed, of: fleet.device, expires: .now + .seconds(3600))
+      try $0.devices.addToken(
+        deviceToken.hashed, of: fleet.device, branch: nil, expires: .now + .seconds(3600))
     }
     for stranger in [nil, .newToken(), tokens.refresh, deviceToken] {
       #expect(try refusals(by: .login, of: stranger) == [.tokenInvalid])

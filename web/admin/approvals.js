@@ -79,6 +79,7 @@ function decisions(entry) {
 
 function proof({ envelope, hash, publicKey }) {
   if (!envelope) return el("p.sub", {}, "The account's PIN paid this, so nothing was signed.");
+  if (!publicKey) return el("p.sub", {}, "There is no receipt. This is only its device's word.");
   const href = `data:application/x-pem-file,${encodeURIComponent(publicKey)}`;
   const key = el("a", { href, download: `key-${hash.slice(0, 12)}.pem` }, "the public key");
   return [
@@ -103,7 +104,7 @@ export async function approval(id) {
     heading(
       amount(entry),
       marks(entry),
-      entry.envelope && el("a.button", { href: `/admin/api/${path}/receipt`, download: "" }, "Download receipt"),
+      entry.publicKey && el("a.button", { href: `/admin/api/${path}/receipt`, download: "" }, "Download receipt"),
       entry.status === "pending" && decisions(entry),
     ),
     entry.reason && el("p.notice", {}, entry.reason),

@@ -7,6 +7,7 @@ import { list } from "./list.js";
 
 const CONCERNS = {
   held: ["Held receipts", "warn"],
+  clone: ["Cloned", "bad"],
   reader: ["Reader down", "bad"],
   silent: ["Silent", "warn"],
   unknown: ["Unknown outcomes", "warn"],

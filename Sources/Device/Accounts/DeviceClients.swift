@@ -22,9 +22,15 @@ package final class DeviceClients {
       let deviceID = try? vault.catalog().deviceID
     else { return nil }
     if let old = kept[name], old.settings == backend.settings, old.deviceID == deviceID { return old.client }
-    let client = DeviceClient(backend.client.connection, deviceID: deviceID) { [vault, runner] in
-      try await vault.signAsDevice(runner.authorize(.speakForDevice(backend: name), for: .own), message: $0)
-    }
+    let client = DeviceClient(
+      backend.client.connection, deviceID: deviceID,
+      kept: { [vault] in
+        let contact: BackendLink.Contact? = try? vault.catalog().link(to: name).contact
+        return (contact?.run, contact?.voucher)
+      },
+      sign: { [vault, runner] in
+        try await vault.signAsDevice(runner.authorize(.speakForDevice(backend: name), for: .own), message: $0)
+      })
     kept[name] = (client, backend.settings, deviceID)
     return client
   }

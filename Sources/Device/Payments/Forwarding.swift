@@ -7,7 +7,7 @@ import Gatekeeper
 import Posix
 import Vault
 
-/// Hands one backend its offline payments, in the queue's order and in any session or none.
+/// Hands one backend the payments that it has lost, and then the offline ones in the queue's order, in any session or none.
 @ServiceActor
 final class Forwarding {
   /// Between two questions about a payment that the backend holds.
@@ -16,12 +16,14 @@ final class Forwarding {
   private let access: BackendAccess<OutboxStore>
   private let settings: BackendSettings
   private let job: RetryingJob
+  private let catchUp: CatchUp
   /// The device for which the backend was asked for its key since the last start or sign-in.
   private var keyAskedFor: String?
   private var isStopped: Bool = false
 
   init(to settings: BackendSettings, _ access: BackendAccess<OutboxStore>) {
     (self.settings, self.access) = (settings, access)
+    catchUp = CatchUp(with: settings, vault: access.vault)
     job = RetryingJob("sending offline payments to \(settings.name)")
     job.work = { [weak self] in try await self?.forwardAll() }
   }
@@ -30,6 +32,7 @@ final class Forwarding {
   func wake() {
     guard !isStopped, let catalog = try? access.vault.catalog(),
       !catalog.outbox.queue.entries.isEmpty || (settings.offline.isOn && keyAskedFor != catalog.deviceID)
+        || access.deviceClients.registeredClient(of: settings.name).map(catchUp.isDue) == true
     else { return job.stop() }
     job.start()
   }
@@ -49,9 +52,11 @@ final class Forwarding {
 
   private func forwardAll() async throws {
     job.interval = nil
-    guard let client = access.deviceClients.registeredClient(of: settings.name),
-      let key = try await key(from: client)
-    else { return }
+    guard let client = access.deviceClients.registeredClient(of: settings.name) else { return }
+    let hasQueue: Bool = try !access.vault.catalog().outbox.queue.entries.isEmpty
+    // First, so that no queued refund overtakes a sale that the backend has lost.
+    if hasQueue || catchUp.isDue(client) { try await catchUp.compare(with: client) }
+    guard hasQueue || settings.offline.isOn, let key = try await key(from: client), hasQueue else { return }
     var round = OfflineQueue.Round(to: key.receiptKeyName)
     while let entry = try access.vault.catalog().outbox.queue.next(in: &round) {
       guard let record = try await access.vault.record(of: entry),
@@ -61,6 +66,10 @@ final class Forwarding {
         if try await access.vault.recordAnswer(nil, about: entry) == .hold {
           Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
         }
+        if case .declined = try await client.handIn(entry.claimAsDamaged) {
+          try await access.vault.writeOff(entry)
+          continue
+        }
         job.interval = Self.pause
         continue
       }
@@ -69,7 +78,11 @@ final class Forwarding {
         job.interval = Self.pause
         continue
       }
-      let outcome = PaymentState.Outcome(try await client.upload(receipt))
+      var delivery: Delivery? = try await client.upload(receipt)
+      // What the backend cannot take is put before its administrator in as full a form as it will accept.
+      if delivery == nil { delivery = try await client.handIn(record.claim(as: .queued)) }
+      if delivery == nil { delivery = try await client.handIn(entry.claimAsDamaged) }
+      let outcome: PaymentState.Outcome? = delivery.flatMap { PaymentState.Outcome($0) }
       switch try await access.vault.recordAnswer(outcome, about: entry) {
       case .settle: if let outcome { access.events.announce(record, outcome) }
       case .hold: Log.warning("the backend \(settings.name) has not decided on the receipt \(receipt.hash)")

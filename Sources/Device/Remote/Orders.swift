@@ -12,6 +12,9 @@ import Vault
 /// Fetches one backend's orders with the device key, in any session or none, and carries them out.
 @ServiceActor
 final class Orders {
+  /// A backend that was restored cannot know whom to push to, so even a device with a push stream asks now and then.
+  private static let heartbeat: Duration = .seconds(6 * 3600)
+
   let fetching: RetryingJob
   /// A job of its own, so that a login or an address that is refused cannot hold up an order.
   let registering: RetryingJob
@@ -37,6 +40,9 @@ final class Orders {
     registering = RetryingJob("registering the device with \(context.name)")
     fetching.work = { try await self.asKnownDevice(self.carryOutAll) }
     registering.work = { try await self.asKnownDevice(self.register) }
+    client.onNews = { [weak self] in
+      if (try? self?.access.vault.catalog().isRevoked) == false { self?.fetching.request() }
+    }
   }
 
   var isRegistered: Bool { link?.isRegistered == true }
@@ -44,7 +50,8 @@ final class Orders {
   func update() {
     let (before, now) = (seen, (isRegistered: isRegistered, unregistered: unregistered?.login))
     seen = now
-    fetching.interval = context.pollInterval(isAddressed: isAddressed)
+    fetching.interval =
+      context.pollInterval(isAddressed: isAddressed) ?? (context.isStreaming ? Self.heartbeat : nil)
     if now.isRegistered != before.isRegistered { now.isRegistered ? fetching.start() : fetching.stop() }
     if now != before {
       now.isRegistered || now.unregistered != nil ? registering.start() : registering.stop()
@@ -79,6 +86,8 @@ final class Orders {
       (registeredLogins, isAddressed) = ([], false)
     }
     await registering.runNow()
+    // For the voucher that says that the device has joined.
+    await fetching.runNow()
     settlement.askAgain()
   }
 
@@ -132,13 +141,30 @@ final class Orders {
   }
 
   private func carryOutAll() async throws {
+    let wasClone: Bool = client.standing?.clone == true
     let list: DeviceAPI.OrderList = try await client.orders()
+    if list.standing?.clone == true, !wasClone {
+      Log.error("the backend \(context.name) has found that this device is a clone; run thumblatch reset")
+    }
     settlement.wakeForwarding()
     membership.noteRosterVersion(list.roster)
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
+    // After the orders, so that a full disk cannot hold up a lock.
+    if let standing = list.standing { try await keep(standing) }
     guard let done = list.acknowledgement else { return }
     try await client.acknowledge(done)
     if list.more == true { fetching.request() }
+  }
+
+  /// It writes once in a run of the agent, and when the backend's record of the device changes.
+  private func keep(_ standing: DeviceAPI.Standing) async throws {
+    try await access.vault.updateLink(context.speakForDevice()) { [url = context.settings.url] in
+      $0.noteContact(run: DeviceClient.run, voucher: standing.voucher, ledger: standing.ledger, at: url)
+    }
+    if isAddressed, !standing.push, !standing.clone {
+      isAddressed = false
+      registering.request()
+    }
   }
 
   private func carryOut(_ order: DeviceAPI.Order) async throws {

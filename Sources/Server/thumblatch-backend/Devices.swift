@@ -9,7 +9,7 @@ func listDevices(_ values: Values, _ output: Output) throws {
     entries, of: "devices", headings: ["ID", "NAME", "STATE", "LAST SEEN", "PUSH", "PENDING ORDERS"]
   ) {
     [
-      $0.id, $0.name ?? "-", $0.revoked == nil ? "active" : "revoked", $0.lastSeen, $0.push ? "yes" : "no",
+      $0.id, $0.name ?? "-", $0.state, $0.lastSeen, $0.push ? "yes" : "no",
       String($0.pendingOrders),
     ]
   }
@@ -75,6 +75,11 @@ private struct Issued: Encodable {
 }
 
 private struct DeviceEntry: Encodable {
+  struct Clone: Encodable {
+    let firstSeen: String
+    let lastSeen: String
+  }
+
   let id: String
   let name: String?
   let publicKey: String
@@ -83,8 +88,12 @@ private struct DeviceEntry: Encodable {
   let revoked: String?
   let push: Bool
   let pendingOrders: Int
+  let clones: [Clone]
 
-  init(_ device: DeviceRecord, pendingOrders: Int) {
+  var state: String { revoked != nil ? "revoked" : clones.isEmpty ? "active" : "cloned" }
+
+  init(_ device: DeviceRecord, pendingOrders: Int, clones: [DeviceBranch]) {
+    self.clones = clones.map { Clone(firstSeen: $0.began.timestamp, lastSeen: $0.seen.timestamp) }
     id = device.id
     name = device.name
     publicKey = device.publicKey.pem

@@ -7,7 +7,7 @@ private let hash: Positional = .required("HASH", "The receipt's hash, from \"rec
 
 let receiptCommands: [Command<Action>] = [
   Command(
-    "receipt list", "List the offline receipts, with the faults in their chains.",
+    "receipt list", "List the receipts that devices have handed in, with the faults in their chains.",
     details: "With --json, each comes with its envelope and the receipt itself.",
     example: "thumblatch-backend receipt list --flagged --database fleet.db",
     positionals: [.optional("DEVICE", "Only this device's receipts.")],
@@ -20,13 +20,16 @@ let receiptCommands: [Command<Action>] = [
     example: "thumblatch-backend receipt show ID --database fleet.db",
     positionals: [.required("ID", "A payment's id, or an offline receipt's hash.")], action: showReceipt),
   Command(
-    "receipt import", "Take in offline receipts that their device cannot send, and hold them.",
+    "receipt import", "Take in receipts that their device cannot send, and hold them.",
     details: "FILE is what a reset saved, or has a receipt on each line. Importing one twice does no harm.",
     example: "thumblatch-backend receipt import payments.jsonl --database fleet.db",
     positionals: [.required("FILE", "The file, or - for standard input.")], action: importReceipts),
   Command(
     "receipt release", "Settle a receipt that is held. This cannot be undone.",
     example: "thumblatch-backend receipt release HASH --database fleet.db", positionals: [hash],
+    options: [
+      .value("account", "USER", "The account that pays, if the backend does not know the receipt's key.")
+    ],
     action: { try decide($0, $1, release: true) }),
   Command(
     "receipt decline", "Decline a receipt that is held. This cannot be undone.",
@@ -83,7 +86,7 @@ private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
     [
       $0.received, $0.device, $0.status.rawValue,
       $0.flags.isEmpty ? "-" : $0.flags.map(\.kind.rawValue).joined(separator: ","), $0.envelope.action,
-      "\($0.envelope.amount) \($0.envelope.currency)", $0.hash, $0.message ?? "",
+      "\($0.envelope.amount) \($0.envelope.currency)", $0.hash, $0.note,
     ]
   }
 }
@@ -95,7 +98,7 @@ private func showReceipt(_ values: Values, _ output: Output) throws {
 
 private func decide(_ values: Values, _ output: Output, release: Bool) throws {
   let receipt: ReceiptRecord = try ReceiptAdministration(values.database()).decide(
-    receipt: values.required("HASH"), release: release)
+    receipt: values.required("HASH"), release: release, account: release ? values["account"] : nil)
   try output.result(
     ReceiptEntry(receipt), text: receipt.reason.map { "It was not paid. \($0.printable)" } ?? "It was paid.")
 }
@@ -127,7 +130,14 @@ private struct ReceiptEntry: Encodable {
   let payment: String?
   let flags: [ChainFlag]
   let envelope: Envelope
-  let receipt: Receipt
+  let receipt: Receipt?
+  let claimed: DeviceAPI.ClaimedState?
+  let user: String?
+
+  var note: String {
+    guard status == .pending else { return message ?? (claimed == nil ? "" : "The ledger had lost it.") }
+    return (message ?? "") + (user.map { " Its device names the account \($0.quoted)." } ?? "")
+  }
 
   init(_ record: ReceiptRecord) {
     hash = record.hash
@@ -137,7 +147,9 @@ private struct ReceiptEntry: Encodable {
     message = record.reason
     payment = record.payment
     flags = record.flags
-    envelope = record.proof.envelope
-    receipt = record.proof.receipt
+    envelope = record.envelope
+    receipt = record.proof?.receipt
+    claimed = record.claimed
+    user = record.claimedAccount
   }
 }

@@ -48,10 +48,8 @@ def test_registering_needs_a_login_and_the_key_and_fixes_both_id_and_key(server)
     assert till.try_register(ana, body).data["expiresIn"] == 3600
     assert till.try_register(ana, body).refusal == USED
     till.register(ana, cy)
-    assert call(server, "GET", "/auth/device/v1/orders", headers=bearer(till.token)).data == {
-        "orders": [],
-        "more": False,
-    }
+    listed = call(server, "GET", "/auth/device/v1/orders", headers=bearer(till.token)).data
+    assert (listed["orders"], listed["more"], "roster" in listed) == ([], False, False)
 
     same_id, same_key, odd_id = (Terminal(server, "/auth") for _ in range(3))
     same_id.id, same_key.key, odd_id.id = till.id, till.key, "../x"
@@ -204,7 +202,7 @@ def test_a_revoked_device_loses_everything_but_the_way_to_its_order(server):
 
     till.token = till.session().data["deviceToken"]
     (order,) = till.orders()
-    assert (order["type"], till.acknowledge(order).status, till.orders()) == ("revoke_device", 200, [])
+    assert (order["type"], till.acknowledge(order).status, till.orders()) == ("revoke_device", 200, [order])
 
     again = Person.ready(server, "bo")
     assert till.try_register(again).refusal == (403, "DEVICE_REVOKED")

@@ -139,12 +139,17 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
     for base in ["", "/auth"]:
         member = Member(server, base).join()
         assert member.roster() and member.report().data and member.hand_in(chained([{"event": "lock"}])).data
+        member.call("POST", "/roster/changes", {"sealed": []}).data
 
     shop = Till(server, "bo")
     for shop.terminal.base in ["/device/v1", "/auth/device/v1"]:
         for answer in [shop.terminal.call("GET", "/receipt-key"), shop.add_manager("maya", shop.user.key)]:
             answer.data
         assert shop.upload(shop.receipt(currency="EUR")).data["status"] == "failed"
+        lost = {"key": "lost", "state": "approved"}
+        assert shop.terminal.call("POST", "/ledger/compare", {"to": "", "payments": [lost]}).data
+        claim = {"state": "damaged", "unsigned": {"key": "lost", "amount": "1", "currency": "NGN"}}
+        assert shop.terminal.call("POST", "/ledger/claims", claim).data["status"] == "pending"
         sale = shop.upload(shop.receipt()).data["transactionId"]
     shop.pay(shop.envelope(action="refund", fields={"refundOf": sale})).data
 

@@ -87,6 +87,7 @@ def test_a_gap_a_fork_and_a_replay_are_flagged_and_no_counter_pays_twice(server)
     till.pay(online).data
     late = till.receipt(counter=online["counter"])
     assert all("used the counter" in till.outcome(each) for each in [replay, late, replay])
+    assert list(listed(server, "--held")) == [hash_of(replay), hash_of(late)]
     assert till.outcome(fork) == "completed"
     assert till.upload(twin).data == till.upload(first).data
     assert till.outcome(impostor) == "failed: The receipt's id belongs to another payment."
@@ -101,7 +102,7 @@ def test_a_gap_a_fork_and_a_replay_are_flagged_and_no_counter_pays_twice(server)
     }
     command = [PROGRAM, "--database", server.database, "receipt", "list", "--flagged"]
     row = subprocess.check_output(command, text=True).splitlines()[1].split()
-    assert row[1:8] == [till.id, "failed", "fork,replay", "topup", "10.00", "NGN", hash_of(replay)]
+    assert row[1:8] == [till.id, "pending", "fork,replay", "topup", "10.00", "NGN", hash_of(replay)]
 
 
 def test_only_its_own_genuine_receipts_are_taken_from_a_device(server):

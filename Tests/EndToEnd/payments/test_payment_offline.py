@@ -418,7 +418,8 @@ def test_a_restored_database_cannot_make_the_backend_accept_a_counter_twice(stal
         stall.stop()
         shutil.copytree(whole, stall.state, dirs_exist_ok=True)
         stall.start().run("unlock", "ana", fingers="ana").ok
-        assert (spend("5"), outbox(stall)["5"]["outcome"]) == (counters[-1], "declined")
+        assert envelope(queue(stall, id="5", amount="1").ok["receipt"])["counter"] == counters[-1]
+        stall.wait_for_log("has not decided on the receipt")
     paid = [
         entry["envelope"]["counter"] for entry in own_backend.payments() if entry["status"] == "completed"
     ]

@@ -36,7 +36,7 @@ struct Diagnostics {
         name: weakness.rawValue, state: settings.refusedWeaknesses.contains(weakness) ? .failed : .warning,
         detail: weakness.cause, remedy: weakness.remedy)
     }
-    checks += await paymentChecks() + budgetChecks
+    checks += await paymentChecks() + standingChecks() + budgetChecks
     for backend in settings.backends { checks.append(await check(backend)) }
     return Diagnosis(healthy: !checks.contains { $0.state == .failed }, checks: checks)
   }

@@ -4,7 +4,7 @@ import Gatekeeper
 import HTTP
 import ThumblatchModel
 
-/// Offline receipts and managers' keys. Each call may be repeated, and works while the device is locked.
+/// Offline receipts, managers' keys, and payments that the backend has lost. Each call may be repeated, and works while the device is locked.
 extension DeviceClient {
   /// The key that offline approvals name and encrypt to.
   public func receiptKey() async throws -> PublicKey {
@@ -23,17 +23,34 @@ extension DeviceClient {
 
   /// Hands in an offline receipt. `approved` and `declined` are final. With `unknown` this one has no outcome
   /// yet, and the next may follow. After an error, this one must be sent again before any later one.
-  public func upload(_ receipt: Receipt) async throws -> Delivery {
+  ///
+  /// Nil if the backend cannot take the receipt as it is, which is no decline.
+  public func upload(_ receipt: Receipt) async throws -> Delivery? {
     let envelope: Envelope? = try ClientData(parsing: receipt.clientData.bytes).envelope
     if let envelope, let manager = envelope.manager {
       try await register(manager: envelope.approver, key: manager.publicKey)
     }
-    let answer: Answer = try await askAsDevice(.post(.json(receipt)), DeviceAPI.Path.receipts)
-    // The backend that it was made for may yet take it, so this is no decline.
-    guard answer.code != "RECEIPT_INVALID" else {
-      return .unknown(answer.explaining("The backend cannot take the receipt."))
-    }
-    try answer.requireSuccess()
-    return try answer.recordedDelivery()
+    return try await askAsDevice(.post(.json(receipt)), DeviceAPI.Path.receipts).deliveryUnlessInvalid()
+  }
+
+  /// Hands in a payment that the backend lacks or would not take. It answers like `upload`, and also gives nil while
+  /// the backend holds as many of the device's payments as it will.
+  public func handIn(_ claim: DeviceAPI.Claim) async throws -> Delivery? {
+    let answer: Answer = try await askAsDevice(.post(.json(claim)), DeviceAPI.Path.claims)
+    return try answer.code == "TOO_MANY_ATTEMPTS" ? nil : answer.deliveryUnlessInvalid()
+  }
+
+  /// Nil from a backend that does not know the call.
+  public func compare(_ comparison: DeviceAPI.Comparison) async throws -> DeviceAPI.Difference? {
+    let answer: Answer = try await askAsDevice(.post(.json(comparison)), DeviceAPI.Path.compare)
+    return try answer.status == 404 ? nil : answer.success(DeviceAPI.Difference.self)
+  }
+}
+
+extension Answer {
+  fileprivate func deliveryUnlessInvalid() throws -> Delivery? {
+    guard !["RECEIPT_INVALID", "INVALID_REQUEST", "NOT_FOUND"].contains(code) else { return nil }
+    try requireSuccess()
+    return try recordedDelivery()
   }
 }

@@ -12,16 +12,31 @@ public final class DeviceClient {
   /// The backend does not know the device key.
   public struct UnknownDevice: Error {}
 
+  private static let longestVoucher: Int = 4096
+
+  /// Names this run of the agent. No copy of the disk has it before a backend has heard of it.
+  public nonisolated static let run: String = randomBytes(16).hex
+
+  /// What the last list of orders said of the device, and how many lists have come.
+  public private(set) var standing: DeviceAPI.Standing?
+  public private(set) var listsFetched: Int = 0
+  /// Called when an answer suggests that orders wait, or that the backend has changed.
+  public var onNews: (@ServiceActor () -> Void)?
+
   private let connection: Connection
   let deviceID: String
   /// The device key's DER signature of a message.
   private let sign: @ServiceActor (Bytes) async throws -> Bytes
+  /// What the vault has kept from earlier contacts with this backend.
+  private let kept: @ServiceActor () -> (run: String?, voucher: String?)
   private var token: Secret?
 
   public init(
-    _ connection: Connection, deviceID: String, sign: @escaping @ServiceActor (Bytes) async throws -> Bytes
+    _ connection: Connection, deviceID: String,
+    kept: @escaping @ServiceActor () -> (run: String?, voucher: String?),
+    sign: @escaping @ServiceActor (Bytes) async throws -> Bytes
   ) {
-    (self.connection, self.deviceID, self.sign) = (connection, deviceID, sign)
+    (self.connection, self.deviceID, self.kept, self.sign) = (connection, deviceID, kept, sign)
   }
 
   /// Registers the device key, and tells the backend that the login behind `access` is on this device.
@@ -39,10 +54,20 @@ public final class DeviceClient {
   }
 
   public func orders() async throws -> DeviceAPI.OrderList {
-    let list: DeviceAPI.OrderList = try await askAsDevice(.get, DeviceAPI.Path.orders).success()
+    var list: DeviceAPI.OrderList = try await askAsDevice(.get, DeviceAPI.Path.orders).success()
+    if let old = kept().voucher, let new = list.standing?.voucher, new != old {
+      // The backend may have lost what the old voucher says. A new session hands that back.
+      token = nil
+      list = try await askAsDevice(.get, DeviceAPI.Path.orders).success()
+    }
     guard list.orders.allSatisfy(\.id.isServerID) else {
       throw ThumblatchError(.serverError, "The server's reply has an order without a usable id.")
     }
+    guard list.standing.map({ $0.ledger.isServerID && $0.voucher.utf8.count <= Self.longestVoucher }) != false
+    else {
+      throw ThumblatchError(.serverError, "The server's reply has no usable voucher.")
+    }
+    (standing, listsFetched) = (list.standing, listsFetched + 1)
     return list
   }
 
@@ -63,9 +88,21 @@ public final class DeviceClient {
   func askAsDevice(_ method: HTTPRequest.Method, _ path: String, mayBeLong: Bool = false) async throws
     -> Answer
   {
+    let (answer, isNewSession): (Answer, Bool) = try await askInSession(method, path, mayBeLong: mayBeLong)
+    let isRevoked: Bool =
+      answer.response.headers[DeviceAPI.revokedHeader.lowercased()] != nil || answer.code == "DEVICE_REVOKED"
+    if isNewSession || isRevoked, ![DeviceAPI.Path.orders, DeviceAPI.Path.acknowledge].contains(path) {
+      onNews?()
+    }
+    return answer
+  }
+
+  private func askInSession(_ method: HTTPRequest.Method, _ path: String, mayBeLong: Bool) async throws
+    -> (Answer, isNewSession: Bool)
+  {
     if let token {
       do {
-        return try await ask(method, path, bearer: token, mayBeLong: mayBeLong)
+        return (try await ask(method, path, bearer: token, mayBeLong: mayBeLong), false)
       } catch is AccessTokenRefused {
         self.token = nil
       }
@@ -77,7 +114,7 @@ public final class DeviceClient {
     guard answer.code != "DEVICE_NOT_REGISTERED" else { throw UnknownDevice() }
     try keepToken(in: answer)
     do {
-      return try await ask(method, path, bearer: token, mayBeLong: mayBeLong)
+      return (try await ask(method, path, bearer: token, mayBeLong: mayBeLong), true)
     } catch is AccessTokenRefused {
       throw ThumblatchError(.serverError, "The backend refuses the token that it has just issued.")
     }
@@ -89,9 +126,12 @@ public final class DeviceClient {
     let audience: String = DeviceAPI.audience(of: connection.settings.url) ?? connection.settings.host
     let nonce: String = try await ask(.post(Secret(text: "{}")), DeviceAPI.Path.nonce, bearer: nil)
       .success(DeviceAPI.Nonce.self).nonce
-    return DeviceAPI.Proof(
+    var proof = DeviceAPI.Proof(
       deviceId: deviceID, audience: audience, nonce: nonce,
       signature: Base64URL(try await sign(message(audience, nonce))))
+    (proof.previousRun, proof.voucher) = kept()
+    proof.run = Self.run
+    return proof
   }
 
   private func keepToken(in answer: Answer) throws {

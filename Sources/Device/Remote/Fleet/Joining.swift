@@ -28,7 +28,8 @@ package struct Joining {
     }
     guard let orders = push.orders(from: backend) else { throw ThumblatchError.callerLeft }
     let key: PublicKey = try await orders.client.join(
-      with: code, as: catalog.devicePublicKey, name: catalog.deviceName)
+      with: code, as: catalog.devicePublicKey, name: catalog.deviceName,
+      moved: vault.hasJoined(fleet: code.fleet, besides: backend))
     try await orders.join {
       try await vault.join(
         runner.authorize(.maintain(.join), for: call), fleet: code.fleet, key: key, at: backend,

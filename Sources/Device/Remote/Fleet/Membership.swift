@@ -80,8 +80,18 @@ final class Membership {
     guard let fleet = link?.fleet, let offered, offered != fleet.roster, try !access.vault.catalog().isRevoked
     else { return }
     do {
-      let roster: Roster = try await client.roster(signedBy: fleet.key)
-      try await apply(roster, signedBy: fleet.key)
+      var (roster, changes) = try await client.roster(signedBy: fleet.key)
+      let lost: [DeviceAPI.RosterChange] =
+        if let changes { try await access.vault.rosterChanges(of: context.name, lackingIn: changes) } else {
+          []
+        }
+      if !lost.isEmpty {
+        Log.warning(
+          "the roster of \(context.name) lacks changes to \(lost.count) people, which are handed back")
+        try await client.handBack(lost)
+        (roster, changes) = try await client.roster(signedBy: fleet.key)
+      }
+      try await apply(roster, keeping: changes ?? [], signedBy: fleet.key)
       if self.offered == offered { self.offered = roster.version }
       problem = nil
     } catch {
@@ -91,11 +101,15 @@ final class Membership {
     }
   }
 
-  private func apply(_ roster: Roster, signedBy key: PublicKey) async throws {
+  private func apply(_ roster: Roster, keeping changes: [DeviceAPI.RosterChange], signedBy key: PublicKey)
+    async throws
+  {
     let staffing = Staffing(
       backend: context.name, signer: key.x963, version: roster.version,
       people: roster.people.map { Staffing.Person(id: $0.id, name: $0.name, role: $0.role, left: $0.left) })
-    guard try await access.vault.applyRoster(access.runner.authorize(.obey(.roster(staffing)), for: .own))
+    guard
+      try await access.vault.applyRoster(
+        access.runner.authorize(.obey(.roster(staffing)), for: .own), keeping: changes)
     else { return }
     await scanner.finishForgetting()
     access.events.tellWatchers(Event(.roster) { $0.backend = context.name })

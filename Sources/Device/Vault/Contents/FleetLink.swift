@@ -8,6 +8,8 @@ public struct FleetLink: Codable, Sendable, Equatable {
   public let key: PublicKey
   /// The version of the last one that was.
   public internal(set) var roster: Int64?
+  /// The row with that roster's sealed changes, which the backend gets back if it loses them.
+  var changes: RowKey?
 }
 
 extension PasswordHash {

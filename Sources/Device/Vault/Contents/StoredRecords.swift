@@ -55,14 +55,32 @@ struct StoredDevice: Codable, Sendable {
 
 /// What the device itself, as opposed to an operator, keeps for one backend.
 public struct BackendLink: Codable, Sendable, Equatable {
+  /// What the last list of orders left behind.
+  public struct Contact: Codable, Sendable, Equatable {
+    /// The run of the agent that fetched it.
+    public let run: String
+    /// The backend's note that it knows the device.
+    public let voucher: String
+    /// The name of the backend's database, and the addresses at which that has answered.
+    let ledger: String
+    let urls: [String]
+  }
+
   public var pushTopic: Secret?
   /// The backend knows the device key.
   public var isRegistered: Bool?
   /// The id of the last order that was carried out.
   public var lastOrder: String?
   public internal(set) var fleet: FleetLink?
+  public private(set) var contact: Contact?
 
   public init() {}
+
+  public mutating func noteContact(run: String, voucher: String, ledger: String, at url: String) {
+    let urls: [String] = contact.flatMap { $0.ledger == ledger ? $0.urls : nil } ?? []
+    contact = Contact(
+      run: run, voucher: voucher, ledger: ledger, urls: urls.contains(url) ? urls : urls + [url])
+  }
 }
 
 public struct StoredOperator: Codable, Sendable {

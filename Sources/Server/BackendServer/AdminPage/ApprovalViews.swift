@@ -39,12 +39,12 @@ struct ApprovalViews: Sendable {
     }
 
     init(_ record: ReceiptRecord, in store: Store) throws {
-      let signed: Envelope = record.proof.envelope
+      let signed: Envelope = record.envelope
       (id, time, status, reason) = (record.hash, record.received, record.status.rawValue, record.reason)
       (action, amount, currency, payee) = (signed.action, signed.amount, signed.currency, signed.payee)
-      (envelope, hash, publicKey) = (signed, record.hash, record.proof.publicKey.pem)
+      (envelope, hash, publicKey) = (signed, record.hash, record.proof?.publicKey.pem)
       (payment, device, flags) = (record.payment, record.device, record.flags)
-      user = try record.payment.flatMap(store.payments.find(id:))?.account.name
+      user = try record.payment.flatMap(store.payments.find(id:))?.account.name ?? record.claimedAccount
       deviceName = try store.devices.find(id: record.device)?.name
     }
   }

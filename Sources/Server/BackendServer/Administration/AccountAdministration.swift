@@ -32,7 +32,7 @@ public struct AccountAdministration: Sendable {
     }
   }
 
-  /// Adds an amount in the account's own currency.
+  /// Adds an amount in the account's own currency. Payments that were held for want of it are then entered.
   public func credit(_ name: String, amount: String) throws -> Account {
     do {
       return try add(amount, to: name)
@@ -56,7 +56,8 @@ public struct AccountAdministration: Sendable {
       }
       account.balance = Money(minorUnits: account.balance.minorUnits + credit.minorUnits, currency: currency)
       try store.accounts.saveBalance(of: account)
-      return account
+      try store.enterProvenClaims(on: account, at: .now)
+      return try store.accounts.require(named: name)
     }
   }
 

@@ -7,10 +7,15 @@ public struct DeviceAdministration: Sendable {
 
   public init(_ database: BackendDatabase) { self.database = database }
 
-  /// Each with the number of its orders that wait.
-  public func devices() throws -> [(DeviceRecord, pendingOrders: Int)] {
+  /// Each with the number of its orders that wait, and its clones that were heard from lately.
+  public func devices() throws -> [(DeviceRecord, pendingOrders: Int, clones: [DeviceBranch])] {
     try database.snapshot { store in
-      try store.devices.all().map { ($0, try store.orders.pending(of: $0, limit: .max).count) }
+      try store.devices.all().map { device in
+        let clones: [DeviceBranch] = try store.branches.all(of: device.id).filter {
+          $0.isClone && .now < $0.seen + DeviceBranch.cloneMemory
+        }
+        return (device, try store.orders.pending(of: device, limit: .max).count, clones)
+      }
     }
   }
 
@@ -29,14 +34,7 @@ public struct DeviceAdministration: Sendable {
   }
 
   public func revoke(device id: String) throws -> OrderRecord {
-    try database.pushing { store in
-      let now: Moment = .now
-      var device: DeviceRecord = try store.devices.requireUnrevoked(id: id)
-      device.revoked = now
-      _ = try store.devices.save(device)
-      try store.devices.revokeAll(on: device, at: now)
-      return try store.order(.revokeDevice, to: device, at: now)
-    }
+    try database.pushing { try $0.revoke($0.devices.requireUnrevoked(id: id), at: .now) }
   }
 
   /// Nil if the key's device is not known, and so gets no order.

@@ -7,7 +7,7 @@ public struct ReceiptAdministration: Sendable {
 
   public init(_ database: BackendDatabase) { self.database = database }
 
-  /// The offline receipts of one device or of all, in the order of their arrival.
+  /// What one device or all have handed in, in the order of their arrival.
   public func receipts(of device: String?, onlyFlagged: Bool, onlyHeld: Bool) throws -> [ReceiptRecord] {
     try database.snapshot { store in
       try store.receipts.all(of: Self.known(device, in: store), onlyFlagged: onlyFlagged, onlyHeld: onlyHeld)
@@ -17,7 +17,12 @@ public struct ReceiptAdministration: Sendable {
   /// By a payment's id, or by an offline receipt's hash.
   public func receipt(_ id: String) throws -> Receipt {
     try database.snapshot { store in
-      if let record = try store.receipts.find(hash: id.trimmed) { return record.proof.receipt }
+      if let record = try store.receipts.find(hash: id.trimmed) {
+        guard let proof = record.proof else {
+          throw ThumblatchError(.notFound, "Its device handed this in without a receipt.")
+        }
+        return proof.receipt
+      }
       guard let payment = try store.payments.find(id: id.trimmed) else {
         throw ThumblatchError(
           .notFound, "No payment has the id \(id.quoted), and no receipt has it as its hash.")
@@ -52,28 +57,64 @@ public struct ReceiptAdministration: Sendable {
     }
   }
 
-  /// Ends a hold. A receipt that is released is settled like any other, and so may still fail.
-  public func decide(receipt hash: String, release: Bool) throws -> ReceiptRecord {
-    try database.transaction { store in
-      guard var receipt = try store.receipts.find(hash: hash.trimmed),
-        let enrollment = try store.credentials.anyEnrollment(credentialID: receipt.proof.credentialID)
-      else {
+  /// Ends a hold, and wakes the device so that it learns the outcome.
+  ///
+  /// A queued receipt that is released is settled like any other, and so may still fail. A payment that the backend had
+  /// lost stays held instead. `name` says which account pays, where the backend does not know the receipt's key.
+  public func decide(receipt hash: String, release: Bool, account name: String? = nil) throws -> ReceiptRecord
+  {
+    try database.pushing { store in
+      let now: Moment = .now
+      guard var receipt = try store.receipts.find(hash: hash.trimmed) else {
         throw ThumblatchError(
           .notFound, "No receipt has the hash \(hash.quoted). \"receipt list --held\" shows those that wait.")
       }
       guard receipt.status == .pending else {
         throw ThumblatchError(.alreadyExists, "The receipt is not held: it has \(receipt.status.rawValue).")
       }
-      guard try !release || !store.receipts.holdsTopUp(refundedBy: receipt.proof.envelope) else {
-        throw ThumblatchError(
-          .notPermitted, "The top-up that this refunds is held too. Decide on that first.")
-      }
-      _ = try store.postToLedger(
-        &receipt, by: enrollment, refusal: release ? nil : "The administrator declined it.", hold: nil,
-        at: .now)
+      let account: Account? =
+        try release ? Self.payer(ofReleased: receipt, named: name, in: store) : store.payer(of: receipt)
+      try store.postToLedger(
+        &receipt, on: account, refusal: release ? nil : "The administrator declined it.", hold: nil, at: now)
       try store.receipts.saveOutcome(of: receipt)
+      if let account { try store.enterProvenClaims(on: account, at: now) }
+      try store.push(
+        PushPayload(.orders), to: [store.devices.find(id: receipt.device)?.pushAddress],
+        until: now + PushCache.lifetime)
       return receipt
     }
+  }
+
+  /// Throws unless the receipt can be released now.
+  private static func payer(ofReleased receipt: ReceiptRecord, named name: String?, in store: Store) throws
+    -> Account
+  {
+    func refusal(_ cause: String) -> ThumblatchError {
+      ThumblatchError(.notPermitted, "It stays held. \(cause)")
+    }
+
+    guard try !store.receipts.holdsTopUp(refundedBy: receipt.envelope) else {
+      throw refusal("The top-up that this refunds is held too. Decide on that first.")
+    }
+    guard receipt.claimed != .damaged else {
+      throw refusal(
+        "Its record is lost, so it can only be declined. If the app has kept the receipt, import that.")
+    }
+    let key: Enrollment?
+    do { key = try store.enrollment(behind: receipt) } catch let fault as Refusal {
+      throw refusal(fault.message)
+    }
+    guard let account = try name.map(store.accounts.require(named:)) ?? store.payer(of: receipt) else {
+      let lack: String =
+        receipt.claimedAccount.map { "There is no account \($0.quoted). Add it, or name" }
+        ?? "The backend does not know its key. Name"
+      throw refusal("\(lack) the account that pays with --account.")
+    }
+    guard (key?.account ?? account.id) == account.id else { throw refusal("Its key is another account's.") }
+    if receipt.claimed != nil, let obstacle = try store.obstacle(toClaimed: receipt, on: account) {
+      throw refusal(obstacle)
+    }
+    return account
   }
 
   public func managers(on device: String?) throws -> [ManagerRecord] {

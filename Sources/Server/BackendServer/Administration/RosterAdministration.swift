@@ -62,16 +62,11 @@ public struct RosterAdministration: Sendable {
       var person: PersonRecord = try Self.person(named: name, in: store)
       var logins: Int = 0
       if let account = try Self.account(of: person, in: store) {
-        for device in try store.devices.all(of: account, at: now) {
-          _ = try store.order(.signOut, account: account.name, to: device, at: now)
-        }
-        logins = try store.logins.removeSessions(of: account, on: nil, at: now)
-        try store.accounts.setDisabled(
-          account, since: store.accounts.disabledSince(account: account.id) ?? now)
+        logins = try Self.disable(account, since: now, in: store)
         person.account = account.name
       }
       let version: Int64 = try store.reviseRoster(at: now)
-      (person.left, person.leftIn) = (now, version)
+      (person.left, person.leftIn, person.changedIn) = (now, version, version)
       try store.roster.save(person)
       return RosterChange(person: person, version: version, logins: logins)
     }
@@ -93,12 +88,23 @@ public struct RosterAdministration: Sendable {
     if let account {
       person.account = try claim(store.accounts.require(named: account), for: draft, in: store)
     }
+    person.changedIn = try store.reviseRoster(at: .now)
     try store.roster.save(person)
-    return RosterChange(person: person, version: try store.reviseRoster(at: .now), logins: 0)
+    return RosterChange(person: person, version: person.changedIn, logins: 0)
+  }
+
+  /// Disables a leaver's account, and returns how many logins that ended.
+  static func disable(_ account: Account, since left: Moment, in store: Store) throws -> Int {
+    let now: Moment = .now
+    for device in try store.devices.all(of: account, at: now) {
+      _ = try store.order(.signOut, account: account.name, to: device, at: now)
+    }
+    try store.accounts.setDisabled(account, since: store.accounts.disabledSince(account: account.id) ?? left)
+    return try store.logins.removeSessions(of: account, on: nil, at: now)
   }
 
   /// Gives the account to the person, enables it if it was disabled, and returns its name.
-  private static func claim(_ account: Account, for person: PersonRecord, in store: Store) throws
+  static func claim(_ account: Account, for person: PersonRecord, in store: Store) throws
     -> String
   {
     if let other = try holder(of: account, besides: person, in: store) {
@@ -123,7 +129,7 @@ public struct RosterAdministration: Sendable {
     return account
   }
 
-  private static func holder(of account: Account, besides person: PersonRecord, in store: Store) throws
+  static func holder(of account: Account, besides person: PersonRecord, in store: Store) throws
     -> PersonRecord?
   {
     try store.roster.people().first { $0.left == nil && $0.id != person.id && $0.account == account.name }

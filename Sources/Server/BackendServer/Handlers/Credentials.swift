@@ -15,6 +15,7 @@ struct Credentials: Sendable {
   let party: RelyingParty
   let managers: ManagerRule
   let receiptKey: ReceiptKey
+  let vouchers: Vouchers
 
   func registrationOptions(_ call: Call, by login: Login, in store: Store) throws -> Response {
     let account: Account = login.account
@@ -37,8 +38,10 @@ struct Credentials: Sendable {
     let challenge = Challenge(bytes: parsed.clientData.challenge, account: account.id, purpose: .registration)
     try spend(challenge, at: call.now)
     let verified = try VerifiedRegistration(parsed, challenge: challenge.bytes, for: party)
+    let id: String = vouchers.enrollmentID(
+      of: account, credentialID: verified.credential.id, key: verified.credential.publicKey)
     let enrollment = Enrollment(
-      id: newID(), account: account.id, credential: verified.credential, deviceName: deviceName,
+      id: id, account: account.id, credential: verified.credential, deviceName: deviceName,
       platform: platform, enrolled: call.now)
     guard try login.transaction({ try $1.credentials.add(enrollment, by: $0.session) }) else {
       throw Refusal(.conflict, "This credential id has been registered before. Make a new credential.")

@@ -14,7 +14,8 @@ extension Devices {
       deviceID: proof.deviceId, audience: proof.audience, nonce: proof.nonce, code: request.code.secret)
     return try database.transaction { store in
       var device: DeviceRecord = try provenDevice(
-        proof, of: message, by: request.publicKey, in: store, at: call.now)
+        proof, of: message, by: request.publicKey, in: store, at: call.now
+      ).0
       guard device.revoked == nil else { throw Refusal(.deviceRevoked, "This device was revoked.") }
       guard var code = try store.joinCodes.find(request.code.secret.hashed) else {
         throw Refusal(.joinCodeInvalid, "The join code is not one of this fleet's.")
@@ -27,6 +28,12 @@ extension Devices {
         case .expired: throw Refusal(.joinCodeInvalid, "The join code expired at \(code.expires.timestamp).")
         }
       }
+      guard try !isSecondJoining(request, of: device, with: code, in: store) else {
+        throw Refusal(
+          .conflict,
+          "A device with this id has joined already. If this one's disk is a copy of it, run thumblatch reset "
+            + "here and set it up again. The code has not been spent by this try.")
+      }
       device.name = try code.name ?? device.name ?? Refusal.label(request.name, as: "device name")
       try noteSeen(device, in: store, at: call.now)
       try store.joinCodes.save(code)
@@ -35,16 +42,43 @@ extension Devices {
     }
   }
 
+  /// Whether a copy of a device that has joined may be trying to join as another, under the same id.
+  private func isSecondJoining(
+    _ request: DeviceAPI.Joining, of device: DeviceRecord, with code: JoinCodeRecord, in store: Store
+  ) throws -> Bool {
+    guard try store.devices.joined(device: device.id) != nil else { return false }
+    guard try request.moved == true || store.joinCodes.spent(by: device.id).contains(code.id) else {
+      return true
+    }
+    guard let run = request.proof.run, request.moved != true else { return false }
+    return try !Lineage(branches: store.branches.all(of: device.id))
+      .mayBeOriginal(run: run, after: request.proof.previousRun)
+  }
+
   func roster(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {
     guard device.revoked == nil else {
       throw Refusal(.deviceRevoked, "This device was revoked.")
     }
     // The key was made with the first join code, so this only reads it.
     let key: PrivateKey = try store.fleetKey()
-    let roster = try Roster(
-      fleet: key.publicKey().fleetID, version: store.roster.version(),
-      people: store.roster.people().map(\.entry))
-    return try .ok("The roster.", roster.signed(by: key))
+    let people: [PersonRecord] = try store.roster.people()
+    var signed: SignedRoster = try Roster(
+      fleet: key.publicKey().fleetID, version: store.roster.version(), people: people.map(\.entry)
+    ).signed(by: key)
+    var (changes, room): ([DeviceAPI.RosterChange], Int) = ([], Limits.backendReplyBytes / 8)
+    for person in people.sorted(by: { $0.changedIn > $1.changedIn }) where room > 0 {
+      let change: DeviceAPI.RosterChange = try vouchers.change(to: person)
+      changes.append(change)
+      room -= change.sealed.utf8.count
+    }
+    signed.changes = changes.reversed()
+    return try .ok("The roster.", signed)
+  }
+
+  func takeLostChanges(_ call: Call, from _: DeviceRecord, in store: Store) throws -> Response {
+    let request: DeviceAPI.LostChanges = try call.body()
+    try RosterRecovery(store: store).merge(request.sealed.compactMap(vouchers.person(in:)), at: call.now)
+    return try .ok("Merged.")
   }
 
   func takeHealth(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {

@@ -10,6 +10,7 @@ struct Devices: Sendable {
 
   let database: BackendDatabase
   let nonces: Nonces
+  let vouchers: Vouchers
   /// The names by which devices reach this server.
   let hosts: Set<String>
   let destinations: Destinations
@@ -28,7 +29,7 @@ struct Devices: Sendable {
     let message: Bytes = DeviceAPI.registrationMessage(
       deviceID: proof.deviceId, audience: proof.audience, nonce: proof.nonce,
       accessToken: call.accessToken ?? Secret([]))
-    var device: DeviceRecord = try provenDevice(
+    var (device, asked): (DeviceRecord, Moment) = try provenDevice(
       proof, of: message, by: request.publicKey, in: store, at: call.now)
     guard (session.device ?? device.id) == device.id else {
       throw Refusal(.conflict, "This login is on another device. Sign in again on this one.")
@@ -44,42 +45,65 @@ struct Devices: Sendable {
       guard !isJoinedOnly else { throw Refusal.notJoined }
       device.name = try Refusal.label(request.name, as: "device name") ?? device.name
     }
-    let response: Response = try openSession(for: device, in: store, at: call.now)
+    let response: Response = try openSession(for: device, by: proof, asked: asked, in: store, at: call.now).0
     try store.devices.assign(session, to: device)
     return response
   }
 
   func session(_ call: Call) throws -> Response {
     let proof: DeviceAPI.Proof = try call.body()
-    return try database.transaction { store in
-      guard let device = try store.devices.find(id: proof.deviceId) else {
+    let facts: Vouchers.Device? = proof.voucher.flatMap(vouchers.device(in:)).flatMap {
+      $0.id == proof.deviceId ? $0 : nil
+    }
+    let (response, hasPushed): (Response, Bool) = try database.transaction { store in
+      let known: DeviceRecord? = try store.devices.find(id: proof.deviceId)
+      guard let key = known?.publicKey ?? facts?.publicKey else {
         throw Refusal(.deviceNotRegistered, "This device is not registered. Sign in on it.")
       }
       let message: Bytes = DeviceAPI.sessionMessage(
         deviceID: proof.deviceId, audience: proof.audience, nonce: proof.nonce)
-      try check(proof, of: message, by: device.publicKey, in: store, at: call.now)
-      return try openSession(for: device, in: store, at: call.now)
+      let asked: Moment = try check(proof, of: message, by: key, in: store, at: call.now)
+      guard let device = try facts.flatMap({ try store.restore($0, at: call.now) }) ?? known else {
+        throw Refusal(.conflict, "This key is registered with another device id.")
+      }
+      return try openSession(for: device, by: proof, asked: asked, in: store, at: call.now)
     }
+    if hasPushed { database.engine.signalPushes() }
+    return response
   }
 
   func setPushAddress(_ call: Call, from caller: DeviceRecord, in store: Store) throws -> Response {
     var device: DeviceRecord = caller
     device.pushAddress = try destinations.accepted(call.body(DeviceAPI.PushRegistration.self).address)
-    _ = try store.devices.save(device)
+    // A clone must not take the pushes away from the device.
+    if !caller.callerIsClone { _ = try store.devices.save(device) }
     return try .ok("Saved.")
   }
 
   func orders(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {
-    let records: [OrderRecord] = try store.orders.pending(of: device, limit: Self.ordersAtOnce + 1)
+    var records: [OrderRecord] = try store.orders.pending(of: device, limit: Self.ordersAtOnce + 1)
+    // A copy of the device may have acknowledged its revocation, or its disk may have been put back since.
+    if device.revoked != nil, let revocation = try store.orders.revocation(of: device),
+      revocation.state != .pending
+    {
+      records.insert(revocation, at: 0)
+    }
+    let standing = DeviceAPI.Standing(
+      ledger: vouchers.ledger, voucher: try vouchers.voucher(for: store.facts(about: device)),
+      mark: device.caller?.mark, held: try store.receipts.countHeldAsLost(on: device.id),
+      clone: device.callerIsClone, push: device.hasPush)
     let hasRoster: Bool = try device.revoked == nil && store.devices.joined(device: device.id) != nil
     let list = DeviceAPI.OrderList(
-      orders: records.prefix(Self.ordersAtOnce).map(\.order), more: records.count > Self.ordersAtOnce,
-      roster: hasRoster ? try store.roster.version() : nil)
+      orders: records.prefix(Self.ordersAtOnce).map(\.order),
+      more: records.count > Self.ordersAtOnce && !device.callerIsClone,
+      roster: hasRoster ? try store.roster.version() : nil, standing: standing)
     return try .ok("The device's orders.", list)
   }
 
   func acknowledge(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {
     let request: DeviceAPI.Acknowledgement = try call.body()
+    // The orders stay for the device that the clone was copied from.
+    guard !device.callerIsClone else { return try .ok("Acknowledged.") }
     guard let done = try store.orders.acknowledge(of: device, through: request.through, at: call.now)
     else {
       throw Refusal(.orderNotFound, "This device has no order \(request.through.quoted).")
@@ -90,10 +114,11 @@ struct Devices: Sendable {
     return try .ok("Acknowledged.")
   }
 
-  /// Checks that a device holds the key that it presents, and returns its record, which may not be saved yet.
+  /// Checks that a device holds the key that it presents, and returns its record, which may not be saved yet, and
+  /// when it asked for the proof's nonce.
   func provenDevice(
     _ proof: DeviceAPI.Proof, of message: Bytes, by key: PublicKey, in store: Store, at now: Moment
-  ) throws -> DeviceRecord {
+  ) throws -> (DeviceRecord, asked: Moment) {
     guard proof.deviceId.isPlainName(limit: 64) else {
       throw Refusal(.invalidRequest, "\"deviceId\" must be 1 to 64 letters, digits, - or _.")
     }
@@ -101,14 +126,14 @@ struct Devices: Sendable {
     guard PublicKey(x963: key.x963) != nil else {
       throw Refusal(.invalidRequest, "\"publicKey\" is not an uncompressed point on P-256.")
     }
-    try check(proof, of: message, by: key, in: store, at: now)
+    let asked: Moment = try check(proof, of: message, by: key, in: store, at: now)
     let device: DeviceRecord =
       try store.devices.find(id: proof.deviceId)
       ?? DeviceRecord(id: proof.deviceId, publicKey: key, registered: now, lastSeen: now)
     guard device.publicKey == key else {
       throw Refusal(.conflict, "This device id is registered with another key.")
     }
-    return device
+    return (device, asked)
   }
 
   func noteSeen(_ known: DeviceRecord, in store: Store, at now: Moment) throws {
@@ -119,9 +144,10 @@ struct Devices: Sendable {
     }
   }
 
+  /// Returns when the device asked for the proof's nonce.
   private func check(
     _ proof: DeviceAPI.Proof, of message: Bytes, by key: PublicKey, in store: Store, at now: Moment
-  ) throws {
+  ) throws -> Moment {
     guard hosts.contains(proof.audience) else {
       throw Refusal(
         .verificationFailed,
@@ -130,15 +156,18 @@ struct Devices: Sendable {
     guard key.verifies(proof.signature.bytes, of: message) else {
       throw Refusal(.verificationFailed, "The device's signature is wrong.")
     }
-    try nonces.spend(proof.nonce, in: store, at: now)
+    return try nonces.spend(proof.nonce, in: store, at: now)
   }
 
-  private func openSession(for device: DeviceRecord, in store: Store, at now: Moment) throws -> Response {
+  private func openSession(
+    for device: DeviceRecord, by proof: DeviceAPI.Proof, asked: Moment, in store: Store, at now: Moment
+  ) throws -> (Response, hasPushed: Bool) {
     try noteSeen(device, in: store, at: now)
+    let (branch, hasPushed): (Int64?, Bool) = try store.noteRun(in: proof, of: device, asked: asked, at: now)
     let token: Secret = .newToken()
-    try store.devices.addToken(token.hashed, of: device, expires: now + Self.tokenLifetime)
-    return try .ok(
-      "The session is open.",
-      DeviceAPI.Session(deviceToken: SecretText(token), expiresIn: Self.tokenLifetime.secondsRoundedUp))
+    try store.devices.addToken(token.hashed, of: device, branch: branch, expires: now + Self.tokenLifetime)
+    let session = DeviceAPI.Session(
+      deviceToken: SecretText(token), expiresIn: Self.tokenLifetime.secondsRoundedUp)
+    return (try .ok("The session is open.", session), hasPushed)
   }
 }

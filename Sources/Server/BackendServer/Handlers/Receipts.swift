@@ -4,16 +4,18 @@ import HTTPServer
 import Posix
 import ThumblatchModel
 
-/// The device protocol's calls for offline receipts and managers' keys.
+/// The device protocol's calls for offline receipts, lost payments and managers' keys.
 ///
 /// A revoked device may make them: what it hands in is kept as evidence, and moves no money by itself.
 struct Receipts: Sendable {
   private static let mostManagersInADay: Int64 = 1000
 
   private let intake: ReceiptIntake
+  private let claims: ClaimIntake
 
-  init(database: BackendDatabase, settings: ServerSettings) throws {
+  init(database: BackendDatabase, settings: ServerSettings, vouchers: Vouchers) throws {
     intake = try database.transaction { try ReceiptIntake(in: $0, serving: settings) }
+    claims = ClaimIntake(receipts: intake, vouchers: vouchers)
   }
 
   func key(_ call: Call, from _: DeviceRecord, in store: Store) throws -> Response {
@@ -55,6 +57,56 @@ struct Receipts: Sendable {
       }
       return try Self.outcome(of: receipt, payment)
     }
+  }
+
+  /// Names the payments that the backend lacks. If there are none, it keeps the device's mark.
+  func compare(_ call: Call, from device: DeviceRecord, in store: Store) throws -> Response {
+    let request: DeviceAPI.Comparison = try call.body()
+    guard request.payments.count <= DeviceAPI.Comparison.mostPayments,
+      request.to.utf8.count <= DeviceAPI.Comparison.longestMark
+    else { throw Refusal(.invalidRequest, "The comparison has too many payments, or too long a mark.") }
+    guard request.from == device.caller?.mark else {
+      return try .ok("The mark is another.", DeviceAPI.Difference(mark: device.caller?.mark, missing: []))
+    }
+    let missing: [String] = try request.payments.filter { try !Self.has($0, of: device, in: store) }.map(
+      \.key)
+    guard missing.isEmpty, var branch = device.caller else {
+      return try .ok("Compared.", DeviceAPI.Difference(mark: request.from, missing: missing))
+    }
+    branch.mark = request.to
+    if branch != device.caller { try store.branches.save(branch, of: device.id) }
+    return try .ok("Nothing is missing.", DeviceAPI.Difference(mark: branch.mark, missing: []))
+  }
+
+  func takeClaim(_ call: Call) throws -> @Sendable (DeviceRecord, Store) throws -> Response {
+    let claim: DeviceAPI.Claim = try call.body()
+    let signed: ReceiptIntake.Reading? = try claim.receipt.map {
+      try intake.read(JSON.encode($0), isClaim: true, at: call.now)
+    }
+    return { device, store in
+      let receipt: ReceiptRecord = try claims.enter(
+        claim, signed: signed, from: device, in: store, at: call.now)
+      if ![.queued, .damaged].contains(claim.state) {
+        Log.warning(
+          "the ledger lacked the payment \(receipt.envelope.id) of the device \(device.id), as after a restore; "
+            + "it is now \(receipt.status == .pending ? "held" : receipt.status.rawValue)")
+      }
+      return try Self.outcome(of: receipt, receipt.payment.flatMap(store.payments.find(id:)))
+    }
+  }
+
+  private static func has(_ entry: DeviceAPI.Comparison.Entry, of device: DeviceRecord, in store: Store)
+    throws
+    -> Bool
+  {
+    if try store.payments.contains(key: entry.key)
+      || store.receipts.hasHeard(ofKey: entry.key, from: device.id)
+    {
+      return true
+    }
+    // A backend that still has the approval has lost nothing: the app did not send the payment.
+    guard entry.state == .handedOver, let counter = entry.counter else { return false }
+    return try store.receipts.isUsed(counter: counter, on: device.id)
   }
 
   private static func outcome(of receipt: ReceiptRecord, _ payment: PaymentRecord?) throws -> Response {

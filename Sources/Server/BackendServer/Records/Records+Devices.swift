@@ -11,8 +11,30 @@ public struct DeviceRecord: Sendable {
   /// When it last opened a session.
   public internal(set) var lastSeen: Moment
   public internal(set) var revoked: Moment?
+  /// The branch that is calling, where a token led to this record and its session named a run.
+  var caller: DeviceBranch?
 
   public var hasPush: Bool { pushAddress != nil }
+  var callerIsClone: Bool { caller?.isClone == true }
+}
+
+/// An unbroken line of runs of one device. A second one begins when the device's disk is put back or copied.
+public struct DeviceBranch: Sendable, Equatable {
+  /// How long after a clone was last heard from the administrator is still told of it.
+  static let cloneMemory: Duration = .seconds(7 * 86_400)
+
+  /// It rises in the order in which the device's branches began.
+  public internal(set) var number: Int64
+  /// Its newest run, and the one before.
+  var run: String
+  var previousRun: String?
+  public internal(set) var began: Moment
+  /// When its newest run opened its first session, and its last.
+  var changed: Moment
+  public internal(set) var seen: Moment
+  var isClone: Bool = false
+  /// Where the last comparison of the ledger with its payments ended.
+  var mark: String?
 }
 
 public struct OrderRecord: Sendable {

@@ -34,6 +34,8 @@ public struct PersonRecord: Sendable {
   public internal(set) var left: Moment?
   /// The roster's version in which they left.
   var leftIn: Int64?
+  /// The roster's version in which they were last changed.
+  var changedIn: Int64 = 0
 
   var entry: Roster.Person { Roster.Person(id: id, name: name, role: role, left: leftIn) }
 }

@@ -2,7 +2,7 @@ import BackendWire
 import Cryptography
 import ThumblatchModel
 
-/// An offline receipt that a device has handed in, whatever became of it.
+/// A payment that a device has handed in, whatever became of it: an offline receipt, or one that the backend had lost.
 public struct ReceiptRecord: Sendable {
   public enum Status: String, Keyword {
     case completed, failed
@@ -11,7 +11,9 @@ public struct ReceiptRecord: Sendable {
   }
 
   public let hash: String
-  public let proof: Proof
+  /// Nil if nothing was signed. The envelope is then only the device's word.
+  public let proof: Proof?
+  public let envelope: Envelope
   /// The payee and the fields, with hashes for the sealed ones.
   let members: [String: String]
   public let received: Moment
@@ -21,8 +23,19 @@ public struct ReceiptRecord: Sendable {
   /// The id of its payment. Nil if it has not reached the ledger.
   public internal(set) var payment: String?
   public internal(set) var flags: [ChainFlag] = []
+  /// How its device says that it stands. Nil for a receipt that only waits in the device's queue.
+  public internal(set) var claimed: DeviceAPI.ClaimedState?
+  /// The folded name of the account that paid, and the payment's id, as its device gives them.
+  public internal(set) var claimedAccount: String?
+  var claimedPayment: String?
 
-  public var device: String { proof.envelope.device }
+  public var device: String { envelope.device }
+}
+
+extension ReceiptRecord {
+  init(hash: String, proof: Proof, members: [String: String], received: Moment) {
+    self.init(hash: hash, proof: proof, envelope: proof.envelope, members: members, received: received)
+  }
 }
 
 /// A fault in a device's chain of offline receipts, as seen from one of them.
@@ -44,7 +57,8 @@ public struct ChainFlag: Encodable, Sendable {
 /// A receipt that bears on another's place in the chain.
 struct ChainNeighbor {
   let hash: String
-  let previous: String
+  /// Nil unless it was made offline.
+  let previous: String?
   let key: String
 }
 

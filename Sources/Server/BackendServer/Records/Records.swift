@@ -122,6 +122,9 @@ struct Enrollment {
   /// The device that it is known to be on.
   var device: String?
   var revoked: Moment?
+
+  /// A key that no sign-in is known to have registered is kept only as evidence, and is revoked from the start.
+  var wasNeverValid: Bool { revoked == enrolled }
 }
 
 /// A verified assertion, kept whole so that anyone can check it again.

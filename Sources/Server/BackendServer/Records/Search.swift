@@ -31,6 +31,6 @@ struct DeviceConcerns {
   static let silence: Duration = .seconds(86_400)
 
   let id: String
-  /// Of `reader`, `silent`, `unknown`, `technician`, `audit`, `chain` and `held`.
+  /// Of `clone`, `reader`, `silent`, `unknown`, `technician`, `audit`, `chain` and `held`.
   let concerns: [String]
 }

@@ -2,12 +2,12 @@ import BackendWire
 
 /// The device protocol. It is served below both dialects' bases, because a device knows only its own dialect's URL.
 extension Routes {
-  func deviceProtocol() throws -> [Route] {
+  func deviceProtocol(vouchers: Vouchers) throws -> [Route] {
     let devices = Devices(
-      database: database, nonces: try Nonces(database: database), hosts: settings.hosts,
+      database: database, nonces: try Nonces(database: database), vouchers: vouchers, hosts: settings.hosts,
       destinations: destinations, isJoinedOnly: settings.isJoinedOnly, auditRetention: settings.auditRetention
     )
-    let receipts = try Receipts(database: database, settings: settings)
+    let receipts = try Receipts(database: database, settings: settings, vouchers: vouchers)
     return [Self.base, Self.challengeBase].flatMap { (base: String) -> [Route] in
       sessionsAndOrders(devices, under: base) + fleet(devices, under: base) + payments(receipts, under: base)
     }
@@ -36,6 +36,10 @@ extension Routes {
           "Fetch the pending orders.",
           gives: .object([
             "more": .flag, "roster?": .integer,
+            "standing": .object([
+              "ledger": .text, "voucher": .text, "mark?": .text, "held": .integer, "clone": .flag,
+              "push": .flag,
+            ]),
             "orders": .list(
               of: .object([
                 "id": .text, "type": .text, "account?": .text, "publicKey?": .devicePoint, "issuedAt": .time,
@@ -54,7 +58,9 @@ extension Routes {
         "POST", base + DeviceAPI.Path.join, for: .anyone, devices.join,
         Operation(
           "Join the fleet with a one-time code.",
-          takes: .object(["proof": .deviceProof, "publicKey": .devicePoint, "code": .text, "name?": .text]),
+          takes: .object([
+            "proof": .deviceProof, "publicKey": .devicePoint, "code": .text, "name?": .text, "moved?": .flag,
+          ]),
           gives: .object(["fleetKey": .devicePoint]))),
       Route(
         "GET", base + DeviceAPI.Path.roster, for: .joinedDevice, .reading(devices.roster),
@@ -62,7 +68,12 @@ extension Routes {
           "Fetch the signed roster.",
           gives: .object([
             "roster": Shape.text.meaning("JSON, exactly as it was signed."), "signature": .binary,
+            "changes": .list(of: .object(["person": .text, "version": .integer, "sealed": .binary])),
           ]))),
+      Route(
+        "POST", base + DeviceAPI.Path.rosterChanges, for: .joinedDevice, .pushing(devices.takeLostChanges),
+        Operation(
+          "Hand back changes that the roster has lost.", takes: .object(["sealed": .list(of: .binary)]))),
       Route(
         "PUT", base + DeviceAPI.Path.health, for: .joinedDevice, .writing(devices.takeHealth),
         Operation(
@@ -95,10 +106,28 @@ extension Routes {
         "POST", base + DeviceAPI.Path.receipts, for: .device, .writingAfter(receipts.take),
         Operation(
           "Settle an offline receipt, once.",
+          takes: .receipt, gives: .receiptOutcome)),
+      Route(
+        "POST", base + DeviceAPI.Path.compare, for: .device, .writing(receipts.compare),
+        Operation(
+          "Learn which of the device's payments the ledger lacks.",
           takes: .object([
-            "format": .word([Receipt.formatName]), "v": .count(upTo: Receipt.version), "credential": .binary,
-            "key": .devicePoint, "client": .binary, "authenticator": .binary, "signature": .binary,
-          ]), gives: Shape.anyObject.with("anyOf", .array([Shape.outcome.json, Shape.unpaid.json])))),
+            "from?": .text, "to": .text,
+            "payments": .list(of: .object(["key": .text, "state": .claimedState, "counter?": .text])),
+          ]), gives: .object(["mark?": .text, "missing": .list(of: .text)]))),
+      Route(
+        "POST", base + DeviceAPI.Path.claims, for: .device, .writingAfter(receipts.takeClaim),
+        Operation(
+          "Hand in a payment that the ledger lacks.",
+          takes: .object([
+            "state": .claimedState, "receipt?": .receipt, "account?": .text, "transactionId?": .text,
+            "enrollmentId?": .text,
+            "unsigned?": .object([
+              "key": .name(upTo: 128), "amount": .text, "currency": .text, "reference?": .text,
+              "action?": .text,
+              "payee?": .text, "fields?": .anyObject, "operator?": .text, "time?": .time,
+            ]),
+          ]), gives: .receiptOutcome)),
       Route(
         "POST", base + DeviceAPI.Path.managers, for: .device, .writing(receipts.registerManager),
         Operation(
@@ -111,7 +140,15 @@ extension Routes {
 extension Shape {
   fileprivate static let deviceProof: Shape = .object([
     "deviceId": .name(upTo: 64), "audience": .text, "nonce": .text, "signature": .binary,
+    "run?": .name(upTo: 64), "previousRun?": .text, "voucher?": .text,
   ])
+  fileprivate static let receipt: Shape = .object([
+    "format": .word([Receipt.formatName]), "v": .count(upTo: Receipt.version), "credential": .binary,
+    "key": .devicePoint, "client": .binary, "authenticator": .binary, "signature": .binary,
+  ])
+  fileprivate static let receiptOutcome: Shape = Shape.anyObject.with(
+    "anyOf", .array([Shape.outcome.json, Shape.unpaid.json]))
+  fileprivate static let claimedState: Shape = .word(DeviceAPI.ClaimedState.allCases.map(\.rawValue))
   fileprivate static let devicePoint: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
   fileprivate static let deviceSession: Shape = .object(["deviceToken": .text, "expiresIn": .integer])
   fileprivate static let auditMark: Shape = .object(["sequence": .integer, "hash": .text])

@@ -1,9 +1,10 @@
 extension Routes {
   /// The `webauthn` dialect.
-  func webAuthn(_ logins: Logins) throws -> [Route] {
+  func webAuthn(_ logins: Logins, vouchers: Vouchers) throws -> [Route] {
     let receiptKey: ReceiptKey = try database.transaction { try ReceiptKey(in: $0) }
     let credentials = Credentials(
-      database: database, party: settings.party, managers: settings.managers, receiptKey: receiptKey)
+      database: database, party: settings.party, managers: settings.managers, receiptKey: receiptKey,
+      vouchers: vouchers)
     let payments = Payments(database: database, managers: settings.managers, receiptKey: receiptKey)
     let joinedLogin: Authentication<Login> = .login.requiring { [joinedOnly] in
       try joinedOnly.check($1, in: $2)

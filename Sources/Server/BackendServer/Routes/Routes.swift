@@ -17,8 +17,10 @@ struct Routes {
   func all() throws -> [Route] {
     let issuer = TokenIssuer(accessLifetime: settings.accessTokenLifetime)
     let logins = try Logins(database: database, issuer: issuer)
+    let vouchers: Vouchers = try database.transaction { try Vouchers(in: $0) }
     let routes: [Route] =
-      try monitoring() + webAuthn(logins) + challenge(logins, issuer) + deviceProtocol() + topics()
+      try monitoring() + webAuthn(logins, vouchers: vouchers) + challenge(logins, issuer)
+      + deviceProtocol(vouchers: vouchers) + topics()
     let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
     return try routes + AdminPage(database: database).routes() + [
       Route(

@@ -1,3 +1,4 @@
+import BackendWire
 import ThumblatchModel
 
 /// A way to learn who is calling, and to refuse everyone else. A route names one.
@@ -6,14 +7,18 @@ struct Authentication<Caller: Sendable>: Sendable {
   let scheme: SecurityScheme?
   /// It only reads, and throws a `Refusal` for a caller who may not go on.
   let caller: @Sendable (Call, Store) throws -> Caller
+  /// What every successful answer tells this caller.
+  var headers: @Sendable (Caller) -> [String: String] = { _ in [:] }
 
   /// The same with one more condition, which refuses by throwing.
   func requiring(_ check: @escaping @Sendable (Call, Caller, Store) throws -> Void) -> Authentication {
-    Authentication(scheme: scheme) { call, store in
-      let found: Caller = try caller(call, store)
-      try check(call, found, store)
-      return found
-    }
+    Authentication(
+      scheme: scheme,
+      caller: { call, store in
+        let found: Caller = try caller(call, store)
+        try check(call, found, store)
+        return found
+      }, headers: headers)
   }
 }
 
@@ -73,7 +78,11 @@ extension Authentication where Caller == KeyLogin {
 extension Authentication where Caller == DeviceRecord {
   /// A device token. A revoked device passes, so that it can learn of its revocation and hand in its records.
   /// A route that grants anything must refuse one.
-  static let device: Authentication = Authentication(scheme: .device) { call, store in
+  static let device: Authentication = Authentication(
+    scheme: .device, caller: { try findDevice($0, in: $1) },
+    headers: { $0.revoked == nil ? [:] : [DeviceAPI.revokedHeader: "yes"] })
+
+  private static func findDevice(_ call: Call, in store: Store) throws -> DeviceRecord {
     guard let token = call.bearerToken,
       let device = try store.devices.find(withToken: token.hashed, at: call.now)
     else {

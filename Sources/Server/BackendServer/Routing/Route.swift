@@ -39,19 +39,24 @@ struct Route: Sendable {
     _ operation: Operation
   ) {
     self.init(method, pattern, scheme: authentication.scheme, operation) { call, database in
+      let respond: @Sendable (Store, (Caller) throws -> Response) throws -> Response = { store, handle in
+        let caller: Caller = try authentication.caller(call, store)
+        return try handle(caller).adding(authentication.headers(caller))
+      }
       switch handler {
       case .reading(let handle):
-        try database.snapshot { try handle(call, authentication.caller(call, $0), $0) }
+        return try database.snapshot { store in try respond(store) { try handle(call, $0, store) } }
       case .writing(let handle):
-        try database.transaction { try handle(call, authentication.caller(call, $0), $0) }
+        return try database.transaction { store in try respond(store) { try handle(call, $0, store) } }
       case .pushing(let handle):
-        try database.pushing { try handle(call, authentication.caller(call, $0), $0) }
+        return try database.pushing { store in try respond(store) { try handle(call, $0, store) } }
       case .writingAfter(let prepare):
-        try database.transaction { [prepared = Result { try prepare(call) }] store in
-          let caller: Caller = try authentication.caller(call, store)
-          return try prepared.get()(caller, store)
+        return try database.transaction { [prepared = Result { try prepare(call) }] store in
+          try respond(store) { try prepared.get()($0, store) }
         }
-      case .inSteps(let handle): try handle(call, Authenticated(call, by: authentication, in: database))
+      case .inSteps(let handle):
+        let sender: Authenticated<Caller> = try Authenticated(call, by: authentication, in: database)
+        return try handle(call, sender).adding(authentication.headers(sender.caller))
       }
     }
   }
@@ -81,6 +86,15 @@ struct Route: Sendable {
       return nil
     }
     return Call(request: request, parameter: String(zip(wanted, given).first { $0.0 == "*" }?.1 ?? ""))
+  }
+}
+
+extension Response {
+  fileprivate func adding(_ more: [String: String]) -> Response {
+    guard !more.isEmpty else { return self }
+    var response = Response(status: status, headers: headers.merging(more) { $1 }, body: body, stream: stream)
+    response.cookies = cookies
+    return response
   }
 }
 

@@ -20,12 +20,14 @@ struct Nonces: Sendable {
     return (body + hmacSHA256(key: key, body)).base64URL
   }
 
-  func spend(_ nonce: String, in store: Store, at now: Moment) throws {
+  /// Returns when the nonce was made.
+  func spend(_ nonce: String, in store: Store, at now: Moment) throws -> Moment {
     let bytes: Bytes = Bytes(base64: nonce) ?? []
     let body = Bytes(bytes.prefix(Self.bodyBytes))
     let expires = Moment(unixMilliseconds: body.prefix(8).reduce(0) { $0 << 8 | Int64($1) })
     guard Secret(hmacSHA256(key: key, body)) == Secret(Bytes(bytes.dropFirst(Self.bodyBytes))), now < expires,
       try store.secrets.spendNonce(body, expires: expires)
     else { throw Refusal(.invalidChallenge, "The nonce is unknown, used or expired. Fetch a new one.") }
+    return expires + (.zero - Self.lifetime)
   }
 }

@@ -13,28 +13,44 @@ struct Posting {
   /// The ids of the login session and the device that sent it. An offline receipt's session is empty.
   let session: String
   let device: String?
+  /// The id that it had before the backend lost it, as its device says.
+  var formerID: String?
+
+  var action: String { proof?.envelope.action ?? Envelope.topUpAction }
 
   /// Moves the money or declines to, and records which.
   func post(in store: Store, at now: Moment) throws -> PaymentRecord {
-    guard proof?.envelope.action == Envelope.refundAction else {
-      let refusal: String? =
-        amount.minorUnits <= account.balance.minorUnits
-        ? nil : "Insufficient funds: the balance of \(account.balance) does not cover \(amount)."
-      return try record(change: -amount.minorUnits, unless: refusal, in: store, at: now)
+    let (refusal, original): (String?, PaymentRecord?) = try judge(in: store)
+    var (after, id): (Account, String) = (account, newID())
+    if refusal == nil {
+      let change: Int64 = original == nil ? -amount.minorUnits : amount.minorUnits
+      after.balance = Money(minorUnits: account.balance.minorUnits + change, currency: amount.currency)
+      try store.accounts.saveBalance(of: after)
+      id = try formerID ?? Vouchers(in: store).paymentID(of: self)
+    }
+    let payment = PaymentRecord(
+      id: id, account: after, key: key, amount: amount, members: members, refusal: refusal, proof: proof,
+      created: now)
+    try store.payments.add(payment, session: session, device: device)
+    if refusal == nil, let original { try store.payments.addRefund(payment, of: original) }
+    return payment
+  }
+
+  /// Why it would be declined, if it would, and the top-up that it refunds, if it is a refund.
+  func judge(in store: Store) throws -> (refusal: String?, original: PaymentRecord?) {
+    guard action == Envelope.refundAction else {
+      let isCovered: Bool = amount.minorUnits <= account.balance.minorUnits
+      return (
+        isCovered ? nil : "Insufficient funds: the balance of \(account.balance) does not cover \(amount).",
+        nil
+      )
     }
     let name: String = members[Envelope.refundedField] ?? ""
     guard let original = try store.payments.find(of: account, key: name) ?? store.payments.find(id: name),
       original.account.id == account.id, original.status == .completed,
       original.action == Envelope.topUpAction
-    else {
-      return try record(
-        change: 0, unless: "This account has no completed top-up \(name.quoted) to refund.", in: store,
-        at: now)
-    }
-    let refund: PaymentRecord = try record(
-      change: amount.minorUnits, unless: objection(toRefunding: original, in: store), in: store, at: now)
-    if refund.status == .completed { try store.payments.addRefund(refund, of: original) }
-    return refund
+    else { return ("This account has no completed top-up \(name.quoted) to refund.", nil) }
+    return (try objection(toRefunding: original, in: store), original)
   }
 
   private func objection(toRefunding original: PaymentRecord, in store: Store) throws -> String? {
@@ -45,20 +61,5 @@ struct Posting {
       minorUnits: original.amount.minorUnits - (try store.payments.refunded(of: original)),
       currency: amount.currency)
     return amount.minorUnits <= left.minorUnits ? nil : "Only \(left) of the top-up is left to refund."
-  }
-
-  private func record(change: Int64, unless refusal: String?, in store: Store, at now: Moment) throws
-    -> PaymentRecord
-  {
-    var after: Account = account
-    if refusal == nil {
-      after.balance = Money(minorUnits: account.balance.minorUnits + change, currency: amount.currency)
-      try store.accounts.saveBalance(of: after)
-    }
-    let payment = PaymentRecord(
-      id: newID(), account: after, key: key, amount: amount, members: members, refusal: refusal, proof: proof,
-      created: now)
-    try store.payments.add(payment, session: session, device: device)
-    return payment
   }
 }

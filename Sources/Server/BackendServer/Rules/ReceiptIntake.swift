@@ -2,7 +2,7 @@ import BackendWire
 import Posix
 import ThumblatchModel
 
-/// Checks an offline receipt and enters it in the database.
+/// Checks a receipt and enters it in the database.
 struct ReceiptIntake: Sendable {
   private static let mostHeld: Int64 = 1000
 
@@ -18,20 +18,31 @@ struct ReceiptIntake: Sendable {
   }
 
   struct Reading {
-    let receipt: ReceiptRecord
+    var receipt: ReceiptRecord
     /// Why it can never be paid. It is stored all the same, so that the device's chain has no gap.
     let refusal: String?
+    /// Why it may not be meant for this server. Only a claim is taken in spite of that.
+    var doubt: String?
+    var isClaim: Bool = false
   }
 
-  func read(_ body: Bytes, at now: Moment) throws -> Reading {
+  /// A claim or an import may be an online approval.
+  func read(_ body: Bytes, isClaim: Bool = false, at now: Moment) throws -> Reading {
     do {
       let checked = try CheckedReceipt(Receipt(parsing: body))
       let (receipt, envelope): (Receipt, Envelope) = (checked.receipt, checked.envelope)
-      guard let offline = envelope.offline else { throw Self.invalid("This approval was not made offline.") }
-      guard offline.backend == keyName else {
-        throw Self.invalid("The receipt is for another backend's key.")
+      guard envelope.offline != nil || isClaim || settings == nil else {
+        throw Self.invalid("This approval was not made offline.")
       }
-      if let settings { try checked.check(for: settings.party) }
+      var doubt: String?
+      do {
+        guard (envelope.offline?.backend ?? keyName) == keyName else {
+          throw Self.invalid("The receipt is for another backend's key.")
+        }
+        if let settings { try checked.check(for: settings.party) }
+      } catch  where isClaim && Envelope.knownActions.contains(envelope.action) {
+        doubt = "it was signed for another receipt key, origin or relying party than the server has now"
+      }
       try envelope.checkForm()
       var opened: Envelope = envelope
       var refusal: String?
@@ -50,7 +61,7 @@ struct ReceiptIntake: Sendable {
         signedIn: envelope)
       return Reading(
         receipt: ReceiptRecord(hash: receipt.hash, proof: proof, members: members, received: now),
-        refusal: refusal)
+        refusal: doubt == nil ? refusal : nil, doubt: doubt, isClaim: isClaim)
     } catch let error as ThumblatchError {
       throw Self.invalid(error.message)
     } catch let error as WebAuthnError {
@@ -65,34 +76,38 @@ struct ReceiptIntake: Sendable {
     -> (ReceiptRecord, PaymentRecord?)
   {
     var receipt: ReceiptRecord = reading.receipt
-    let envelope: Envelope = receipt.proof.envelope
-    guard let enrollment = try store.credentials.anyEnrollment(credentialID: receipt.proof.credentialID),
-      enrollment.credential.publicKey == receipt.proof.publicKey,
-      // In an import, nothing but its key says which device made it.
-      enrollment.device == device.id || (enrollment.device == nil && settings != nil)
-    else { throw Self.invalid("The key that signed the receipt is not registered on this device.") }
-    let hold: String? = try reasonToHold(envelope, signedBy: enrollment, on: device, in: store).map {
-      "It is held for the administrator: \($0)."
-    }
-    guard try hold == nil || settings == nil || store.receipts.countHeld(on: device.id) < Self.mostHeld else {
-      throw Refusal.deviceLimit("\(Self.mostHeld) receipts held for the administrator")
-    }
-    let (flags, repeatsCounter) = try store.placeInChain(receipt)
+    let envelope: Envelope = receipt.envelope
+    let signer: Enrollment? = try store.enrollment(behind: receipt)
+    guard signer != nil || reading.isClaim || settings == nil else { throw Refusal.keyNotOnDevice }
+    let (flags, repeatsCounter) = try store.placeInChain(receipt, from: device)
     receipt.flags = flags
+    var hold: String? = try reading.doubt ?? reasonToHold(envelope, signedBy: signer, on: device, in: store)
+    if hold == nil, repeatsCounter {
+      hold = "the device has used the counter \(envelope.counter) before, so its disk was copied or put back"
+    }
     let refusal: String? =
-      try repeatsCounter
-      ? envelope.repeatedCounter
-      : reading.refusal ?? settings?.managers.objection(to: envelope, from: device.id, in: store)
+      try reading.refusal ?? settings?.managers.objection(to: envelope, from: device.id, in: store)
+    // An account that only the device names says nothing against the receipt.
+    let account: Account? = try signer == nil ? nil : store.payer(of: receipt)
     let payment: PaymentRecord? = try store.postToLedger(
-      &receipt, by: enrollment, refusal: refusal, hold: hold, at: now)
-    try store.receipts.add(receipt)
+      &receipt, on: account, refusal: refusal, hold: hold, at: now)
+    try add(receipt, to: store)
     return (receipt, payment)
+  }
+
+  /// Stores a new receipt, unless that would make its device's held ones too many.
+  func add(_ receipt: ReceiptRecord, to store: Store) throws {
+    guard
+      try receipt.status != .pending || settings == nil
+        || store.receipts.countHeld(on: receipt.device) < Self.mostHeld
+    else { throw Refusal.deviceLimit("\(Self.mostHeld) receipts held for the administrator") }
+    try store.receipts.add(receipt)
   }
 
   /// Why the administrator must decide on this receipt, if they must. The envelope's time comes from the device's
   /// own clock, so it cannot excuse a receipt from a revoked device.
   private func reasonToHold(
-    _ envelope: Envelope, signedBy key: Enrollment, on device: DeviceRecord, in store: Store
+    _ envelope: Envelope, signedBy key: Enrollment?, on device: DeviceRecord, in store: Store
   ) throws -> String? {
     /// Nil if nothing has ended, or if a trusted clock dates the receipt before the end.
     func doubt(about end: Moment?, when event: String) -> String? {
@@ -102,8 +117,10 @@ struct ReceiptIntake: Sendable {
       }
       return signed < end.unixSeconds ? nil : "it was signed after \(event)"
     }
+    guard let key, !key.wasNeverValid else { return "the backend has no record that its key was registered" }
     guard let settings else { return "it was imported from a file" }
     if device.revoked != nil { return "the device was revoked" }
+    if device.callerIsClone { return "it comes from a clone of the device" }
     if try settings.isJoinedOnly && store.devices.joined(device: device.id) == nil {
       return "the device has not joined the fleet"
     }

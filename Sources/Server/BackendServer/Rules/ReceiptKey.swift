@@ -14,7 +14,7 @@ struct ReceiptKey: Sendable {
 
   /// The first call creates the key, so `store` must be a transaction and not a snapshot.
   init(in store: Store) throws {
-    der = try store.secrets.named("receipt key", or: PrivateKey().der())
+    der = try store.receiptSecret()
     publicKey = try PrivateKey(der: der).publicKey()
   }
 
@@ -51,4 +51,9 @@ struct ReceiptKey: Sendable {
         ? member.value : Self.mark + hmacSHA256(key: der, message).hex
     }
   }
+}
+
+extension Store {
+  /// The private receipt key, as DER. The first call creates it, and must be in a transaction and not a snapshot.
+  func receiptSecret() throws -> Secret { try secrets.named("receipt key", or: PrivateKey().der()) }
 }

@@ -29,6 +29,15 @@ extension Store {
     return record
   }
 
+  /// Ends the device's logins, revokes its keys, and returns the order that stops it.
+  func revoke(_ working: DeviceRecord, at now: Moment) throws -> OrderRecord {
+    var device: DeviceRecord = working
+    device.revoked = now
+    _ = try devices.save(device)
+    try devices.revokeAll(on: device, at: now)
+    return try order(.revokeDevice, to: device, at: now)
+  }
+
   /// Returns the order to the key's device, if that is known. `end` is for a key that stopped counting before now.
   func revoke(_ key: KeyRecord, at now: Moment, asOf end: Moment? = nil) throws -> OrderRecord? {
     try keys.revoke(id: key.id, at: end ?? now)

@@ -21,18 +21,19 @@ struct CredentialStore {
     ).isEmpty
   }
 
-  /// Returns false if the credential id is taken, even by a revoked enrollment.
-  func add(_ enrollment: Enrollment, by session: LoginSession) throws -> Bool {
+  /// Returns false if the credential id is taken, even by a revoked enrollment. One that was lost has no session.
+  func add(_ enrollment: Enrollment, by session: LoginSession?) throws -> Bool {
     let credential: CredentialRecord = enrollment.credential
     return try !sql.run(
       """
       INSERT INTO enrollments
         (id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
-        family, device)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (credential) DO NOTHING RETURNING 1
+        family, device, revoked)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1
       """, enrollment.id, enrollment.account, credential.id, credential.publicKey.x963,
       Int64(credential.counter), Int64(credential.isBackupEligible ? 1 : 0), enrollment.deviceName,
-      enrollment.platform, enrollment.enrolled, session.id, session.device
+      enrollment.platform, enrollment.enrolled, session?.id ?? "", session?.device ?? enrollment.device,
+      enrollment.revoked
     ).isEmpty
   }
 

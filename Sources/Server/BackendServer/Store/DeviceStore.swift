@@ -76,15 +76,28 @@ struct DeviceStore {
     try sql.run("DELETE FROM families WHERE device = ?", device.id)
   }
 
-  func addToken(_ hash: TokenHash, of device: DeviceRecord, expires: Moment) throws {
+  func addToken(_ hash: TokenHash, of device: DeviceRecord, branch: Int64?, expires: Moment) throws {
     try sql.run(
-      "INSERT INTO device_tokens (hash, device, expires) VALUES (?, ?, ?)", hash, device.id, expires)
+      "INSERT INTO device_tokens (hash, device, branch, expires) VALUES (?, ?, ?, ?)", hash, device.id,
+      branch,
+      expires)
+  }
+
+  func removeTokens(of device: DeviceRecord) throws {
+    try sql.run("DELETE FROM device_tokens WHERE device = ?", device.id)
   }
 
   func find(withToken hash: TokenHash, at now: Moment) throws -> DeviceRecord? {
-    try devices(
-      in: sql.run("SELECT device FROM device_tokens WHERE hash = ? AND expires > ?", hash, now)
-    ).first
+    guard
+      let row = try sql.run(
+        "SELECT device, branch FROM device_tokens WHERE hash = ? AND expires > ?", hash, now
+      )
+      .first, var device = try find(id: row.value(0))
+    else { return nil }
+    if let branch = try row.value(1, as: Int64?.self) {
+      device.caller = try BranchStore(sql: sql).find(branch, of: device.id)
+    }
+    return device
   }
 
   /// A device that joins again keeps the time when it first joined.

@@ -25,6 +25,16 @@ struct JoinCodeStore {
     ).first.map(JoinCodeRecord.init)
   }
 
+  /// The ids of the codes that the device has spent, in a fixed order.
+  func spent(by device: String) throws -> [String] {
+    try sql.run("SELECT id FROM join_codes WHERE device = ? ORDER BY id", device).map { try $0.value(0) }
+  }
+
+  func markSpent(id: String, by device: String, at time: Moment) throws {
+    try sql.run(
+      "UPDATE join_codes SET device = ?, spent = ? WHERE id = ? AND spent IS NULL", device, time, id)
+  }
+
   /// Oldest first.
   func all() throws -> [JoinCodeRecord] {
     try sql.run(

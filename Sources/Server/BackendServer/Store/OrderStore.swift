@@ -33,6 +33,16 @@ struct OrderStore {
     ).map(OrderRecord.init)
   }
 
+  /// The order that revoked the device, whether or not it was acknowledged.
+  func revocation(of device: DeviceRecord) throws -> OrderRecord? {
+    try sql.run(
+      """
+      SELECT id, type, account, public_key, issued, device, state, acknowledged
+      FROM orders WHERE device = ? AND type = 'revoke_device'
+      """, device.id
+    ).first.map(OrderRecord.init)
+  }
+
   /// Marks the pending orders up to and including `id` as done, and returns their ids. Nil if the device has no such order.
   func acknowledge(of device: DeviceRecord, through id: String, at now: Moment) throws -> [String]? {
     guard

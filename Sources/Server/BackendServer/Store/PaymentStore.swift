@@ -67,6 +67,11 @@ struct PaymentStore {
     }
   }
 
+  /// Whether any account has a payment with this key.
+  func contains(key: String) throws -> Bool {
+    try !sql.run("SELECT 1 FROM payments WHERE key = ?", key).isEmpty
+  }
+
   /// Records that no account may pay with this idempotency key any more.
   func void(key: String, by device: DeviceRecord, at now: Moment) throws {
     try sql.run("INSERT INTO voided_keys (key, device, created) VALUES (?, ?, ?)", key, device.id, now)

@@ -2,22 +2,24 @@ import BackendWire
 import SQLite
 import ThumblatchModel
 
-/// Offline receipts, the faults in their chains, and the counters that devices have used.
+/// The receipts that devices have handed in, the faults in their chains, and the counters that devices have used.
 struct ReceiptStore {
   let sql: any SQLConnection
 
   /// Stores the receipt with its flags, and clears the `gap` flags of receipts that follow it.
   func add(_ receipt: ReceiptRecord) throws {
-    let proof: Proof = receipt.proof
+    let (proof, envelope): (Proof?, Envelope) = (receipt.proof, receipt.envelope)
+    // Where nothing was signed, the envelope stands in the place of the client data.
+    let text: Bytes = try proof?.clientData ?? JSON.encode(envelope)
     try sql.run(
       """
-      INSERT INTO receipts (hash, device, previous, key, credential, client_data, authenticator_data, signature,
-        members, received, status, reason, payment)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-      """, receipt.hash, receipt.device, proof.envelope.offline?.previous, proof.envelope.id,
-      proof.credentialID, proof.clientData, proof.authenticatorData, proof.signature,
-      JSON.encode(receipt.members), receipt.received, receipt.status.rawValue, receipt.reason, receipt.payment
-    )
+      INSERT INTO receipts (hash, device, previous, key, credential, public_key, client_data, authenticator_data,
+        signature, members, received, status, reason, payment, claimed, claimed_account, claimed_payment)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      """, receipt.hash, receipt.device, envelope.offline?.previous, envelope.id, proof?.credentialID,
+      proof?.publicKey.x963, text, proof?.authenticatorData, proof?.signature, JSON.encode(receipt.members),
+      receipt.received, receipt.status.rawValue, receipt.reason, receipt.payment, receipt.claimed?.rawValue,
+      receipt.claimedAccount, receipt.claimedPayment)
     for flag in receipt.flags {
       try sql.run(
         "INSERT INTO chain_flags (receipt, kind, other) VALUES (?, ?, ?)", receipt.hash, flag.kind.rawValue,
@@ -30,24 +32,62 @@ struct ReceiptStore {
       """, receipt.device, receipt.hash)
   }
 
+  /// Saves what became of it, and what its device claims.
   func saveOutcome(of receipt: ReceiptRecord) throws {
     try sql.run(
-      "UPDATE receipts SET status = ?, reason = ?, payment = ? WHERE hash = ?", receipt.status.rawValue,
-      receipt.reason, receipt.payment, receipt.hash)
+      """
+      UPDATE receipts SET status = ?, reason = ?, payment = ?, claimed = ?, claimed_account = ?, claimed_payment = ?
+      WHERE hash = ?
+      """, receipt.status.rawValue, receipt.reason, receipt.payment, receipt.claimed?.rawValue,
+      receipt.claimedAccount, receipt.claimedPayment, receipt.hash)
   }
 
   func find(hash: String) throws -> ReceiptRecord? {
     try sql.run(
       """
       SELECT credential, public_key, client_data, authenticator_data, signature,
-        members, received, status, reason, payment
-      FROM receipts JOIN enrollments USING (credential) WHERE hash = ?
+        members, received, status, reason, payment, claimed, claimed_account, claimed_payment
+      FROM receipts WHERE hash = ?
       """, hash
     ).first.map { row in
-      try ReceiptRecord(
-        hash: hash, proof: Proof(row), members: row.json(5), received: row.value(6), status: row.keyword(7),
-        reason: row.value(8), payment: row.value(9), flags: flags(ofReceipt: hash))
+      let proof: Proof? = try row.isNull(0) ? nil : Proof(row)
+      let envelope: Envelope = try proof?.envelope ?? row.json(2)
+      let claimed: String? = try row.value(10)
+      return try ReceiptRecord(
+        hash: hash, proof: proof, envelope: envelope, members: row.json(5), received: row.value(6),
+        status: row.keyword(7), reason: row.value(8), payment: row.value(9), flags: flags(ofReceipt: hash),
+        claimed: claimed.flatMap { DeviceAPI.ClaimedState(rawValue: $0) }, claimedAccount: row.value(11),
+        claimedPayment: row.value(12))
     }
+  }
+
+  /// Whether a payment with this key was handed in by the device and is decided, or was claimed by it.
+  func hasHeard(ofKey key: String, from device: String) throws -> Bool {
+    try sql.run(
+      "SELECT device FROM receipts WHERE key = ? AND (status <> 'pending' OR claimed IS NOT NULL)", key
+    )
+    .contains { try $0.value(0) == device }
+  }
+
+  /// The held payments that their devices say this account has paid, oldest first.
+  func heldAsPaid(by account: Account) throws -> [ReceiptRecord] {
+    try sql.run(
+      """
+      SELECT hash FROM receipts WHERE claimed_account = ? AND status = 'pending' AND claimed = 'approved'
+      ORDER BY sequence
+      """, Account.folded(account.name)
+    ).compactMap { try find(hash: $0.value(0)) }
+  }
+
+  /// How many of the device's held payments the backend had lost.
+  func countHeldAsLost(on device: String) throws -> Int64 {
+    try sql.run(
+      "SELECT count(*) FROM receipts WHERE device = ? AND status = 'pending' AND claimed <> 'damaged'", device
+    ).first?.value(0) ?? 0
+  }
+
+  func isUsed(counter: String, on device: String) throws -> Bool {
+    try !sql.run("SELECT 1 FROM counters WHERE device = ? AND counter = ?", device, counter).isEmpty
   }
 
   /// Oldest first.
@@ -82,7 +122,12 @@ struct ReceiptStore {
     guard envelope.action == Envelope.refundAction, let key = envelope.fields[Envelope.refundedField],
       key != envelope.id
     else { return false }
-    return try !sql.run("SELECT 1 FROM receipts WHERE key = ? AND status = 'pending'", key).isEmpty
+    return try !sql.run(
+      """
+      SELECT 1 FROM receipts WHERE key = ?1 AND status = 'pending'
+      UNION ALL SELECT 1 FROM receipts WHERE claimed_payment = ?1 AND key <> ?2 AND status = 'pending'
+      """, key, envelope.id
+    ).isEmpty
   }
 
   func countHeld(on device: String) throws -> Int64 {

@@ -20,13 +20,13 @@ struct RosterStore {
   func people() throws -> [PersonRecord] {
     try sql.run(
       """
-      SELECT people.id, people.name, role, accounts.name, added, departed, departed_version
+      SELECT people.id, people.name, role, accounts.name, added, departed, departed_version, changed_version
       FROM people LEFT JOIN accounts ON accounts.id = account ORDER BY added, people.id
       """
     ).map { row in
       try PersonRecord(
         id: row.value(0), name: OperatorName(row.value(1)), role: row.keyword(2), account: row.value(3),
-        added: row.value(4), left: row.value(5), leftIn: row.value(6))
+        added: row.value(4), left: row.value(5), leftIn: row.value(6), changedIn: row.value(7))
     }
   }
 
@@ -52,10 +52,12 @@ struct RosterStore {
     let accountID: String? = try person.account.flatMap(AccountStore(sql: sql).find(named:))?.id
     try sql.run(
       """
-      INSERT INTO people (id, name, role, account, added, departed, departed_version) VALUES (?, ?, ?, ?, ?, ?, ?)
+      INSERT INTO people (id, name, role, account, added, departed, departed_version, changed_version)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET name = excluded.name, role = excluded.role, account = excluded.account,
-        departed = excluded.departed, departed_version = excluded.departed_version
+        departed = excluded.departed, departed_version = excluded.departed_version,
+        changed_version = excluded.changed_version
       """, person.id, person.name.description, person.role.rawValue, accountID, person.added, person.left,
-      person.leftIn)
+      person.leftIn, person.changedIn)
   }
 }

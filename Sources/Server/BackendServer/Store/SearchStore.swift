@@ -16,6 +16,8 @@ struct SearchStore {
         SELECT id, revoked, lower(coalesce(name, id)) AS place,
           CASE WHEN id IN (SELECT device FROM receipts WHERE status = 'pending') THEN ' held' ELSE '' END ||
           CASE WHEN revoked IS NOT NULL THEN '' ELSE
+            CASE WHEN id IN (SELECT device FROM device_branches WHERE is_clone = 1 AND seen > ?7)
+              THEN ' clone' ELSE '' END ||
             CASE WHEN reader IN ('absent', 'failed') THEN ' reader' ELSE '' END ||
             CASE WHEN reported < ?2 AND last_seen < ?2 THEN ' silent' ELSE '' END ||
             CASE WHEN outcome_unknown > 0 THEN ' unknown' ELSE '' END ||
@@ -36,7 +38,7 @@ struct SearchStore {
       WHERE ?5 = '' OR (place, id) > (SELECT lower(coalesce(name, id)), id FROM devices WHERE id = ?5)
       ORDER BY place, id LIMIT ?6
       """, Self.holding(search.text), now + (.zero - DeviceConcerns.silence), search.device, search.filter,
-      search.after, Int64(search.limit + 1))
+      search.after, Int64(search.limit + 1), now + (.zero - DeviceBranch.cloneMemory))
     let items: [DeviceConcerns] = try rows.prefix(search.limit).map { row in
       try DeviceConcerns(
         id: row.value(0), concerns: row.value(1, as: String.self).split(separator: " ").map(String.init))

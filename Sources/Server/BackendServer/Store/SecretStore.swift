@@ -5,11 +5,12 @@ import ThumblatchModel
 struct SecretStore {
   let sql: any SQLConnection
 
-  /// The secret called `name`. If there is none yet, `fresh` is stored under that name.
-  func named(_ name: String, or fresh: Secret) throws -> Secret {
+  /// The secret called `name`. If there is none yet, a new one is stored under that name.
+  func named(_ name: String, or make: @autoclosure () throws -> Secret) throws -> Secret {
     if let row = try sql.run("SELECT value FROM secrets WHERE name = ?", name).first {
       return Secret(try row.value(0))
     }
+    let fresh: Secret = try make()
     try sql.run("INSERT INTO secrets (name, value) VALUES (?, ?)", name, fresh.bytes)
     return fresh
   }

@@ -9,6 +9,7 @@ struct Store {
 
   var accounts: AccountStore { AccountStore(sql: sql) }
   var administrators: AdministratorStore { AdministratorStore(sql: sql) }
+  var branches: BranchStore { BranchStore(sql: sql) }
   var confirmations: ConfirmationStore { ConfirmationStore(sql: sql) }
   var credentials: CredentialStore { CredentialStore(sql: sql) }
   var devices: DeviceStore { DeviceStore(sql: sql) }

@@ -4,6 +4,7 @@ import ThumblatchModel
 extension DeviceAPI.Path {
   public static let join: String = "/device/v1/join"
   public static let roster: String = "/device/v1/roster"
+  public static let rosterChanges: String = "/device/v1/roster/changes"
   public static let health: String = "/device/v1/health"
   public static let audit: String = "/device/v1/audit"
 }
@@ -17,8 +18,11 @@ extension DeviceAPI {
     public let code: SecretText
     /// For the administrator's lists, unless the code came with a name.
     public let name: String?
+    /// The device is in this fleet under a section of its configuration that has since been renamed.
+    public let moved: Bool?
 
-    public init(proof: Proof, publicKey: PublicKey, code: SecretText, name: String?) {
+    public init(proof: Proof, publicKey: PublicKey, code: SecretText, name: String?, moved: Bool? = nil) {
+      self.moved = moved
       (self.proof, self.publicKey, self.code, self.name) = (proof, publicKey, code, name)
     }
   }
@@ -28,6 +32,29 @@ extension DeviceAPI {
     public let fleetKey: PublicKey
 
     public init(fleetKey: PublicKey) { self.fleetKey = fleetKey }
+  }
+
+  /// The latest change to one person, which a device keeps for a backend that may lose it.
+  public struct RosterChange: Codable, Sendable {
+    public let person: String
+    /// The roster's version that it led to.
+    public let version: Int64
+    /// Only the backend can read it, or make one.
+    public let sealed: String
+
+    public init(person: String, version: Int64, sealed: String) {
+      (self.person, self.version, self.sealed) = (person, version, sealed)
+    }
+  }
+
+  /// `POST roster/changes`.
+  public struct LostChanges: Codable, Sendable {
+    /// Of the texts together, so that they fit in a request.
+    public static let mostBytes: Int = 48 << 10
+
+    public let sealed: [String]
+
+    public init(sealed: [String]) { self.sealed = sealed }
   }
 
   /// What the device key signs to join.

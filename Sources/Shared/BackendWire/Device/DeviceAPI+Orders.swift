@@ -48,6 +48,27 @@ extension DeviceAPI {
     }
   }
 
+  /// What the backend has on record about the device that asks.
+  public struct Standing: Codable, Equatable, Sendable {
+    /// Names the backend's database, at any address and after any restore.
+    public let ledger: String
+    /// The backend's own note that it knows the device. The device brings it back in case the backend has lost that.
+    public let voucher: String
+    /// Where the last `Comparison` ended.
+    public let mark: String?
+    /// How many payments that the backend had lost are held for its administrator.
+    public let held: Int64
+    /// Whether this is a copy of a device that is still in use.
+    public let clone: Bool
+    /// Whether it has the device's push address.
+    public let push: Bool
+
+    public init(ledger: String, voucher: String, mark: String?, held: Int64, clone: Bool, push: Bool) {
+      (self.ledger, self.voucher, self.mark) = (ledger, voucher, mark)
+      (self.held, self.clone, self.push) = (held, clone, push)
+    }
+  }
+
   /// The answer to `GET orders`: those not yet acknowledged, oldest first.
   public struct OrderList: Codable, Equatable, Sendable {
     public let orders: [Order]
@@ -55,8 +76,10 @@ extension DeviceAPI {
     public let more: Bool?
     /// The roster's version, for a device that has joined.
     public let roster: Int64?
+    public let standing: Standing?
 
-    public init(orders: [Order], more: Bool? = nil, roster: Int64? = nil) {
+    public init(orders: [Order], more: Bool? = nil, roster: Int64? = nil, standing: Standing? = nil) {
+      self.standing = standing
       self.roster = roster
       self.orders = orders
       self.more = more

@@ -14,6 +14,9 @@ public enum DeviceAPI {
     public static let acknowledge: String = "/device/v1/orders/acknowledge"
   }
 
+  /// Every successful answer to a revoked device has this header.
+  public static let revokedHeader: String = "Thumblatch-Revoked"
+
   /// The answer to `POST nonce`.
   public struct Nonce: Codable, Equatable, Sendable {
     public let nonce: String
@@ -31,6 +34,12 @@ public enum DeviceAPI {
     public let nonce: String
     /// DER.
     public let signature: Base64URL
+    /// A random name for this run of the device's program, and the name of the last run that the backend heard from.
+    /// They show whether two machines speak as one device.
+    public var run: String?
+    public var previousRun: String?
+    /// The last `Standing.voucher` that the device got.
+    public var voucher: String?
 
     public init(deviceId: String, audience: String, nonce: String, signature: Base64URL) {
       self.deviceId = deviceId

@@ -69,6 +69,8 @@ public struct SignedRoster: Codable, Sendable {
   let roster: String
   /// DER.
   let signature: Base64URL
+  /// Oldest first.
+  public var changes: [DeviceAPI.RosterChange]?
 
   fileprivate static func message(_ roster: String) -> Bytes {
     Bytes(framing: ["thumblatch/v1/roster", roster])

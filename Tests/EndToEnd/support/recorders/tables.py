@@ -53,6 +53,10 @@ def add_fleet(backend, kept):
     member = kept.member = Member(backend)
     member.id, member.key = kept.till.id, kept.till.terminal.key
     member.join().report().data
+    # A new run of the device ends its other tokens, so the till takes this one.
+    started = member.session(member.proof() | {"run": "first"}).data
+    member.token = kept.till.terminal.token = started["deviceToken"]
+    member.call("POST", "/ledger/compare", {"to": "mark", "payments": []}).data
     kept.code, kept.cancelled = join_code(backend, "--name", "Till 2"), backend.command("join-code", "add")
     backend.command("join-code", "cancel", kept.cancelled["id"])
     person = backend.command("roster", "add", "Cleo")["person"]["id"]
@@ -86,6 +90,10 @@ def add_payments(backend, kept):
     kept.failed, kept.held = till.receipt(amount="5000.00"), till.receipt(sealed={"card": "4111"})
     assert till.outcome(kept.failed).startswith("failed")
     backend.command("receipt", "import", "-", stdin=json.dumps(kept.held))
+    lost = {"key": "lost", "amount": "1.00", "currency": "NGN", "payee": "0700"}
+    till.terminal.call(
+        "POST", "/ledger/claims", {"state": "approved", "account": "ana", "unsigned": lost}
+    ).data
 
 
 def record(sample, database):

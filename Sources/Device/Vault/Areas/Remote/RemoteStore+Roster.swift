@@ -1,4 +1,5 @@
 import Audit
+import BackendWire
 import Cryptography
 import Gatekeeper
 import Posix
@@ -26,8 +27,36 @@ extension RemoteStore {
     }
   }
 
-  /// Applies a roster in one commit. False if the device has this version already.
-  public func applyRoster(_ grant: consuming Grant) throws(ThumblatchError) -> Bool {
+  /// Whether the device is in this fleet under another name for its backend.
+  public nonisolated func hasJoined(fleet: String, besides backend: String) throws(ThumblatchError) -> Bool {
+    try catalog().device.links.contains { $0.key != backend && $0.value.fleet?.key.fleetID == fleet }
+  }
+
+  /// The changes that came with the last roster and are newer than those `offered` now, oldest first.
+  public func rosterChanges(of backend: String, lackingIn offered: [DeviceAPI.RosterChange])
+    throws(ThumblatchError) -> [DeviceAPI.RosterChange]
+  {
+    try vault.withStore { store in
+      guard let row = store.catalog.link(to: backend).fleet?.changes else { return [] }
+      let kept: [DeviceAPI.RosterChange]
+      do {
+        kept = try JSON.decode(from: store.row(row, about: Self.changesContext, called: "The roster"))
+      } catch let error as ThumblatchError where error.code == .vaultUnavailable {
+        // A damaged copy must not keep the device from its next roster, which replaces it.
+        return []
+      }
+      let versions: [String: Int64] = Dictionary(
+        offered.map { ($0.person, $0.version) }, uniquingKeysWith: max)
+      return kept.filter { $0.version > versions[$0.person] ?? 0 }
+    }
+  }
+
+  private nonisolated static let changesContext: [String] = ["roster changes"]
+
+  /// Applies a roster, and keeps its changes, in one commit. False if the device has this version already.
+  public func applyRoster(_ grant: consuming Grant, keeping changes: [DeviceAPI.RosterChange])
+    throws(ThumblatchError) -> Bool
+  {
     let terms: Terms = try vault.accept(grant)
     guard case .obey(.roster(let staffing)) = terms.deed,
       let fleet = try catalog().link(to: staffing.backend).fleet, fleet.key.x963 == staffing.signer
@@ -46,6 +75,9 @@ extension RemoteStore {
       try follower.follow(staffing.people.filter { $0.left == nil })
       draft = follower.draft
       draft.device.links[staffing.backend]?.fleet?.roster = staffing.version
+      let row: RowKey? =
+        try changes.isEmpty ? nil : draft.addRow(JSON.encode(changes), about: Self.changesContext)
+      draft.device.links[staffing.backend]?.fleet?.changes = row
     }
     return true
   }

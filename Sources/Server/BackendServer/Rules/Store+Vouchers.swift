@@ -1,0 +1,36 @@
+import BackendWire
+import Posix
+import ThumblatchModel
+
+/// What the backend knows of a device, given to the device to keep, and taken back after a restore.
+extension Store {
+  func facts(about device: DeviceRecord) throws -> Vouchers.Device {
+    Vouchers.Device(
+      id: device.id, publicKey: device.publicKey, name: device.name,
+      joined: try devices.joined(device: device.id)?.unixMilliseconds,
+      codes: try joinCodes.spent(by: device.id),
+      revoked: device.revoked?.unixMilliseconds)
+  }
+
+  /// Adds what the database lacks of these facts, and returns the device. An old voucher takes nothing away.
+  func restore(_ facts: Vouchers.Device, at now: Moment) throws -> DeviceRecord? {
+    let known: DeviceRecord? = try devices.find(id: facts.id)
+    var device: DeviceRecord =
+      known ?? DeviceRecord(id: facts.id, publicKey: facts.publicKey, registered: now, lastSeen: now)
+    let lostJoining: Int64? = try devices.joined(device: device.id) == nil ? facts.joined : nil
+    let lostRevocation: Int64? = device.revoked == nil ? facts.revoked : nil
+    guard device.publicKey == facts.publicKey, known == nil || lostJoining != nil || lostRevocation != nil
+    else {
+      return known
+    }
+    if known == nil || lostJoining != nil { device.name = facts.name }
+    guard try devices.save(device) else { return nil }
+    if let joined = lostJoining.map(Moment.init(unixMilliseconds:)) {
+      try devices.markJoined(device, at: joined)
+      for code in facts.codes { try joinCodes.markSpent(id: code, by: device.id, at: joined) }
+    }
+    if let lostRevocation { _ = try revoke(device, at: Moment(unixMilliseconds: lostRevocation)) }
+    Log.warning("the record of the device \(device.id) was behind, as after a restore; it has caught up")
+    return try devices.find(id: device.id)
+  }
+}
