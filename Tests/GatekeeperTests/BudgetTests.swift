@@ -26,7 +26,7 @@ extension Budgets {
 struct BudgetTests {
   @Test(arguments: [
     (Resource.logEntries, 4000, 36), (.tpmWrites, 1000, 1800), (.pins, 2000, 90), (.wrongPINs, 30, 3600),
-    (.cancels, 10, 300),
+    (.cancels, 10, 300), (.backendCalls, 1000, 1),
   ])
   func aBudgetEndsForOneUserAndComesBack(resource: Resource, atOnce: Int, wait: Int) throws {
     var budgets = Budgets()
@@ -34,7 +34,7 @@ struct BudgetTests {
     let refusal = try #require(budgets.refusal(of: resource, to: app.user, at: at(0)))
     #expect(refusal.code == .rateLimited && [wait, wait + 1].contains(refusal.retryAfter))
     #expect(budgets.refusal(of: resource, to: admin.user, at: at(0)) == nil)
-    #expect(budgets.drain(resource, at: at(Double(wait + 1))) == 1)
+    #expect(budgets.drain(resource, at: at(Double(wait + 1))) == (resource == .backendCalls ? 4 : 1))
     #expect(budgets.drain(resource, at: at(1000 * day)) == atOnce)
   }
 

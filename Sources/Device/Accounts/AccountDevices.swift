@@ -20,6 +20,7 @@ struct AccountDevices {
 
   func listDevices(_ request: ListDevices, _ call: Call) async throws -> DeviceList {
     let account: BackendAccount = try accounts.account(request.backend, call)
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     let keys: [RegisteredKey] = try await tokens.request(account, call, account.directory().registeredKeys)
     _ = try runner.current.requireSession(of: account.login.owner)
     let own: String? = try ownKey(account)?.item.credential?.listedAs
@@ -33,6 +34,7 @@ struct AccountDevices {
     let id: String = try request.id.checked(as: "device id", limit: Limits.nameCharacters)
     let account: BackendAccount = try accounts.account(request.backend, call)
     let directory: any KeyDirectory = try account.directory()
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     return try await accounts.withLock(on: account) {
       let keys: [RegisteredKey] = try await tokens.request(account, call, directory.registeredKeys)
       guard let listed = keys.first(where: { $0.id == id }) else {

@@ -31,6 +31,7 @@ struct Logins {
     }
     // Before the backend is asked, since it would issue tokens that cannot be stored.
     try runner.budgets.require([.logEntries, .tpmWrites], of: call.caller)
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     var result: Account = try await accounts.signingIn(to: account) {
       switch account.backend {
       case .challenge(let backend): try await challenge.login(request, account, with: backend, call)
@@ -45,6 +46,7 @@ struct Logins {
 
   func register(_ request: Register, _ call: Call) async throws -> Account {
     let account: BackendAccount = try accounts.account(request.backend, call)
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     return try await accounts.signingIn(to: account) {
       switch account.backend {
       case .challenge(let backend): try await challenge.register(account, with: backend, call)

@@ -111,7 +111,7 @@ public struct Budgets: Sendable {
       switch resource {
       case .logEntries, .pins: logScale
       case .tpmWrites: tpmScale
-      case .wrongPINs, .cancels: 1
+      case .wrongPINs, .cancels, .backendCalls: 1
       }
     return (resource.usualSize.atOnce * scale, resource.usualSize.perDay * scale)
   }

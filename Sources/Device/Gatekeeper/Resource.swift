@@ -10,6 +10,8 @@ public enum Resource: String, CaseIterable, Sendable {
   case wrongPINs = "wrong_pins"
   /// Cancelled prompts of other Unix users.
   case cancels
+  /// Calls other than payments that ask a backend, which may limit the requests of the whole device.
+  case backendCalls = "backend_calls"
 
   /// A stored value counts as one more entry for each of this many bytes.
   public static let bytesPerEntry: Int = 16 << 10
@@ -22,6 +24,7 @@ public enum Resource: String, CaseIterable, Sendable {
     case .pins: (2000, 960)
     case .wrongPINs: (30, 24)
     case .cancels: (10, 288)
+    case .backendCalls: (1000, 172_800)
     }
   }
 
@@ -33,6 +36,7 @@ public enum Resource: String, CaseIterable, Sendable {
     case .pins: "PIN checks"
     case .wrongPINs: "wrong PINs"
     case .cancels: "cancelled prompts of other apps"
+    case .backendCalls: "calls to backends"
     }
   }
 }

@@ -73,6 +73,7 @@ package final class PaymentHistory {
     guard try account.isThat(of: record.payer, in: vault.catalog()) else {
       throw ThumblatchError(.signInRequired, "Only a login to the account that paid can see its purchases.")
     }
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     let purchases: [Purchase] = try await tokens.request(account, call) {
       try await backend.purchases(like: record.payment, access: $0)
     }

@@ -2,13 +2,14 @@
 
 import base64
 import itertools
+import socket
 import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from support.accounts import ANA, PASSWORD, pay, payment, token
+from support.accounts import ANA, PASSWORD, pay, payment, sign_in, token
 from support.agent import APPS, PINS
 from support.faketime import Clock
 from support.stock import OPEN
@@ -237,6 +238,33 @@ def test_an_app_cannot_keep_cancelling_prompts_or_keep_the_reader_to_itself(till
     # The other app has by now asked ten times in vain, so its prompt gives way.
     till.run("verify", "--reason", "Refund", fingers=["ana"], user=app_user).ok
     assert asker.reply()["parameters"]["code"] == "cancelled"
+
+
+def test_a_loop_does_not_use_up_the_devices_requests_at_the_backend(connect, own_backend, make_app, app_user):
+    shop = connect(own_backend)
+    sign_in(shop).ok
+    assert make_app(shop).until_refused(("ListDevices", {})) >= 1000
+    check_named(shop, app_user, "backend_calls")
+    assert shop.run(*payment(), fingers=["ana"], user=app_user).ok["outcome"] == "approved"
+
+
+def test_unread_events_are_limited_for_all_of_a_users_connections_together(till, make_app):
+    app, deaf, others = make_app(till), make_app(till), make_app(till, OTHER_APP)
+    assert app.code("PutSecret", name="large", data=text(bytes(1 << 20)), **OPEN) is None
+    unread = [make_app(till) for _ in range(15)]
+    for wire in unread:
+        wire.sendall(message("GetSecret", name="large"))
+        assert wire.recv(1, socket.MSG_PEEK)
+    for watcher in (deaf, others):
+        watcher.sendall(message("Watch", more=True))
+        assert watcher.reply()["parameters"]["event"] == "watching"
+    for _ in range(200):
+        assert app.code("Verify", reason="日" * 512, use_pin=True, timeout=0.001) == "timed_out"
+
+    def count_events(watcher):
+        return sum(1 for _ in itertools.islice(iter(watcher.reply, None), 400))
+
+    assert count_events(deaf) < 400 == count_events(others)
 
 
 def test_a_flood_of_writes_does_not_get_between_the_steps_of_a_payment(shop, make_app):

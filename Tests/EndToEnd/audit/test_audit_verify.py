@@ -187,8 +187,8 @@ def test_a_restored_database_shows_against_an_earlier_seal(auditor):
     agent = auditor.agent
     start = auditor.export()
     snapshot = copy_database(agent)
-    for _ in range(4):
-        agent.run("key", "sign", "k", "--reason", "To be hidden").ok
+    for number in range(4):
+        agent.run("key", "sign", "k", "--reason", "To be hidden", stdin=str(number)).ok
     seal = [json.loads(agent.run("audit", "seal").data)]
     assert auditor.verify(auditor.export(), against=seal)["continues"] == seal[0]["last"]
     assert auditor.verify(auditor.export(), against=[json.dumps(seal[0], indent=2)])["valid"]
@@ -199,8 +199,8 @@ def test_a_restored_database_shows_against_an_earlier_seal(auditor):
     agent.start()
     assert auditor.verify(auditor.export(), against=start)["valid"]
     assert auditor.fault(auditor.export(), against=seal) == ("rolled_back", len(start) + 1)
-    for _ in range(5):
-        agent.run("key", "sign", "k").ok
+    for number in range(5):
+        agent.run("key", "sign", "k", stdin=str(number)).ok
     assert auditor.fault(auditor.export(), against=seal) == ("rolled_back", seal[0]["last"])
 
 

@@ -39,6 +39,7 @@ struct SupabaseLogins {
 
   func biometricSetup(_ request: GetBiometricSetup, _ call: Call) async throws -> BiometricSetup {
     let (account, backend) = try supabaseAccount(request.backend, call)
+    try steps.runner.budgets.spend(.backendCalls, of: call.caller)
     await fingerReports.waitForReports(of: account)
     let record: FingerRecord = try await tokens.request(account, call) {
       try await backend.fingerRecord(access: $0)
@@ -51,6 +52,7 @@ struct SupabaseLogins {
 
   func reportBiometricSetup(_ request: ReportBiometricSetup, _ call: Call) async throws -> BiometricSetup {
     let (account, backend) = try supabaseAccount(request.backend, call)
+    try steps.runner.budgets.spend(.backendCalls, of: call.caller)
     let report: FingerReport = try await tokens.request(account, call) {
       try await fingerReports.report(account, to: backend, access: $0).value.get()
     }

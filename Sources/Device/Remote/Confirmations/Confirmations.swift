@@ -136,6 +136,7 @@ struct Confirmations {
         .notRegistered,
         "The sign-in to \(account.login.name.quoted) was not finished. Register this device first.")
     }
+    try runner.budgets.spend(.backendCalls, of: call.caller)
     return (account, backend)
   }
 
