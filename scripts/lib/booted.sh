@@ -59,8 +59,14 @@ offline_total = 50 EUR
 SETTINGS
 systemctl daemon-reload
 systemctl stop thumblatchd.service 2>/dev/null
-[[ $(agent Result) == success && $(status reader.state) == ready ]]
+[[ $(agent Result) == success ]]
+# Unlike status, doctor waits for the reader. It fails, since there is no vault yet.
+thumblatch doctor >/dev/null || true
+[[ $(status reader.state) == ready ]]
 ok "it stops cleanly, and a call starts it again"
+
+[[ $({ thumblatch --json doctor || true; } | jq -r '.result.checks[] | select(.name == "driver_sandbox").state') == ok ]]
+ok "the reader's process confines itself inside the unit"
 
 pin | thumblatch setup tess --new-pin-file - >/dev/null
 pin | thumblatch unlock tess --pin-file - >/dev/null

@@ -9,6 +9,11 @@ import Vault
 package final class Chip {
   /// The ids of the templates whose record was missing at the last comparison.
   private(set) var lost: Set<String> = []
+  /// A chip that cannot list shows a missing record only by refusing a search. By a template's id, whether it was the
+  /// only one in that search.
+  private var refused: [String: Bool] = [:]
+  /// Which of the reader's openings the last comparison came after.
+  var comparedAtOpening: Int?
   /// The records that no template named then. Nil before the first comparison, and if the chip cannot list.
   package private(set) var foreign: [Secret]?
   package private(set) var pendingErasures: Int = 0
@@ -33,6 +38,21 @@ package final class Chip {
   }
 
   func enrollmentEnded() { enrollmentsEnded += 1 }
+
+  func isLost(_ templateID: String) -> Bool { lost.contains(templateID) || refused[templateID] != nil }
+
+  /// A record that is surely missing must not spoil the search for the others. Alone it is tried again, since the right
+  /// reader may be back.
+  func worthSearching(_ fingers: [EnrolledFinger]) -> [EnrolledFinger] {
+    let rest: [EnrolledFinger] = fingers.filter { refused[$0.templateID] != true }
+    return rest.isEmpty ? fingers : rest
+  }
+
+  func noteRefusal(of fingers: [EnrolledFinger]) {
+    for id in fingers.map(\.templateID) { refused[id] = refused[id] == true || fingers.count == 1 }
+  }
+
+  func noteMatch(of finger: EnrolledFinger) { refused[finger.templateID] = nil }
 
   /// It may come back with other records.
   func readerLeft() { foreign = nil }

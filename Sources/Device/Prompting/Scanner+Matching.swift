@@ -43,10 +43,19 @@ extension Scanner {
 
   func matchOnChip(_ fingers: [EnrolledFinger], prompt: String) async throws(ThumblatchError) -> OwnedFinger?
   {
-    let index: Int? = try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
-      try await reader.match(fingers.map(\.prints), progress: progress)
+    let searched = Array(chip.worthSearching(fingers).prefix(identity?.canIdentify == false ? 1 : .max))
+    let index: Int?
+    do {
+      index = try await relaying(to: prompt) { [reader] progress throws(ReaderError) in
+        try await reader.match(searched.map(\.prints), progress: progress)
+      }
+    } catch {
+      if error == .recordLost, identity?.canList == false { chip.noteRefusal(of: searched) }
+      throw error
     }
-    return index.map { OwnedFinger(operator: fingers[$0].operator, finger: fingers[$0].finger) }
+    guard let index else { return nil }
+    chip.noteMatch(of: searched[index])
+    return OwnedFinger(operator: searched[index].operator, finger: searched[index].finger)
   }
 
   /// Runs a call of the reader and turns its progress into the prompt's events.

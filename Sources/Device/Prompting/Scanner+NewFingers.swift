@@ -110,8 +110,13 @@ extension Scanner {
     let others: [OperatorID] = try vault.catalog().operators.keys.filter { $0 != new.operator }.sorted()
     let known: [EnrolledFinger] = try await storedFingers(of: [new.operator] + others)
       .filter { !chip.lost.contains($0.templateID) }
-    if !known.isEmpty, let twin = try await matchOnChip(known, prompt: prompt) {
-      throw .duplicate(of: twin, new)
+    do throws(ThumblatchError) {
+      if !known.isEmpty, let twin = try await matchOnChip(known, prompt: prompt) {
+        throw .duplicate(of: twin, new)
+      }
+    } catch {
+      // A chip that has lost its records is just the one on which people must be able to enroll.
+      guard error == .recordLost else { throw error }
     }
     onProgress()
     let prints: [Secret] = try await relaying(to: prompt) { [self] progress in

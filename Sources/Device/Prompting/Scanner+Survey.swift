@@ -56,6 +56,7 @@ extension Scanner {
 
   /// A touch that can match nothing must not be asked for, since it would count as a miss.
   func requireWorkingFinger(among people: [OperatorID]) async throws(ThumblatchError) {
+    try await compareChipThatMayBeCleared()
     guard try !hasWorkingFinger(among: people) else { return }
     // The damage may have been mended, or the right reader put back.
     try await survey()
@@ -63,14 +64,30 @@ extension Scanner {
     let templates: [Template] = try templates(of: people)
     if let damage = templates.compactMap({ damaged[$0.id] }).first { throw damage }
     guard let flaw = templates.compactMap(mosaics.flaw).first else {
-      throw ThumblatchError(fromReader: ReaderError.lost)
+      throw .recordLost
     }
     throw ThumblatchError(
       .notEnrolled, "The enrolled finger is \(StaleReason(flaw).explanation). Enroll it again.")
   }
 
   private func hasWorkingFinger(among people: [OperatorID]) throws(ThumblatchError) -> Bool {
-    takesImages ? !mosaics.working(for: people).isEmpty : try templates(of: people).contains(where: canCheck)
+    guard !takesImages else { return !mosaics.working(for: people).isEmpty }
+    // A chip that cannot list is asked each time. It refuses a missing record, which is no miss.
+    return try templates(of: people).contains { damaged[$0.id] == nil && !chip.lost.contains($0.id) }
+  }
+
+  /// An open prompt goes on as soon as the reader is back, which is before the survey.
+  private func compareChipThatMayBeCleared() async throws(ThumblatchError) {
+    guard identity?.quirks.mayClearChipWhenOpened == true, let sensor, let opening = status?.openings,
+      chip.comparedAtOpening != opening
+    else { return }
+    // Standby gives way to the listing by cancelling this task.
+    let comparison: Task<ThumblatchError?, Never> = ServiceActor.spawn { [chip] in
+      do throws(ThumblatchError) { try await chip.compare(as: sensor) } catch { return error }
+      chip.comparedAtOpening = opening
+      return nil
+    }
+    if let error = await comparison.value { throw error }
   }
 
   private func templates(of people: [OperatorID]) throws(ThumblatchError) -> [Template] {
@@ -81,7 +98,7 @@ extension Scanner {
   private func staleness(of template: Template) -> StaleReason? {
     if damaged[template.id] != nil { return .damaged }
     if let sensor, template.sensor != sensor { return .otherReader }
-    return chip.lost.contains(template.id) ? .lost : mosaics.flaw(of: template).map(StaleReason.init)
+    return chip.isLost(template.id) ? .lost : mosaics.flaw(of: template).map(StaleReason.init)
   }
 }
 

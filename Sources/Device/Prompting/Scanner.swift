@@ -128,10 +128,11 @@ package final class Scanner {
     var info = ReaderInfo(
       state: status?.state ?? .absent, simulated: present?.isVirtual ?? false, name: present?.name,
       driver: present?.driver, matchOnChip: present?.matchesOnChip,
-      searchLimit: present.map { _ in searchLimit }, detail: status?.detail,
+      searchLimit: present.map { min(searchLimit, $0.quirks.capacity ?? .max) }, detail: status?.detail,
       simulatorSocket: present?.simulatorSocket)
     (info.deviceId, info.looseThreshold) = (present?.deviceID, present.map { _ in false })
     (info.retryAfter, info.foreignPrints) = (coolingLeft, foreignPrints == 0 ? nil : foreignPrints)
+    info.capacity = present?.quirks.capacity
     info.others = status?.others.isEmpty == false ? status?.others : nil
     info.pendingErasures = chip.pendingErasures > 0 ? chip.pendingErasures : nil
     return info
@@ -245,7 +246,7 @@ package final class Scanner {
       chip.readerLeft()
     }
     guard new == .ready, old == nil || old == .absent || old == .failed else { return }
-    if !hasArrived { surveySoon() }
+    if !hasArrived || identity?.quirks.mayClearChipWhenOpened == true { surveySoon() }
     hasArrived = true
     retryErasures()
   }
@@ -258,12 +259,14 @@ package final class Scanner {
 }
 
 extension ThumblatchError {
+  static let recordLost: ThumblatchError = ThumblatchError(
+    .readerUnavailable, "The fingerprint reader no longer holds that finger. Enroll it again.")
+
   package init(fromReader error: any Error) {
     switch error as? ReaderError {
     case .cancelled, nil: self.init(.cancelled, "The scan was cancelled.")
     case .unavailable(let cause): self.init(.readerUnavailable, cause)
-    case .lost:
-      self.init(.readerUnavailable, "The fingerprint reader no longer holds that finger. Enroll it again.")
+    case .lost: self = .recordLost
     case .full: self.init(.readerFull, "The reader has no room for another finger. Remove one first.")
     case .duplicate: self.init(.duplicateFinger, "The reader already holds this finger. Use another finger.")
     }

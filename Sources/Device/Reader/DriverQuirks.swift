@@ -32,23 +32,20 @@ public struct DriverQuirks: Sendable {
   /// It finds a record by a description that an imported print lacks, and takes a missing one for a broken reader.
   var deletesOnlyListedPrints: Bool { driver == "realtek" }
 
-  /// realtek has one code for all that goes wrong in an enrollment.
-  func meaning(of error: DeviceError) -> DeviceError {
-    switch (driver, error) {
-    case ("realtek", .fault("No free template was found!")): .full
-    case ("realtek", .fault("Current fingerprint is duplicate!")): .duplicate
-    default: error
-    }
-  }
-
   /// The defect that the driver has in this version of libfprint. An unknown version is taken for an old one.
   public func defect(in version: String?) -> Defect? {
-    let crashesAfterCancels: String =
-      "damages its own memory when a scan is cancelled, so it crashes after a few prompts that nobody answers"
     let (effect, mendedIn): (String?, String?) =
       switch driver {
-      case "fpcmoc": (crashesAfterCancels, "1.94.6")
-      case "realtek": (crashesAfterCancels, nil)
+      case "fpcmoc":
+        (
+          "damages its own memory when a scan is cancelled, so it crashes after a few prompts that nobody answers",
+          "1.94.6"
+        )
+      case "realtek":
+        (
+          "damages its own memory, and soon crashes, when a scan is cancelled or bad, or the chip is full or has the finger already",
+          nil
+        )
       case "goodixmoc": ("crashes when the reader fails or is unplugged", "1.94.10")
       case "focaltech_moc": ("takes a bad scan for a stranger's finger, so a smudge counts as a miss", nil)
       case "upekts": ("enrolls a finger, but cannot verify one", "1.94.9")

@@ -34,6 +34,7 @@ final class Scan<Value: Sendable> {
   private var phase: Phase = .arming
   private var sensor: Device.Sensor
   private var liftDeadline: Timeout?
+  private var switchOffDeadline: Timeout?
   private var hasCancelled: Bool = false
   private var hasFeltFinger: Bool = false
   /// The last touch is in, and the driver will end the operation by itself.
@@ -93,6 +94,7 @@ final class Scan<Value: Sendable> {
 
   /// The operation has ended.
   func close() {
+    switchOffDeadline = nil
     (phase, device.onSensorChange, liftDeadline, call.onEnd) = (.dropped, nil, nil, nil)
   }
 
@@ -117,6 +119,7 @@ final class Scan<Value: Sendable> {
       // When an operation ends, libfprint clears both flags at once, wherever the finger is.
       fingerMayRest = isCutShort || (before.wantsFinger && !sensor.wantsFinger)
     }
+    if sensor.isSwitchingOff, !before.isSwitchingOff, !isDropped { limitSwitchingOff() }
     let justArmed: Bool = sensor.wantsFinger && !hasArmed
     if justArmed { hasArmed = true }
 
@@ -132,6 +135,14 @@ final class Scan<Value: Sendable> {
         armed()
       }
     case .dropped: cancelIfSafe()
+    }
+  }
+
+  /// After a fault, some drivers never finish switching the reader off, and so never report the fault. A touch that was
+  /// taken gets longer, since its minutiae are still being found.
+  private func limitSwitchingOff() {
+    switchOffDeadline = Timeout(after: .seconds(hasFeltFinger ? 30 : 5)) { [process = device.process] in
+      process.kill(because: ReaderProcess.silence)
     }
   }
 

@@ -32,11 +32,22 @@ void describe_device(FpDevice *device) {
          fp_device_get_driver(device), fp_device_get_device_id(device), fp_device_get_name(device));
 }
 
+// An image reader's state is a private property, so a libfprint that lacks it is allowed for.
+static bool is_switching_off(FpDevice *device) {
+  GParamSpec *property = g_object_class_find_property(G_OBJECT_GET_CLASS(device), "fpi-image-device-state");
+  if (property == NULL || !G_IS_PARAM_SPEC_ENUM(property)) return false;
+  gint number;
+  g_object_get(device, property->name, &number, NULL);
+  GEnumValue *state = g_enum_get_value(G_PARAM_SPEC_ENUM(property)->enum_class, number);
+  return state && g_str_has_suffix(state->value_name, "_DEACTIVATING");
+}
+
 static void report_state(FpDevice *device) {
   FpFingerStatusFlags finger = fp_device_get_finger_status(device);
   uint32_t flags = (finger & FP_FINGER_STATUS_NEEDED ? STATE_WANTS_FINGER : 0) |
                    (finger & FP_FINGER_STATUS_PRESENT ? STATE_FEELS_FINGER : 0) |
-                   (fp_device_get_temperature(device) == FP_TEMPERATURE_HOT ? STATE_HOT : 0);
+                   (fp_device_get_temperature(device) == FP_TEMPERATURE_HOT ? STATE_HOT : 0) |
+                   (is_switching_off(device) ? STATE_SWITCHING_OFF : 0);
   report(REPORT_STATE, "nn", number_of(device), flags);
 }
 
@@ -47,6 +58,7 @@ static void add_device(FpContext *source, FpDevice *device) {
   g_object_set_data(G_OBJECT(device), "thumblatch-number", GUINT_TO_POINTER(++last_number));
   g_signal_connect(device, "notify::finger-status", G_CALLBACK(report_state), NULL);
   g_signal_connect(device, "notify::temperature", G_CALLBACK(report_state), NULL);
+  g_signal_connect(device, "notify::fpi-image-device-state", G_CALLBACK(report_state), NULL);
   g_signal_connect(device, "removed", G_CALLBACK(report_removal), NULL);
   describe_device(device);
 }

@@ -4,7 +4,7 @@ import Synchronization
 
 /// A GLib main loop on a thread of its own, which also runs Swift tasks. It lasts as long as the process.
 public final class Loop: SerialExecutor, TaskExecutor, @unchecked Sendable {
-  /// GLib's default context. libfprint has it to itself, because it matches on the loop that drives it.
+  /// The reader's process: starting it, and checking what it sends. This is GLib's default context.
   public static let reader: Loop = Loop(name: "reader", context: g_main_context_default())
   /// Sockets, HTTP, timers and the gate. Nothing may block here.
   public static let service: Loop = Loop(name: "service", context: g_main_context_new())

@@ -34,8 +34,7 @@ public enum OwnProcess {
   }
 
   /// Gives large blocks back to the system when they are freed. Left to itself, glibc would keep the 19 MiB of
-  /// one PIN check for good. The 2 MiB in which libfprint works on an image stay, since faulting them in again
-  /// would slow every touch.
+  /// one PIN check for good. A few MiB stay, since faulting them in again would slow every search.
   public static func returnLargeBlocks() {
     mallopt(M_MMAP_THRESHOLD, 1 << 20)
     mallopt(M_TRIM_THRESHOLD, 3 << 20)

@@ -125,6 +125,8 @@ final class Stage {
         // The machine's own sleep and screen lock are no part of the story.
         "DBUS_SYSTEM_BUS_ADDRESS=unix:path=\(folder)/no-bus",
       ])
+    _ = try children.last?.awaitLine(
+      "the search for a reader has ended", signals: signals, until: .now + Self.patience)
   }
 
   /// Writes a file in the folder, and returns its path.

@@ -85,7 +85,8 @@ struct Conversation {
     case (REPORT_STATE, _):
       let (number, flags): (Int, Int) = (try fields.number(), try fields.number())
       let sensor = Device.Sensor(
-        wantsFinger: flags & STATE_WANTS_FINGER != 0, feelsFinger: flags & STATE_FEELS_FINGER != 0)
+        wantsFinger: flags & STATE_WANTS_FINGER != 0, feelsFinger: flags & STATE_FEELS_FINGER != 0,
+        isSwitchingOff: flags & STATE_SWITCHING_OFF != 0)
       return .state(device: number, sensor, isHot: flags & STATE_HOT != 0)
     case (REPORT_VERDICT, .verdict(let device, let count)):
       awaited = .end

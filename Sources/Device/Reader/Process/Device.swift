@@ -10,6 +10,8 @@ final class Device {
   struct Sensor: Equatable {
     var wantsFinger: Bool = false
     var feelsFinger: Bool = false
+    /// An image reader is being switched off, after a touch, a cancel or a fault.
+    var isSwitchingOff: Bool = false
   }
 
   let process: ReaderProcess
@@ -93,7 +95,7 @@ final class Device {
     guard let error = outcome.error else { return outcome.prints.first }
     // The chip may have stored the finger before the failure. Mostly it has not, and this fails too.
     if let leftover = outcome.prints.first { try? await delete(leftover) }
-    throw quirks.meaning(of: error)
+    throw error
   }
 
   @discardableResult

@@ -81,6 +81,7 @@ final class Reports {
   private var access: BackendAccess<RemoteStore> { context.access }
 
   private func state() async throws -> State {
+    await scanner.awaitFirstStatus()
     await access.runner.writes.finish()
     let head: AuditHead = try await access.vault.auditHead()
     let catalog: Catalog = try access.vault.catalog()

@@ -120,6 +120,8 @@ public struct ReaderInfo: Codable, Sendable {
   public var looseThreshold: Bool?
   /// The readers that are plugged in and not used, each as `DRIVER/ID`.
   public var others: [String]?
+  /// The most fingers that its chip holds for everyone together, where the driver has such a limit.
+  public var capacity: Int?
   /// How many prints on the chip were no operator's when it was last listed, if any.
   public var foreignPrints: Int?
   /// How many prints are still to be deleted from a chip.

@@ -56,7 +56,8 @@ private func joined(_ parts: String?...) -> String { parts.compactMap { $0 }.joi
 extension ReaderInfo {
   fileprivate var summary: String {
     joined(
-      state.rawValue, simulated ? "simulated" : nil, name, driver.map { "driver \($0)" }, detail,
+      state.rawValue, simulated ? "simulated" : nil, name, driver.map { "driver \($0)" },
+      capacity.map { "room for \($0) fingers in all" }, detail,
       retryAfter.map { "about \($0) s left" })
   }
 }
