@@ -35,14 +35,14 @@ UNIT
   printf 'usb:v0627p0001*\n ID_AUTOSUSPEND=1\n ID_PERSIST=0\n' >"$root/etc/udev/hwdb.d/61-tablet.hwdb"
   inside "$root" systemd-hwdb update
   rm -rf "$work/disk" "$work/tpm"
-  mke2fs -q -t ext4 -d "$root" "$work/disk" 3G
+  mke2fs -q -t ext4 -d "$root" "$work/disk" 3G >/dev/null
   mkdir "$work/tpm"
   # It ends when qemu hangs up.
   swtpm socket --tpm2 --daemon --terminate --tpmstate dir="$work/tpm" --ctrl type=unixio,path="$work/tpm/socket" \
     --pid file="$work/tpm/pid"
   timeout --foreground 30m "${qemu[@]}" -accel tcg -m 1G -smp 2 -display none -monitor none -nic none -no-reboot \
     -kernel "$root/vmlinuz" -initrd "$root/initrd.img" \
-    -append "root=/dev/vda rw console=$console systemd.unit=booted.service systemd.getty_auto=no" \
+    -append "root=/dev/vda rw console=$console systemd.unit=booted.service systemd.getty_auto=no modprobe.blacklist=xhci_pci" \
     -drive file="$work/disk",format=raw,if=virtio,cache=unsafe -device qemu-xhci -device usb-tablet \
     -chardev socket,id=tpm,path="$work/tpm/socket" -tpmdev emulator,id=tpm,chardev=tpm -device "$tpm,tpmdev=tpm" \
     -serial file:"$work/console" -chardev stdio,id=report -device virtio-serial-pci -device virtconsole,chardev=report \

@@ -25,8 +25,12 @@ by_finger() {
 grep -Pq '^Seccomp:\t2' "/proc/$(agent MainPID)/status"
 ok "the agent starts at boot, unprivileged and filtered. $(systemd-analyze security thumblatchd | tail -n 1)"
 
-[[ $(find /dev/bus/usb -type c -group thumblatchd | wc -l) == 1 ]]
-ok "udev gives the agent the one USB device that is marked as a reader"
+# The kernel's command line has kept USB's controller away until now.
+modprobe xhci_pci
+udevadm wait --timeout 120 /dev/bus/usb/001/002 /dev/tpmrm0
+[[ $(find /dev/bus/usb -type c -group thumblatchd) == /dev/bus/usb/001/002 ]]
+(echo "$BASHPID" >"/sys/fs/cgroup$(agent ControlGroup)/cgroup.procs" && : <>/dev/bus/usb/001/002 && : <>/dev/tpmrm0)
+ok "udev gives the agent the one USB device that is marked as a reader, and its unit admits that late device and the TPM"
 
 echo RP_ID=localhost >/etc/thumblatch-backend.env
 echo ORIGINS=https://till.example.com >/etc/thumblatch/bridge.env
@@ -64,6 +68,12 @@ systemctl stop thumblatchd.service 2>/dev/null
 thumblatch doctor >/dev/null || true
 [[ $(status reader.state) == ready ]]
 ok "it stops cleanly, and a call starts it again"
+
+filters() { grep -Po '^Seccomp_filters:\t\K\d+' "/proc/$1/status"; }
+read -r reader _ < <(cat "/proc/$(agent MainPID)"/task/*/children && echo)
+[[ $(readlink "/proc/$reader/exe") == /usr/libexec/thumblatch/thumblatch-reader ]]
+(($(filters "$reader") > $(filters "$(agent MainPID)")))
+ok "the reader's process has a filter of its own on top of the unit's"
 
 [[ $({ thumblatch --json doctor || true; } | jq -r '.result.checks[] | select(.name == "driver_sandbox").state') == ok ]]
 ok "the reader's process confines itself inside the unit"
