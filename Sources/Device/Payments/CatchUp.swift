@@ -11,28 +11,36 @@ import Vault
 /// The backend keeps the mark up to which the two were compared, so a comparison costs only what is new since then.
 @ServiceActor
 final class CatchUp {
+  private static let pauseAfterRefusal: Duration = .seconds(3600)
+
   private let vault: OutboxStore
   private let settings: BackendSettings
   /// The backend's, as far as is known.
   private var mark: String?
   /// The number of the last list of orders that a comparison has answered.
   private var listAnswered: Int = 0
-  /// The outbox's `settledCount` when the backend last lacked nothing.
+  /// The outbox's `settledCount` when the backend last had all that it would take.
   private var settledWhenEqual: Int?
   /// The keys of the lost payments that are in the log, until the backend has them all.
   private var logged: Set<String> = []
+  /// The keys of the lost payments that the backend would not take, as when it holds too many already. They are left
+  /// out until `refusalsEnd`, so that they are not sent again at every poll.
+  private var refused: Set<String> = []
+  private var refusalsEnd: Instant = .now
 
   init(with settings: BackendSettings, vault: OutboxStore) { (self.settings, self.vault) = (settings, vault) }
 
   /// Whether a new list of orders has come, and either side has changed since the last comparison.
   func isDue(_ client: DeviceClient) -> Bool {
     guard let standing = client.standing, client.listsFetched != listAnswered else { return false }
-    return standing.mark != mark || settledWhenEqual != (try? vault.catalog().outbox.settledCount)
+    return standing.mark != mark || (!refused.isEmpty && refusalsEnd <= .now)
+      || settledWhenEqual != (try? vault.catalog().outbox.settledCount)
   }
 
   func compare(with client: DeviceClient) async throws {
     let (list, settled): (Int, Int) = (client.listsFetched, try vault.catalog().outbox.settledCount)
-    var (tried, refused): (Set<String>, Set<String>) = ([], [])
+    if refusalsEnd <= .now { refused = [] }
+    var tried: Set<String> = []
     var surprises: Int = 0
     settledWhenEqual = nil
     if list != listAnswered, let standing = client.standing { mark = standing.mark }
@@ -50,6 +58,7 @@ final class CatchUp {
         for key in lost.map(\.key) {
           guard tried.insert(key).inserted, let claim = page.claims[key] else {
             refused.insert(key)
+            refusalsEnd = .now + Self.pauseAfterRefusal
             continue
           }
           // The next comparison of this page shows whether it was taken.
@@ -63,17 +72,18 @@ final class CatchUp {
       } else if page.isLast {
         if refused.isEmpty, let counter = page.counter {
           try await vault.confirm(upTo: counter, for: settings.name)
-          (settledWhenEqual, logged) = (settled, [])
+          logged = []
         }
+        settledWhenEqual = settled
         break
       }
     }
     listAnswered = list
     if !tried.isEmpty {
       Log.warning(
-        "\(tried.count - refused.count) of \(tried.count) lost payments are back at \(settings.name)")
+        "\(tried.subtracting(refused).count) of \(tried.count) lost payments are back at \(settings.name)")
       // The next list of orders says how many of them are held.
-      if tried != refused { client.onNews?() }
+      client.onNews?()
     }
   }
 

@@ -31,7 +31,7 @@ from support.vault_files import sql
 
 pytest_plugins = ["support.accounts", "support.backups"]
 
-COMPARE = "/device/v1/ledger/compare"
+COMPARE, CLAIMS = "/device/v1/ledger/compare", "/device/v1/ledger/claims"
 
 
 @pytest.fixture
@@ -123,6 +123,7 @@ def test_what_was_paid_is_entered_once_and_nothing_else_is(stall, server, relay,
     assert (paid(server), server.balance(ANA)) == (approved(stall), "80.00")
     assert outbox(stall)["late-refund"]["outcome"] == "approved"
     assert server.command("receipt", "list", "--flagged")["receipts"] == []
+    assert "4111-1111" not in str([server.payments(), server.command("receipt", "list")])
 
     # Both sides say so, and only a person can tell which of the app's own payments went through.
     assert "as after a restore" in server.log.read_text() and "as after a restore" in stall.log
@@ -225,6 +226,23 @@ def test_old_payments_are_dropped_only_once_the_backend_has_shown_that_it_has_th
     assert not any(drops_the_first() for _ in range(12))
     stall.restart().unlock("ana")
     wait_until(drops_the_first)
+
+
+@only_sqlite
+def test_a_long_loss_is_caught_up_past_a_payment_that_the_backend_will_not_take(
+    stall, server, relay, back_up
+):
+    backup = back_up(server)
+    for number in range(60):
+        pay(stall, id=str(number), amount="1").ok
+    stall.stop()
+    backup.restore()
+    relay.fail(CLAIMS, status=429, body={"success": False, "code": "TOO_MANY_ATTEMPTS"})
+    stall.start().wait_for_log("59 of 60 lost payments are back")
+    assert server.balance(ANA) == "41.00"
+    stall.restart().wait_for_log("1 of 1 lost payments are back")
+    stall.unlock("tess")
+    assert (paid(server), server.balance(ANA)) == (approved(stall), "40.00")
 
 
 def test_the_roster_a_joining_and_a_revocation_come_back(make_agent, server, back_up):
