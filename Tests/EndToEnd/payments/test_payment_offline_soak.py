@@ -89,7 +89,7 @@ def test_no_offline_payment_is_doubled_lost_reordered_or_falsely_declined(
                 while (code := agent.run("unlock", "ana", fingers="ana").code) is not None:
                     assert code == "storage_failed"
             fault.release()
-            if victim == "disk":
+            if victim in ("disk", "database"):
                 drain(agent)
                 stepper.watch()
             # A restore loses the newest tokens.
