@@ -30,6 +30,8 @@ from .slow_disk import SlowDisk
 
 PEOPLE: list[str] = [TECHNICIAN, *(f"operator {number}" for number in range(1, 1100))]
 IDLE_SECONDS: int = 20
+# The timers and spare threads that a start leaves behind are over by then.
+SETTLING_SECONDS: int = 30
 
 
 class Bench:
@@ -212,7 +214,7 @@ class Bench:
         agent.start()
         agent.client.call("Status")
         with self.fprintd.running() as daemon:
-            time.sleep(5)
+            time.sleep(SETTLING_SECONDS)
             processes: list[int] = [agent.process, self.library.process.pid]
             before: list[dict[str, int]] = [wakeups(process) for process in processes]
             time.sleep(IDLE_SECONDS)
