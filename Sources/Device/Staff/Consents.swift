@@ -45,7 +45,7 @@ struct Consents {
     return ConsentList(
       name: name.description, fingerUnlock: stored.fingerUnlock, consents: consents,
       withdrawn: stored.consentWithdrawn.map(WallClock.timestamp),
-      retentionRunning: settings.retention != nil && WallClock.isKeptRight)
+      retentionRunning: settings.retention != nil)
   }
 
   func withdrawConsent(_ request: WithdrawConsent, _ call: Call) async throws -> OperatorChange {

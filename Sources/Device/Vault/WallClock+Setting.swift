@@ -8,6 +8,9 @@ extension WallClock {
   /// False on a device with no battery for its clock, until a time service has reached it.
   public static var isSet: Bool { unixSeconds >= earliestTime }
 
+  /// Whether a time service vouches for the date.
+  public static var isKeptRight: Bool { isSet && isSynchronized }
+
   /// A date that is counted from such a clock passes the moment it is set, and none is reached before.
   static func checkSet(forDatesOf name: String) throws(ThumblatchError) {
     guard !isSet else { return }

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from support.accounts import ANA, PASSWORD, sign_in, token
 from support.agent import PINS
 from support.clock import restart_at, set_calendar
+from support.faketime import Clock
 from support.peer_supabase import Supabase
 from support.vault_files import Database
 
@@ -116,12 +117,10 @@ def test_fingers_switch_off_and_on_and_the_login_stays(attach):
     assert [entry["detail"] for entry in logged(agent, "finger_unlock")] == ["off", "on", "off", "on"]
 
 
-def test_unused_templates_end_on_a_trusted_clock_only(agent):
+def test_unused_templates_end_without_a_time_service_and_no_jump_of_the_clock_ages_them(agent):
     agent.hire("bo")
     agent.unlock("ana")
     stock_up(agent)
-    synced = agent.folder / "synced"
-    agent.environment["SYNCED_FILE"] = str(synced)
     restart_at(agent, 0)
 
     def live(*days):
@@ -132,8 +131,6 @@ def test_unused_templates_end_on_a_trusted_clock_only(agent):
             agent.ask("SealAudit").ok
         return [one["days_left"] for name in ("ana", "bo") for one in consents(agent, name)["consents"]]
 
-    assert live(*range(30, 1230, 30)) == [1095, 1095] and not consents(agent)["retention_running"]
-    synced.touch()
     # Ten years ahead, back to 1970, and home again. The use in 1970 must not make bo's finger look old.
     assert live(3650, 3652) == [1093, 1093] and consents(agent)["retention_running"]
     set_calendar(agent, -20000)
@@ -166,6 +163,30 @@ def test_unused_templates_end_on_a_trusted_clock_only(agent):
     restart_at(agent, 1100)
     assert "retention_days" not in agent.run("consent", "text").ok
     assert "days_left" not in consents(agent, "bo")["consents"][0]
+
+
+def test_a_device_whose_calendar_starts_again_at_each_boot_counts_its_running_time(agent):
+    agent.hire("bo")
+    agent.configure(privacy={"retention": "30d"})
+    clock = Clock(agent)
+
+    def run_for(days):
+        """Returns the days left. The second call follows what the first has had the agent write."""
+        clock.skip(days * 86400)
+        for _ in range(2):
+            agent.ask("Status").ok
+            agent.ask("SealAudit").ok
+        agent.stop()
+        clock.skip(-clock.offset)
+        clock.restart()
+        agent.unlock("tess")
+        return [one["days_left"] for name in ("ana", "bo") for one in consents(agent, name)["consents"]]
+
+    assert run_for(20) == [10, 10]
+    agent.run("unlock", "bo", fingers="bo").ok
+    assert run_for(9) == [1, 21]
+    assert run_for(2) == [19]
+    assert [one["subject_name"] for one in logged(agent, "finger_retired")] == ["ana"]
 
 
 def test_a_pin_opens_however_its_accents_are_typed(agent):

@@ -143,6 +143,8 @@ public struct Template: Codable, Sendable {
   public internal(set) var lastUsed: Int64
   /// What the `RetentionClock` had counted by then. Nil from before there was one.
   var countedAtUse: Int64?
+  /// The same for its running time.
+  var ranAtUse: Int64?
   let row: RowKey
   /// Nil in a template from before format 3, until the matcher has checked it.
   public internal(set) var isChecked: Bool? = true

@@ -33,7 +33,7 @@ public struct ConsentList: Codable, Sendable {
   public var consents: [ConsentInfo]
   /// When consent was withdrawn, unless it was given again since. RFC 3339.
   public var withdrawn: String?
-  /// Whether days without use are being counted. That needs a clock that a time service keeps.
+  /// Whether days without use are being counted. They are unless `retention` is `never`.
   public var retentionRunning: Bool
 
   public init(

@@ -89,9 +89,6 @@ private func showConsent(_ run: Invocation) throws {
   if rows.isEmpty { run.output.say("No finger of \(list.name) is stored.") }
   if let withdrawn = list.withdrawn { run.output.say("Consent was withdrawn at \(withdrawn).") }
   if !list.fingerUnlock { run.output.say("Finger unlock is switched off.") }
-  if !list.retentionRunning, list.consents.contains(where: { $0.daysLeft != nil }) {
-    run.output.say("The days are not being counted, because no time service keeps this device's clock.")
-  }
 }
 
 extension ConsentText {

@@ -48,11 +48,14 @@ public final class TemplateStore: VaultArea {
   /// proof's own, so that nobody waits for it.
   public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
     let (now, counted): (Int64, Int64) = (WallClock.unixSeconds, try catalog().device.retention?.counted ?? 0)
+    let ran: Int64 = try catalog().device.retention?.ran ?? 0
     guard let template = try catalog().operators[id]?.templates.first(where: { $0.finger == finger }),
       // The date may have been wrong then, or be wrong now.
       abs(now - template.lastUsed) >= 86_400 || counted - (template.countedAtUse ?? 0) > 2 * 86_400
+        || ran - (template.ranAtUse ?? 0) > 2 * 86_400
     else { return }
-    vault.unsavedUses.append(TemplateUse(owner: id, template: template.id, time: now, counted: counted))
+    vault.unsavedUses.append(
+      TemplateUse(owner: id, template: template.id, time: now, counted: counted, ran: ran))
   }
 }
 
@@ -61,11 +64,13 @@ struct TemplateUse {
   let template: String
   let time: Int64
   let counted: Int64
+  let ran: Int64
 
   func apply(to draft: inout Draft) {
     guard let index = draft[owner]?.templates.firstIndex(where: { $0.id == template }) else { return }
     draft[owner]?.templates[index].lastUsed = time
     draft[owner]?.templates[index].countedAtUse = counted
+    draft[owner]?.templates[index].ranAtUse = ran
   }
 }
 

@@ -94,7 +94,7 @@ struct OperatorEditor {
       finger: finger, sensor: sensor, enrolled: now,
       consent: Template.ConsentRecord(
         textVersion: Consent.version, witness: terms?.sessionOperator, source: source),
-      lastUsed: now, countedAtUse: draft.device.retention?.counted,
+      lastUsed: now, countedAtUse: draft.device.retention?.counted, ranAtUse: draft.device.retention?.ran,
       row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
     draft[id]?.templates.removeAll { $0.finger == finger }
     draft[id]?.templates.append(template)
