@@ -59,8 +59,15 @@ struct DeviceMaintenance {
             + "After the next setup, run thumblatch reader prune.")
       }
     }
-    let outcome: ResetOutcome = try await vault.maintenance.reset(
-      grant, discardingPayments: request.discardPayments == true)
+    await scanner.chip.willForget(prints)
+    let outcome: ResetOutcome
+    do {
+      outcome = try await vault.maintenance.reset(grant, discardingPayments: request.discardPayments == true)
+    } catch {
+      // This spares every print that the vault still names.
+      await scanner.forget(prints)
+      throw error
+    }
     await runner.writes.finish()
     let left: Int = await scanner.forget(prints)
     if left > 0 {

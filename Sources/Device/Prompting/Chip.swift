@@ -34,6 +34,10 @@ package final class Chip {
 
   package func start() async {
     await erasures.load()
+    // A handle is on the list before it leaves the vault, so that no power cut strands its record on the chip.
+    await vault.beforeDroppingPrints { [reader, erasures] in
+      erasures.update(adding: reader.handles(among: $0))
+    }
     pendingErasures = await erasures.handles.count
   }
 
@@ -57,11 +61,15 @@ package final class Chip {
   /// It may come back with other records.
   func readerLeft() { foreign = nil }
 
+  /// For handles that the vault is about to lose other than by a commit. `forget` must follow, whether it did or not.
+  package func willForget(_ handles: [Secret]) async { await erasures.update(adding: handles) }
+
   /// Deletes now what can be, and the rest when its reader is back. Returns how many records wait.
   package func forget(_ prints: [Secret]) async -> Int {
     guard !prints.isEmpty else { return 0 }
-    let left: [Secret] = await erase(reader.handles(among: prints))
-    await note(adding: left)
+    let handles: [Secret] = reader.handles(among: prints)
+    let left: [Secret] = await erase(handles)
+    await note(adding: left, removing: handles.filter { !left.contains($0) })
     return left.count
   }
 
@@ -130,7 +138,7 @@ package final class Chip {
     for sensor in operators.values.flatMap(\.templates).map(\.sensor) where !sensors.contains(sensor) {
       sensors.append(sensor)
       let prints: [Secret] = try await vault.gallery(of: Array(operators.keys), for: sensor).flatMap(\.prints)
-      handles += await reader.handles(among: prints)
+      handles += reader.handles(among: prints)
     }
     return handles
   }

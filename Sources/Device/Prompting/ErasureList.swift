@@ -4,7 +4,10 @@ import ThumblatchModel
 
 /// The handles of records that are still to be deleted from a chip. They are kept beside the vault, not in it,
 /// so that they outlast a reset.
-actor ErasureList {
+///
+/// It is on the vault's thread, because it waits for the disk and must be written ahead of a commit.
+@VaultActor
+final class ErasureList {
   private struct Header: Decodable {
     let version: Int
   }
@@ -16,15 +19,12 @@ actor ErasureList {
 
   private static let format: Int = 1
 
-  /// It waits for the disk, which the service loop may not.
-  nonisolated var unownedExecutor: UnownedSerialExecutor { Loop.vault.asUnownedSerialExecutor() }
-
   private let path: String
   /// A file that a later version wrote is left as it is.
   private var mayWrite: Bool = true
   private(set) var handles: [Secret] = []
 
-  init(in folder: String) { path = "\(folder)/chip-erasures.json" }
+  nonisolated init(in folder: String) { path = "\(folder)/chip-erasures.json" }
 
   func load() {
     do {

@@ -4,7 +4,9 @@ import ThumblatchModel
 /// The records on a match-on-chip reader. Cancelling one of these calls ends only the wait.
 extension Reader {
   /// Those of the prints that stand for a record on some reader's chip.
-  public func handles(among prints: [Secret]) -> [Secret] { prints.filter { Print($0)?.isOnChip == true } }
+  public nonisolated func handles(among prints: [Secret]) -> [Secret] {
+    prints.filter { Print($0)?.isOnChip == true }
+  }
 
   /// Those of the prints that stand for none of the records that `others` stand for.
   public func prints(_ prints: [Secret], notAmong others: [Secret]) -> [Secret] {

@@ -50,6 +50,8 @@ public final class Vault {
   private let droppedPrints: Mutex<[Secret]> = Mutex([])
   nonisolated let sessionEpoch: Atomic<UInt64> = Atomic(0)
   nonisolated let budgets: Mutex<Budgets> = Mutex(Budgets())
+  /// Called with the prints that a commit is about to drop.
+  var willDropPrints: @VaultActor ([Secret]) -> Void = { _ in }
   var repeatedUses: Repeats<RepeatedUse> = Repeats()
 
   /// The revision of the gate's tallies that is on disk.
@@ -155,6 +157,7 @@ public final class Vault {
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
       let prints: [Secret] = try store.prints(of: draft.changedOwners, inRows: dropped)
+      if !prints.isEmpty { willDropPrints(prints) }
       defer {
         // A commit that fails at the anchor has still changed the database.
         droppedPrints.withLock { $0 += prints }

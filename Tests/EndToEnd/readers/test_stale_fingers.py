@@ -3,6 +3,8 @@
 import errno
 import json
 
+import pytest
+
 from support.agent import PINS
 from support.readers import ChipReader, ImageReader, NoReader
 from support.steps import Stepper
@@ -130,6 +132,27 @@ def test_a_removal_that_fails_at_the_anchor_still_clears_the_chip(agent, step_li
     assert agent.run("operator", "remove", "bo").code == "storage_failed"
     stepper.watch()
     wait_until(lambda: on_chip(agent) == ["ana"])
+    agent.stop()
+    stepper.close()
+
+
+@pytest.mark.parametrize(
+    "command", [("operator", "remove", "ana"), ("reset", "--confirm")], ids=["remove", "reset"]
+)
+def test_a_print_leaves_the_chip_even_if_the_agent_dies_as_it_leaves_the_vault(agent, step_library, command):
+    stepper = Stepper(agent, step_library)
+    agent.restart().unlock("tess")
+    stepper.watch(
+        lambda step: (agent.process.kill() or errno.EIO) if step.path.parent.name == "anchor" else None
+    )
+    assert agent.run(*command).code == "agent_unreachable"
+    agent.kill()
+    stepper.watch()
+    # The virtual chip starts empty, so only the driver's log shows what it is told.
+    agent.start(wrapper=["sh", "-c", 'exec "$0" "$@" >&2'], environment={"G_MESSAGES_DEBUG": "all"})
+    wait_until(
+        lambda: "Deleting print ana" in agent.log and not (agent.state / "chip-erasures.json").exists()
+    )
     agent.stop()
     stepper.close()
 

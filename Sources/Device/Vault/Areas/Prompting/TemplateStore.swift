@@ -1,3 +1,4 @@
+import EventLoop
 import Gatekeeper
 import Posix
 import ThumblatchModel
@@ -15,6 +16,11 @@ public final class TemplateStore: VaultArea {
   /// The prints that commits have tried to drop since the last call, for a match-on-chip reader to forget. After
   /// a commit that failed, the vault may still have them.
   public nonisolated func takeDroppedPrints() -> [Secret] { vault.takeDroppedPrints() }
+
+  /// `note` gets the prints of each commit that drops some, before anything of it is written.
+  public func beforeDroppingPrints(_ note: @escaping @VaultActor ([Secret]) -> Void) {
+    vault.willDropPrints = note
+  }
 
   /// Grows whenever the vault may have other templates than before.
   public nonisolated var version: UInt64 { vault.snapshot.templateRevision + vault.snapshot.opening }
