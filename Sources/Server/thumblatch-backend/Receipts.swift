@@ -57,38 +57,10 @@ extension Values {
 }
 
 private func listReceipts(_ values: Values, _ output: Output) throws {
-  try list(
-    ReceiptAdministration(values.database()).receipts(
-      of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")),
-    to: output)
-}
-
-private func importReceipts(_ values: Values, _ output: Output) throws {
-  struct Saved: Decodable {
-    let state: String
-    let receipt: String?
-  }
-  var receipts: [(text: Bytes, line: Int)] = []
-  try Input.forEachLine(of: values.required("FILE"), as: "file") { text, line in
-    guard let saved: Saved = try? JSON.decode(from: text) else { return receipts.append((text, line)) }
-    if saved.state == "queued" { receipts.append((Bytes((saved.receipt ?? "").utf8), line)) }
-  }
-  guard !receipts.isEmpty else {
-    throw ThumblatchError(.invalidRequest, "The file has no receipt and no queued payment.")
-  }
-  try list(ReceiptAdministration(values.database()).hold(imported: receipts), to: output)
-}
-
-private func list(_ receipts: [ReceiptRecord], to output: Output) throws {
-  let entries: [ReceiptEntry] = receipts.map(ReceiptEntry.init)
-  let headings: [String] = ["RECEIVED", "DEVICE", "STATUS", "FLAGS", "ACTION", "AMOUNT", "HASH", "NOTE"]
-  try output.list(entries, of: "receipts", headings: headings) {
-    [
-      $0.received, $0.device, $0.status.rawValue,
-      $0.flags.isEmpty ? "-" : $0.flags.map(\.kind.rawValue).joined(separator: ","), $0.envelope.action,
-      "\($0.envelope.amount) \($0.envelope.currency)", $0.hash, $0.note,
-    ]
-  }
+  let entries: [ReceiptEntry] = try ReceiptAdministration(values.database()).receipts(
+    of: values["DEVICE"], onlyFlagged: values.has("flagged"), onlyHeld: values.has("held")
+  ).map(ReceiptEntry.init)
+  try output.list(entries, of: "receipts", headings: ReceiptEntry.headings, row: \.row)
 }
 
 private func showReceipt(_ values: Values, _ output: Output) throws {
@@ -121,7 +93,11 @@ private struct ManagerEntry: Encodable {
   let registered: String
 }
 
-private struct ReceiptEntry: Encodable {
+struct ReceiptEntry: Encodable {
+  static let headings: [String] = [
+    "RECEIVED", "DEVICE", "STATUS", "FLAGS", "ACTION", "AMOUNT", "HASH", "NOTE",
+  ]
+
   let hash: String
   let device: String
   let received: String
@@ -137,6 +113,14 @@ private struct ReceiptEntry: Encodable {
   var note: String {
     guard status == .pending else { return message ?? (claimed == nil ? "" : "The ledger had lost it.") }
     return (message ?? "") + (user.map { " Its device names the account \($0.quoted)." } ?? "")
+  }
+
+  var row: [String] {
+    [
+      received, device, status.rawValue,
+      flags.isEmpty ? "-" : flags.map(\.kind.rawValue).joined(separator: ","), envelope.action,
+      "\(envelope.amount) \(envelope.currency)", hash, note,
+    ]
   }
 
   init(_ record: ReceiptRecord) {

@@ -357,16 +357,15 @@ def test_receipts_follow_their_backend_and_a_reset_saves_the_rest(stall, relay, 
     own_backend.stop()
     receipts = [queue(stall, id=id).ok["receipt"] for id in "zyx"]
     saved = Path(stall.run("reset", "--confirm").ok["payments_file"]).read_text().splitlines()
-    assert [(line["state"], line["receipt"]) for line in map(json.loads, saved)] == [
-        ("queued", receipt) for receipt in receipts
-    ]
 
     own_backend.restart()
     spoilt = stall.scratch_file("\n".join([*saved, receipts[0].replace('"signature":"M', '"signature":"N')]))
     assert "Line 4" in own_backend.failure("receipt", "import", spoilt)["message"]
     assert own_backend.command("receipt", "list", "--held")["receipts"] == []
     held = own_backend.command("receipt", "import", "-", stdin="\r\n".join(saved))["receipts"]
-    assert [(each["status"], each["flags"]) for each in held] == [("pending", [])] * 3
+    assert [(each["status"], each["flags"], each["receipt"]) for each in held] == [
+        ("pending", [], json.loads(receipt)) for receipt in receipts
+    ]
     own_backend.command("receipt", "release", held[0]["hash"])
     again = own_backend.command("receipt", "import", "-", stdin="\n".join(receipts))["receipts"]
     assert [each["status"] for each in again] == ["completed", "pending", "pending"]

@@ -9,8 +9,9 @@ import pytest
 
 from support.accounts import ANA, PAYEE, TOPUP, VERIFY, pay, pay_untouched, payment, sign_in, token
 from support.admin_page import Session, add_administrator
+from support.backend import Backend
 from support.backend_client import call, stored
-from support.offline import binary, envelope, outbox
+from support.offline import OFFLINE, binary, envelope, outbox, queue
 from support.relay import Relay
 from support.vault_files import Database, sql, unseal
 
@@ -142,3 +143,48 @@ def test_a_stock_server_gets_the_value_and_the_device_keeps_no_copy(connect, mak
     assert_not_on_the_device(agent)
     saved = json.loads(Path(agent.run("reset", "--confirm").ok["payments_file"]).read_text())
     assert saved["fields"] == SHOWN and not shows(saved)
+
+
+@pytest.mark.parametrize("settings", [{}, OFFLINE], ids=["default", "offline"])
+def test_only_the_backend_reads_a_resets_file_and_doctor_names_it(
+    connect, relay, own_backend, folder, settings
+):
+    def left():
+        return [each["detail"] for each in agent.run("doctor").result["checks"] if each["name"] == "reset"]
+
+    agent = connect(relay, **settings)
+    sign_in(agent).ok
+    relay.fail(VERIFY, status=503)
+    assert pay(agent, *HIDING, id="unsent").code == "server_error"
+    if settings:
+        own_backend.stop()
+        queue(agent, *HIDING, id="queued").ok
+    else:
+        relay.fail(TOPUP, drop=True, after=True)
+        assert pay(agent, *HIDING, id="unknown").code == "outcome_unknown"
+    assert left() == []
+    file = Path(agent.run("reset", "--confirm").ok["payments_file"])
+    assert not any(shows(file.read_bytes(), text) for text in (CARD, PAYEE, ANA))
+    assert str(file) in left()[0]
+    agent.set_up()
+    assert str(file) in left()[0]
+
+    with Backend(folder / "other") as other:
+        assert "another backend" in other.failure("receipt", "import", file)["message"]
+    first = json.loads(file.read_text().splitlines()[0])
+    for change, cause in [({"version": 3}, "Upgrade"), ({"sealed": first["sealed"][:-8]}, "damaged")]:
+        assert (
+            cause
+            in own_backend.failure("receipt", "import", "-", stdin=json.dumps(first | change))["message"]
+        )
+    report = own_backend.command(
+        "receipt", "import", "-", stdin=file.read_text() + json.dumps(first | {"key": "0"})
+    )
+    others = {each["reference"]: each.get("status") for each in report["others"]}
+    assert others == {"unsent": None} | ({} if settings else {"unknown": "completed"})
+    assert (report["foreign"], len(report["receipts"])) == (1, 1 if settings else 0)
+    for receipt in report["receipts"]:
+        own_backend.command("receipt", "release", receipt["hash"])
+    assert own_backend.balance(ANA) == "87.50" and not shows(report) and not shows(stored(own_backend))
+    file.unlink()
+    assert left() == []

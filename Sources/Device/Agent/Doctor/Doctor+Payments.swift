@@ -3,8 +3,8 @@ import ThumblatchAPI
 extension Diagnostics {
   /// Names the payments that no amount of waiting will settle.
   func paymentChecks() async -> [Check] {
-    guard let outbox = try? vault.catalog().outbox else { return [] }
-    var checks: [Check] = []
+    guard let outbox = try? vault.catalog().outbox else { return resetChecks }
+    var checks: [Check] = resetChecks
     if let damaged = try? await vault.outbox.countDamagedPayments(), damaged > 0 {
       checks.append(
         .warning(

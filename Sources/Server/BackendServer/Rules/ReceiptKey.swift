@@ -34,6 +34,9 @@ struct ReceiptKey: Sendable {
     return opened
   }
 
+  /// Nil if it is damaged.
+  func open(_ line: SealedLine) throws -> Bytes? { line.opened(with: try PrivateKey(der: der)) }
+
   /// What the ledger stores of a payment's payee and fields: those that `envelope` shows, and hashes of the rest.
   /// A payment by PIN has no envelope to say which of its fields are sensitive, so all count as such.
   func stored(_ members: [String: String], key: String, signedIn envelope: Envelope?) -> [String: String] {

@@ -35,6 +35,11 @@ struct PaymentStore {
     return try find(of: account, key: row.value(1))
   }
 
+  /// For a device's random key, which no two accounts share.
+  func findInAnyAccount(key: String) throws -> PaymentRecord? {
+    try sql.run("SELECT id FROM payments WHERE key = ?", key).first.flatMap { try find(id: $0.value(0)) }
+  }
+
   /// Newest first.
   func all(of account: Account, matching filter: PaymentFilter) throws -> [PaymentRecord] {
     try sql.run(

@@ -33,7 +33,8 @@ def record(sample, make_agent):
         sale = sample.facts["sale"] = pay(agent, id="sale", amount="20").ok["transaction_id"]
         pay(agent, *refund(sale), id="refunded", amount="5").ok
         agent.run(*payment(id="by-server-pin", amount="2"), "--server-pin-file", "-", stdin=SERVER_PIN).ok
-        agent.run("authorize", *payment(id="handed-over")[1:], fingers="ana").ok
+        sealed = "--field", "card=4111", "--sensitive", "card"
+        agent.run("authorize", *payment(id="handed-over")[1:], *sealed, fingers="ana").ok
         gateway.fail(VERIFY, status=503)
         assert pay(agent, id="unsent", amount="3").code == "server_error"
         queue(agent, id="refused", amount="400").ok

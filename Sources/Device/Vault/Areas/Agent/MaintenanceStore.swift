@@ -149,33 +149,8 @@ public final class MaintenanceStore: VaultArea {
     let path: String = "\(vault.settings.folder)/payments-\(store.catalog.deviceID).jsonl"
     while try vault.folder.reserve.release() {}
     try Files.replace(
-      path, with: entries.flatMap { try JSON.encode(SavedPayment($0), keys: .snakeCase) + "\n".utf8 })
+      path, with: entries.flatMap(store.catalog.savedLine))
     (outcome.paymentsSaved, outcome.paymentsFile) = (entries.count, path)
-  }
-}
-
-/// One line of the file that a reset leaves.
-private struct SavedPayment: Encodable {
-  let version: Int = 1
-  let id: String
-  let state: String
-  let amount: String
-  let currency: String
-  let payee: String
-  let fields: [String: String]
-  let backend: String
-  let idempotencyKey: String
-  let approvals: [SignedApproval]
-  let action: PaymentAction
-  let receipt: String?
-
-  init(_ entry: OutboxEntry) {
-    let (record, payment) = (entry.record, entry.record.payment)
-    (id, amount, currency, payee, fields) = (
-      payment.id, payment.money.decimal, payment.money.currency.code, payment.payee, payment.fields
-    )
-    (backend, idempotencyKey, approvals) = (record.backend, record.idempotencyKey, record.approvals)
-    (state, action, receipt) = (entry.state.word, payment.action, record.receiptText)
   }
 }
 
