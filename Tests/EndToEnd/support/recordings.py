@@ -16,6 +16,7 @@ import struct
 import subprocess
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -136,6 +137,11 @@ def put_finger_in_frames(exchanges):
             exchange.replies = [(0x81, frame[:64]), (0x81, frame[64:])]
 
 
+def goodix_packet(command, body):
+    packet = command + struct.pack("<2xH2x", len(body) + 4) + body
+    return 0x83, packet + struct.pack("<I", zlib.crc32(packet))
+
+
 def with_sequence_number(reply, command):
     return reply[:3] + command[2:3] + reply[4:] if reply[2:3] == b"\xfe" and reply[3] else reply
 
@@ -162,6 +168,8 @@ MODELS = {
             name_of=lambda command: command[:2],
             is_touch=lambda _, reply, __: reply.startswith(h("a2")),
             stores=h("a400"),
+            # From libfprint 1.94.6 on, an enrollment begins by asking for the new record's id.
+            invented={h("a100"): [goodix_packet(h("aa00"), h("00a1")), goodix_packet(h("a100"), bytes(33))]},
         ),
         Model(
             "fpcmoc",

@@ -105,6 +105,9 @@ void fp_print_set_finger(void *print, int finger) {
   ((void (*)(void *, int))dlsym(RTLD_NEXT, "fp_print_set_finger"))(print, atoi(getenv("RECORDED_FINGER")));
 }
 
+// It would read /dev/urandom, and newer versions of umockdev connect to their own socket when any device is opened.
+void *g_rand_new(void) { return ((void *(*)(uint32_t))dlsym(RTLD_NEXT, "g_rand_new_with_seed"))(0); }
+
 // uru4000 draws a seed for each image, and the recorded image is scrambled for its first.
 int32_t g_rand_int_range(void *generator, int32_t from, int32_t to) {
   static int32_t first;
