@@ -146,26 +146,28 @@ def test_a_refund_waits_for_a_sale_that_is_damaged_or_has_no_outcome(stall, rela
     assert set(outcomes(stall).values()) == {"approved"} and own_backend.balance(ANA) == "99.00"
 
 
-def test_a_touch_costs_few_syncs(stall, make_stepper):
+def test_a_touch_costs_few_syncs(shop, make_stepper):
+    """The server has no device protocol, so no background work adds commits of its own."""
+
     def syncs(*command, **options):
         steps = stepper.watch()
-        stall.run(*command, **options).ok
+        shop.run(*command, **options).ok
         stepper.watch()
         return sum(step.call == "sync" for step in steps)
 
-    stepper = make_stepper(stall)
-    clock = shifted(stall, 0)
-    stall.environment |= clock | {"LD_PRELOAD": f"{stall.environment['LD_PRELOAD']} {clock['LD_PRELOAD']}"}
-    stall.restart()
+    stepper = make_stepper(shop)
+    clock = shifted(shop, 0)
+    shop.environment |= clock | {"LD_PRELOAD": f"{shop.environment['LD_PRELOAD']} {clock['LD_PRELOAD']}"}
+    shop.restart()
     # The first payment after a start also replaces the vault key, and fetches a token.
-    stall.run("unlock", "ana", fingers="ana").ok
-    pay(stall, id="first").ok
-    stall.run("lock").ok
+    shop.run("unlock", "ana", fingers="ana").ok
+    pay(shop, id="first").ok
+    shop.run("lock").ok
     # On a new day the finger's use is noted too. The log is empty, as after a pause.
-    set_calendar(stall, 2)
-    assert stall.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
+    set_calendar(shop, 2)
+    assert shop.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
     assert syncs("unlock", "ana", fingers="ana") <= 2
-    stall.run("token").ok
+    shop.run("token").ok
     assert syncs(*payment(id="by finger"), fingers="ana") <= 6
     assert syncs(*payment(id="by PIN"), pin=PINS["ana"]) <= 10
 

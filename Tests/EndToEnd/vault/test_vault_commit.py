@@ -175,6 +175,19 @@ def test_a_power_cut_or_a_failure_at_each_step_of_repairing_a_destroyed_slot(age
         assert len(steps) >= number and is_revoked(agent)
 
 
+def test_a_guess_stays_counted_without_the_log_if_the_power_fails_before_the_new_vault_key(agent, stepper):
+    unlock(agent, "ana").ok
+    images = []
+    stepper.watch(lambda step: images.append(Image.of(agent)) if repr(step) == "write vault.db-wal" else None)
+    assert agent.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
+    stepper.watch()
+    # The last moment at which the anchor is as before, and the log shows that the guess was wrong.
+    slots = {file for file in images[0].disk if file[0].parent.name == "anchor"}
+    last = [image for image in images if slots <= image.disk][-1]
+    without_log = frozenset(file for file in last.disk if file[0].name != "vault.db-wal")
+    assert last._replace(disk=without_log).boot(agent).misses("ana", "pin") == 1
+
+
 @unless_thorough_only_on("tpm")
 def test_a_pin_is_judged_only_once_its_miss_would_survive_a_power_cut(agent, stepper):
     start = Image.of(agent)

@@ -34,6 +34,8 @@ public final class ProofStore: VaultArea {
   {
     let rekeysFirst: Bool = vault.settings.rekeysOnPIN && !vault.keyIsFresh
     try save(tallies, revoking: rekeysFirst)
+    // A miss that is only in the write-ahead log could be undone by deleting that file.
+    if vault.settings.rekeysOnPIN { try vault.withStore { try $0.checkpoint() } }
     if try vault.withStore({ try $0.catalog.storedOperator(id).pin.matches(pin: pin) }) { return true }
     guard vault.settings.rekeysOnPIN, !rekeysFirst else { return false }
     // A failure must not be reported, since the gate would take the miss back. The next attempt then rekeys first.
