@@ -132,12 +132,15 @@ def test_the_agent_outlives_a_driver_that_frees_an_error_twice_at_each_cancel(pl
         assert "driver" not in checks(agent)
         return
     assert ("1.94.6" if mended_in else "No version") in checks(agent)["driver"]["remedy"]
+    # Without caches of freed blocks, the crash comes every time and not only by chance.
+    uncached = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"
+    agent.environment |= {"G_SLICE": "always-malloc", "GLIBC_TUNABLES": uncached}
+    agent.restart().unlock("tess")
     enroll(agent).ok
     first, cancels = agent.reader.processes, 0
     while agent.reader.processes == first and cancels < 30:
         cancel_prompt(agent)
         cancels += 1
-    print(f"{driver}: {agent.reader.processes - first} crashes in {cancels} cancels")
     assert agent.reader.processes > first
     assert agent.status()["operator"] == "tess"
     assert agent.run("unlock", "ana", fingers=["ana"]).ok["method"] == "finger"
