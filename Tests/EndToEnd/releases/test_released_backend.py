@@ -2,14 +2,16 @@
 
 import functools
 import json
+import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from support import releases
 from support.admin_page import Session
-from support.backend import Backend
-from support.backend_client import login
+from support.backend import PROGRAM, Backend
+from support.backend_client import connect, login, sql, stored
 from support.backend_fleet import Member, chained
 from support.backend_keys import poll
 from support.frozen_clients import thaw
@@ -37,6 +39,49 @@ def test_every_table_is_still_used(database, sample, folder):
         assert releases.differences(sample.facts["listings"], listings(backend)) == []
         for check in (check_payments, check_receipts, check_pushes, check_logins, check_fleet):
             check(backend, kept)
+
+
+@pytest.mark.parametrize("opened_by", ["serve", "a command"])
+@pytest.mark.parametrize(
+    ("archive", "database"),
+    [(releases.RELEASED / "0.2.0" / f"backend-{store}.tar.xz", store) for store in releases.STORES.values()],
+    indirect=["database"],
+    ids=releases.STORES.values(),
+)
+def test_the_upgrade_leaves_no_sensitive_value(database, sample, folder, opened_by):
+    old = SimpleNamespace(database=sample.restore_database(database))
+    is_file, card = isinstance(database, Path), b"5399-8383"
+    # The sample's sealed field is in a held receipt. Give its paid receipts and its payment by PIN one too.
+    members = json.dumps({"card": card.decode(), "productCode": "AIRTIME", "recipientPhone": "08012345678"})
+    value = f"CAST('{members}' AS {'BLOB' if is_file else 'BYTEA'})"
+    sql(old, f"UPDATE receipts SET members = {value} WHERE status <> 'pending'")
+    by_pin_or_offline = "credential IS NULL OR key IN (SELECT key FROM receipts)"
+    sql(old, f"UPDATE payments SET members = {value} WHERE {by_pin_or_offline}")
+    if is_file:
+        # SQLite can leave copies of rows in unused pages, here in more than the upgrade takes.
+        with connect(old) as connection:
+            connection.executescript(
+                "PRAGMA secure_delete = OFF; CREATE TABLE copies AS "
+                "SELECT a.members FROM payments a, payments b, payments c, payments d, payments e;"
+                "DROP TABLE copies"
+            )
+    if opened_by == "a command":
+        subprocess.run([PROGRAM, "receipt", "list", "--database", database], check=True, capture_output=True)
+
+    with Backend(folder / "backend", database=database) as backend:
+        (held,) = backend.command("receipt", "list", "--held")["receipts"]
+        assert backend.command("receipt", "release", held["hash"])["status"] == "completed"
+        if is_file:
+            files = database.parent.glob(database.name + "*")
+        else:
+            sql(backend, "CHECKPOINT")
+            paths = "SELECT current_setting('data_directory') || '/' || pg_relation_filepath(name) FROM "
+            files = [
+                Path(path) for (path,) in sql(backend, paths + "unnest('{payments,receipts}'::text[]) name")
+            ]
+        kept = stored(backend) + b"".join(file.read_bytes() for file in files)
+        assert b'"card":"' in kept and card not in kept and b'"card":"4111' not in kept
+        assert all(b'"08012345678"' in members for (members,) in sql(backend, "SELECT members FROM payments"))
 
 
 def check_payments(backend, kept):

@@ -1,4 +1,5 @@
 import Dispatch
+import Posix
 import PostgreSQL
 import SQLite
 import Synchronization
@@ -30,13 +31,14 @@ final class PostgreSQLEngine: Engine {
     self.address = address
     let name: String = "The PostgreSQL database"
     do {
-      try attempt(Self.beginMigration) { database in
+      let hasReplacedValues: Bool = try attempt(Self.beginMigration) { database in
         guard try database.run("SELECT current_setting('server_encoding')").first?.value(0) == "UTF8" else {
           throw ThumblatchError(
             .storageFailed, "\(name) is not in UTF-8. Make one with \"createdb -E UTF8\".")
         }
-        try Schema.migrate(database, called: name, create: create)
+        return try Schema.migrate(database, called: name, create: create)
       }
+      if hasReplacedValues { eraseReplacedValues() }
     } catch let error where !(error is ThumblatchError) {
       let cause: String = (error as? Outage)?.cause ?? "\(error)"
       throw ThumblatchError(.storageFailed, "\(name) is unusable: \(cause.printable)")
@@ -64,6 +66,17 @@ final class PostgreSQLEngine: Engine {
     let listener = PostgreSQLListener(address: address, queue: queue, handler: handler)
     queue.async { listener.connect() }
     return { listener.stop() }
+  }
+
+  /// Rewrites the tables and their statistics without the values that a migration has replaced.
+  private func eraseReplacedValues() {
+    let statement: String = "VACUUM (FULL, ANALYZE) payments, receipts"
+    do {
+      try PostgreSQLConnection(to: address).session.execute(statement)
+    } catch {
+      Log.warning(
+        "old sensitive values may stay in the database's files until you run \(statement): \(error)")
+    }
   }
 
   private func attempt<Value>(_ opening: [String], _ body: (any SQLConnection) throws -> Value) throws

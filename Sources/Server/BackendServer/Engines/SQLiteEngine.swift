@@ -60,13 +60,32 @@ final class SQLiteEngine: Engine {
       if try create && database.tables().isEmpty {
         try systemCall("set the mode of \(path)") { chmod(path, 0o600) }
       }
-      try Schema.migrate(database, called: "The database \(path.quoted)", create: create)
+      if try Schema.migrate(database, called: "The database \(path.quoted)", create: create) {
+        try database.execute("PRAGMA user_version = 1")
+      }
     }
     try useWAL(database)
     // Before 3.51.3, two processes that checkpoint at the same instant can damage the file. So a command never
     // checkpoints: the server does, or the last process to close the file.
     if !isServer { try database.execute("PRAGMA wal_autocheckpoint = 0") }
+    if isServer { eraseReplacedValues(in: database) }
     return database
+  }
+
+  /// Rewrites the file and empties its log, so that no unused space holds a value that a migration has replaced.
+  /// `user_version` is 1 from that migration's commit until this has succeeded.
+  private static func eraseReplacedValues(in database: Database) {
+    do {
+      guard try database.run("PRAGMA user_version").first?.value(0, as: Int64.self) == 1 else { return }
+      try database.execute("VACUUM")
+      guard try database.run("PRAGMA wal_checkpoint(TRUNCATE)").first?.value(0, as: Int64.self) == 0 else {
+        throw Outage(cause: "another process is using it")
+      }
+      try database.execute("PRAGMA user_version = 0")
+    } catch {
+      Log.warning(
+        "old sensitive values may stay in the database's unused space until the next start: \(error)")
+    }
   }
 
   /// SQLite does not wait for this lock by itself, and two processes may be setting the file up together.

@@ -130,7 +130,9 @@ enum Schema {
   ]
 
   /// Belongs in a transaction beside which no other migrates. `name` is for messages.
-  static func migrate(_ database: any SQLConnection, called name: String, create: Bool) throws {
+  ///
+  /// Returns true if sensitive values were replaced, of which the engine's files may still hold copies.
+  static func migrate(_ database: any SQLConnection, called name: String, create: Bool) throws -> Bool {
     let tables: [String] = try database.tables()
     if tables.isEmpty {
       guard create else {
@@ -153,8 +155,11 @@ enum Schema {
         "\(name) has version \(version), which is newer than this program's \(migrations.count). "
           + "Upgrade thumblatch-backend.")
     }
-    guard version < migrations.count else { return }
+    guard version < migrations.count else { return false }
     for script in migrations.dropFirst(Int(version)) { try database.define(script) }
     try database.run("UPDATE thumblatch_schema SET version = ?", Int64(migrations.count))
+    guard (1...lastVersionWithClearFields).contains(version) else { return false }
+    try hashClearFields(in: database)
+    return true
   }
 }
