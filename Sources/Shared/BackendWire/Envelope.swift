@@ -43,6 +43,8 @@ public struct Envelope: Codable, Equatable, Sendable {
   /// The SHA-256, in hex, that names the device's previous payment record, or "" for the first.
   public var previous: String
   public var manager: Manager?
+  /// The version of the backend's roster that the device had applied, which tells a leaver from a newcomer of their name.
+  public var roster: Int64?
   /// Nil if the approval answers a server's challenge.
   public var offline: Offline?
 

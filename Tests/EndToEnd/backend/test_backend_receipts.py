@@ -274,9 +274,33 @@ def test_a_manager_who_left_approves_no_more_and_a_refund_waits_for_its_sale(ser
     assert "Decide on that first" in server.failure("receipt", "release", hash_of(refund))["message"]
     for receipt in (sale, refund):
         assert server.command("receipt", "release", hash_of(receipt))["status"] == "completed"
-    server.command("roster", "add", "maya", "--role", "manager")
-    assert till.outcome(till.receipt(maya, **signed, **late)) == "completed"
-    assert server.balance("ana") == "980.00"
+    assert server.balance("ana") == "990.00"
+
+
+def test_a_leavers_name_counts_again_only_from_a_device_that_had_removed_them(server):
+    till, maya = Till(server, "shop"), new_key()
+    member = Member(server)
+    member.id, member.key = till.id, till.terminal.key
+    member.join()
+    till.add_manager("maya", maya).data
+    signed = by_manager("maya", maya) | {"time": "2999-01-01T00:00:00Z"}
+    hired, left = (server.command("roster", change, "maya")["version"] for change in ("add", "leave"))
+    sql(server, "UPDATE people SET departed = 1600000000000")  # September 2020
+    assert till.outcome(till.receipt(maya, **signed, roster=left)).endswith("manager left.")
+
+    back = server.command("roster", "add", "maya")["version"]
+    for stale in ({}, {"roster": hired}):
+        assert till.outcome(till.receipt(maya, **signed, **stale)).endswith("manager left.")
+        assert till.outcome(till.receipt(operator="maya", **stale)).endswith("operator left.")
+        assert "has left" in till.verify(till.envelope(**signed, **stale), maya).message
+    assert till.outcome(till.receipt(maya, **signed, roster=back, clockTrusted=False)) == "completed"
+    assert till.pay(till.envelope(**signed, roster=back), maya).data["balance"] == 980
+
+    # The second maya's leaving does not excuse what the first signed until then.
+    server.command("roster", "leave", "maya")
+    between = signed | {"time": "2021-01-01T00:00:00Z"}
+    assert till.outcome(till.receipt(maya, **between, roster=hired)).endswith("manager left.")
+    assert till.outcome(till.receipt(maya, **between, roster=back)) == "completed"
 
 
 def test_a_managers_co_signature_is_checked_and_can_be_required(server):

@@ -256,6 +256,41 @@ def test_a_leavers_queued_payments_outlast_their_removal(device, server, relay):
     assert server.balance(ANA) == "62.50"
 
 
+@only_sqlite
+def test_a_leavers_co_signature_is_held_although_her_name_is_back(device, server, relay):
+    def with_manager(id, *flags):
+        return device.run(*payment(id), "--role", "manager", *flags, fingers=["ana", "mia"]).ok["outcome"]
+
+    server.add_account(ANA, PASSWORD, "NGN", "100.00")
+    device.restart(backend={"offline": "yes", "offline_amount": "50 NGN", "offline_total": "50 NGN"}).set_up()
+    device.hire("ana")
+    device.hire("mia", "manager")
+    server.command("roster", "add", "mia", "--role", "manager")
+    join(device, join_code(server)).ok
+    restart_at(device, days=-1).unlock("ana")
+    sign_in(device).ok
+    server.stop()
+    server.command("roster", "leave", "mia")
+    assert with_manager("by-the-leaver", "--offline") == "queued"
+    back = server.command("roster", "add", "mia", "--role", "manager")["version"]
+
+    # The receipt arrives only after the device has the new roster.
+    upload = relay.fail(RECEIPTS, hold=True)
+    server.restart()
+    eventually(lambda: device.ask("Status").ok["fleet"].get("roster") == back)
+    upload.release()
+    eventually(lambda: device.ask("Status").ok["outbox"].get("held") == 1)
+    (held,) = server.command("receipt", "list", "--held")["receipts"]
+    assert held["message"].endswith("its manager left.") and server.balance(ANA) == "100.00"
+
+    device.unlock("tess")
+    device.enroll("mia", "right-index", "mia").ok
+    device.unlock("ana")
+    assert (with_manager("online"), with_manager("offline", "--offline")) == ("approved", "queued")
+    eventually(lambda: device.ask("Status").ok["outbox"]["queued"] == 1)
+    assert server.balance(ANA) == "75.00"
+
+
 def test_what_a_renamed_leaver_sells_offline_without_a_trusted_clock_is_held(device, server, relay):
     server.add_account("ana", PASSWORD, "NGN", "100.00")
     device.restart(backend={"offline": "yes", "offline_amount": "50 NGN", "offline_total": "50 NGN"}).set_up()

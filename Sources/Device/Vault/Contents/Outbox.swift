@@ -31,7 +31,7 @@ public struct OutboxState: Codable, Sendable {
   var head: String = ""
   /// By lookup value. It is here and not in the rows, so that an old row cannot make a sent payment unsent.
   var unsettled: [String: Progress] = [:]
-  /// The receipt key that each server last offered with a challenge, by its URL. A reset encrypts to it.
+  /// The receipt key that each server last gave, with a challenge or when asked, by its URL. A reset encrypts to it.
   var offeredKeys: [String: PublicKey]?
   /// Nil until offline payments are first used.
   private var offlineState: OfflineState?
@@ -62,6 +62,10 @@ public struct OutboxState: Codable, Sendable {
 
   func lookups(in states: [PaymentState]) -> [String] {
     unsettled.filter { states.contains($0.value.state) }.map(\.key)
+  }
+
+  mutating func noteOffered(_ key: PublicKey, at url: String) {
+    offeredKeys = (offeredKeys ?? [:]).merging([url: key]) { $1 }
   }
 
   mutating func add(_ lookups: [String]) {

@@ -130,7 +130,7 @@ struct ReceiptIntake: Sendable {
     let ends: [(Moment?, String)] = try [
       (key.revoked, "its key was revoked"),
       (store.accounts.disabledSince(account: key.account), "the account's owner left"),
-      (store.departure(of: envelope.operator, from: device.id), "its operator left"),
+      (store.departure(of: envelope.operator, in: envelope), "its operator left"),
       (store.departure(ofManagerIn: envelope), "its manager left"),
     ]
     if let reason = ends.compactMap({ doubt(about: $0, when: $1) }).first { return reason }

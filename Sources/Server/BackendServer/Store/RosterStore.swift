@@ -30,15 +30,16 @@ struct RosterStore {
     }
   }
 
-  /// Those who have left, once under each name that they have had.
-  func leavers() throws -> [(name: OperatorName, left: Moment)] {
+  /// Those who have left, once under each name that they have had, with the roster's version in which they left.
+  func leavers() throws -> [(name: OperatorName, left: Moment, leftIn: Int64)] {
     try sql.run(
       """
-      SELECT name, departed FROM people WHERE departed IS NOT NULL
+      SELECT name, departed, departed_version FROM people WHERE departed IS NOT NULL
       UNION ALL
-      SELECT former_names.name, departed FROM former_names JOIN people ON people.id = person WHERE departed IS NOT NULL
+      SELECT former_names.name, departed, departed_version
+      FROM former_names JOIN people ON people.id = person WHERE departed IS NOT NULL
       """
-    ).map { try (OperatorName($0.value(0)), $0.value(1)) }
+    ).map { try (OperatorName($0.value(0)), $0.value(1), $0.value(2)) }
   }
 
   /// Call it before the person gets another name.

@@ -57,15 +57,14 @@ extension OutboxStore {
         payer: record.payer, counter: draft.nextCounter, previous: draft.device.outbox.head,
         time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
       var envelope = Envelope(payment, key: record.idempotencyKey, device: draft.catalog.deviceID, facts)
+      envelope.roster = draft.catalog.link(to: record.backend).fleet?.roster
       let challenge: Bytes
       switch occasion {
       case .online(let given, let receiptKey):
         challenge = given
         guard let receiptKey else { break }
         try envelope.seal(record.hiddenFields, to: receiptKey)
-        draft.device.outbox.offeredKeys = (draft.device.outbox.offeredKeys ?? [:]).merging([
-          site.url: receiptKey
-        ]) { $1 }
+        draft.device.outbox.noteOffered(receiptKey, at: site.url)
       case .offline(let limits):
         try draft.queue(&record, &envelope, at: site.url, within: limits)
         challenge = envelope.offlineChallenge
