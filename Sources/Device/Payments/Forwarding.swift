@@ -31,18 +31,21 @@ final class Forwarding {
   /// For when there is a new payment, or a sign that the backend can be reached.
   func wake() {
     guard !isStopped, let catalog = try? access.vault.catalog(),
-      !catalog.outbox.queue.entries.isEmpty || (settings.offline.isOn && keyAskedFor != catalog.deviceID)
-        || access.deviceClients.registeredClient(of: settings.name).map(catchUp.isDue) == true
+      let client = access.deviceClients.registeredClient(of: settings.name),
+      !catalog.outbox.queue.entries.isEmpty || keyAskedFor != catalog.deviceID || catchUp.isDue(client)
     else { return job.stop() }
     job.start()
   }
 
   /// Asks for the backend's key at once, for a person who waits. A failure is left to the retries.
   func fetchKey() async {
-    guard settings.offline.isOn else { return }
     keyAskedFor = nil
+    // Without offline payments the person need not wait for a whole round, which may compare the ledger.
+    if !settings.offline.isOn, let client = access.deviceClients.registeredClient(of: settings.name) {
+      _ = try? await key(from: client)
+    }
     wake()
-    await job.runNow()
+    if settings.offline.isOn { await job.runNow() }
   }
 
   func stop() {
@@ -56,7 +59,7 @@ final class Forwarding {
     let hasQueue: Bool = try !access.vault.catalog().outbox.queue.entries.isEmpty
     // First, so that no queued refund overtakes a sale that the backend has lost.
     if hasQueue || catchUp.isDue(client) { try await catchUp.compare(with: client) }
-    guard hasQueue || settings.offline.isOn, let key = try await key(from: client), hasQueue else { return }
+    guard let key = try await key(from: client), hasQueue else { return }
     var round = OfflineQueue.Round(to: key.receiptKeyName)
     while let entry = try access.vault.catalog().outbox.queue.next(in: &round) {
       guard let record = try await access.vault.record(of: entry),
@@ -97,10 +100,13 @@ final class Forwarding {
   private func key(from client: DeviceClient) async throws -> PublicKey? {
     let device: String = try access.vault.catalog().deviceID
     if keyAskedFor != device {
-      let key: PublicKey = try await client.receiptKey()
-      try await access.vault.store(
-        access.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
-        from: settings.url)
+      let hasQueue: Bool = try !access.vault.catalog().outbox.queue.entries.isEmpty
+      let forOffline: Bool = settings.offline.isOn || hasQueue
+      if let key = try await client.receiptKey(isRequired: forOffline) {
+        try await access.vault.store(
+          access.runner.authorize(.speakForDevice(backend: settings.name), for: .own), receiptKey: key,
+          from: settings.url, forOffline: forOffline)
+      }
       keyAskedFor = device
     }
     return try access.vault.catalog().outbox.receiptKey(of: settings.name, at: settings.url)

@@ -188,3 +188,23 @@ def test_only_the_backend_reads_a_resets_file_and_doctor_names_it(
     assert own_backend.balance(ANA) == "87.50" and not shows(report) and not shows(stored(own_backend))
     file.unlink()
     assert left() == []
+
+
+@pytest.mark.parametrize("contact", ["sign-in", "start"])
+def test_a_resets_file_is_encrypted_though_no_payment_was_ever_signed(connect, relay, own_backend, contact):
+    agent = connect(relay, orders="yes" if contact == "sign-in" else "no")
+    sign_in(agent).ok
+    if contact == "start":
+        agent.restart(backend={"orders": "yes"}).unlock("ana")
+        relay.wait_until(lambda: "/device/v1/receipt-key" in relay.answered)
+    own_backend.command("account", "set-pin", ANA, "--pin-file", "-", stdin="246810")
+    relay.fail(TOPUP, drop=True)
+    # While the device cannot ask what became of the payment, it stays open.
+    relay.fail("/device/v1/payments/", hold=True)
+    assert agent.run(*payment(), "--server-pin-file", "-", stdin="246810").code == "outcome_unknown"
+    assert "queued" not in agent.status()["outbox"]
+    file = Path(agent.run("reset", "--confirm").ok["payments_file"])
+    assert not shows(file.read_bytes(), PAYEE)
+    assert [each["reference"] for each in own_backend.command("receipt", "import", file)["others"]] == [
+        "order-1"
+    ]

@@ -6,9 +6,11 @@ import ThumblatchModel
 
 /// Offline receipts, managers' keys, and payments that the backend has lost. Each call may be repeated, and works while the device is locked.
 extension DeviceClient {
-  /// The key that offline approvals name and encrypt to.
-  public func receiptKey() async throws -> PublicKey {
+  /// The key that offline approvals name and encrypt to, as does a reset. Unless it `isRequired`, a backend that does
+  /// not know the call gives nil.
+  public func receiptKey(isRequired: Bool) async throws -> PublicKey? {
     let answer: Answer = try await askAsDevice(.get, DeviceAPI.Path.receiptKey)
+    guard isRequired || answer.status != 404 else { return nil }
     guard let key = PublicKey(x963: try answer.success(DeviceAPI.ReceiptKey.self).publicKey.x963) else {
       throw ThumblatchError(.serverError, "The server's reply has no usable receipt key.")
     }

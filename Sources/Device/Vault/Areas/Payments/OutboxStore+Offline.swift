@@ -7,14 +7,18 @@ import ThumblatchModel
 
 /// The payments that were approved without their backend. None of this needs a session.
 extension OutboxStore {
-  /// Keeps the key that the grant's backend, reached at `url`, wants offline approvals to name.
-  public func store(_ grant: consuming Grant, receiptKey key: PublicKey, from url: String)
+  /// Keeps the key that the grant's backend, reached at `url`, has given. A reset encrypts to it, and with
+  /// `forOffline`, offline approvals name it.
+  public func store(_ grant: consuming Grant, receiptKey key: PublicKey, from url: String, forOffline: Bool)
     throws(ThumblatchError)
   {
     guard case .speakForDevice(let backend) = try vault.accept(grant).deed else { throw .wrongGrant }
-    guard try catalog().outbox.receiptKey(of: backend, at: url) != key else { return }
+    let outbox: OutboxState = try catalog().outbox
+    guard outbox.offeredKeys?[url] != key || (forOffline && outbox.receiptKey(of: backend, at: url) != key)
+    else { return }
     try vault.commit { draft, _ in
-      draft.device.outbox.offline.keys[backend] = OfflineState.Key(url: url, key: key)
+      draft.device.outbox.noteOffered(key, at: url)
+      if forOffline { draft.device.outbox.offline.keys[backend] = OfflineState.Key(url: url, key: key) }
     }
   }
 
