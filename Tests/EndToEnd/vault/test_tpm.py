@@ -53,8 +53,8 @@ def test_auto_never_takes_the_file_anchor_for_a_tpm_that_is_late_or_refuses(make
     agent.tpm.kill()
     check_stops("cannot be reached")
     for name, content in {
-        "sys/bus/acpi/devices/MSFT0101:00/modalias": "acpi:MSFT0101:",
-        "sys/bus/spi/devices/spi0.1/modalias": "spi:slb9670",
+        "sys/firmware/acpi/tables/TPM2": "TPM2",
+        "sys/firmware/devicetree/base/soc/spi@1/tpm@0/compatible": "infineon,slb9670\0tcg,tpm_tis-spi\0",
         "sys/class/tpmrm/tpmrm0/dev": "253:65536",
     }.items():
         on_a_machine_with(agent, {name: content})
@@ -65,7 +65,7 @@ def test_auto_never_takes_the_file_anchor_for_a_tpm_that_is_late_or_refuses(make
 
 def test_auto_takes_the_file_anchor_where_there_is_no_tpm_and_keeps_it(make_agent):
     agent = on_a_machine_with(
-        make_agent(anchor="auto"), {"sys/bus/spi/devices/spi0.0/modalias": "spi:spidev"}
+        make_agent(anchor="auto"), {"sys/firmware/devicetree/base/timer@2/compatible": "fsl,imx8ulp-tpm\0"}
     )
     result = set_up(agent).ok
     assert result["anchor"] == "file" and "has no TPM" in result["note"]
