@@ -115,6 +115,22 @@ extension Readers {
       }
     }
 
+    @Test func aCallThatIsCancelledBeforeItsTurnLeavesTheChipAlone() async throws {
+      try await Bench.with(.storage) { bench in
+        let ana = try await bench.enroll("ana")
+        let first = bench.match([ana])
+        try await first.expect(.touch)
+        let clearing = Pending<Bool> { [reader = bench.reader] _ throws(ReaderError) in
+          try await reader.clear()
+        }
+        clearing.cancel()
+        #expect(await clearing.result == .failure(.cancelled))
+        try bench.touch("ana")
+        #expect(await first.result == .success(0))
+        #expect(try await bench.present("ana", to: [ana]) == 0)
+      }
+    }
+
     @Test func stoppingEndsEveryCallWithoutWaitingForTheLift() async throws {
       try await Bench.with(.image) { bench in
         let sensor = try bench.sensor()

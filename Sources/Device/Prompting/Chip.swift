@@ -81,9 +81,14 @@ package final class Chip {
   }
 
   /// Lists the chip, and compares it with the vault. It changes neither.
-  package func compare(as sensor: Sensor) async throws(ThumblatchError) {
+  ///
+  /// A scan that needs the listing has the reader already. If standby gave way to that, it would cancel itself.
+  package func compare(as sensor: Sensor, forScan: Bool = false) async throws(ThumblatchError) {
     let (before, enrollments) = (try vault.catalog(), enrollmentsEnded)
-    guard let records = try await calling({ [reader] in try await reader.records() }) else { return }
+    let listing: [Secret]? = try await calling(displacesStandby: !forScan) { [reader] in
+      try await reader.records()
+    }
+    guard let records = listing else { return }
     let fingers: [EnrolledFinger] = try await vault.gallery(of: Array(before.operators.keys), for: sensor)
     let named: [Secret] = fingers.flatMap(\.prints)
     let missing: [Secret] = await reader.prints(reader.handles(among: named), notAmong: records)
@@ -148,11 +153,11 @@ package final class Chip {
     pendingErasures = await erasures.handles.count
   }
 
-  private func calling<Value>(_ call: @ServiceActor () async throws -> Value) async throws(ThumblatchError)
-    -> Value
+  private func calling<Value>(displacesStandby: Bool = true, _ call: @ServiceActor () async throws -> Value)
+    async throws(ThumblatchError) -> Value
   {
-    uses += 1
-    defer { uses -= 1 }
+    if displacesStandby { uses += 1 }
+    defer { if displacesStandby { uses -= 1 } }
     do { return try await call() } catch { throw ThumblatchError(fromReader: error) }
   }
 }

@@ -21,13 +21,13 @@ extension Scanner {
   }
 
   /// Reads every template, and has the matcher check them or compares a chip that is not in use with them.
-  package func survey() async throws(ThumblatchError) {
+  package func survey(forScan: Bool = false) async throws(ThumblatchError) {
     damaged = try await vault.damagedTemplates(of: Array(vault.catalog().operators.keys))
     if takesImages { return try await prepareMosaics(for: nil) }
     guard [.ready, .cooling].contains(stateBesidesStandby), let sensor else {
       return
     }
-    try await chip.compare(as: sensor)
+    try await chip.compare(as: sensor, forScan: forScan)
   }
 
   func surveySoon() {
@@ -59,7 +59,7 @@ extension Scanner {
     try await compareChipThatMayBeCleared()
     guard try !hasWorkingFinger(among: people) else { return }
     // The damage may have been mended, or the right reader put back.
-    try await survey()
+    try await survey(forScan: true)
     guard try !hasWorkingFinger(among: people) else { return }
     let templates: [Template] = try templates(of: people)
     if let damage = templates.compactMap({ damaged[$0.id] }).first { throw damage }
@@ -81,13 +81,8 @@ extension Scanner {
     guard identity?.quirks.mayClearChipWhenOpened == true, let sensor, let opening = status?.openings,
       chip.comparedAtOpening != opening
     else { return }
-    // Standby gives way to the listing by cancelling this task.
-    let comparison: Task<ThumblatchError?, Never> = ServiceActor.spawn { [chip] in
-      do throws(ThumblatchError) { try await chip.compare(as: sensor) } catch { return error }
-      chip.comparedAtOpening = opening
-      return nil
-    }
-    if let error = await comparison.value { throw error }
+    try await chip.compare(as: sensor, forScan: true)
+    chip.comparedAtOpening = opening
   }
 
   private func templates(of people: [OperatorID]) throws(ThumblatchError) -> [Template] {

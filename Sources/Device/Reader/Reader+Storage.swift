@@ -1,7 +1,8 @@
 import EventLoop
 import ThumblatchModel
 
-/// The records on a match-on-chip reader. Cancelling one of these calls ends only the wait.
+/// The records on a match-on-chip reader. A call that is cancelled before its turn does nothing. After that, cancelling
+/// ends only the wait.
 extension Reader {
   /// Those of the prints that stand for a record on some reader's chip.
   public nonisolated func handles(among prints: [Secret]) -> [Secret] {
@@ -54,6 +55,7 @@ extension Reader {
   ) async throws(ReaderError) -> Value {
     let call = Call<Value>(keeper)
     return try await call.run { [keeper] () throws(ReaderError) in
+      guard !call.isOver else { return }
       let device: Device = try keeper.openDevice()
       do throws(DeviceError) {
         call.end(.success(try await operation(device)))

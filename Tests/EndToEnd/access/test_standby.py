@@ -106,6 +106,16 @@ def test_it_outlasts_a_fault_and_lets_a_technician_work_on_the_chip(agent):
     assert agent.status()["lockout"]["misses"] == 0
 
 
+def test_on_an_emptied_chip_it_says_so_and_takes_a_pin(agent):
+    agent.reader.enrolled.clear()
+    agent.restart().ask("Doctor").ok
+    call = agent.begin("unlock", "--standby")
+    fault = call.wait_for("fault")
+    assert "no longer holds" in fault["message"]
+    agent.ask("AnswerPrompt", id=fault["id"], name="ana", pin=PINS["ana"]).ok
+    assert call.finish().ok["method"] == "pin" and call.kinds == ["prompt", "fault"]
+
+
 @pytest.fixture
 def kiosk(make_agent):
     """With an image reader, in ana's session."""
