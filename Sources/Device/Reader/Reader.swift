@@ -148,7 +148,7 @@ public final class Reader {
         keeper.interrupt = scan.interrupt
         keeper.limitTurn()
         var failure: DeviceError?
-        endUntouchedCall = { if scan.isUntouched { call.end(.failure(.cancelled)) } }
+        endUntouchedCall = { scan.cancelIfUntouched() }
         onPower(true)
         do throws(DeviceError) { try await operation(device, scan) } catch { failure = error }
         onPower(false)
@@ -162,7 +162,10 @@ public final class Reader {
         case .cancelled where wasDropped, .duplicate where wasDropped: break
         case .timedOut where scan.hasArmed && device.quirks.limitsWaitForTouch: break
         case .retry(let reason): if !wasDropped { call.report(.retry(reason)) }
-        case let error?: await keeper.recover(device, from: error) { call.end(.failure($0)) }
+        case let error?:
+          // A driver that fails says "no finger" wherever the finger is.
+          fingerMayRest = true
+          await keeper.recover(device, from: error) { call.end(.failure($0)) }
         }
         if !call.isOver { await Timeout.wait(nextArming - .now) }
       }

@@ -22,7 +22,7 @@ final class Scan<Value: Sendable> {
     case dropped
   }
 
-  /// Whether a finger touched the sensor and was not seen to lift. It carries over to the next scan.
+  /// Whether a finger may have touched the sensor and was not seen to lift. It carries over to the next scan.
   private(set) var fingerMayRest: Bool
   /// Whether the driver has said that it wants a finger.
   private(set) var hasArmed: Bool = false
@@ -59,9 +59,11 @@ final class Scan<Value: Sendable> {
     if case .dropped = phase { true } else { call.isOver }
   }
 
-  /// Whether it waits for a touch that has not begun.
-  var isUntouched: Bool {
-    if case .awaitingTouch = phase { !hasFeltFinger && !isFinishing } else { false }
+  /// Ends the call if no touch is known to have begun. One that began unseen is left for the caller's next scan.
+  func cancelIfUntouched() {
+    guard case .awaitingTouch = phase, !hasFeltFinger, !isFinishing else { return }
+    phase = .dropped
+    call.end(.failure(.cancelled))
   }
 
   /// Whether the verdict that just came is about a touch that this scan asked for.
@@ -167,6 +169,8 @@ final class Scan<Value: Sendable> {
   }
 
   private func drop() {
+    // A touch may have begun that the driver has not reported yet.
+    if case .awaitingTouch = phase, !isFinishing, !device.seesLanding { fingerMayRest = true }
     phase = .dropped
     liftDeadline = liftDeadline ?? Timeout(after: Self.longestWaitForLift) { [unowned self] in interrupt() }
     cancelIfSafe()

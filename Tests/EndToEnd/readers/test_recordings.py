@@ -95,11 +95,7 @@ def test_enroll_unlock_a_resting_finger_a_cancel_and_a_fault(plug_in, driver):
     call = armed_prompt(agent, "unlock", "ana")
     agent.reader.rest()
     assert call.finish().ok["method"] == "finger"
-    call = agent.begin("verify", "--reason", "Pay", "--proof", "finger")
-    call.wait_for("retry", reason="remove_finger")
-    assert "touch" not in call.kinds
-    agent.reader.lift()
-    assert call.finish(["ana"]).ok["method"] == "finger"
+    check_that_the_resting_finger_does_not_pay(agent)
 
     cancel_prompt(agent)
 
@@ -108,6 +104,39 @@ def test_enroll_unlock_a_resting_finger_a_cancel_and_a_fault(plug_in, driver):
     assert call.wait_for("reader")["state"] == "failed"
     assert call.finish(["ana"]).ok["method"] == "finger" and "miss" not in call.kinds
     assert agent.misses("ana") == 0
+
+
+def check_that_the_resting_finger_does_not_pay(agent):
+    call = agent.begin("verify", "--reason", "Pay", "--proof", "finger")
+    call.wait_for("retry", reason="remove_finger")
+    assert "touch" not in call.kinds
+    agent.reader.lift()
+    assert call.finish(["ana"]).ok["method"] == "finger"
+
+
+@pytest.mark.parametrize("driver", ["fpcmoc", "goodixmoc"])
+def test_a_touch_that_a_chip_had_not_reported_when_standby_ended_answers_nothing_else(plug_in, driver):
+    agent = plug_in(driver)
+    enroll(agent).ok
+    call = armed_prompt(agent, "unlock", "--standby")
+    agent.run("prompt", "cancel", call.events[0]["id"]).ok
+    assert call.ignore_touches().code == "cancelled"
+    # A listing takes its turn after the scan has ended, so the scan gets no word of the finger.
+    agent.ask("Doctor").ok
+    agent.reader.rest()
+    check_that_the_resting_finger_does_not_pay(agent)
+
+
+def test_a_fault_between_the_verdict_and_the_lift_is_no_lift(plug_in):
+    agent = plug_in("uru4000")
+    enroll(agent).ok
+    call, watcher = armed_prompt(agent, "unlock", "ana"), agent.watch()
+    agent.reader.rest()
+    assert call.finish().ok["method"] == "finger"
+    agent.reader.fall_silent()
+    watcher.wait_for("reader", state="failed")
+    watcher.wait_for("reader", state="ready")
+    check_that_the_resting_finger_does_not_pay(agent)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ final class Device {
   var canClear: Bool { facts.has(CAN_CLEAR) }
   var isAlwaysOn: Bool { facts.has(IS_ALWAYS_ON) }
   var matchesOnChip: Bool { !facts.has(IS_IMAGE_READER) }
+  /// Whether it reports a finger as that lands. Most chips do so only once they have its image, or never.
+  var seesLanding: Bool { !matchesOnChip || isVirtual }
 
   var simulatorSocket: String? {
     driver == "virtual_image" ? getenv("FP_VIRTUAL_IMAGE").map { String(cString: $0) } : nil
