@@ -32,6 +32,7 @@ final class Keeper {
   private var openings: Int = 0
   private var link: Link = .absent(Keeper.stopped)
   private var lastTurn: Task<Void, Never>?
+  private var queuedConnect: Task<Void, Never>?
   private var backoff: FaultRun = FaultRun()
   /// The looks for a reader that found none, and the unplugs, which only the log counts.
   private var searches: FaultRun = FaultRun()
@@ -147,8 +148,16 @@ final class Keeper {
     }
   }
 
-  private func connectInTurn() {
-    takeTurn { [self] in await connect() }
+  /// All who ask before the turn begins share it, so that a driver which floods the agent with news queues only one.
+  @discardableResult
+  func connectInTurn() -> Task<Void, Never> {
+    if let queuedConnect { return queuedConnect }
+    let turn: Task<Void, Never> = takeTurn { [self] in
+      queuedConnect = nil
+      await connect()
+    }
+    queuedConnect = turn
+    return turn
   }
 
   /// Drops a reader that has gone, and opens the chosen one unless one is open.
@@ -182,7 +191,7 @@ final class Keeper {
     limitTurn()
     try await new.start(allowVirtual: choice.allowVirtual, log: log)
     host = new.host
-    new.onChange = { [weak self] in self?.connectInTurn() }
+    new.onChange = { [weak self] in _ = self?.connectInTurn() }
     new.onEnd = { [weak self] in self?.recoverFromCrash() }
     return new
   }

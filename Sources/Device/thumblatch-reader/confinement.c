@@ -57,6 +57,19 @@ static void hide_memory(void) {
   if (setrlimit(RLIMIT_MEMLOCK, &limit) == 0) mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 }
 
+// A driver that leaks then crashes, and is replaced. The limit counts from what is mapped already, which under a sanitizer
+// is terabytes. qemu-user accepts the call and ignores it.
+static void limit_memory(void) {
+  const rlim_t most_growth = 512 << 20;
+  unsigned long pages = 0;
+  g_autofree char *sizes = NULL;
+  if (g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL)) sscanf(sizes, "%*u %*u %*u %*u %*u %lu", &pages);
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_DATA, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, pages * sysconf(_SC_PAGESIZE) + most_growth);
+  if (setrlimit(RLIMIT_DATA, &limit) != 0) fprintf(stderr, "cannot limit the memory: %s\n", strerror(errno));
+}
+
 // Landlock
 
 static void allow_path(int rules, const char *path, uint64_t access) {
@@ -201,6 +214,7 @@ static bool confine_calls(bool allows_virtual) {
 
 uint32_t confine(bool allows_virtual) {
   require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up new privileges");
+  limit_memory();
   uint32_t confinement = confine_files(allows_virtual) ? CONFINED_FILES : 0;
   drop_capabilities();
   hide_memory();

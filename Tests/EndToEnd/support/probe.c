@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -75,6 +76,8 @@ void *fp_context_new(void) {
   TRY("signal-thread", tgkill(agent, agent, 0));
   TRY("signal-by-descriptor", fcntl(2, F_SETOWN, agent));
   TRY("agent-limits", prlimit(agent, RLIMIT_NOFILE, NULL, &limit));
+  TRY("gigabyte", mmap(NULL, 1 << 30, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED ? -1 : 0);
+  TRY("lift-memory-limit", setrlimit(RLIMIT_DATA, &((struct rlimit){RLIM_INFINITY, RLIM_INFINITY})));
   TRY("proxy-password", getenv("https_proxy") ? 0 : -1);
   int child = fork();
   if (child == 0) _exit(0);
