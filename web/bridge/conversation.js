@@ -57,6 +57,11 @@ export class Conversation {
     return this.#pause !== null;
   }
 
+  /** Standby has no prompt while another app's is open. A person may then ask for a prompt of their own, for the PIN. */
+  get isStandingBy() {
+    return this.#standby !== null;
+  }
+
   async run() {
     const { signal } = this.#options;
     const giveUp = () => this.cancel();
@@ -114,7 +119,7 @@ export class Conversation {
   usePin() {
     this.#update({ view: "pin", note: null });
     this.#awaitAbandonment();
-    if (!this.prompt) this.#askAgain(this.#options.isLockScreen ? {} : { use_pin: true });
+    if (!this.prompt) this.#askAgain({ use_pin: true });
   }
 
   useFinger(name) {

@@ -163,7 +163,7 @@ export class View {
     nodes.form.hidden = !isTyping;
     if (isTyping) this.#drawForm(talk, text);
     nodes.submit.disabled = !isTyping || isWaiting || talk.isCheckingPin || (talk.view === "pin" && !talk.prompt);
-    const canChoose = !!talk && !isWorking;
+    const canChoose = !!talk && (!isWorking || (isLocked && talk.isStandingBy));
     const buttons = {
       wake: ["wake", canChoose && !isTyping && talk.isPaused && !isWaiting],
       "use-pin": ["usePin", canChoose && !isTyping && talk.takesPin],

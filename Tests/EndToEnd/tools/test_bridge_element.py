@@ -138,6 +138,22 @@ def test_the_next_cashier_takes_over_and_the_lock_screen_outlasts_a_fault(agent,
     browser.gone(GATE + "dialog")
 
 
+def test_the_pin_gets_past_an_app_that_keeps_standby_from_its_prompt(agent, bridge, browser, app_user):
+    agent.run("lock").ok
+    for _ in range(3):
+        call = agent.begin("unlock", "tess", user=app_user)
+        agent.ask("CancelPrompt", id=call.wait_for("prompt")["id"]).ok
+        assert call.ignore_touches().code == "cancelled"
+    browser.find(GATE + "#instruction", "Touch the")
+    call = agent.begin("unlock", "tess", user=app_user)
+    browser.until(lambda: "Touch the" not in browser.find(GATE + "#card").text)
+    browser.find(GATE + "#use-pin").click()
+    assert call.ignore_touches().code == "cancelled"
+    enter(browser, PINS["ana"], "ana")
+    browser.gone(GATE + "dialog")
+    assert agent.status()["operator"] == "ana"
+
+
 def test_an_approval_is_answered_cancelled_and_ends_with_its_page(agent, bridge, browser, site):
     agent.hire("mia", "manager")
     agent.unlock("ana")
