@@ -118,6 +118,7 @@ def check_that_the_resting_finger_does_not_pay(agent):
 def test_a_touch_that_a_chip_had_not_reported_when_standby_ended_answers_nothing_else(plug_in, driver):
     agent = plug_in(driver)
     enroll(agent).ok
+    agent.run("unlock", "ana", pin=PINS["ana"]).ok
     call = armed_prompt(agent, "unlock", "--standby")
     agent.run("prompt", "cancel", call.events[0]["id"]).ok
     assert call.ignore_touches().code == "cancelled"
