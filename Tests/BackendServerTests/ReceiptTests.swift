@@ -51,6 +51,25 @@ struct ReceiptTests {
     #expect(try fleet.balance == "90.00")
   }
 
+  @Test(arguments: [(RestoreStore.Kind.account, "ana"), (.device, "till")])
+  func whatIsUncoveredAfterARestoreWaitsForACredit(kind: RestoreStore.Kind, id: String) throws {
+    try fleet.database.transaction {
+      try $0.restores.noteSign(for: kind, id, at: .now + .seconds(-8 * 86_400))
+    }
+    #expect(try handIn(envelope("a", "150")).status == .failed)
+    try fleet.database.transaction { try $0.restores.noteSign(for: kind, id, at: .now) }
+    #expect(try handIn(envelope("b", "150", counter: 2), after: "a").status == .pending)
+    #expect(try handIn(envelope("c", "150", counter: 3), after: "b").status == .pending)
+    let (receipts, accounts) = (ReceiptAdministration(fleet.database), AccountAdministration(fleet.database))
+    #expect(failure { _ = try receipts.decide(receipt: "b", release: true) } == .notPermitted)
+    #expect(try accounts.credit("ana", amount: "60").balance.decimal == "10.00")
+
+    // A credit does not pay what a device that has since been revoked handed in.
+    _ = try DeviceAdministration(fleet.database).revoke(device: "till")
+    #expect(try accounts.credit("ana", amount: "200").balance.decimal == "210.00")
+    #expect(try receipts.decide(receipt: "c", release: true).status == .completed)
+  }
+
   @Test func aVoidedKeyNeverPays() throws {
     try fleet.database.transaction { try $0.payments.void(key: "a", by: fleet.device, at: .now) }
     #expect(try handIn(envelope("a", "10")).reason?.contains("voided") == true)

@@ -1,12 +1,13 @@
 import Gatekeeper
 import Testing
+import ThumblatchModel
 
 @Suite struct PaymentRetentionTests {
   let rule = PaymentRetention(limit: 100, held: 103, entered: 500)
   let approved = PaymentState.settled(.approved(transactionID: nil, balance: nil))
 
   func verdict(
-    _ state: PaymentState, changedAt: Int = 400, isUnheard: Bool = false, counter: UInt64? = 7,
+    _ state: PaymentState, changedAt: Int = 400, isUnheard: Bool = false, counter: UInt64 = 7,
     confirmed: UInt64? = nil
   ) -> PaymentRetention.Verdict {
     rule.verdict(
@@ -25,7 +26,23 @@ import Testing
   @Test func aPaymentStaysUntilItsBackendHasIt() {
     #expect(verdict(approved, confirmed: 6) == .keep)
     #expect(verdict(approved, confirmed: 7) == .dropButKeepID)
-    #expect(verdict(approved, counter: nil, confirmed: 0) == .dropButKeepID)
+    #expect(verdict(approved, counter: 1, confirmed: 0) == .keep)
+  }
+}
+
+@Suite struct DamagedUnknownPaymentsTests {
+  @Test func refundsWaitForEachOnlyForAWhile() {
+    var damaged = DamagedUnknownPayments()
+    func holds(_ payments: [String], atMinute minute: Int) -> Bool {
+      let now = Instant(sinceBoot: .seconds(minute * 60))
+      damaged.note(payments, at: now)
+      return damaged.holdsRefunds(at: now)
+    }
+    let answers: [Bool] = [
+      holds(["a"], atMinute: 0), holds(["a"], atMinute: 9), holds(["a"], atMinute: 10),
+      holds(["a", "b"], atMinute: 11), holds(["a"], atMinute: 12),
+    ]
+    #expect(answers == [true, true, false, true, false])
   }
 }
 

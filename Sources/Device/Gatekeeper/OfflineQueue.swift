@@ -136,12 +136,13 @@ public struct OfflineQueue: Codable, Sendable, Equatable {
     return .settle
   }
 
-  /// The payments ahead of a queued refund that it could be giving back, going by their backend and amount alone.
-  public func possibleSales(of refund: String) -> [String] {
-    guard let index = entries.firstIndex(where: { $0.payment == refund }) else { return [] }
-    let (backend, money): (String, Money) = (entries[index].backend, entries[index].money)
-    return entries[..<index].filter {
-      $0.backend == backend && $0.money.currency == money.currency && $0.money.minorUnits >= money.minorUnits
+  /// The payments that a refund could be giving back, going by their amount. For a queued refund they are only those
+  /// ahead of it at its backend.
+  public func possibleSales(of refund: String, for money: Money) -> [String] {
+    let backend: String? = entries.first { $0.payment == refund }?.backend
+    return entries.prefix { $0.payment != refund }.filter {
+      $0.backend == (backend ?? $0.backend) && $0.money.currency == money.currency
+        && $0.money.minorUnits >= money.minorUnits
     }.map(\.payment)
   }
 

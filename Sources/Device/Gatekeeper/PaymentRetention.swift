@@ -19,16 +19,16 @@ public struct PaymentRetention: Sendable {
     mostToDrop = min(8, max(0, held - limit))
   }
 
-  /// `isUnheard` says that it was refused and its app has not learned so. `counter` is its signature's, if it has one.
+  /// `isUnheard` says that it was refused and its app has not learned so. `counter` is its place in the chain.
   /// `confirmed` is the counter up to which its backend lacks nothing, or nil for a backend that cannot say.
   public func verdict(
-    on state: PaymentState, enteredAtChange: Int, isUnheard: Bool, counter: UInt64?, confirmed: UInt64?
+    on state: PaymentState, enteredAtChange: Int, isUnheard: Bool, counter: UInt64, confirmed: UInt64?
   ) -> Verdict {
     guard entered - enteredAtChange >= limit else { return .keep }
     switch state {
     case .unknown, .queued: return .keep
     case .unsent: return .drop
-    case .settled: return isUnheard || counter ?? 0 > confirmed ?? .max ? .keep : .dropButKeepID
+    case .settled: return isUnheard || counter > confirmed ?? .max ? .keep : .dropButKeepID
     }
   }
 }

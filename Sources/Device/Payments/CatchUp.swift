@@ -23,15 +23,32 @@ final class CatchUp {
   private var settledWhenEqual: Int?
   /// The keys of the lost payments that are in the log, until the backend has them all.
   private var logged: Set<String> = []
-  /// The keys of the lost payments that the backend would not take, as when it holds too many already. They are left
-  /// out until `refusalsEnd`, so that they are not sent again at every poll.
-  private var refused: Set<String> = []
+  /// The lost payments that the backend would not take, as when it holds too many already: by its key, the names by
+  /// which a refund may refer to each. They are left out until `refusalsEnd`, so that they are not sent at every poll.
+  private var refused: [String: [String]] = [:]
   private var refusalsEnd: Instant = .now
+  /// How many comparisons were asked for out of turn, and how many of those have been made.
+  private var requests: (made: Int, answered: Int) = (0, 0)
 
   init(with settings: BackendSettings, vault: OutboxStore) { (self.settings, self.vault) = (settings, vault) }
 
-  /// Whether a new list of orders has come, and either side has changed since the last comparison.
+  /// Makes a comparison due, whatever has changed. Returns the request's number.
+  func request() -> Int {
+    requests.made += 1
+    return requests.made
+  }
+
+  func hasAnswered(_ request: Int) -> Bool { requests.answered >= request }
+
+  /// Whether this is a refund of a sale that the backend has lost and would not take back.
+  func hasLostSale(of refund: Payment) -> Bool {
+    guard refund.action == .refund, let sale = refund.fields[Envelope.refundedField] else { return false }
+    return refused.values.contains { $0.contains(sale) }
+  }
+
+  /// Whether one was requested, or a new list of orders has come and either side has changed since the last comparison.
   func isDue(_ client: DeviceClient) -> Bool {
+    guard hasAnswered(requests.made) else { return true }
     guard let standing = client.standing, client.listsFetched != listAnswered else { return false }
     return standing.mark != mark || (!refused.isEmpty && refusalsEnd <= .now)
       || settledWhenEqual != (try? vault.catalog().outbox.settledCount)
@@ -39,14 +56,15 @@ final class CatchUp {
 
   func compare(with client: DeviceClient) async throws {
     let (list, settled): (Int, Int) = (client.listsFetched, try vault.catalog().outbox.settledCount)
-    if refusalsEnd <= .now { refused = [] }
+    let request: Int = requests.made
+    if refusalsEnd <= .now { refused = [:] }
     var tried: Set<String> = []
     var surprises: Int = 0
     settledWhenEqual = nil
     if list != listAnswered, let standing = client.standing { mark = standing.mark }
     while true {
       let page: LedgerPage = try await vault.ledgerPage(
-        after: mark, of: settings.name, at: settings.url, leavingOut: refused)
+        after: mark, of: settings.name, at: settings.url, leavingOut: Set(refused.keys))
       guard
         let answer = try await client.compare(
           DeviceAPI.Comparison(from: mark, to: page.mark, payments: page.payments))
@@ -56,13 +74,13 @@ final class CatchUp {
       if !lost.isEmpty {
         try await log(lost)
         for key in lost.map(\.key) {
-          guard tried.insert(key).inserted, let claim = page.claims[key] else {
-            refused.insert(key)
+          guard tried.insert(key).inserted, let forms = page.claims[key] else {
+            refused[key] = [key] + (page.claims[key] ?? []).prefix(1).compactMap(\.transactionId)
             refusalsEnd = .now + Self.pauseAfterRefusal
             continue
           }
           // The next comparison of this page shows whether it was taken.
-          _ = try await client.handIn(claim)
+          _ = try await client.handIn(forms)
         }
       } else if answer.mark != page.mark {
         surprises += 1
@@ -78,10 +96,11 @@ final class CatchUp {
         break
       }
     }
-    listAnswered = list
+    (listAnswered, requests.answered) = (list, request)
     if !tried.isEmpty {
       Log.warning(
-        "\(tried.subtracting(refused).count) of \(tried.count) lost payments are back at \(settings.name)")
+        "\(tried.subtracting(refused.keys).count) of \(tried.count) lost payments are back at \(settings.name)"
+      )
       // The next list of orders says how many of them are held.
       client.onNews?()
     }

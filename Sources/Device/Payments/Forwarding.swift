@@ -5,6 +5,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Posix
+import ThumblatchModel
 import Vault
 
 /// Hands one backend the payments that it has lost, and then the offline ones in the queue's order, in any session or none.
@@ -48,6 +49,16 @@ final class Forwarding {
     if settings.offline.isOn { await job.runNow() }
   }
 
+  /// Compares the ledger at once, for a person who waits. True if it still lacks the sale that this refund gives back.
+  func backendLacksSale(of refund: Payment) async throws -> Bool {
+    guard access.deviceClients.registeredClient(of: settings.name) != nil else { return false }
+    let request: Int = catchUp.request()
+    wake()
+    let failure: (any Error)? = await job.runNow()
+    if !catchUp.hasAnswered(request), let error = failure as? ThumblatchError { throw error }
+    return catchUp.hasLostSale(of: refund)
+  }
+
   func stop() {
     isStopped = true
     job.stop()
@@ -69,22 +80,23 @@ final class Forwarding {
         if try await access.vault.recordAnswer(nil, about: entry) == .hold {
           Log.error("a queued payment of \(entry.money) for \(settings.name) is damaged, and cannot be sent")
         }
-        if case .declined = try await client.handIn(entry.claimAsDamaged) {
+        if case .declined = try await client.handIn([entry.claimAsDamaged]) {
           try await access.vault.writeOff(entry)
           continue
         }
         job.interval = Self.pause
         continue
       }
-      if try await access.vault.mustWaitForSale(record.payment) {
+      if try await access.vault.mustWaitForSale(record.payment) || catchUp.hasLostSale(of: record.payment) {
         _ = try await access.vault.recordAnswer(nil, about: entry)
         job.interval = Self.pause
         continue
       }
       var delivery: Delivery? = try await client.upload(receipt)
       // What the backend cannot take is put before its administrator in as full a form as it will accept.
-      if delivery == nil { delivery = try await client.handIn(record.claim(as: .queued)) }
-      if delivery == nil { delivery = try await client.handIn(entry.claimAsDamaged) }
+      if delivery == nil {
+        delivery = try await client.handIn([record.claim(as: .queued), entry.claimAsDamaged])
+      }
       let outcome: PaymentState.Outcome? = delivery.flatMap { PaymentState.Outcome($0) }
       switch try await access.vault.recordAnswer(outcome, about: entry) {
       case .settle: if let outcome { access.events.announce(record, outcome) }

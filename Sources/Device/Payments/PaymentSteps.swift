@@ -38,9 +38,9 @@ struct PaymentSteps {
   ) {
     let account: BackendAccount = intent.account
     let credential: Item.Credential = try credential(of: account)
-    guard try await !vault.mustWaitForSale(intent.payment) else {
+    guard try await !settlement.mustWaitForSale(intent.payment, at: account.settings.name) else {
       throw ThumblatchError(
-        .busy, "The payment that this gives back has no outcome yet. Repeat the refund when it has one.")
+        .busy, "The backend may not have the payment that this gives back yet. Repeat the refund later.")
     }
     let (options, access) = try await tokens.request(account, call) {
       (try await intent.backend.assertionChallenge(access: $0), $0)

@@ -51,6 +51,13 @@ package final class Settlement {
 
   package func fetchReceiptKey(from backend: String) async { await forwarding[backend]?.fetchKey() }
 
+  /// Whether this is a refund of a sale that the backend has not got, or has lost and not yet taken back.
+  func mustWaitForSale(_ refund: Payment, at backend: String) async throws -> Bool {
+    guard refund.action == .refund else { return false }
+    if try await access.vault.mustWaitForSale(refund) { return true }
+    return try await forwarding[backend]?.backendLacksSale(of: refund) == true
+  }
+
   package func update() {
     guard session != access.runner.gate.sessionEpoch else { return }
     session = access.runner.gate.sessionEpoch

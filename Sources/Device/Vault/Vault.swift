@@ -65,6 +65,7 @@ public final class Vault {
   var unsavedUses: [TemplateUse] = []
   /// The number of the last payment that was considered for dropping.
   var lastPaymentWeighed: Int64 = .min
+  var damagedUnknown: DamagedUnknownPayments = DamagedUnknownPayments()
   nonisolated let comparingBackends: Mutex<Set<String>> = Mutex([])
   private var checkpointAlarm: Alarm?
 

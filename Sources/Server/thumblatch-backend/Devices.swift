@@ -21,10 +21,11 @@ func lockDevice(_ values: Values, _ output: Output) throws {
 }
 
 func revokeDevice(_ values: Values, _ output: Output) throws {
-  let order: OrderRecord = try DeviceAdministration(values.database()).revoke(
+  let revocation: DeviceAdministration.Revocation = try DeviceAdministration(values.database()).revoke(
     device: values.required("DEVICE"))
+  guard case .done(let order) = revocation else { return try reportUnknown("device", to: output) }
   try output.result(
-    Issued([order]),
+    Issued(order.map { [$0] } ?? []),
     text: "The device's logins and keys are revoked. It will stop when it next fetches its orders.")
 }
 
@@ -56,7 +57,9 @@ func listKeys(_ values: Values, _ output: Output) throws {
 }
 
 func revokeKey(_ values: Values, _ output: Output) throws {
-  let order: OrderRecord? = try DeviceAdministration(values.database()).revoke(key: values.required("KEY"))
+  let revocation: DeviceAdministration.Revocation = try DeviceAdministration(values.database()).revoke(
+    key: values.required("KEY"))
+  guard case .done(let order) = revocation else { return try reportUnknown("key", to: output) }
   let sequel: String =
     order == nil
     ? "Its device is not registered, and gets no order."
@@ -64,9 +67,19 @@ func revokeKey(_ values: Values, _ output: Output) throws {
   try output.result(Issued(order.map { [$0] } ?? []), text: "The key is revoked. \(sequel)")
 }
 
+private func reportUnknown(_ kind: String, to output: Output) throws {
+  var issued = Issued([])
+  issued.unknown = true
+  try output.result(
+    issued,
+    text: "No \(kind) has this id now. If one comes back with it, as after a restore, it is revoked. "
+      + "If you meant one in \"\(kind) list\", check the id: none of those was revoked.")
+}
+
 private struct Issued: Encodable {
   let orders: [OrderEntry]
   let logins: Int?
+  var unknown: Bool?
 
   init(_ orders: [OrderRecord], logins: Int? = nil) {
     self.orders = orders.map(OrderEntry.init)

@@ -138,12 +138,27 @@ def test_a_refund_waits_for_a_sale_that_is_damaged_or_has_no_outcome(stall, rela
     own_backend.restart()
     assert watcher.wait_for("payment_settled")["payment"] == "other"
     assert stall.status()["outbox"]["held"] == 2
+    unlock(stall, "ana").ok
+    assert pay_untouched(stall, *refund_of(key), id="online").code == "busy"
     assert "damaged (1)" in stall.ask("Reset", confirm=True).error["message"]
     stall.stop()
     sql(stall.database, "UPDATE payments SET sealed = ? WHERE number = 1", intact)
     drain(stall.start())
     unlock(stall, "ana").ok
     assert set(outcomes(stall).values()) == {"approved"} and own_backend.balance(ANA) == "99.00"
+
+
+def test_a_refund_waits_for_a_damaged_payment_whose_outcome_is_unknown(stall, relay):
+    relay.fail(TOPUP, hold=True, drop=True)
+    call = stall.begin(*payment(id="sale"))
+    call.wait_for("touch")
+    stall.reader.touch("ana")
+    key = relay.wait_until(lambda: relay.requests_to(TOPUP))[0].headers["Idempotency-Key"]
+    stall.kill()
+    assert call.finish().code == "outcome_unknown"
+    sql(stall.database, "UPDATE payments SET sealed = x'00'")
+    unlock(stall.start(), "ana").ok
+    assert pay_untouched(stall, *refund_of(key), id="refund").code == "busy"
 
 
 def test_a_touch_costs_few_syncs(shop, make_stepper):

@@ -13,8 +13,9 @@ import pytest
 
 from support.accounts import BO, PASSWORD, payment, sign_in
 from support.failed_reads import fail_one_read
-from support.offline import OFFLINE, RECEIPTS, drain, outbox, queue
+from support.offline import OFFLINE, RECEIPTS, outbox, queue
 from support.relay import Relay
+from support.system_bus import wait_until
 
 pytest_plugins = ["support.accounts", "support.backups", "support.steps"]
 
@@ -45,6 +46,17 @@ def test_no_offline_payment_is_doubled_lost_reordered_or_falsely_declined(
 
     def restart():
         agent.restart(signal.SIGKILL).run("unlock", "ana", fingers="ana").ok
+
+    def drain():
+        """After a restore the backend holds what is not covered. No credit was lost, so decline it."""
+
+        def is_empty():
+            for each in own_backend.command("receipt", "list", "--held")["receipts"]:
+                assert "the ledger does not cover it" in each["message"]
+                own_backend.command("receipt", "decline", each["hash"])
+            return agent.status().get("outbox", {}).get("queued") == 0
+
+        wait_until(is_empty)
 
     with Relay(own_backend) as relay:
         agent = connect(relay, **OFFLINE, offline_count=1000, poll="1s")
@@ -90,14 +102,14 @@ def test_no_offline_payment_is_doubled_lost_reordered_or_falsely_declined(
                     assert code == "storage_failed"
             fault.release()
             if victim in ("disk", "database"):
-                drain(agent)
+                drain()
                 stepper.watch()
             # A restore loses the newest tokens.
             if victim == "database" and agent.run("token", "--refresh").code == "sign_in_required":
                 sign_in(agent, BO).ok
             if victim == "backend":
                 own_backend.restart()
-        drain(agent)
+        drain()
 
     expected, balance = [], FUNDS
     for id, amount in amounts.items():

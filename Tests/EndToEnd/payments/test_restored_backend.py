@@ -23,7 +23,7 @@ from support.backend_client import call, login
 from support.backend_fleet import Member, join_code
 from support.backend_keys import bearer, new_key
 from support.backend_stores import only_sqlite
-from support.offline import OFFLINE, drain, outbox, queue
+from support.offline import OFFLINE, RECEIPTS, drain, outbox, queue
 from support.receipts import Till, envelope_of, hash_of, make_receipt
 from support.relay import Relay
 from support.system_bus import wait_until
@@ -194,6 +194,97 @@ def test_keys_accounts_and_credits_from_after_the_backup(stall, server, back_up)
     assert "no record that its key" in wait_until(lambda: held(server))["bo-later"]["message"]
 
 
+def test_a_queued_sale_waits_for_the_credit_that_the_restore_has_lost(stall, server, back_up):
+    backup = back_up(server)
+    server.command("account", "credit", ANA, "100")
+    pay(stall, id="lost", amount="10").ok
+    backup.put_back()
+    queue(stall, id="queued", amount="150").ok
+    server.restart()
+    assert "does not cover" in wait_until(lambda: held(server))["queued"]["message"]
+    assert server.command("account", "credit", ANA, "100")["balance"] == "40.00"
+    drain(stall)
+    assert outbox(stall)["queued"]["outcome"] == "approved"
+
+
+@pytest.mark.parametrize("kind", ["device", "key"])
+def test_a_revocation_can_be_repeated_for_what_the_backup_lacks(connect, server, relay, back_up, kind):
+    backup = back_up(server)
+    stall = connect(relay, **OFFLINE, poll="never")
+    sign_in(stall).ok
+    (entry,) = server.command(kind, "list")[f"{kind}s"]
+    # The device keeps a voucher from its first list of orders, and then compares the ledger.
+    relay.wait_until(lambda: relay.requests_to(COMPARE))
+    backup.put_back()
+    queue(stall, id="stolen", amount="5").ok
+    stall.stop()
+    assert server.failure(kind, "revoke", entry["id"][:-1])["code"] == "not_found"
+    assert server.command(kind, "revoke", entry["id"]) == {"orders": [], "unknown": True}
+    server.restart()
+    stall.start()
+    wait_until(lambda: any("revoked" in each for each in server.command(kind, "list")[f"{kind}s"]))
+    assert list(wait_until(lambda: held(server))) == ["stolen"]
+    assert server.balance(ANA) == "100.00"
+
+
+def test_no_refund_overtakes_a_lost_sale_and_no_reset_erases_one(connect, server, relay, back_up):
+    def give_back(sale, id):
+        return pay(stall, *refund(sale), id=id, amount="1")
+
+    # Nothing but a refund makes this device ask.
+    stall = connect(relay, **OFFLINE, poll="never")
+    sign_in(stall).ok
+    backup = back_up(server)
+    sale = pay(stall, id="sale", amount="10").ok["transaction_id"]
+    backup.restore()
+    give_back(sale, "at-once").ok
+    assert server.balance(ANA) == "91.00"
+
+    # The backend does not take the sale back.
+    backup.restore()
+    relay.fail(CLAIMS, status=429, body={"success": False, "code": "TOO_MANY_ATTEMPTS"})
+    assert pay_untouched(stall, *refund(sale), id="online", amount="1").code == "busy"
+    queue(stall, *refund(sale), id="offline", amount="1").ok
+    wait_until(lambda: stall.status()["outbox"]["held"] == 1)
+    assert not relay.requests_to(RECEIPTS)
+    assert "has lost payments" in stall.ask("Reset", confirm=True).error["message"]
+    drain(stall.restart())
+    stall.unlock("ana")
+    assert server.balance(ANA) == "92.00"
+
+    # The backend holds the sale.
+    backup = back_up(server)
+    server.command("account", "credit", ANA, "100")
+    sale = pay(stall, id="on-credit", amount="150").ok["transaction_id"]
+    backup.restore()
+    assert give_back(sale, "of-held").code == "busy"
+    server.command("account", "credit", ANA, "100")
+    give_back(sale, "of-held").ok
+    assert server.balance(ANA) == "43.00"
+    assert stall.ask("Reset", confirm=True).ok["notes"] == []
+
+
+@only_sqlite
+def test_a_receipt_that_the_backend_never_takes_does_not_stop_pruning(stall, server, relay):
+    def refuse_receipts(request, forward=relay._process):
+        if request.path == RECEIPTS or (request.path == CLAIMS and "receipt" in request.json):
+            return 422, json.dumps({"success": False, "code": "RECEIPT_INVALID"}).encode()
+        return forward(request)
+
+    relay._process = refuse_receipts
+    queue(stall, id="invalid", amount="1").ok
+    (entry,) = wait_until(lambda: held(server)).values()
+    server.command("receipt", "decline", entry["hash"])
+    drain(stall)
+    assert pay_untouched(stall, id="invalid", amount="1").code == "declined"
+    stall.restart(vault={"max_payments": 10}).unlock("ana")
+    for number in range(10):
+        pay(stall, id=str(number), amount="1").ok
+    stall.restart().unlock("ana")
+    numbers = itertools.count(10)
+    wait_until(lambda: pay(stall, id=str(next(numbers)), amount="1").ok and "invalid" not in outbox(stall))
+
+
 def test_a_queued_payment_that_is_damaged_can_be_written_off(stall, server):
     server.stop()
     queue(stall, id="damaged", amount="30").ok
@@ -213,19 +304,21 @@ def test_a_queued_payment_that_is_damaged_can_be_written_off(stall, server):
 
 
 @only_sqlite
-def test_old_payments_are_dropped_only_once_the_backend_has_shown_that_it_has_them(connect, relay):
-    def drops_the_first():
+def test_old_payments_are_dropped_only_once_the_backend_has_shown_that_it_has_them(connect, server, relay):
+    def pay_and_see_dropped():
         pay(stall, id=str(next(numbers)), amount="1").ok
-        return "0" not in outbox(stall)
+        return {"by-pin", "1"} - set(outbox(stall))
 
-    stall, numbers = connect(relay, orders="yes", poll="never"), itertools.count()
+    stall, numbers = connect(relay, orders="yes", poll="never"), itertools.count(1)
     stall.restart(vault={"max_payments": 10}).unlock("ana")
     unanswered = relay.fail(COMPARE, hold=True, drop=True)
     sign_in(stall).ok
     unanswered.reached.wait()
-    assert not any(drops_the_first() for _ in range(12))
+    server.command("account", "set-pin", ANA, "--pin-file", "-", stdin="246810")
+    stall.run(*payment(id="by-pin", amount="1"), "--server-pin-file", "-", stdin="246810").ok
+    assert not any(pay_and_see_dropped() for _ in range(12))
     stall.restart().unlock("ana")
-    wait_until(drops_the_first)
+    wait_until(lambda: len(pay_and_see_dropped()) == 2)
 
 
 @only_sqlite

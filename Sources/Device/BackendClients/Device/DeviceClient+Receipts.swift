@@ -35,11 +35,15 @@ extension DeviceClient {
     return try await askAsDevice(.post(.json(receipt)), DeviceAPI.Path.receipts).deliveryUnlessInvalid()
   }
 
-  /// Hands in a payment that the backend lacks or would not take. It answers like `upload`, and also gives nil while
-  /// the backend holds as many of the device's payments as it will.
-  public func handIn(_ claim: DeviceAPI.Claim) async throws -> Delivery? {
-    let answer: Answer = try await askAsDevice(.post(.json(claim)), DeviceAPI.Path.claims)
-    return try answer.code == "TOO_MANY_ATTEMPTS" ? nil : answer.deliveryUnlessInvalid()
+  /// Hands in a payment that the backend lacks or would not take, in the first of these forms that it accepts. It
+  /// answers like `upload`, and also gives nil while the backend holds as many of the device's payments as it will.
+  public func handIn(_ forms: [DeviceAPI.Claim]) async throws -> Delivery? {
+    for claim in forms {
+      let answer: Answer = try await askAsDevice(.post(.json(claim)), DeviceAPI.Path.claims)
+      guard answer.code != "TOO_MANY_ATTEMPTS" else { return nil }
+      if let delivery = try answer.deliveryUnlessInvalid() { return delivery }
+    }
+    return nil
   }
 
   /// Nil from a backend that does not know the call.

@@ -81,6 +81,10 @@ extension WebAuthnBackend {
         clientDataJSON: Base64URL(clientData), authenticatorData: Base64URL(authenticatorData),
         signature: Base64URL(signature), userHandle: userHandle.isEmpty ? nil : Base64URL(userHandle)))
     let answer: Answer = try await connection.submit(request, to: .authVerify, access: access)
+    guard answer.code != "TOP_UP_PENDING" else {
+      throw ThumblatchError(
+        .busy, answer.explaining("The server cannot take this refund yet. Repeat it later."))
+    }
     try requireVerified(answer, for: "approval")
     let token: Secret = try answer.body(AssertionReply.self).verificationToken.secret
     guard !token.bytes.isEmpty else {

@@ -26,7 +26,7 @@ public struct OutboxState: Codable, Sendable {
   private var spent: Int?
   /// The XOR of a keyed hash of every payment's lookup value, so that none can be dropped or renamed.
   private(set) var roll: Data = Data(count: 32)
-  /// The last approval's counter, and the hash of what it signed.
+  /// The last payment's counter, and the hash of what the last approval signed.
   var counter: UInt64 = 0
   var head: String = ""
   /// By lookup value. It is here and not in the rows, so that an old row cannot make a sent payment unsent.
@@ -36,6 +36,13 @@ public struct OutboxState: Codable, Sendable {
   /// Nil until offline payments are first used.
   private var offlineState: OfflineState?
   private var confirmedCounters: [String: UInt64]?
+  private var lackingBackends: Set<String>?
+
+  /// The backends that have lost payments and have not yet taken them all back.
+  var lacking: Set<String> {
+    get { lackingBackends ?? [] }
+    set { lackingBackends = newValue }
+  }
 
   /// By backend, the highest approval counter up to which it has shown that it lacks nothing.
   public internal(set) var confirmed: [String: UInt64] {
@@ -126,6 +133,11 @@ public struct PaymentRecord: Codable, Sendable {
   var hidden: Hidden?
   /// The outbox's `entered` when this was last written. Nil in a record of format 1.
   var enteredAtChange: Int?
+  /// The outbox's counter at the last try, signed or not. Nil in a record of an earlier format.
+  var counterAtTry: UInt64?
+
+  /// Its place in the device's chain. An unsigned record of an earlier format comes before all others.
+  var counter: UInt64 { counterAtTry ?? approvals.last?.facts.counter ?? 1 }
 }
 
 public struct Payer: Codable, Sendable {

@@ -45,7 +45,7 @@ public struct AccountAdministration: Sendable {
   }
 
   private func add(_ amount: String, to name: String) throws -> Account {
-    try database.transaction { store in
+    try database.pushing { store in
       var account: Account = try store.accounts.require(named: name)
       let currency: Currency = account.balance.currency
       let credit: Money = try Money(parsing: amount, currency: currency)

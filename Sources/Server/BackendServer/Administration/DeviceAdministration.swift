@@ -3,6 +3,13 @@ import ThumblatchModel
 
 /// What the administrator can do with devices and keys. A change and its orders to devices are one commit.
 public struct DeviceAdministration: Sendable {
+  public enum Revocation: Sendable {
+    /// The order is nil for a key whose device is not known.
+    case done(OrderRecord?)
+    /// The database lacks the id, as it may after a restore. The revocation takes effect if the id comes back.
+    case inAdvance
+  }
+
   private let database: BackendDatabase
 
   public init(_ database: BackendDatabase) { self.database = database }
@@ -33,22 +40,34 @@ public struct DeviceAdministration: Sendable {
     try database.pushing { try $0.order(.lock, to: $0.devices.requireUnrevoked(id: id), at: .now) }
   }
 
-  public func revoke(device id: String) throws -> OrderRecord {
-    try database.pushing { try $0.revoke($0.devices.requireUnrevoked(id: id), at: .now) }
+  public func revoke(device id: String) throws -> Revocation {
+    try database.pushing { store in
+      if try store.devices.find(id: id.trimmed) == nil, Self.isWholeID(id.trimmed) {
+        try store.restores.revokeInAdvance(.device, id.trimmed, at: .now)
+        return .inAdvance
+      }
+      return .done(try store.revoke(store.devices.requireUnrevoked(id: id), at: .now))
+    }
   }
 
-  /// Nil if the key's device is not known, and so gets no order.
-  public func revoke(key id: String) throws -> OrderRecord? {
+  public func revoke(key id: String) throws -> Revocation {
     try database.pushing { store in
       guard let key = try store.keys.find(id: id.trimmed) else {
+        if Self.isWholeID(id.trimmed) {
+          try store.restores.revokeInAdvance(.key, id.trimmed, at: .now)
+          return .inAdvance
+        }
         throw ThumblatchError(.notFound, "There is no key \(id.quoted). \"key list\" shows them all.")
       }
       if let revoked = key.revoked {
         throw ThumblatchError(.alreadyExists, "The key \(id.quoted) was revoked at \(revoked.timestamp).")
       }
-      return try store.revoke(key, at: .now)
+      return .done(try store.revoke(key, at: .now))
     }
   }
+
+  /// Whether it has the form in which agents and this backend make their ids.
+  private static func isWholeID(_ id: String) -> Bool { id.count == 32 && Bytes(hex: id)?.hex == id }
 
   /// Ends the account's logins on one device, or on all if `id` is nil.
   public func signOut(_ name: String, on id: String?) throws -> (logins: Int, orders: [OrderRecord]) {

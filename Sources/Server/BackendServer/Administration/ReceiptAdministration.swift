@@ -59,8 +59,8 @@ public struct ReceiptAdministration: Sendable {
 
   /// Ends a hold, and wakes the device so that it learns the outcome.
   ///
-  /// A queued receipt that is released is settled like any other, and so may still fail. A payment that the backend had
-  /// lost stays held instead. `name` says which account pays, where the backend does not know the receipt's key.
+  /// A queued receipt that is released is settled like any other, and so may still fail. One that a restore has left
+  /// without cover stays held instead. `name` says which account pays, where the backend does not know the receipt's key.
   public func decide(receipt hash: String, release: Bool, account name: String? = nil) throws -> ReceiptRecord
   {
     try database.pushing { store in
@@ -114,6 +114,7 @@ public struct ReceiptAdministration: Sendable {
     if receipt.claimed != nil, let obstacle = try store.obstacle(toClaimed: receipt, on: account) {
       throw refusal(obstacle)
     }
+    if let lack = try store.lackOfCover(for: receipt, on: account) { throw refusal(lack) }
     return account
   }
 

@@ -96,6 +96,10 @@ struct Credentials: Sendable {
       userHandle: Bytes(account.id.utf8), for: party)
     let proof = try Proof(verified, by: enrollment)
     try receiptKey.open(proof.envelope).checkAction()
+    // Refused before it is a payment, so that the same refund can be repeated.
+    guard try !store.awaitsTopUp(refundedBy: proof.envelope, of: account, at: now) else {
+      throw Refusal(.topUpPending, "The top-up to be refunded is held, or may be missing after a restore.")
+    }
     try proof.admit(from: enrollment.device, under: managers, in: store)
     let token: Secret = .newToken()
     try store.credentials.addApproval(

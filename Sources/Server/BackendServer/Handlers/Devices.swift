@@ -127,11 +127,16 @@ struct Devices: Sendable {
       throw Refusal(.invalidRequest, "\"publicKey\" is not an uncompressed point on P-256.")
     }
     let asked: Moment = try check(proof, of: message, by: key, in: store, at: now)
-    let device: DeviceRecord =
+    var device: DeviceRecord =
       try store.devices.find(id: proof.deviceId)
       ?? DeviceRecord(id: proof.deviceId, publicKey: key, registered: now, lastSeen: now)
     guard device.publicKey == key else {
       throw Refusal(.conflict, "This device id is registered with another key.")
+    }
+    if device.revoked == nil, let revoked = try store.restores.advanceRevocation(of: .device, device.id) {
+      try noteSeen(device, in: store, at: now)
+      _ = try store.revoke(device, at: revoked)
+      device.revoked = revoked
     }
     return (device, asked)
   }

@@ -36,6 +36,7 @@ struct Refusal: Error {
     case paymentNotFound = "PAYMENT_NOT_FOUND"
     case methodNotAllowed = "METHOD_NOT_ALLOWED"
     case conflict = "CONFLICT"
+    case topUpPending = "TOP_UP_PENDING"
     case paymentVoided = "PAYMENT_VOIDED"
     case tooLarge = "TOO_LARGE"
     case keyReused = "KEY_REUSED"
@@ -55,7 +56,7 @@ struct Refusal: Error {
       case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
       case .deviceNotJoined, .joinCodeInvalid, .accountDisabled: 403
       case .methodNotAllowed: 405
-      case .conflict: 409
+      case .conflict, .topUpPending: 409
       case .paymentVoided: 410
       case .tooLarge: 413
       case .keyReused, .receiptInvalid: 422

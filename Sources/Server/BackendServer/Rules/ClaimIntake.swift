@@ -40,6 +40,7 @@ struct ClaimIntake: Sendable {
     let isDeclined: Bool =
       claim.state == .declined && (known == nil || (device.revoked == nil && !device.callerIsClone))
     let account: Account? = try store.payer(of: receipt)
+    if claim.state != .damaged { try noteRestore(on: device, of: account, in: store, at: now) }
     try store.postToLedger(
       &receipt, on: account, refusal: isDeclined ? "It was declined before the backend was restored." : nil,
       hold: store.reasonToHold(claimed: receipt, on: account), at: now)
@@ -60,11 +61,23 @@ struct ClaimIntake: Sendable {
           text: vouchers.enrollmentID(of: account, credentialID: proof.credentialID, key: proof.publicKey))
     else { return }
     _ = try store.credentials.add(Enrollment(lost: proof, id: id, of: account, at: now), by: nil)
+    try noteRestore(on: device, of: account, in: store, at: now)
+    if try store.restores.advanceRevocation(of: .key, id) != nil, let key = try store.keys.find(id: id) {
+      _ = try store.revoke(key, at: now)
+    }
+  }
+
+  private func noteRestore(on device: DeviceRecord, of account: Account?, in store: Store, at now: Moment)
+    throws
+  {
+    try store.restores.noteSign(for: .device, device.id, at: now)
+    if let account { try store.restores.noteSign(for: .account, account.id, at: now) }
   }
 }
 
 extension Store {
   /// Enters the account's proven payments that were held only because its money or their top-up was missing.
+  /// Those that were paid before come first, and then the queued ones.
   func enterProvenClaims(on account: Account, at now: Moment) throws {
     var waiting: [ReceiptRecord] = try receipts.heldAsPaid(by: account)
     var count: Int = .max
@@ -80,6 +93,7 @@ extension Store {
         return false
       }
     }
+    try enterCoveredReceipts(on: account, at: now)
   }
 
   /// Why not even the administrator can enter a claimed payment as things stand. Declining it would be wrong, since

@@ -89,6 +89,10 @@ struct ReceiptIntake: Sendable {
       try reading.refusal ?? settings?.managers.objection(to: envelope, from: device.id, in: store)
     // An account that only the device names says nothing against the receipt.
     let account: Account? = try signer == nil ? nil : store.payer(of: receipt)
+    if hold == nil, refusal == nil, let account {
+      hold = try store.reasonToHold(uncovered: receipt, on: account, at: now)
+      if hold != nil { receipt.claimedAccount = Account.folded(account.name) }
+    }
     let payment: PaymentRecord? = try store.postToLedger(
       &receipt, on: account, refusal: refusal, hold: hold, at: now)
     try add(receipt, to: store)
@@ -117,6 +121,7 @@ struct ReceiptIntake: Sendable {
       }
       return signed < end.unixSeconds ? nil : "it was signed after \(event)"
     }
+    if let key, try store.restores.advanceRevocation(of: .key, key.id) != nil { return "its key was revoked" }
     guard let key, !key.wasNeverValid else { return "the backend has no record that its key was registered" }
     guard let settings else { return "it was imported from a file" }
     if device.revoked != nil { return "the device was revoked" }

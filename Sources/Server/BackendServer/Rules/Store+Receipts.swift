@@ -87,7 +87,7 @@ extension Store {
     let isHeld: Bool = payment == nil && refusal == nil
     receipt.status = isHeld ? .pending : refusal == nil ? .completed : .failed
     (receipt.reason, receipt.payment) = (
-      isHeld ? hold.map { "It is held for the administrator: \($0)." } : refusal, payment?.id
+      isHeld ? hold.map(ReceiptRecord.reason(forHold:)) : refusal, payment?.id
     )
     return payment
   }

@@ -18,7 +18,9 @@ extension Store {
     var device: DeviceRecord =
       known ?? DeviceRecord(id: facts.id, publicKey: facts.publicKey, registered: now, lastSeen: now)
     let lostJoining: Int64? = try devices.joined(device: device.id) == nil ? facts.joined : nil
-    let lostRevocation: Int64? = device.revoked == nil ? facts.revoked : nil
+    let revocation: Int64? =
+      try facts.revoked ?? restores.advanceRevocation(of: .device, device.id)?.unixMilliseconds
+    let lostRevocation: Int64? = device.revoked == nil ? revocation : nil
     guard device.publicKey == facts.publicKey, known == nil || lostJoining != nil || lostRevocation != nil
     else {
       return known
@@ -30,6 +32,7 @@ extension Store {
       for code in facts.codes { try joinCodes.markSpent(id: code, by: device.id, at: joined) }
     }
     if let lostRevocation { _ = try revoke(device, at: Moment(unixMilliseconds: lostRevocation)) }
+    try restores.noteSign(for: .device, device.id, at: now)
     Log.warning("the record of the device \(device.id) was behind, as after a restore; it has caught up")
     return try devices.find(id: device.id)
   }

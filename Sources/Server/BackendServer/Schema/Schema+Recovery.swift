@@ -27,6 +27,11 @@ extension Schema {
     CREATE INDEX receipts_held_by_account ON receipts (claimed_account) WHERE status = 'pending';
     CREATE INDEX receipts_held_by_payment ON receipts (claimed_payment) WHERE status = 'pending';
 
+    CREATE TABLE restore_signs (
+      kind TEXT NOT NULL, id TEXT NOT NULL, seen INTEGER NOT NULL, PRIMARY KEY (kind, id)) STRICT;
+    CREATE TABLE advance_revocations (
+      kind TEXT NOT NULL, id TEXT NOT NULL, revoked INTEGER NOT NULL, PRIMARY KEY (kind, id)) STRICT;
+
     CREATE TABLE device_branches (
       device TEXT NOT NULL REFERENCES devices, number INTEGER NOT NULL, run TEXT NOT NULL, previous_run TEXT,
       began INTEGER NOT NULL, changed INTEGER NOT NULL, seen INTEGER NOT NULL, is_clone INTEGER NOT NULL, mark TEXT,

@@ -79,6 +79,16 @@ struct ReceiptStore {
     ).compactMap { try find(hash: $0.value(0)) }
   }
 
+  /// The account's queued receipts that are held for this reason, oldest first.
+  func held(by account: Account, because reason: String) throws -> [ReceiptRecord] {
+    try sql.run(
+      """
+      SELECT hash FROM receipts WHERE claimed_account = ? AND status = 'pending' AND claimed IS NULL AND reason = ?
+      ORDER BY sequence
+      """, Account.folded(account.name), reason
+    ).compactMap { try find(hash: $0.value(0)) }
+  }
+
   /// How many of the device's held payments the backend had lost.
   func countHeldAsLost(on device: String) throws -> Int64 {
     try sql.run(

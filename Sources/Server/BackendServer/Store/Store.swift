@@ -22,6 +22,7 @@ struct Store {
   var pushes: PushStore { PushStore(sql: sql) }
   var receipts: ReceiptStore { ReceiptStore(sql: sql) }
   var reports: ReportStore { ReportStore(sql: sql) }
+  var restores: RestoreStore { RestoreStore(sql: sql) }
   var roster: RosterStore { RosterStore(sql: sql) }
   var searches: SearchStore { SearchStore(sql: sql) }
   var secrets: SecretStore { SecretStore(sql: sql) }

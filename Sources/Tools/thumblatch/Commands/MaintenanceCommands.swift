@@ -42,7 +42,7 @@ let maintenanceCommands: [Subcommand] = [
     options: [
       .flag("confirm", "Do not ask. Without it, the word erase must be typed at the terminal."),
       .flag(
-        "discard-payments", "Go on although the vault does not open and holds payments, which are then lost."),
+        "discard-payments", "Go on although payments that cannot be saved are then lost."),
     ]
   ) { run in
     try run.confirmReset()

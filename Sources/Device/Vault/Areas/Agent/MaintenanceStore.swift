@@ -64,7 +64,7 @@ public final class MaintenanceStore: VaultArea {
     try vault.commit { draft, _ in try draft.addTechnician(name, pin, as: .recover, under: terms) }
   }
 
-  /// Erases everything, but not payments that may lack an outcome and cannot be saved, unless told to.
+  /// Erases everything, but not payments that the backend lacks or may lack and that are not saved, unless told to.
   public func reset(_ grant: consuming Grant, discardingPayments: Bool) throws(ThumblatchError)
     -> ResetOutcome
   {
@@ -77,6 +77,7 @@ public final class MaintenanceStore: VaultArea {
       try vault.withStore { store in
         note +=
           "; device \(catalog.deviceID) ended at entry \(store.audit.head.sequence), \(store.audit.head.hash)"
+        try checkBackendsLackNothing(of: catalog.outbox, discarding: discardingPayments, into: &outcome)
         try savePayments(of: store, discardingDamaged: discardingPayments, into: &outcome)
       }
     case .failure(let error) where error.code == .unprovisioned:
@@ -115,6 +116,20 @@ public final class MaintenanceStore: VaultArea {
     let terms: Terms = try vault.accept(grant)
     guard terms.deed == .maintain(task) else { throw .wrongGrant }
     return terms
+  }
+
+  private func checkBackendsLackNothing(
+    of outbox: OutboxState, discarding: Bool, into outcome: inout ResetOutcome
+  ) throws(ThumblatchError) {
+    for backend in outbox.lacking.sorted() {
+      guard discarding else {
+        throw ThumblatchError(
+          .notPermitted,
+          "Nothing was erased: the backend \(backend.quoted) has lost payments that only this device has. Let the "
+            + "device reach it and hand them in, or reset with --discard-payments.")
+      }
+      outcome.notes.append("The payments that the backend \(backend.quoted) had lost were not saved.")
+    }
   }
 
   /// For a vault that does not open.

@@ -83,6 +83,7 @@ extension OutboxStore {
         facts: facts, credential: credential, publicKey: publicKey, statement: statement,
         signature: Data(signature))
       record.approvals.append(signed)
+      record.counterAtTry = facts.counter
       draft[key]?.credential = credential
       draft.device.outbox.counter = facts.counter
       draft.device.outbox.head = signed.receipt.hash
@@ -132,7 +133,7 @@ extension Draft {
     )
   }
 
-  fileprivate var nextCounter: UInt64 {
+  var nextCounter: UInt64 {
     let generation = UInt64(catalog.keybag.generation) + (revokes ? 1 : 0)
     return max(device.outbox.counter, generation << 32) + 1
   }

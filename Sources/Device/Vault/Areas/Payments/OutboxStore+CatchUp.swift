@@ -7,8 +7,8 @@ import ThumblatchModel
 /// A few of the payments that a backend must have, on the way from one mark to the next.
 public struct LedgerPage: Sendable {
   public let payments: [DeviceAPI.Comparison.Entry]
-  /// By idempotency key, for those that the backend turns out to lack.
-  public let claims: [String: DeviceAPI.Claim]
+  /// By idempotency key, for those that the backend turns out to lack: the forms to hand each in, fullest first.
+  public let claims: [String: [DeviceAPI.Claim]]
   /// The mark once the backend has them all.
   public let mark: String
   public let isLast: Bool
@@ -77,32 +77,33 @@ extension OutboxStore {
         isLast = rows.count < Self.pageSize
       }
       mark.open = (mark.open + unsent.suffix(LedgerMark.mostOpen)).sorted()
-      let claims: [(record: PaymentRecord, claim: DeviceAPI.Claim)] = entries.compactMap { entry in
-        entry.claimedState.map { (entry.record, entry.record.claim(as: $0)) }
+      let due: [(record: PaymentRecord, state: DeviceAPI.ClaimedState)] = entries.compactMap { entry in
+        entry.claimedState.map { (entry.record, $0) }
       }
+      let claims: [(String, [DeviceAPI.Claim])] = due.map { ($0.idempotencyKey, $0.claimForms(as: $1)) }
       return LedgerPage(
-        payments: claims.map { record, claim in
+        payments: due.map { record, state in
           DeviceAPI.Comparison.Entry(
-            key: record.idempotencyKey, state: claim.state,
-            counter: record.approvals.last.map { String($0.facts.counter) })
-        }, claims: Dictionary(claims.map { ($0.record.idempotencyKey, $0.claim) }) { first, _ in first },
+            key: record.idempotencyKey, state: state, counter: String(record.counter))
+        }, claims: Dictionary(claims) { first, _ in first },
         mark: try JSON.text(mark), isLast: isLast, counter: isStalled ? nil : outbox.counter)
     }
   }
 
-  /// Logs that a backend lacks these payments, and keeps them from being dropped until it has them.
+  /// Logs that a backend lacks these payments, and keeps them from being dropped or erased until it has them.
   public func noteLost(_ payments: [DeviceAPI.Comparison.Entry], by backend: String) throws(ThumblatchError) {
     let lowest: UInt64? = payments.compactMap { $0.counter.flatMap { UInt64($0) } }.min()
     try vault.commit { draft, _ in
       if let lowest, lowest > 0, lowest <= draft.device.outbox.confirmed[backend] ?? 0 {
         draft.device.outbox.confirmed[backend] = lowest - 1
       }
+      draft.device.outbox.lacking.insert(backend)
       draft.log.append(AuditRecord(.settled) { $0.detail = "\(backend) lacks payments: \(payments.count)" })
     }
   }
 
   /// Notes that the backend lacks nothing up to this counter. Only the dropping of old payments needs to know, so it
-  /// is written only when what is on disk has fallen far behind.
+  /// is written only when what is on disk has fallen far behind, or says that the backend lacks some.
   public func confirm(upTo counter: UInt64, for backend: String) throws(ThumblatchError) {
     let stored: UInt64 = try catalog().outbox.confirmed[backend] ?? 0
     let lag: Int = max(1, min(1000, vault.settings.paymentLimit / 2))
@@ -110,15 +111,18 @@ extension OutboxStore {
       guard counter > stored, let newest = try store.tables.payments(before: .max, limit: 1).first,
         newest.number > lag
       else { return false }
-      // Not every payment is signed, so a few are tried.
+      // A record may be damaged, so a few are tried.
       for row in try store.tables.payments(before: newest.number - Int64(lag) + 1, limit: 8) {
-        if let signed = try store.intactEntry(row.lookup)?.record.approvals.last {
-          return signed.facts.counter > stored
-        }
+        if let record = try store.intactEntry(row.lookup)?.record { return record.counter > stored }
       }
       return false
     }
-    if isBehind { try vault.commit { draft, _ in draft.device.outbox.confirmed[backend] = counter } }
+    let wasLacking: Bool = try catalog().outbox.lacking.contains(backend)
+    guard isBehind || wasLacking else { return }
+    try vault.commit { draft, _ in
+      draft.device.outbox.confirmed[backend] = counter
+      draft.device.outbox.lacking.remove(backend)
+    }
   }
 
   /// Takes a payment whose record is damaged out of the queue, since the backend's administrator has written it off.
@@ -150,13 +154,27 @@ extension OfflineQueue.Entry {
 
 extension PaymentRecord {
   public func claim(as state: DeviceAPI.ClaimedState) -> DeviceAPI.Claim {
+    var claim: DeviceAPI.Claim = unsignedClaim(as: state)
+    if payer.method != .serverPIN, let signed = approvals.last {
+      (claim.receipt, claim.enrollmentId, claim.unsigned) = (signed.receipt, signed.credential.listedAs, nil)
+    }
+    return claim
+  }
+
+  /// The last has only the key, the amount and the action, so that the backend hears even of a payment whose receipt or
+  /// values it will never take.
+  fileprivate func claimForms(as state: DeviceAPI.ClaimedState) -> [DeviceAPI.Claim] {
+    var bare = DeviceAPI.Claim(state)
+    bare.unsigned = DeviceAPI.Claim.Unsigned(key: idempotencyKey, money: payment.money)
+    bare.unsigned?.action = payment.action.rawValue
+    let full: DeviceAPI.Claim = claim(as: state)
+    return full.receipt == nil ? [full, bare] : [full, unsignedClaim(as: state), bare]
+  }
+
+  private func unsignedClaim(as state: DeviceAPI.ClaimedState) -> DeviceAPI.Claim {
     var claim = DeviceAPI.Claim(state)
     claim.account = payer.account
     if case .approved(let id, _) = outcome { claim.transactionId = id }
-    if payer.method != .serverPIN, let signed = approvals.last {
-      (claim.receipt, claim.enrollmentId) = (signed.receipt, signed.credential.listedAs)
-      return claim
-    }
     var unsigned = DeviceAPI.Claim.Unsigned(key: idempotencyKey, money: payment.money)
     (unsigned.reference, unsigned.action) = (payment.id, payment.action.rawValue)
     (unsigned.payee, unsigned.fields) = (payment.payee, payment.fields)

@@ -81,7 +81,7 @@ extension Vault {
         comparing.contains(record.backend) && draft.catalog.link(to: record.backend).isRegistered == true
       let verdict: PaymentRetention.Verdict = rule.verdict(
         on: entry.state, enteredAtChange: record.enteredAtChange ?? 0,
-        isUnheard: outbox.queue.unheard.contains(row.lookup), counter: record.approvals.last?.facts.counter,
+        isUnheard: outbox.queue.unheard.contains(row.lookup), counter: record.counter,
         confirmed: isCompared ? outbox.confirmed[record.backend] ?? 0 : nil)
       if verdict == .drop || verdict == .dropButKeepID { dropped.append(row.lookup) }
       if verdict == .dropButKeepID { spent.append(row.lookup) }

@@ -29,6 +29,9 @@ public final class OutboxStore: VaultArea {
       var record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: url, by: .serverPIN, under: terms, in: store)
       record.hide(sensitive, of: payment)
+      // It takes a counter of its own, so that no earlier confirmation by the backend can cover it.
+      let counter: UInt64 = draft.nextCounter
+      (record.counterAtTry, draft.device.outbox.counter) = (counter, counter)
       try draft.put(record)
       try vault.dropOldPayments(from: &draft, in: store)
       return record
@@ -69,10 +72,11 @@ public final class OutboxStore: VaultArea {
 
   /// The payments that may or may not have gone through, oldest first, without those that are damaged.
   public func unknownPayments() throws(ThumblatchError) -> [PaymentRecord] {
-    try vault.withStore { store in
-      try store.catalog.outbox.lookups(in: [.unknown]).compactMap { try store.intactEntry($0)?.record }
-        .sorted { $0.payer.time < $1.payer.time }
+    let found: [(lookup: String, record: PaymentRecord?)] = try vault.withStore { store in
+      try store.catalog.outbox.lookups(in: [.unknown]).map { ($0, try store.intactEntry($0)?.record) }
     }
+    vault.damagedUnknown.note(found.filter { $0.record == nil }.map(\.lookup), at: .now)
+    return found.compactMap(\.record).sorted { $0.payer.time < $1.payer.time }
   }
 
   /// How many of the payments that wait for an outcome cannot be read.
@@ -85,10 +89,14 @@ public final class OutboxStore: VaultArea {
   /// Whether this is a refund of a sale that the backend may not have yet. The backend would decline it for good.
   public func mustWaitForSale(_ refund: Payment) throws(ThumblatchError) -> Bool {
     guard refund.action == .refund, let sale = refund.fields[Envelope.refundedField] else { return false }
+    let unknown: [PaymentRecord] = try unknownPayments()
+    if unknown.contains(where: { $0.idempotencyKey == sale }) || vault.damagedUnknown.holdsRefunds(at: .now) {
+      return true
+    }
     return try vault.withStore { store in
       let outbox: OutboxState = store.catalog.outbox
-      let suspects: [String] = outbox.queue.possibleSales(of: outbox.lookup(refund.id))
-      return try outbox.lookups(in: [.unknown, .queued]).contains { lookup in
+      let suspects: [String] = outbox.queue.possibleSales(of: outbox.lookup(refund.id), for: refund.money)
+      return try outbox.lookups(in: [.queued]).contains { lookup in
         // A damaged record cannot say whether it is the sale.
         guard let record = try store.intactEntry(lookup)?.record else { return suspects.contains(lookup) }
         return record.idempotencyKey == sale
