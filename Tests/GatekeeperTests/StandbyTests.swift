@@ -14,6 +14,8 @@ private final class Kiosk {
   private(set) var armings = 0
   private(set) var writes = 0
   private(set) var answers: [CallID: String] = [:]
+  /// The `retryAfter` of each obstacle that was told.
+  private(set) var toldWaits: [Int?] = []
   /// Something that is no touch lies on the sensor, so each scan waits 15 s for it to lift.
   var isCovered = false
 
@@ -65,6 +67,7 @@ private final class Kiosk {
         guard let scan = wanted, isListening else { break }
         stop()
         send(.pulseEnded(scan))
+      case .obstructed(_, let obstacle): toldWaits.append(obstacle.retryAfter)
       case .save, .missed, .recognised, .proved: writes += 1
       case .answer(let call, .success): answers[call] = "granted"
       case .answer(let call, .failure(let error)): answers[call] = error.code.rawValue
@@ -164,17 +167,40 @@ private final class Kiosk {
       kiosk.pass(60)
     }
     #expect(kiosk.leastRoom > prompt + 30 && kiosk.longestDeafness <= .seconds(deafness + 0.001))
+    #expect(kiosk.toldWaits.isEmpty)
   }
 
-  @Test func activityArmsTheReaderFullyForAWhile() {
+  /// How many prompts in a row go unanswered on a busy till, and the rest that standby then announces.
+  @Test(arguments: [(1, 0...0), (2, 45...52)])
+  func oneUnansweredPromptCostsNoRestAndALongRestIsTold(prompts: Int, rest: ClosedRange<Int>) {
     let kiosk = Kiosk()
-    kiosk.pass(1800)
+    for _ in 0..<600 {
+      kiosk.send(.activity)
+      kiosk.pass(2)
+    }
+    for _ in 0..<prompts {
+      kiosk.ask()
+      kiosk.pass(30)
+    }
+    let told: Int = kiosk.toldWaits.last.flatMap { $0 } ?? 0
+    #expect(rest.contains(told))
+    kiosk.resetMeasures()
+    kiosk.pass(120)
+    #expect(kiosk.longestDeafness < .seconds(told + 2) && kiosk.longestDeafness > .seconds(told - 2))
+    #expect(kiosk.toldWaits.count == prompts - 1)
+  }
+
+  /// How long standby has pulsed, and how long the reader is then armed fully.
+  @Test(arguments: [(60.0, 19.8), (1800, 6.0)])
+  func activityArmsTheReaderFullyForAWhile(idle: Double, armed: Double) {
+    let kiosk = Kiosk()
+    kiosk.pass(idle)
     kiosk.send(.activity)
     kiosk.pass(0.1)
     kiosk.resetMeasures()
-    kiosk.pass(19.8)
+    kiosk.pass(armed)
     #expect(kiosk.longestDeafness == .zero)
-    kiosk.pass(2)
+    kiosk.pass(4)
     #expect(kiosk.longestDeafness == .milliseconds(750))
   }
 

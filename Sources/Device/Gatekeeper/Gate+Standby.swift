@@ -23,6 +23,8 @@ extension Gate {
   private static let pauseAfterPrompt: Duration = .seconds(1)
   /// For a fault that the reader does not report the end of, such as a template that did not open.
   private static let pauseAfterFault: Duration = .seconds(30)
+  /// A longer rest is announced. A reader that takes a second to arm rests for over 2 s after every pulse.
+  private static let longestSilentRest: Duration = .seconds(3)
 
   public var isStandingBy: Bool { prompt?.isStandby == true }
 
@@ -103,9 +105,8 @@ extension Gate {
     guard obstacle == nil, !standby.isReaderLent, case .ready(_, let isAlwaysOn) = reader else {
       stopScan()
       standby.pulses.stop()
-      guard let obstacle, obstacle.code != standby.toldObstacle else { return }
-      standby.toldObstacle = obstacle.code
-      return effects.append(.obstructed(prompt: open.id, obstacle))
+      if let obstacle { tellOnce(obstacle, in: open) }
+      return
     }
     while let step = standby.pulses.nextStep(
       isArmed: prompt?.scan != .off, heat: isAlwaysOn ? nil : heat, prompt: settings.times.prompt, at: now)
@@ -116,6 +117,19 @@ extension Gate {
       case .disarm: stopScan()
       }
     }
+    guard prompt?.scan == .off, let end = standby.pulses.deadline, end - now > Self.longestSilentRest else {
+      return
+    }
+    let resting = ThumblatchError(
+      .readerUnavailable, "The fingerprint reader is resting, so that it does not overheat.", action: .usePIN,
+      retryAfter: end - now)
+    tellOnce(resting, in: open)
+  }
+
+  private mutating func tellOnce(_ obstacle: ThumblatchError, in open: Prompt) {
+    guard obstacle.code != standby.toldObstacle else { return }
+    standby.toldObstacle = obstacle.code
+    effects.append(.obstructed(prompt: open.id, obstacle))
   }
 
   mutating func listening(_ scan: ScanID, at now: Instant) {

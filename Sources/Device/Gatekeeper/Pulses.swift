@@ -20,8 +20,9 @@ struct Pulses {
   private static let leastSpare: Duration = .seconds(30)
   /// A touch that begins in a pulse must have time to end.
   private static let spareForPulse: Duration = leastSpare + .seconds(3)
-  /// Full arming stops well before that, so that the pulses can go on after it and after a prompt.
-  private static let spareForAttention: Duration = leastSpare + .seconds(20)
+  /// Full arming stops so early that the pulses can go on at once after a prompt that nobody answers for 30 s. There is no
+  /// room for a second one, since the pulses alone settle only 7 s above this.
+  private static let spareForAttention: Duration = spareForPulse + .seconds(30)
 
   /// When `nextStep` must be asked again.
   private(set) var deadline: Instant?
