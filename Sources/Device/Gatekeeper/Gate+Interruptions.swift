@@ -23,8 +23,11 @@ extension Gate {
   /// By how many unanswered prompts in a row a Unix user must be ahead of another for its prompt to give way.
   private static let unansweredLead: Int = 3
 
-  /// Who opened the prompt with this id, if it is still open.
-  public func asker(ofPrompt id: String) -> Caller? { prompt?.id == id ? prompt?.request.caller : nil }
+  /// Whose requests would end with the prompt that has this id, if it is still open. Several users may share standby's.
+  public func askers(ofPrompt id: String) -> [Caller] {
+    guard let open = prompt, open.id == id else { return [] }
+    return (open.isStandby ? standby.requests : [open.request]).map(\.caller)
+  }
 
   /// When the next lock that waits for the end of a loop is due.
   var nextWaitingLock: Instant? { lockRuns.values.filter { $0.waiting != nil }.map(\.ends).min() }

@@ -78,9 +78,8 @@ extension Gate {
   }
 
   mutating func cancel(_ call: CallID, prompt id: String, by caller: Caller) {
-    guard let open = prompt, open.id == id else { return effects.append(.reply(call, .noSuchPrompt)) }
-    let askers: [Request] = open.isStandby ? standby.requests : [open.request]
-    guard caller.isAdministrator || !askers.contains(where: \.caller.isAdministrator) else {
+    guard prompt?.id == id else { return effects.append(.reply(call, .noSuchPrompt)) }
+    guard caller.isAdministrator || !askers(ofPrompt: id).contains(where: \.isAdministrator) else {
       let refusal = ThumblatchError(
         .notPermitted, "Only an administrator may cancel an administrator's prompt.")
       return effects.append(.reply(call, refusal))

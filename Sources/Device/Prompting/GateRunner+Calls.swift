@@ -89,7 +89,7 @@ extension GateRunner {
   }
 
   package func cancel(prompt: String, by caller: Caller) async throws(ThumblatchError) {
-    if !caller.isAdministrator, let asker = current.asker(ofPrompt: prompt), asker.user != caller.user {
+    if !caller.isAdministrator, current.askers(ofPrompt: prompt).contains(where: { $0.user != caller.user }) {
       try budgets.spend(.cancels, of: caller)
     }
     if let error = await reply(to: { .cancel($0, prompt: prompt, by: caller) }) { throw error }

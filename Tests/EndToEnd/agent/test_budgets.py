@@ -240,6 +240,16 @@ def test_an_app_cannot_keep_cancelling_prompts_or_keep_the_reader_to_itself(till
     assert asker.reply()["parameters"]["code"] == "cancelled"
 
 
+def test_the_first_to_stand_by_pays_for_cancelling_the_standby_of_others(till, make_app):
+    app, codes = make_app(till), []
+    for _ in range(11):
+        for asker in (make_app(till), make_app(till, OTHER_APP)):
+            asker.sendall(message("Unlock", more=True, standby=True))
+            prompt = asker.reply()["parameters"]["id"]
+        codes.append(app.code("CancelPrompt", id=prompt))
+    assert codes == [None] * 10 + ["rate_limited"]
+
+
 def test_a_loop_does_not_use_up_the_devices_requests_at_the_backend(connect, own_backend, make_app, app_user):
     shop = connect(own_backend)
     sign_in(shop).ok
