@@ -26,7 +26,7 @@ extension Budgets {
 struct BudgetTests {
   @Test(arguments: [
     (Resource.logEntries, 4000, 36), (.tpmWrites, 1000, 1800), (.pins, 2000, 90), (.wrongPINs, 30, 3600),
-    (.cancels, 10, 300), (.backendCalls, 1000, 1),
+    (.cancels, 10, 300), (.backendCalls, 1000, 1), (.paymentTries, 200, 10),
   ])
   func aBudgetEndsForOneUserAndComesBack(resource: Resource, atOnce: Int, wait: Int) throws {
     var budgets = Budgets()
@@ -99,6 +99,57 @@ struct BudgetTests {
     #expect(try till.redeem().payer == app.user)
   }
 
+  @Test(
+    arguments: [
+      (0, 0.0, 0), (1, 0, 300), (3, 299, 1), (3, 300, 0), (8, 300, 0), (9, 86_400, nil),
+    ] as [(Int, Double, Int?)])
+  func pastTheBudgetAPINIsTakenUnlessItWasMissedLatelyOrCouldBeBlocked(misses: Int, since: Double, wait: Int?)
+    throws
+  {
+    let till = Till()
+    for _ in 0..<misses {
+      till.pass(900)
+      till.ask(.unlock(ana))
+      #expect(till.type(ana, .success(false)) == "wrong_pin")
+      till.cancel()
+    }
+    till.pass(since)
+    #expect(till.gate.waitForPINPastBudget(of: ana, at: till.now) == wait.map { .seconds($0) })
+    #expect(till.gate.waitForPINPastBudget(of: bo, at: till.now) == .zero)
+    till.unlock(tess, as: admin)
+    till.ask(.administer(.unblock(ana), askOperator: false), by: admin)
+    till.send(.changeCommitted(try till.redeem()))
+    #expect(till.gate.waitForPINPastBudget(of: ana, at: till.now) == .zero)
+  }
+
+  @Test func wrongPINsPastTheBudgetDoNotPutOffItsReturn() {
+    var budgets = Budgets()
+    for _ in 0..<500 { budgets.notePIN(from: app, wasRight: false, at: at(0)) }
+    #expect(budgets.drain(.wrongPINs, at: at(0)) == 0 && budgets.drain(.wrongPINs, at: at(3601)) == 1)
+  }
+
+  @Test(arguments: [false, true])
+  func wrongPINsAndChangesTogetherLeaveTheTPMFiveYears(changesToo: Bool) {
+    var (budgets, writes) = (Budgets(), 0)
+    for hour in 0..<5 * 365 * 24 {
+      let now = at(Double(hour) * 3600)
+      while budgets.mayRevoke(forWrongPINOf: app.user, at: now) {
+        budgets.spend(2, of: .tpmWrites, by: app.user, at: now)
+        writes += 2
+      }
+      if changesToo { writes += budgets.drain(.tpmWrites, at: now) }
+    }
+    #expect((87_000..<Budgets.usualTPMLifetime).contains(writes))
+    #expect(changesToo || budgets.drain(.tpmWrites, at: at(5 * 365 * day)) >= 499)
+  }
+
+  @Test func anApprovalGivesBackAllTriesAtPayments() {
+    var budgets = Budgets()
+    _ = budgets.drain(.paymentTries, at: at(0))
+    budgets.noteApproval(for: app.user)
+    #expect(budgets.drain(.paymentTries, at: at(0)) == 200)
+  }
+
   @Test func repeatsGetOneEntryAnHourAndNoneIsLost() {
     var (repeats, entries) = (Repeats<String>(), [Int]())
     for minute in 0..<150 {
@@ -122,7 +173,7 @@ struct InterruptionTests {
   }
 
   @Test(arguments: [
-    (9, 0.0, admin, true), (10, 0, admin, false), (50, 9, Self.other, false), (50, 10, admin, true),
+    (9, 0.0, admin, true), (10, 0, admin, false), (50, 9, Self.other, false),
     (50, 0, app, true),
   ])
   func onlyALoopsLockOnAnothersSessionWaits(earlier: Int, gap: Double, opener: Caller, locksAtOnce: Bool) {
@@ -146,6 +197,55 @@ struct InterruptionTests {
     till.ask(.unlock(tess), by: asker)
     repeatedly(.lock, 1, on: till)
     #expect(till.outcome() == outcome)
+  }
+
+  @Test(arguments: [(10.0, true), (60, true), (119, true), (120, false)])
+  func aSlowLoopsLockWaitsForTwiceItsGap(gap: Double, isLoop: Bool) {
+    let till = Till { $0.times.idle = nil }
+    repeatedly(.lock, 11, on: till, every: gap)
+    till.unlock(tess, as: admin)
+    repeatedly(.lock, 5, on: till, every: gap)
+    #expect(till.effects.contains(.looped(app, .locks)) == isLoop)
+    till.pass(2 * gap - 1)
+    #expect((till.gate.sessionOperator == tess) == isLoop)
+    till.pass(1)
+    #expect(till.gate.sessionOperator == nil && till.effects.contains(.locked(.request, by: app)))
+  }
+
+  @Test(arguments: [1, 3])
+  func anAppThatEndsEachOfAnothersSessionsIsNoLoop(presses: Int) {
+    let till = Till()
+    for _ in 0..<30 {
+      till.unlock(ana, as: Self.other)
+      repeatedly(.lock, 1, on: till, every: 15)
+      #expect(till.gate.sessionOperator == nil)
+      repeatedly(.lock, presses - 1, on: till, every: 15)
+    }
+    #expect(!till.effects.contains(.looped(app, .locks)))
+  }
+
+  @Test func foregroundEndsOnlyItsOwnAppsBackground() {
+    let till = Till(unlockedBy: ana) { $0.times.background = .seconds(60) }
+    till.send(.interrupted(0, .background, by: Self.other))
+    till.send(.foreground(by: app))
+    till.pass(60)
+    #expect(till.effects.last == .locked(.background, by: Self.other))
+  }
+
+  @Test(arguments: [(app, Self.other, true), (app, admin, true), (app, app, false), (admin, app, false)])
+  func aLoopOfUnlocksLeavesTheReaderToAnothersStandby(asker: Caller, lockScreen: Caller, isRefused: Bool) {
+    let till = Till()
+    till.ask(.unlock(nil), by: lockScreen, isStandby: true)
+    let outcomes = (0..<20).map { _ in
+      defer { till.pass(30) }
+      return till.ask(.unlock(nil), by: asker)
+    }
+    #expect(outcomes == (0..<20).map { isRefused && $0 > 3 ? "rate_limited" : "open" })
+    #expect(till.effects.contains(.looped(asker, .unlocks)) == isRefused && till.gate.isStandingBy)
+    #expect(till.ask(.unlock(ana), by: asker, means: .givenPIN) == "open")
+    till.cancel()
+    till.pass(120)
+    #expect(till.ask(.unlock(nil), by: asker) == "open")
   }
 
   @Test func aWaitingLockIsNotForALaterSession() {

@@ -108,7 +108,10 @@ struct GateSimulation: Simulation {
       let span: Duration = .seconds(chance.pick([1, 1, 5, 5, 20, 40, 400]))
       now = now + span
       if chance.pick([true] + Array(repeating: false, count: 9)) { now.asleep += span }
-      try send(chance.pick([.tick, .activity, .interrupted(.max, .background, by: app), .foreground]))
+      try send(
+        chance.pick([
+          .tick, .activity, .interrupted(.max, .background, by: app), .foreground(by: app),
+        ]))
     case 90..<93:
       try send(.withdraw(chance.pick(waiting.keys.sorted() + [0]), ThumblatchError(.cancelled, "Gone.")))
     case 93: try send(.lock)

@@ -19,7 +19,7 @@ import ThumblatchModel
   @Test func backgroundRunsFromItsFirstReportUntilForeground() {
     let till = Till(unlockedBy: ana) { $0.times.background = .seconds(60) }
     let toBackground = Gate.Event.interrupted(0, .background, by: app)
-    for event in [toBackground, .foreground, toBackground] {
+    for event in [toBackground, .foreground(by: app), toBackground] {
       till.send(event)
       till.pass(59)
     }
@@ -27,7 +27,7 @@ import ThumblatchModel
     till.send(.activity)
     #expect(till.gate.sessionOperator == ana)
     till.pass(1)
-    #expect(till.effects.last == .locked(.background))
+    #expect(till.effects.last == .locked(.background, by: app))
 
     let strict = Till(unlockedBy: ana) { $0.times.background = .zero }
     strict.send(toBackground)

@@ -25,6 +25,9 @@ public struct Budgets: Sendable {
   /// The size of the log, and the TPM's lifetime in writes, for which the budgets have their usual sizes.
   public static let usualLogSize: Int = 500_000
   public static let usualTPMLifetime: Int = 100_000
+  /// Revocations that an app did not ask for, after a wrong PIN or an expiry, may use only this share of its writes to
+  /// the TPM. So they never get its own changes refused.
+  public static let shareForUnaskedRevocations: Double = 0.5
   /// People mistype. So each right PIN makes up for this much of a wrong one.
   private static let forgivenByRightPIN: Double = 0.2
 
@@ -41,10 +44,13 @@ public struct Budgets: Sendable {
     tpmScale = max(1, Double(writes) / Double(Self.usualTPMLifetime))
   }
 
-  /// Why the user cannot spend one more now, if so.
-  public func refusal(of resource: Resource, to user: UInt32, at now: Instant) -> ThumblatchError? {
+  /// Why the user cannot spend one more now, within this share of the budget, if so.
+  public func refusal(of resource: Resource, to user: UInt32, share: Double = 1, at now: Instant)
+    -> ThumblatchError?
+  {
     let (atOnce, perDay) = size(of: resource)
-    let lacking: Double = spent(Account(user: user, resource: resource), in: balances, at: now) + 1 - atOnce
+    let lacking: Double =
+      spent(Account(user: user, resource: resource), in: balances, at: now) + 1 - atOnce * share
     guard lacking > 0 else { return nil }
     return ThumblatchError(
       .rateLimited,
@@ -66,9 +72,23 @@ public struct Budgets: Sendable {
 
   public mutating func notePIN(from caller: Caller, wasRight: Bool, at now: Instant) {
     for resource in Self.resources(forPINFrom: caller) {
+      // A wrong PIN that was taken past the budget does not put off the budget's return.
+      if resource == .wrongPINs, !wasRight, refusal(of: resource, to: caller.user, at: now) != nil {
+        continue
+      }
       let amount: Double = resource == .wrongPINs && wasRight ? -Self.forgivenByRightPIN : 1
       spend(amount, of: resource, by: caller.user, at: now)
     }
+  }
+
+  /// Whether a wrong PIN that this user pays for replaces the vault key. The PIN is taken and counted either way.
+  public func mayRevoke(forWrongPINOf user: UInt32, at now: Instant) -> Bool {
+    refusal(of: .tpmWrites, to: user, share: Self.shareForUnaskedRevocations, at: now) == nil
+  }
+
+  /// An approval shows that the app's earlier tries were no loop.
+  public mutating func noteApproval(for user: UInt32) {
+    balances[Account(user: user, resource: .paymentTries)] = nil
   }
 
   /// A payment that was not declined gives a PIN check back, so that no number of sales uses them up.
@@ -111,7 +131,7 @@ public struct Budgets: Sendable {
       switch resource {
       case .logEntries, .pins: logScale
       case .tpmWrites: tpmScale
-      case .wrongPINs, .cancels, .backendCalls: 1
+      case .wrongPINs, .cancels, .backendCalls, .paymentTries: 1
       }
     return (resource.usualSize.atOnce * scale, resource.usualSize.perDay * scale)
   }

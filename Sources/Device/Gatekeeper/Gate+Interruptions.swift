@@ -5,23 +5,59 @@ public enum Interruption: Sendable {
   case lock, background
 }
 
-/// One caller's requests to lock that followed each other without a pause.
+/// What an app that is stuck in a loop keeps asking for. The raw value stands in for a budget's name.
+public enum AppLoop: String, Sendable {
+  case locks, unlocks
+
+  /// To follow the user's name.
+  public var deed: String {
+    switch self {
+    case .locks: "keeps asking to lock"
+    case .unlocks: "keeps asking for unlocks that nobody answers while another app stands by"
+    }
+  }
+}
+
+/// One caller's requests to lock that followed each other quickly, or that found the device locked already.
 struct LockRun {
   /// A caller who sends more than this many is taken to be stuck in a loop.
-  static let longest: Int = 10
-  /// A run ends when its caller has sent none for this long.
-  static let pause: Duration = .seconds(10)
+  private static let longest: Int = 10
+  /// Requests that are closer together than this belong to one run, whatever they find.
+  private static let quickGap: Duration = .seconds(10)
+  /// So do requests closer than this that find the device locked. A slower loop leaves people the time to work.
+  private static let slowGap: Duration = .seconds(120)
 
-  var count: Int = 0
-  var ends: Instant
-  /// The lock that waits for the run to end, and the session that it is for.
+  private var count: Int = 1
+  private var last: Instant
+  /// For how long the caller must be quiet before its loop counts as stopped.
+  private(set) var pause: Duration = Self.quickGap
+  /// The lock that waits for the loop to stop, and the session that it is for.
   var waiting: (reason: LockReason, sessionEpoch: UInt64)?
+
+  init(at now: Instant) { last = now }
+
+  var isLoop: Bool { count > Self.longest }
+  var stops: Instant { last + pause }
+
+  /// Counts one more request, which may begin a new run.
+  mutating func extend(findsSession: Bool, at now: Instant) {
+    let gap: Duration = now - last
+    let isSlowRepeat: Bool = !findsSession && gap >= Self.quickGap && gap < Self.slowGap
+    guard isSlowRepeat || gap < (isLoop ? pause : Self.quickGap) else {
+      self = LockRun(at: now)
+      return
+    }
+    if isSlowRepeat { pause = max(pause, gap * 2) }
+    (count, last) = (count + 1, now)
+  }
 }
 
 /// How the gate keeps an app that is stuck in a loop from ending other apps' sessions and holding up their prompts.
 extension Gate {
   /// By how many unanswered prompts in a row a Unix user must be ahead of another for its prompt to give way.
   private static let unansweredLead: Int = 3
+  /// For how long such a user must not have asked for an unlock before it may take the reader from standby once more.
+  private static let unlockPause: Duration = .seconds(120)
 
   /// Whose requests would end with the prompt that has this id, if it is still open. Several users may share standby's.
   public func askers(ofPrompt id: String) -> [Caller] {
@@ -30,22 +66,22 @@ extension Gate {
   }
 
   /// When the next lock that waits for the end of a loop is due.
-  var nextWaitingLock: Instant? { lockRuns.values.filter { $0.waiting != nil }.map(\.ends).min() }
+  var nextWaitingLock: Instant? { lockRuns.values.filter { $0.waiting != nil }.map(\.stops).min() }
 
   /// A caller can always end the session that it opened. Another's session it ends at once too, unless it is stuck in
   /// a loop. Then the lock waits until the loop stops, so that no lock is lost.
   mutating func interrupt(_ call: CallID, _ kind: Interruption, by caller: Caller, at now: Instant) {
     guard kind == .lock || settings.times.background == .zero else {
-      session?.enterBackground(at: now)
+      session?.enterBackground(caller, at: now)
       return effects.append(.reply(call, nil))
     }
     let reason: LockReason = kind == .lock ? .request : .background
-    guard session?.openers.contains(caller) != true, extendLockRun(of: caller, at: now) > LockRun.longest
-    else {
+    let run: LockRun? = session?.openers.contains(caller) == true ? nil : extendLockRun(of: caller, at: now)
+    guard let run, run.isLoop else {
       if kind == .lock || session != nil { lock(reason, by: caller) }
       return effects.append(.reply(call, nil))
     }
-    effects.append(.lockLooped(caller))
+    effects.append(.looped(caller, .locks))
     guard session != nil else {
       if kind == .lock, !isStandingBy, prompt?.request.caller == caller { endPrompt(.endedByLock) }
       return effects.append(.reply(call, nil))
@@ -53,23 +89,21 @@ extension Gate {
     lockRuns[caller]?.waiting = (reason, sessionEpoch)
     let refusal = ThumblatchError(
       .rateLimited,
-      "Unix user \(caller.user) asks to lock without pause. Another app's session is locked once it has not asked for \(LockRun.pause.spelled).",
-      retryAfter: LockRun.pause)
+      "Unix user \(caller.user) \(AppLoop.locks.deed). Another app's session is locked once it has not asked for \(run.pause.spelled).",
+      retryAfter: run.pause)
     effects.append(.reply(call, refusal))
   }
 
-  mutating func endLockRuns(at now: Instant) {
-    for (caller, run) in lockRuns where run.ends <= now {
-      lockRuns[caller] = nil
+  mutating func applyWaitingLocks(at now: Instant) {
+    for (caller, run) in lockRuns where run.stops <= now {
+      lockRuns[caller]?.waiting = nil
       if let waiting = run.waiting, waiting.sessionEpoch == sessionEpoch { lock(waiting.reason, by: caller) }
     }
   }
 
   /// Whether the open prompt's app keeps asking for proofs that nobody gives, and so must let this request have its turn.
   func givesWay(_ open: Prompt, to request: Request) -> Bool {
-    request.rank == open.request.rank && open.demand != nil
-      && unansweredPrompts[open.request.caller.user, default: 0]
-        >= unansweredPrompts[request.caller.user, default: 0] + Self.unansweredLead
+    request.rank == open.request.rank && open.demand != nil && isAhead(open.request, of: request)
   }
 
   /// Standby is in nobody's way, so it may go unanswered.
@@ -78,11 +112,40 @@ extension Gate {
     unansweredPrompts[user] = wasAnswered ? nil : unansweredPrompts[user, default: 0] + 1
   }
 
-  private mutating func extendLockRun(of caller: Caller, at now: Instant) -> Int {
-    var run: LockRun = lockRuns[caller] ?? LockRun(ends: now)
-    (run.count, run.ends) = (run.count + 1, now + LockRun.pause)
-    lockRuns[caller] = run
-    return run.count
+  /// Standby gives way to every prompt, but not to the unlocks of an app that keeps asking for them in vain. Whoever
+  /// wants to unlock can do so at the app that stands by. A PIN that came with the request does not hold the reader.
+  mutating func checkSparesStandby(_ request: Request, lasting timeout: Duration, at now: Instant)
+    throws(ThumblatchError)
+  {
+    let user: UInt32 = request.caller.user
+    guard case .unlock = request.deed, request.means != .givenPIN,
+      standby.requests.contains(where: { $0.rank >= request.rank && isAhead(request, of: $0) })
+    else { return }
+    let isTooSoon: Bool = lastUnlocksOverStandby[user].map { now < $0 + Self.unlockPause } == true
+    lastUnlocksOverStandby[user] = isTooSoon ? now : now + timeout
+    guard isTooSoon else { return }
+    effects.append(.looped(request.caller, .unlocks))
+    throw ThumblatchError(
+      .rateLimited, "Unix user \(user) \(AppLoop.unlocks.deed). Unlock at that app, or wait.",
+      retryAfter: Self.unlockPause)
+  }
+
+  mutating func noteActivity(at now: Instant) {
+    session?.noteActivity(at: now)
+    standby.pulses.notePresence(at: now)
+  }
+
+  private func isAhead(_ request: Request, of other: Request) -> Bool {
+    unansweredPrompts[request.caller.user, default: 0]
+      >= unansweredPrompts[other.caller.user, default: 0] + Self.unansweredLead
+  }
+
+  private mutating func extendLockRun(of caller: Caller, at now: Instant) -> LockRun {
+    var run: LockRun? = lockRuns[caller]
+    run?.extend(findsSession: session != nil, at: now)
+    let extended: LockRun = run ?? LockRun(at: now)
+    lockRuns[caller] = extended
+    return extended
   }
 }
 

@@ -36,6 +36,7 @@ extension Gate {
       return
     }
     try checkTurn(of: request)
+    try checkSparesStandby(request, lasting: timeout(of: request), at: now)
     let fresh = Prompt(request, demand: demand, timeout: timeout(of: request), at: now)
     try checkAnswerable(fresh, at: now)
     open(fresh, at: now)

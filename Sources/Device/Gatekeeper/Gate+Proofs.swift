@@ -11,6 +11,16 @@ struct PINAttempt {
 
 /// How fingers and PINs are taken and counted.
 extension Gate {
+  /// For how long a wrong PIN counts as recent.
+  private static let recentMiss: Duration = .seconds(5 * 60)
+
+  /// How long until this operator's PIN is taken even from an app that has used up its wrong PINs, so that a passer-by
+  /// cannot switch everyone's PIN off. Nil if one more miss would block the PIN, which such an app may never do.
+  public func waitForPINPastBudget(of id: OperatorID, at now: Instant) -> Duration? {
+    guard lockout[.pin(id)].misses + 1 < Lockout.mostMisses else { return nil }
+    return lockout.lastMisses[.pin(id)].map { max(.zero, $0 + Self.recentMiss - now) } ?? .zero
+  }
+
   /// Arms or disarms the reader as the prompt now needs, and ends a prompt that has no way left.
   mutating func steerReader(at now: Instant) {
     guard let open = prompt, open.demand != nil, !open.isStandby else { return }

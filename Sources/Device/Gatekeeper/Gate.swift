@@ -46,6 +46,8 @@ public struct Gate {
   var lockRuns: [Caller: LockRun] = [:]
   /// How many of each Unix user's prompts in a row have ended without a proof.
   var unansweredPrompts: [UInt32: Int] = [:]
+  /// When each Unix user's last unlock in the way of another's standby was refused, or runs out.
+  var lastUnlocksOverStandby: [UInt32: Instant] = [:]
   var lastScan: ScanID = 0
   /// Misses are announced once they are on disk.
   var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
@@ -96,13 +98,11 @@ public struct Gate {
       for counter in [Counter.finger(id), .pin(id)] { lockout.clear(counter) }
     case .itemDeleted(let key): recentUses[key] = nil
     case .lock: lock(.request)
-    case .activity:
-      session?.noteActivity(at: now)
-      standby.pulses.notePresence(at: now)
+    case .activity: noteActivity(at: now)
     case .interrupted(let call, let kind, let caller): interrupt(call, kind, by: caller, at: now)
-    case .foreground:
-      session?.enterForeground(at: now)
-      standby.pulses.notePresence(at: now)
+    case .foreground(let caller):
+      session?.enterForeground(caller)
+      noteActivity(at: now)
     case .willSleep: if settings.times.suspend == .zero { lock(.suspend) }
     case .tick: break
     }
@@ -157,8 +157,10 @@ public struct Gate {
       let fault: ThumblatchError? = if case .faulted(let fault) = prompt?.scan { fault } else { nil }
       endPrompt(fault ?? ThumblatchError(.timedOut, "Nobody answered in time. Try again."))
     }
-    if let reason = session?.expiry(settings.times, at: now) { lock(reason) }
-    endLockRuns(at: now)
+    if let reason = session?.expiry(settings.times, at: now) {
+      lock(reason, by: reason == .background ? session?.firstInBackground : nil)
+    }
+    applyWaitingLocks(at: now)
   }
 
   mutating func lock(_ reason: LockReason, by caller: Caller? = nil) {

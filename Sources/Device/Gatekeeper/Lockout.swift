@@ -30,12 +30,18 @@ public struct Tallies: Equatable, Sendable {
 
 /// Counts misses and times the waits.
 struct Lockout {
+  /// This many misses in a row exhaust a counter.
+  static let mostMisses: Int = 10
+
   private(set) var tallies: Tallies = Tallies(counters: [:], revision: 0, opening: 0)
   private var waitEnds: [Counter: Instant] = [:]
+  /// When each counter that is not zero had its last miss. After a restart, that is the time of the start.
+  private(set) var lastMisses: [Counter: Instant] = [:]
 
   mutating func restore(_ counters: [Counter: Tally], opening: UInt64, at now: Instant) {
     tallies = Tallies(counters: counters, revision: tallies.revision + 1, opening: opening)
     waitEnds = [:]
+    lastMisses = counters.filter { $0.value.misses > 0 }.mapValues { _ in now }
     for (counter, tally) in counters where tally.isWaiting {
       waitEnds[counter] = now + Self.wait(after: tally.misses)
     }
@@ -58,7 +64,8 @@ struct Lockout {
     var tally: Tally = self[counter]
     tally.misses += 1
     tally.isWaiting = Self.wait(after: tally.misses) > .zero
-    tally.isExhausted = mayExhaust && tally.misses >= 10
+    tally.isExhausted = mayExhaust && tally.misses >= Self.mostMisses
+    lastMisses[counter] = now
     set(counter, to: tally)
     if tally.isWaiting { waitEnds[counter] = now + Self.wait(after: tally.misses) }
   }
@@ -77,6 +84,7 @@ struct Lockout {
     guard tally != self[counter] else { return }
     tallies.counters[counter] = tally == Tally() ? nil : tally
     tallies.revision += 1
+    if tally.misses == 0 { lastMisses[counter] = nil }
     if !tally.isWaiting { waitEnds[counter] = nil }
   }
 }

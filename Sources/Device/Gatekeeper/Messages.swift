@@ -170,7 +170,8 @@ extension Gate {
     case interrupted(CallID, Interruption, by: Caller)
     /// The agent's own lock, or logind's.
     case lock
-    case activity, foreground
+    case activity
+    case foreground(by: Caller)
     /// The device is about to sleep, for nobody knows how long.
     case willSleep
     /// Time passed.
@@ -209,7 +210,7 @@ extension Gate {
     case ended(prompt: String, ThumblatchError?)
     case unlocked(Proof)
     case locked(LockReason, by: Caller? = nil)
-    /// A caller who is stuck in a loop asked to lock once more.
-    case lockLooped(Caller)
+    /// A caller who is stuck in a loop asked once more.
+    case looped(Caller, AppLoop)
   }
 }

@@ -12,6 +12,8 @@ public enum Resource: String, CaseIterable, Sendable {
   case cancels
   /// Calls other than payments that ask a backend, which may limit the requests of the whole device.
   case backendCalls = "backend_calls"
+  /// Tries at a payment since the last that was approved. Each keeps other apps from the account while it runs.
+  case paymentTries = "payment_tries"
 
   /// A stored value counts as one more entry for each of this many bytes.
   public static let bytesPerEntry: Int = 16 << 10
@@ -25,6 +27,7 @@ public enum Resource: String, CaseIterable, Sendable {
     case .wrongPINs: (30, 24)
     case .cancels: (10, 288)
     case .backendCalls: (1000, 172_800)
+    case .paymentTries: (200, 8640)
     }
   }
 
@@ -37,6 +40,7 @@ public enum Resource: String, CaseIterable, Sendable {
     case .wrongPINs: "wrong PINs"
     case .cancels: "cancelled prompts of other apps"
     case .backendCalls: "calls to backends"
+    case .paymentTries: "payments that nobody approves"
     }
   }
 }
@@ -46,14 +50,16 @@ extension Deed {
   /// for giving something up that a person has a right to give up.
   public var resources: [Resource] {
     switch self {
-    case .use(let key, _, _): key.isApps ? [.logEntries] : []
-    case .manage(let key, _): key.isApps ? [.logEntries, .tpmWrites] : []
+    case .use(let key, _, _), .manage(let key, _): key.isApps ? [.logEntries] : []
     case .register, .selfService(.setPIN, _), .selfService(.setFingerUnlock(_, true), _): [.tpmWrites]
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,
       .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
       []
     }
   }
+
+  /// Whether its payer must have writes to the TPM left if it revokes, which only the vault can tell.
+  public var needsBudgetToRevoke: Bool { if case .manage(let key, _) = self { key.isApps } else { false } }
 }
 
 extension Terms {

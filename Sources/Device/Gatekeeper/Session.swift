@@ -13,7 +13,7 @@ struct Session {
   private let started: Instant
   private var lastSeen: Instant
   private var lastActivity: Instant
-  private var backgroundSince: Instant?
+  private var backgroundSince: [Caller: Instant] = [:]
   private var lastAuthority: Instant
   private var lastMethod: ProofMethod = .none
   private var proofs: [Factor: Instant] = [:]
@@ -23,11 +23,16 @@ struct Session {
     (started, lastSeen, lastActivity, lastAuthority) = (now, now, now, now)
   }
 
+  /// The app that has been in the background for longest.
+  var firstInBackground: Caller? {
+    backgroundSince.min { ($0.value, $0.key.user) < ($1.value, $1.key.user) }?.key
+  }
+
   /// The timer that fires first.
   func nextLock(_ times: LockTimes) -> (at: Instant, reason: LockReason)? {
     let timers: [(Instant?, Duration?, LockReason)] = [
       (started, times.maxSession, .maxSession), (lastActivity, times.idle, .idle),
-      (backgroundSince, times.background, .background),
+      (backgroundSince.values.min(), times.background, .background),
     ]
     return timers.compactMap { start, span, reason in
       start.flatMap { start in span.map { (at: start + $0, reason: reason) } }
@@ -45,12 +50,11 @@ struct Session {
 
   mutating func noteActivity(at now: Instant) { lastActivity = now }
 
-  mutating func enterBackground(at now: Instant) { backgroundSince = backgroundSince ?? now }
-
-  mutating func enterForeground(at now: Instant) {
-    backgroundSince = nil
-    lastActivity = now
+  mutating func enterBackground(_ caller: Caller, at now: Instant) {
+    backgroundSince[caller] = backgroundSince[caller] ?? now
   }
+
+  mutating func enterForeground(_ caller: Caller) { backgroundSince[caller] = nil }
 
   mutating func noteProof(_ factors: Set<Factor>, at now: Instant) {
     for factor in factors { proofs[factor] = now }
@@ -60,7 +64,7 @@ struct Session {
 
   mutating func noteAdministrativeStep(at now: Instant) {
     lastAuthority = now
-    lastActivity = now
+    noteActivity(at: now)
   }
 
   /// For when the operator's fingers change: no earlier proof releases anything after that.

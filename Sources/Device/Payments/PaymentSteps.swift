@@ -60,6 +60,7 @@ struct PaymentSteps {
     let grant: Grant = try await runner.authorize(
       .approve(key, settings.approvalProof, payment, by: approver), purpose: intent.purpose, for: call)
     running[payment.id]?.promptEnded()
+    runner.budgets.noteApproval(for: call.caller)
     let terms: Terms = grant.terms
     let site = ApprovalSite(url: settings.url, rpID: settings.rpID, origin: settings.origin)
     return (try await vault.approve(grant, for: site, occasion, hiding: intent.sensitive), terms)
@@ -133,6 +134,8 @@ struct PaymentSteps {
     let grant: Grant = try await runner.authorize(
       .payByServerPIN(account.login, account.settings.approvalProof, intent.payment), purpose: intent.purpose,
       for: call)
+    // The budget of PINs bounds a loop of these.
+    runner.budgets.noteApproval(for: call.caller)
     return (try await vault.enter(grant, at: account.settings.url, hiding: intent.sensitive), access)
   }
 

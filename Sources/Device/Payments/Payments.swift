@@ -71,6 +71,7 @@ package final class Payments {
         case .lockAccount:
           try accounts.lock(intent.account)
           holdsLock = true
+          try runner.budgets.spend(.paymentTries, of: call.caller)
           let isSame: Bool? = try record.map { try intent.account.isThat(of: $0.payer, in: vault.catalog()) }
           step = flow.handle(.accountLocked(isSameAccount: isSame == true))
         case .lookUp:
@@ -123,6 +124,7 @@ package final class Payments {
   func authorize(_ request: Authorize, _ call: Call) async throws -> Authorization {
     let intent = try PaymentIntent(request, call, accounts: accounts, catalog: vault.catalog())
     return try await accounts.withLock(on: intent.account) {
+      try runner.budgets.spend(.paymentTries, of: call.caller)
       guard running[intent.payment.id] == nil else { throw intent.payment.idIsTaken }
       let (earlier, intent): (OutboxEntry?, PaymentIntent) = try await earlierTry(of: intent, call)
       try intent.flow(.online).checkMayHandOver(after: earlier.map(PaymentFlow.Earlier.init))

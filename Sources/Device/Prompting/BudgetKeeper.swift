@@ -23,7 +23,12 @@ package final class BudgetKeeper {
   private var entries: Repeats<Offender> = Repeats()
   private var recent: [Offender: (calls: Int, last: Instant)] = [:]
 
-  init(vault: ProofStore) { self.vault = vault }
+  init(vault: ProofStore) {
+    self.vault = vault
+    vault.observeRefusals { [weak self] user, resource in
+      ServiceActor.spawn { [self] in self?.noteRefusal(of: resource, to: user) }
+    }
+  }
 
   /// The users who ran into a budget in the last hour.
   package var excesses: [BudgetExcess] {
@@ -46,13 +51,31 @@ package final class BudgetKeeper {
       guard let refusal = vault.withBudgets({ $0.refusal(of: resource, to: caller.user, at: .now) }) else {
         continue
       }
-      note(
-        Offender(
-          user: caller.user, budget: resource.rawValue, deed: "has used up its budget of \(resource.counted)")
-      )
+      noteRefusal(of: resource, to: caller.user)
       throw refusal
     }
   }
+
+  /// Throws `rate_limited` unless the caller may send a PIN. The wait is the gate's, for the PIN's operator.
+  func requirePIN(from caller: Caller, waitPastBudget wait: Duration?) throws(ThumblatchError) {
+    for resource in Budgets.resources(forPINFrom: caller) where resource != .wrongPINs || wait != .zero {
+      do {
+        try require([resource], of: caller)
+      } catch {
+        guard resource == .wrongPINs, let wait, wait.secondsRoundedUp < error.retryAfter ?? 0 else {
+          throw error
+        }
+        throw ThumblatchError(.rateLimited, error.message, retryAfter: wait)
+      }
+    }
+  }
+
+  /// The Unix user whose budget pays for the PIN that this call is checking.
+  func payer(ofPIN call: CallID) -> UInt32? {
+    pinSenders[call].flatMap { Budgets.resources(forPINFrom: $0).isEmpty ? nil : $0.user }
+  }
+
+  package func noteApproval(for caller: Caller) { vault.withBudgets { $0.noteApproval(for: caller.user) } }
 
   /// Requires one, and counts it.
   package func spend(_ resource: Resource, of caller: Caller) throws(ThumblatchError) {
@@ -74,8 +97,13 @@ package final class BudgetKeeper {
     }
   }
 
-  func noteLockLoop(of caller: Caller) {
-    note(Offender(user: caller.user, budget: "locks", deed: "asks to lock without pause"))
+  func note(_ loop: AppLoop, of caller: Caller) {
+    note(Offender(user: caller.user, budget: loop.rawValue, deed: loop.deed))
+  }
+
+  private func noteRefusal(of resource: Resource, to user: UInt32) {
+    note(
+      Offender(user: user, budget: resource.rawValue, deed: "has used up its budget of \(resource.counted)"))
   }
 
   private func note(_ offender: Offender) {

@@ -76,7 +76,7 @@ extension GateRunner {
     }
     let attempt: Task<ThumblatchError?, Never> = pinChecks.add { [self] in
       do throws(ThumblatchError) {
-        try budgets.require(Budgets.resources(forPINFrom: caller), of: caller)
+        try budgets.requirePIN(from: caller, waitPastBudget: current.waitForPINPastBudget(of: id, at: .now))
       } catch {
         return error
       }

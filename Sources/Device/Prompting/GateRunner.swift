@@ -138,7 +138,7 @@ package final class GateRunner {
     case .unlocked(let proof):
       events.tellWatchers(
         Event(.unlocked) { ($0.operator, $0.method) = (name(of: proof.operator), proof.method) })
-    case .lockLooped(let caller): budgets.noteLockLoop(of: caller)
+    case .looped(let caller, let loop): budgets.note(loop, of: caller)
     case .locked(let reason, let caller):
       log([AuditRecord(.lock) { ($0.detail, $0.user) = (reason.rawValue, caller?.user) }])
       events.tellWatchers(Event(.locked) { $0.reason = reason.rawValue })
@@ -161,9 +161,10 @@ package final class GateRunner {
 
   private func check(_ call: CallID, of id: OperatorID, counting tallies: Tallies) {
     let pin: Secret = pins.removeValue(forKey: call) ?? Secret([])
+    let payer: UInt32? = budgets.payer(ofPIN: call)
     ServiceActor.spawn(isUrgent: true) { [self] in
       do throws(ThumblatchError) {
-        send(.pinChecked(call, .success(try await vault.check(pin, of: id, counting: tallies))))
+        send(.pinChecked(call, .success(try await vault.check(pin, of: id, counting: tallies, payer: payer))))
       } catch {
         send(.pinChecked(call, .failure(error)))
       }

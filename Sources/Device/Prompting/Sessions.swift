@@ -61,7 +61,7 @@ package struct Sessions {
   }
 
   package func activity(_ request: Activity, _ call: Call) -> Done { tell(.activity) }
-  func foreground(_ request: Foreground, _ call: Call) -> Done { tell(.foreground) }
+  func foreground(_ request: Foreground, _ call: Call) -> Done { tell(.foreground(by: call.caller)) }
 
   private func tell(_ event: Gate.Event) -> Done {
     runner.send(event)

@@ -6,13 +6,23 @@ import ThumblatchModel
 
 /// How commits are counted against the budgets of the Unix users who cause them.
 extension Vault {
+  func checkBudget(for draft: Draft) throws(ThumblatchError) {
+    guard draft.revokes, draft.needsBudgetToRevoke, let user = draft.payer,
+      let refusal = budgets.withLock({ $0.refusal(of: .tpmWrites, to: user, at: .now) })
+    else { return }
+    onRefusal.withLock { $0(user, .tpmWrites) }
+    throw refusal
+  }
+
   /// Commits the draft, and charges its payer for the entries, the bytes and the TPM's writes.
   func commitAndCharge(_ draft: inout Draft, to store: Store) throws {
     let time: Int64 = WallClock.unixSeconds
     let entries: Int =
       draft.log.count + draft.newRows.values.reduce(0) { $0 + $1.count / Resource.bytesPerEntry }
     // Both of these only join a commit that is made anyway.
-    let ended: [(key: RepeatedUse, unlogged: Int)] = draft.log.isEmpty ? [] : repeatedUses.ended(by: .now)
+    let ended: [(key: RepeatedUse, unlogged: Int)] =
+      draft.log.isEmpty && !draft.endsRepeats
+      ? [] : repeatedUses.ended(by: draft.endsRepeats ? nil : .now).filter { $0.key != draft.use }
     draft.log.insert(contentsOf: RepeatedUse.records(of: ended), at: 0)
     let spending: [Budgets.Stored]? =
       draft.payer == nil && draft.changedOwners.isEmpty
@@ -29,6 +39,7 @@ extension Vault {
     try store.commit(draft)
     repeatedUses.forget(ended.map(\.key))
     charge(draft.payer, entries, of: .logEntries)
+    for run in ended where run.unlogged > 0 { charge(run.key.payer, 1, of: .logEntries) }
     budgets.withLock { budgets in
       if let spending { budgets.noteStored(spending, at: .now, time: time) }
       for user in draft.log.compactMap(\.userWhoPaid) { budgets.notePayment(by: user, at: .now) }
@@ -47,6 +58,11 @@ extension Vault {
 }
 
 extension ProofStore {
+  /// The observer is called on the vault's thread, with the user and the budget, when a budget refuses a commit.
+  public nonisolated func observeRefusals(_ observer: @escaping @Sendable (UInt32, Resource) -> Void) {
+    vault.onRefusal.withLock { $0 = observer }
+  }
+
   /// It never waits for the vault's thread.
   public nonisolated func withBudgets<Value: Sendable>(_ body: (inout Budgets) -> Value) -> Value {
     vault.budgets.withLock { body(&$0) }

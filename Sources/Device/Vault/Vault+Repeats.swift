@@ -8,6 +8,8 @@ struct RepeatedUse: Hashable, Sendable {
   let record: AuditRecord
   /// The row of the value or key that was used, so that a new one is logged anew.
   let row: String?
+  /// The Unix user whose budget pays for its entries.
+  let payer: UInt32?
 
   /// The entries for the repeats that have none yet.
   static func records(of runs: [(key: RepeatedUse, unlogged: Int)]) -> [AuditRecord] {
@@ -29,19 +31,24 @@ extension Vault {
     let catalog: Catalog = try catalog()
     // An access token stays the same login's when the refresh token behind it changes.
     let item: Item? = event == .token ? nil : terms.deed.item.flatMap(catalog.item)
-    let use = RepeatedUse(record: record, row: item?.versions.last?.row.id)
-    guard let times = terms.isAttended ? 1 : repeatedUses.count(use, at: .now) else { return }
-    record.repeats = times > 1 ? times : nil
-    // This entry stands for the earlier repeats, so the commit must not add another for them.
-    if !terms.isAttended { repeatedUses.forget([use]) }
-    try commit { draft, _ in (draft.log, draft.payer) = ([record], terms.payer) }
-    if !terms.isAttended { repeatedUses.noteLogged(use, at: .now) }
+    let use = RepeatedUse(record: record, row: item?.versions.last?.row.id, payer: terms.payer)
+    guard !terms.isAttended else {
+      return try commit { draft, _ in (draft.log, draft.payer) = ([record], terms.payer) }
+    }
+    guard repeatedUses.count(use, at: .now) != nil else { return }
+    try commit { draft, _ in
+      // A commit that made room for this one may have logged the earlier repeats.
+      record.repeats = repeatedUses.count(use, at: .now).flatMap { $0 > 1 ? $0 : nil }
+      (draft.log, draft.payer, draft.use) = ([record], terms.payer, use)
+    }
+    repeatedUses.noteLogged(use, at: .now)
   }
 
-  /// Writes the counts that are only in memory.
+  /// Writes the counts that are only in memory. If that fails, they stay there.
   func logRepeats() throws(ThumblatchError) {
-    let records: [AuditRecord] = RepeatedUse.records(of: repeatedUses.ended(by: nil))
+    if repeatedUses.ended(by: nil).contains(where: { $0.unlogged > 0 }) {
+      try commit { draft, _ in draft.endsRepeats = true }
+    }
     repeatedUses = Repeats()
-    if !records.isEmpty { try commit { draft, _ in draft.log = records } }
   }
 }

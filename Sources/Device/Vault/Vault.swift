@@ -50,9 +50,13 @@ public final class Vault {
   private let droppedPrints: Mutex<[Secret]> = Mutex([])
   nonisolated let sessionEpoch: Atomic<UInt64> = Atomic(0)
   nonisolated let budgets: Mutex<Budgets> = Mutex(Budgets())
+  /// Told of each commit that its payer's budget refuses.
+  nonisolated let onRefusal: Mutex<@Sendable (UInt32, Resource) -> Void> = Mutex({ _, _ in })
   /// Called with the prints that a commit is about to drop.
   var willDropPrints: @VaultActor ([Secret]) -> Void = { _ in }
   var repeatedUses: Repeats<RepeatedUse> = Repeats()
+  /// The device whose log `repeatedUses` belong in. They outlast a reopening, but not a reset.
+  private var deviceOfRepeats: String?
 
   /// The revision of the gate's tallies that is on disk.
   var savedTallies: UInt64 = 0
@@ -104,7 +108,9 @@ public final class Vault {
     var outcome: Result<Catalog, ThumblatchError>
     do {
       store = try folder.open()
-      repeatedUses = Repeats()
+      if store?.catalog.deviceID != deviceOfRepeats {
+        (repeatedUses, deviceOfRepeats) = (Repeats(), store?.catalog.deviceID)
+      }
       if let store { restoreBudgets(from: store.catalog) }
       outcome = store.map { .success($0.catalog) } ?? .failure(.unprovisioned)
     } catch {
@@ -155,6 +161,7 @@ public final class Vault {
       var draft = Draft(store.catalog)
       for use in unsavedUses { use.apply(to: &draft) }
       let value: Value = try edit(&draft, store)
+      try checkBudget(for: draft)
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
       let prints: [Secret] = try store.prints(of: draft.changedOwners, inRows: dropped)

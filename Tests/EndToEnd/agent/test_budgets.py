@@ -1,8 +1,10 @@
 """An app that is stuck in a loop harms only itself."""
 
 import base64
+import errno
 import itertools
 import socket
+import subprocess
 import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -87,8 +89,8 @@ def test_making_and_deleting_keys_cannot_wear_the_tpm_out(make_agent, make_app, 
 
     def writes_until_refused():
         before, app = agent.status()["vault"]["anchor_writes"], make_app(agent)
-        app.code("DeleteKey", name="k")
-        app.until_refused(*loop)
+        app.code("CreateKey", name="k", **OPEN)
+        app.until_refused(*reversed(loop))
         return agent.status()["vault"]["anchor_writes"] - before
 
     # Replacing a secret under another rule revokes too, and is quicker.
@@ -98,7 +100,9 @@ def test_making_and_deleting_keys_cannot_wear_the_tpm_out(make_agent, make_app, 
     assert 40 <= writes_until_refused() <= 42
     assert writes_until_refused() == 0
     check_named(agent, app_user, "tpm_writes")
-    refusal = agent.run("key", "create", "k", "--owner=device", "--proof=none", user=app_user).error
+    # What costs the TPM nothing still works.
+    assert app.code("PutSecret", name="s", data=text(b"new"), exportable=True, **OPEN) is None
+    refusal = app.call("DeleteKey", name="k")["parameters"]
     assert refusal["code"] == "rate_limited" and 0 < refusal["retry_after"] <= 3600
     assert [make_app(agent, OTHER_APP).code(method, **values) for method, values in loop] == [None, None]
 
@@ -117,6 +121,33 @@ def test_making_and_deleting_keys_cannot_wear_the_tpm_out(make_agent, make_app, 
         clock.skip(1)
         app.code("ListKeys", owner="device")
     assert len(entries(agent, "rotated")) <= 2
+
+
+def test_only_an_earlier_expiry_wears_the_tpm(make_agent, make_app):
+    agent = make_agent(anchor="tpm").set_up()
+    app = make_app(agent)
+
+    def writes(expires):
+        before = agent.status()["vault"]["anchor_writes"]
+        assert app.code("PutSecret", name="token", data="", expires=expires, **OPEN) is None
+        return agent.status()["vault"]["anchor_writes"] - before
+
+    dates = ["2090-01-01", "2090-01-02", "never", "2090-01-01", "1h", "2h"]
+    assert [writes(date) for date in dates] == [0, 0, 0, 2, 2, 0]
+
+
+def test_wrong_pins_wear_the_tpm_only_within_half_of_their_apps_budget(make_agent, make_app):
+    agent = make_agent(anchor="tpm").set_up()
+    app = make_app(agent)
+    for number in range(248):
+        assert app.code("PutSecret", name="s", data="", exportable=number % 2 == 0, **OPEN) is None
+    before = agent.status()["vault"]["anchor_writes"]
+    for _ in range(8):
+        assert app.code("Unlock", name="tess", pin="not-their-pin") == "wrong_pin"
+        assert app.code("Unlock", name="tess", pin=PINS["tess"]) is None
+    assert agent.status()["vault"]["anchor_writes"] - before in (6, 8)
+    assert app.code("DeleteSecret", name="s") is None
+    assert "over_budget" not in agent.status()
 
 
 def test_repeated_uses_are_one_entry_and_no_write(shop, make_stepper, make_app):
@@ -170,6 +201,43 @@ def test_what_is_no_repeat_gets_an_entry(till, make_app, app_user):
     assert releases("secret:s") == []
 
 
+def test_counts_of_repeats_outlast_a_failed_write_and_a_reopening(agent, make_stepper, make_app):
+    stepper, preloaded = make_stepper(agent), agent.environment["LD_PRELOAD"]
+    clock = Clock(agent)
+    agent.environment["LD_PRELOAD"] += f":{preloaded}"
+    clock.restart()
+    app = make_app(agent)
+    assert app.code("PutSecret", name="s", data="", **OPEN) is None
+    clock.restart()
+    app = make_app(agent)
+    assert [app.code("GetSecret", name="s") for _ in range(6)] == [None] * 6
+    clock.skip(3600)
+    stepper.watch(lambda step: errno.EIO if step.path else None)
+    assert app.code("GetSecret", name="s") == "storage_failed"
+    stepper.watch()
+
+    # The agent opens the vault again when it finds another file in its place.
+    subprocess.run(["cp", "-p", agent.state / "vault.db", agent.state / "copy"], check=True)
+    (agent.state / "copy").replace(agent.state / "vault.db")
+    assert app.code("GetSecret", name="s") is not None
+    assert app.code("GetSecret", name="s") is None
+    assert entries(agent, "release")[-1]["repeats"] == 6
+
+
+def test_counts_of_repeats_are_charged_to_their_app(till, make_app):
+    clock, app = Clock(till), make_app(till)
+    assert app.code("CreateKey", name="k", **OPEN) is None
+    signatures = [("Sign", {"name": "k", "data": text(b"%d" % number)}) for number in range(1000)]
+    for method, parameters in signatures[:300] * 2:
+        assert app.code(method, **parameters) is None
+
+    # Two hours give back 200 of the 301 entries, and the 300 counts are then written.
+    clock.skip(7200)
+    large = {"name": "s", "data": text(bytes(1 << 20)), **OPEN}
+    assert [app.code("PutSecret", **large) for _ in range(54)] == [None] * 54
+    assert 4000 - 401 - 54 * 65 - 1 <= app.until_refused(*signatures[300:]) < 110
+
+
 def test_no_loop_pushes_payments_out_of_the_log_or_stops_them(shop, make_app, app_user):
     app = make_app(shop)
     assert app.code("CreateKey", name="k", **OPEN) is None
@@ -213,16 +281,27 @@ def test_a_lock_loop_keeps_nobody_out_and_loses_no_lock(agent, make_app, app_use
 
 
 def test_a_loop_of_wrong_pins_ends_and_others_pins_still_work(agent, make_app, app_user, admin_user):
+    clock = Clock(agent)
+    agent.unlock("tess")
     names = [f"clerk{number}" for number in range(11)]
     for name in names:
         agent.ask("AddOperator", name=name, new_pin="their-pin").ok
     app = make_app(agent)
     codes = [app.code("Unlock", name=name, pin="not-their-pin") for name in names for _ in range(3)]
-    assert codes == ["wrong_pin"] * 30 + ["rate_limited"] * 3
-    assert agent.misses(names[-1], "pin") == 0
+    assert codes == ["wrong_pin"] * 31 + ["rate_limited"] * 2
+    assert agent.misses(names[-1], "pin") == 1
     check_named(agent, app_user, "wrong_pins")
     agent.run("unlock", "tess", pin=PINS["tess"], user=admin_user).ok
     agent.run("unlock", "ana", fingers="ana", user=app_user).ok
+
+    # At the app itself, a PIN works that was not missed, was unblocked, or was last missed five minutes ago.
+    assert app.code("Unlock", name="tess", pin=PINS["tess"]) is None
+    refusal = app.call("Unlock", name=names[-1], pin="their-pin")["parameters"]
+    assert refusal["code"] == "rate_limited" and 0 < refusal["retry_after"] <= 300
+    agent.run("operator", "unblock", names[0], user=admin_user).ok
+    assert app.code("Unlock", name=names[0], pin="their-pin") == "pin_change_required"
+    clock.skip(300)
+    assert app.code("Unlock", name=names[1], pin="their-pin") == "pin_change_required"
 
 
 def test_an_app_cannot_keep_cancelling_prompts_or_keep_the_reader_to_itself(till, make_app, app_user):
@@ -256,6 +335,18 @@ def test_a_loop_does_not_use_up_the_devices_requests_at_the_backend(connect, own
     assert make_app(shop).until_refused(("ListDevices", {})) >= 1000
     check_named(shop, app_user, "backend_calls")
     assert shop.run(*payment(), fingers=["ana"], user=app_user).ok["outcome"] == "approved"
+
+
+def test_a_loop_of_payments_that_nobody_approves_leaves_the_account_to_others(shop, make_app, app_user):
+    sale = {"id": "stuck", "amount": "1.00", "currency": "NGN", "payee": "08012345678", "timeout": 0.001}
+    app, codes = make_app(shop), Counter()
+    while not codes["rate_limited"]:
+        codes[app.code("Approve", **sale)] += 1
+        assert codes.total() < 300, codes
+    assert codes["timed_out"] >= 200
+    check_named(shop, app_user, "payment_tries")
+    assert app.code("Authorize", **sale) in ("rate_limited", "timed_out")
+    assert shop.run(*payment(), fingers=["ana"], user=OTHER_APP).ok["outcome"] == "approved"
 
 
 def test_unread_events_are_limited_for_all_of_a_users_connections_together(till, make_app):

@@ -17,6 +17,12 @@ struct Draft {
   var isDispensable: Bool = false
   /// The Unix user whose budget pays for it.
   var payer: UInt32?
+  /// It is refused if it revokes and the payer has no writes to the TPM left.
+  private(set) var needsBudgetToRevoke: Bool = false
+  /// The use whose earlier repeats the draft's own entry stands for.
+  var use: RepeatedUse?
+  /// Logs the counts of all repeats, and not only of those that have stopped.
+  var endsRepeats: Bool = false
 
   init(_ catalog: Catalog) { self.catalog = catalog }
 
@@ -91,6 +97,6 @@ struct Draft {
     var record = AuditRecord(event, under: terms)
     fill(&record)
     log.append(record)
-    payer = terms.payer
+    (payer, needsBudgetToRevoke) = (terms.payer, terms.deed.needsBudgetToRevoke)
   }
 }

@@ -64,7 +64,8 @@ public struct BudgetExcess: Codable, Sendable {
   /// The Unix user's id, and their name if they have one.
   public var user: Int64
   public var name: String?
-  /// `log_entries`, `tpm_writes`, `pins`, `wrong_pins`, `cancels` or `locks`.
+  /// `log_entries`, `tpm_writes`, `pins`, `wrong_pins`, `cancels`, `backend_calls`, `payment_tries`, `locks` or
+  /// `unlocks`.
   public var budget: String
   /// How many calls were past it.
   public var calls: Int

@@ -17,8 +17,7 @@ extension ItemStore {
       item.traits.expiry = expiry ?? item.traits.expiry
       item.expires = item.traits.expiry?.time(from: WallClock.unixSeconds)
       item.hasExpired = false
-      // An older database must not bring a later expiry back.
-      draft.revokes = draft.revokes || item.expires ?? .max < draft[key]?.expires ?? .max
+      draft.revokes = draft.revokes || draft[key].map(item.mustRevoke) == true
       if item.traits.dependsOnDate { try WallClock.checkSet(forDatesOf: key.name) }
       try item.checkRenewed()
       draft[key] = item
@@ -54,8 +53,9 @@ extension ItemStore {
     guard event == .expired || item.nextRotation.map({ $0 <= now }) == true else { return nil }
     // An item whose date has passed is refused whether or not this has marked it.
     for resource in [Resource.logEntries, .tpmWrites] {
+      let share: Double = event == .expired && resource == .tpmWrites ? Budgets.shareForUnaskedRevocations : 1
       let refusal: ThumblatchError? = key.user.flatMap { user in
-        vault.budgets.withLock { $0.refusal(of: resource, to: user, at: .now) }
+        vault.budgets.withLock { $0.refusal(of: resource, to: user, share: share, at: .now) }
       }
       if let refusal { throw refusal }
     }

@@ -45,6 +45,14 @@ extension Item {
     )
   }
 
+  /// Whether putting it in the other's place revokes. An older database must not bring back another rule or a later expiry.
+  func mustRevoke(_ old: Item) -> Bool {
+    var oldTraits: Traits = old.traits
+    oldTraits.expiry = traits.expiry
+    return !old.isDestroyed
+      && (old.policy != policy || oldTraits != traits || expires ?? .max < old.expires ?? .max)
+  }
+
   /// A new value or version keeps a fixed date of expiry, and is of no use if that has passed.
   func checkRenewed() throws(ThumblatchError) {
     guard isExpired(at: WallClock.unixSeconds) else { return }
@@ -79,8 +87,6 @@ extension Draft {
     guard (key.owner == .device) == (policy.owner == .device) else { throw ThumblatchError.wrongGrant }
     if traits.dependsOnDate { try WallClock.checkSet(forDatesOf: key.name) }
     if let old = self[key] {
-      // An older database must not bring back what a stricter rule replaced.
-      revokes = revokes || (!old.isDestroyed && (old.policy != policy || old.traits != traits))
       if !old.isDestroyed { try terms.checkMayReplace(itemWith: old.policy) }
     } else if catalog.items(of: key.owner).count(where: { $0.user == key.user }) >= Limits.itemsPerOwner {
       throw ThumblatchError(
@@ -90,6 +96,7 @@ extension Draft {
       kind: key.kind, user: key.user, name: key.name, policy: policy, traits: traits,
       created: WallClock.unixSeconds, versions: versions,
       expires: traits.expiry?.time(from: WallClock.unixSeconds))
+    revokes = revokes || self[key].map(item.mustRevoke) == true
     self[key] = item
     isDispensable = true
     note(event, under: terms) { $0.item = key.label }

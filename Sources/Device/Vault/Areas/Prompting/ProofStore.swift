@@ -29,8 +29,9 @@ public final class ProofStore: VaultArea {
   ///
   /// The anchor wears out, so a right PIN does not replace the vault key. A wrong one does, and so does the first
   /// attempt after a start. Then no copy of the disk that was made while the device was off can undo a guess.
-  public func check(_ pin: Secret, of id: OperatorID, counting tallies: Tallies) throws(ThumblatchError)
-    -> Bool
+  /// The payer's budget bounds how many wrong PINs replace it.
+  public func check(_ pin: Secret, of id: OperatorID, counting tallies: Tallies, payer: UInt32?)
+    throws(ThumblatchError) -> Bool
   {
     let rekeysFirst: Bool = vault.settings.rekeysOnPIN && !vault.keyIsFresh
     try save(tallies, revoking: rekeysFirst)
@@ -38,10 +39,11 @@ public final class ProofStore: VaultArea {
     if vault.settings.rekeysOnPIN { try vault.withStore { try $0.checkpoint() } }
     if try vault.withStore({ try $0.catalog.storedOperator(id).pin.matches(pin: pin) }) { return true }
     guard vault.settings.rekeysOnPIN, !rekeysFirst else { return false }
+    if let payer, !withBudgets({ $0.mayRevoke(forWrongPINOf: payer, at: .now) }) { return false }
     // A failure must not be reported, since the gate would take the miss back. The next attempt then rekeys first.
     vault.keyIsFresh = false
     do {
-      try vault.commit { draft, _ in draft.revokes = true }
+      try vault.commit { draft, _ in (draft.revokes, draft.payer) = (true, payer) }
     } catch {
       Log.error("the vault key was not replaced after a wrong PIN: \(error)")
     }
