@@ -22,11 +22,14 @@ final class ErasureList {
   private let path: String
   /// A file that a later version wrote is left as it is.
   private var mayWrite: Bool = true
+  /// The disk failed to read the file, which may pass. It must not be written over before it has been read.
+  private var isUnread: Bool = false
   private(set) var handles: [Secret] = []
 
   nonisolated init(in folder: String) { path = "\(folder)/chip-erasures.json" }
 
   func load() {
+    isUnread = false
     do {
       guard let bytes = try Files.read(path, limit: 16 << 20) else { return }
       let header: Header = try JSON.decode(from: bytes)
@@ -36,16 +39,18 @@ final class ErasureList {
         return
       }
       let stored: Stored = try JSON.decode(from: bytes)
-      handles = stored.handles
+      handles = stored.handles + handles.filter { !stored.handles.contains($0) }
     } catch {
-      Log.warning("\(path) cannot be read, so its prints stay on the reader until it is pruned: \(error)")
+      isUnread = error is SystemError
+      Log.warning("\(path) cannot be read, so its prints stay on the reader for now: \(error)")
     }
   }
 
   func update(adding added: [Secret] = [], removing removed: [Secret] = []) {
+    if isUnread { load() }
     let before: [Secret] = handles
     handles = (before + added.filter { !before.contains($0) }).filter { !removed.contains($0) }
-    guard handles != before, mayWrite else { return }
+    guard handles != before, mayWrite, !isUnread else { return }
     do {
       let bytes: Bytes = try JSON.encode(Stored(version: Self.format, handles: handles))
       if try Files.status(of: path) == nil {

@@ -88,6 +88,8 @@ def test_no_failed_read_lets_a_refund_overtake_its_sale(stall, relay, own_backen
 
 def test_no_failed_read_lets_a_reset_erase_a_payment(stall, own_backend, make_stepper):
     queue_sale_and_refund(stall, own_backend)
+    # So that the reset is the first to read the payments.
+    stall.configure(backend={"orders": "no", "offline": "no"})
     stepper = make_stepper(stall, reads=True)
     stall.stop()
     start, codes = Image.of(stall), set()
@@ -215,6 +217,8 @@ def test_a_lower_limit_makes_room_on_a_full_disk(disk, make_agent, peer):
     fields = [flag for number in range(2) for flag in ("--field", f"note{number}={'x' * 200}")]
     for number in range(40):
         pay(agent, *fields, id=str(number), amount="0.01").ok
+    # Stopping empties the write-ahead log, whose room would otherwise be found later.
+    unlock(agent.restart(), "ana").ok
     disk.fill()
     for number in itertools.count(40):
         if code := agent.run(*payment(id=str(number), amount="0.01"), *fields, fingers="ana").code:

@@ -135,5 +135,6 @@ class PowerCuts:
         if step.writes_slot:
             images |= {image.torn_at(step) for image in images}
         self.images |= {image: self.count for image in images if image not in self.images}
-        if step.call == "sync":
+        # A file that has been replaced may be synced too, when it is wiped.
+        if step.call == "sync" and step.path.exists():
             self.cache.sync(step.path)

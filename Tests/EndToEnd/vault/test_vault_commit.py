@@ -113,8 +113,9 @@ def test_a_failure_at_each_step_of_a_commit(agent, stepper, lasts):
             check_failure(answer, steps[number - 1])
             outcomes.add(revoked)
         else:
-            # SQLite does without a sync of the directory.
-            assert revoked and repr(steps[number - 1]) == "sync state"
+            # A removal goes on without the note for the chip, and SQLite without a sync of the directory.
+            failed = repr(steps[number - 1])
+            assert revoked and (failed == "sync state" or "chip-erasures" in failed)
     assert outcomes == {False, True}
 
 
