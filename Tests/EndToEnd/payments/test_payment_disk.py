@@ -215,12 +215,12 @@ def test_a_lower_limit_makes_room_on_a_full_disk(disk, make_agent, peer):
     unlock(agent, "ana").ok
     sign_in(agent).ok
     fields = [flag for number in range(2) for flag in ("--field", f"note{number}={'x' * 200}")]
-    for number in range(40):
+    for number in range(100):
         pay(agent, *fields, id=str(number), amount="0.01").ok
     # Stopping empties the write-ahead log, whose room would otherwise be found later.
     unlock(agent.restart(), "ana").ok
     disk.fill()
-    for number in itertools.count(40):
+    for number in itertools.count(100):
         if code := agent.run(*payment(id=str(number), amount="0.01"), *fields, fingers="ana").code:
             break
     assert code == "storage_failed" and (disk.path / "state" / "reserve").stat().st_size > RESERVE // 2

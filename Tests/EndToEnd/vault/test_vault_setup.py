@@ -55,7 +55,12 @@ def finish_setup(agent, anchor):
 
 def check_erased(agent):
     assert not has_vault(agent) and indices(agent) == 0
-    assert {path.name for path in agent.state.rglob("*")} <= {"anchor", "last-reset"}
+    # The list of records that a chip has yet to forget is meant to outlast a reset.
+    assert {path.name.split(".")[0] for path in agent.state.rglob("*")} <= {
+        "anchor",
+        "last-reset",
+        "chip-erasures",
+    }
 
 
 @unless_thorough_only_on("tpm")

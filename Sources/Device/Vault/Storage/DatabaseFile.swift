@@ -47,7 +47,7 @@ final class DatabaseFile {
       let hadLog: Bool = needsCheckpoint
       do {
         try commit(body)
-      } catch let error as SQLiteError where error.isDiskFull && hadLog {
+      } catch let error where error.lacksRoom && hadLog {
         try emptyLog()
         try commit(body)
       }

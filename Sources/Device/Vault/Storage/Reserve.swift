@@ -1,6 +1,5 @@
 import Glibc
 import Posix
-import SQLite
 
 /// Disk space set aside so that misses can still be counted, and people can still get in, on a full disk.
 struct Reserve {
@@ -21,9 +20,7 @@ struct Reserve {
       do {
         return try body()
       } catch {
-        let lacksRoom: Bool =
-          (error as? SQLiteError)?.isDiskFull ?? [ENOSPC, EDQUOT].contains((error as? SystemError)?.code)
-        guard lacksRoom, try held > kept, try release() else { throw error }
+        guard error.lacksRoom, try held > kept, try release() else { throw error }
       }
     }
   }

@@ -1,3 +1,4 @@
+import Glibc
 import Posix
 import SQLite
 import TPM
@@ -15,6 +16,9 @@ func unlessDamaged<Value>(_ read: () throws -> Value) throws -> Value? {
 
 extension Error {
   var isDamage: Bool { (self as? SQLiteError)?.isDamage ?? !(self is SystemError) }
+  var lacksRoom: Bool {
+    (self as? SQLiteError)?.isDiskFull ?? [ENOSPC, EDQUOT].contains((self as? SystemError)?.code)
+  }
 }
 
 extension ThumblatchError {
