@@ -73,3 +73,15 @@ import ThumblatchModel
     #expect(wear.excessiveRate(writes: 5002, at: 0, budget: 100_000) == nil)
   }
 }
+
+@Suite struct RepeatsGrowthTests {
+  @Test func whatHappensOnceIsForgottenAndNoCountIs() {
+    var repeats = Repeats<Int>()
+    let now = Till().now
+    repeats.noteLogged(0, at: now)
+    #expect(repeats.count(0, at: now) == nil)
+    for key in 1...1000 { repeats.noteLogged(key, at: now) }
+    let runs = repeats.ended(by: nil)
+    #expect(runs.count <= 513 && runs.contains { $0.key == 0 && $0.unlogged == 1 })
+  }
+}

@@ -4,6 +4,8 @@ import ThumblatchModel
 public struct Repeats<Key: Hashable & Sendable>: Sendable {
   public static var window: Duration { .seconds(3600) }
 
+  private static var mostUnrepeated: Int { 512 }
+
   private var runs: [Key: (logged: Instant, unlogged: Int)] = [:]
 
   public init() {}
@@ -17,7 +19,15 @@ public struct Repeats<Key: Hashable & Sendable>: Sendable {
     return nil
   }
 
-  public mutating func noteLogged(_ key: Key, at now: Instant) { runs[key] = (now, 0) }
+  public mutating func noteLogged(_ key: Key, at now: Instant) {
+    runs[key] = (now, 0)
+    // Much happens only once. Forgetting the oldest of that loses no count: the next time gets an entry of its own.
+    let once: [(key: Key, logged: Instant)] = runs.filter { $0.value.unlogged == 0 }.map {
+      ($0.key, $0.value.logged)
+    }
+    guard once.count > Self.mostUnrepeated else { return }
+    forget(once.sorted { $0.logged < $1.logged }.prefix(Self.mostUnrepeated / 4).map(\.key))
+  }
 
   /// The runs that have stopped, or with nil all of them, each with the number of times that no entry stands for yet.
   public func ended(by now: Instant?) -> [(key: Key, unlogged: Int)] {
