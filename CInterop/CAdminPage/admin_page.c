@@ -38,6 +38,12 @@ static const struct {
   {"people.js", (const unsigned char[]){
 #embed "../../web/admin/people.js" suffix(, 0)
   }},
+  {"passkeys.js", (const unsigned char[]){
+#embed "../../web/admin/passkeys.js" suffix(, 0)
+  }},
+  {"authenticator.js", (const unsigned char[]){
+#embed "../../web/admin/authenticator.js" suffix(, 0)
+  }},
   {"activity.js", (const unsigned char[]){
 #embed "../../web/admin/activity.js" suffix(, 0)
   }},

@@ -1,4 +1,5 @@
 // The calls to the backend.
+import { showPasskey } from "./authenticator.js";
 
 /** A failed call. `status` is 0 where no answer came. */
 export class Failure extends Error {
@@ -10,7 +11,8 @@ export class Failure extends Error {
 
 /** Sends "ended" when the backend no longer knows the session. */
 export const session = new EventTarget();
-let csrfToken = "none";
+/** Who is signed in, as the backend describes their session. */
+export let me = { csrfToken: "none" };
 
 async function call(method, path, body) {
   let response;
@@ -18,7 +20,7 @@ async function call(method, path, body) {
   try {
     response = await fetch(`/admin/api/${path}`, {
       method,
-      headers: { "X-CSRF-Token": csrfToken, "Content-Type": "application/json" },
+      headers: { "X-CSRF-Token": me.csrfToken, "Content-Type": "application/json" },
       body: JSON.stringify(body),
     });
     reply = await response.json();
@@ -40,11 +42,11 @@ export function perform(command, values) {
   return call("POST", command.replace(" ", "/"), values);
 }
 
-/** Signs in, or without credentials finds the session that is open. Gives the administrator's name. */
+/** Signs in, or without credentials finds the session that is open. */
 export async function signIn(credentials) {
   const data = await call(credentials ? "POST" : "GET", "session", credentials);
-  csrfToken = data.csrfToken;
-  return data.name;
+  const answer = data.passkey && { name: credentials.name, credential: await showPasskey(data.passkey) };
+  me = answer ? await call("POST", "session/passkey", answer) : data;
 }
 
 export function signOut() {

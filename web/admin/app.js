@@ -1,12 +1,13 @@
 // Signs in, and shows the view that the address names: #/SECTION?QUERY or #/SECTION/ID.
 import { activity } from "./activity.js";
-import { session, signIn, signOut } from "./api.js";
+import { me, session, signIn, signOut } from "./api.js";
 import { approval, payments, receipts } from "./approvals.js";
 import { device, devices } from "./devices.js";
 import { el, heading, toast } from "./dom.js";
+import { passkeys } from "./passkeys.js";
 import { joinCodes, people } from "./people.js";
 
-const LISTS = new Map(Object.entries({ devices, approvals: payments, receipts, people, "join-codes": joinCodes, activity }));
+const LISTS = new Map(Object.entries({ devices, approvals: payments, receipts, people, "join-codes": joinCodes, activity, passkeys }));
 const DETAILS = new Map(Object.entries({ devices: device, approvals: approval }));
 
 const form = document.querySelector("#sign-in");
@@ -20,8 +21,11 @@ async function show() {
   const mine = (newest = Symbol());
   const [path, query] = location.hash.split("?");
   const [, named, id] = path.split("/");
-  const section = LISTS.has(named) ? named : "devices";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  const section = me.lacksPasskey ? "passkeys" : LISTS.has(named) ? named : "devices";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+    link.hidden = me.lacksPasskey && !link.ariaCurrent;
+  }
   let content;
   try {
     content = await (id && DETAILS.has(section)
@@ -41,8 +45,8 @@ function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
-function enter(name) {
-  document.querySelector("#who").textContent = name;
+function enter() {
+  document.querySelector("#who").textContent = me.name;
   form.reset();
   form.hidden = true;
   shell.hidden = false;
@@ -66,7 +70,8 @@ form.onsubmit = async (event) => {
   event.preventDefault();
   error.textContent = "";
   try {
-    enter(await signIn(Object.fromEntries(new FormData(form))));
+    await signIn(Object.fromEntries(new FormData(form)));
+    enter();
   } catch (failure) {
     form.elements.password.value = "";
     error.textContent = failure.message;

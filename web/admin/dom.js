@@ -89,8 +89,11 @@ export function dialog(title, ...content) {
   return element;
 }
 
-/** Asks, performs `command` with `subject` and the fields that are filled in, and shows the view afresh. */
-export function ask({ title, text, fields, verb, danger, command, subject, done }) {
+/**
+ * Asks, performs `command` with `subject` and the fields that are filled in, and shows the view afresh.
+ * Where it is not that simple, `send` is given those fields instead.
+ */
+export function ask({ title, text, fields, verb, danger, command, subject, send, done }) {
   const error = el("p.error", { role: "alert" });
   const confirm = el(danger ? "button.danger" : "button.primary", {}, verb);
   const buttons = el("div.actions", {}, button("Cancel", () => box.close()), confirm);
@@ -101,8 +104,8 @@ export function ask({ title, text, fields, verb, danger, command, subject, done 
     event.preventDefault();
     confirm.disabled = true;
     try {
-      const filled = [...new FormData(form)].filter(([, value]) => value.trim());
-      const result = await perform(command, { subject, ...Object.fromEntries(filled) });
+      const filled = Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
+      const result = await (send ? send(filled) : perform(command, { subject, ...filled }));
       box.close();
       dispatchEvent(new Event("refresh"));
       if (typeof done === "function") done(result);

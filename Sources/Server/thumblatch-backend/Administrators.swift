@@ -8,13 +8,23 @@ private let passwordFile: Option = .value(
   "password-file", "FILE",
   "A file with a password of at least \(Administrator.shortestPassword) characters, or - for standard input.",
   required: true)
+private let passkey: Option = .value(
+  "passkey", "RULE", "With required, they must add a passkey before the page shows anything. Or optional.")
 private let usualActions: Int = 100
 
 let adminCommands: [Command<Action>] = [
   Command(
     "admin add", "Let someone sign in to the web page at /admin, which is off until then.",
     example: "thumblatch-backend admin add rita --password-file pw --database fleet.db", positionals: [name],
-    options: [passwordFile], action: addAdministrator),
+    options: [passwordFile, passkey], action: addAdministrator),
+  Command(
+    "admin set", "Change what is asked of an administrator.",
+    example: "thumblatch-backend admin set rita --passkey required --database fleet.db", positionals: [name],
+    options: [passkey], action: changeAdministrator),
+  Command(
+    "admin remove-passkeys", "Let an administrator who has lost their passkeys sign in by password again.",
+    example: "thumblatch-backend admin remove-passkeys rita --database fleet.db", positionals: [name],
+    action: removePasskeys),
   Command(
     "admin set-password", "Change an administrator's password, and end their sessions.",
     example: "thumblatch-backend admin set-password rita --password-file pw --database fleet.db",
@@ -55,10 +65,31 @@ private func password(_ values: Values) throws -> Secret {
 }
 
 private func addAdministrator(_ values: Values, _ output: Output) throws {
-  let administrator = try Administrator(name: values.required("NAME"), password: password(values))
+  let administrator = try Administrator(
+    name: values.required("NAME"), password: password(values),
+    passkeyRule: values.keyword("passkey") ?? .optional)
   try AdminPageAccess(BackendDatabase(at: values.required("database"), create: true)).add(administrator)
   try output.result(
     AdministratorEntry(administrator), text: "\(administrator.name.quoted) can now sign in at /admin.")
+}
+
+private func changeAdministrator(_ values: Values, _ output: Output) throws {
+  guard values.has("passkey") else {
+    throw ThumblatchError(.invalidRequest, "Say what to change, with --passkey.")
+  }
+  let administrator: Administrator = try AdminPageAccess(values.database()).change(
+    values.required("NAME"), passkeyRule: values.keyword("passkey"))
+  try output.result(AdministratorEntry(administrator), text: "Changed \(administrator.name.quoted).")
+}
+
+private func removePasskeys(_ values: Values, _ output: Output) throws {
+  let administrator: Administrator = try AdminPageAccess(values.database()).removePasskeys(
+    ofAdministrator: values.required("NAME"))
+  try output.result(
+    AdministratorEntry(administrator),
+    text:
+      "\(administrator.name.quoted) has no passkey now, and is signed out everywhere. Their password signs them in."
+  )
 }
 
 private func setPassword(_ values: Values, _ output: Output) throws {
@@ -78,21 +109,27 @@ private func removeAdministrator(_ values: Values, _ output: Output) throws {
 private func listAdministrators(_ values: Values, _ output: Output) throws {
   try output.list(
     AdminPageAccess(values.database()).administrators().map(AdministratorEntry.init), of: "administrators",
-    headings: ["NAME", "ADDED"]
-  ) { [$0.name, $0.added] }
+    headings: ["NAME", "ADDED", "PASSKEY", "PASSKEYS"]
+  ) { [$0.name, $0.added, $0.passkey, $0.passkeys.joined(separator: ", ")] }
 }
 
 private func showLog(_ values: Values, _ output: Output) throws {
   let actions: [AdminAction] = try AdminPageAccess(values.database()).adminActions(
     holding: values["TEXT"] ?? "", limit: values.count("last") ?? usualActions)
   try output.list(actions, of: "actions", headings: ["TIME", "WHO", "VIA", "ACTION", "SUBJECT", "DETAILS"]) {
-    [$0.time.timestamp, $0.actor, $0.via.rawValue, $0.action, $0.subject, $0.details]
+    let attempts: String = $0.attempts.map { " (\(counted(Int($0), "attempt")))" } ?? ""
+    return [$0.time.timestamp, $0.actor, $0.via.rawValue, $0.action, $0.subject, $0.details + attempts]
   }
 }
 
 private struct AdministratorEntry: Encodable {
   let name: String
   let added: String
+  let passkey: String
+  let passkeys: [String]
 
-  init(_ administrator: Administrator) { (name, added) = (administrator.name, administrator.added.timestamp) }
+  init(_ administrator: Administrator) {
+    (name, added) = (administrator.name, administrator.added.timestamp)
+    (passkey, passkeys) = (administrator.passkeyRule.rawValue, administrator.passkeys.map(\.name))
+  }
 }

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from selenium.common.exceptions import JavascriptException
+from selenium.webdriver.common.virtual_authenticator import VirtualAuthenticatorOptions
 from selenium.webdriver.support.select import Select
 
 from support.admin_page import ADMIN_PASSWORD, add_administrator
@@ -72,9 +73,9 @@ def test_an_administrators_day(server, browser, subtests):
 
     go(browser, "Activity")
     browser.type("[type=search]", "rita")
-    done = [cell.text for cell in rows(browser) and browser.all("td:nth-child(3)")]
+    done = [cell.text.removesuffix(" 1×") for cell in rows(browser) and browser.all("td:nth-child(3)")]
     assert ", ".join(reversed(done)) == (
-        "admin add, sign in, join-code add, join-code add, join-code cancel, device lock, "
+        "admin add, failed sign-in, sign in, join-code add, join-code add, join-code cancel, device lock, "
         "roster add, roster set, roster leave, key revoke, device revoke, receipt release, receipt decline"
     )
     shows_markup_as_text(browser)
@@ -218,6 +219,39 @@ def a_stolen_device_is_revoked(server, browser):
         confirm(browser, verb)
         browser.find(".heading .badge", status)
     assert server.balance("bo") == "970.00"
+
+
+def test_a_required_passkey_is_added_and_then_asked_for(server, browser):
+    server.command("admin", "set", "rita", "--passkey", "required")
+    options = VirtualAuthenticatorOptions(
+        has_resident_key=True, has_user_verification=True, is_user_verified=True
+    )
+    browser.open(f"http://localhost:{server.port}/admin/#/people")
+    browser.driver.add_virtual_authenticator(options)
+    sign_in(browser)
+    browser.find(".notice", "You are required to have a passkey.")
+    assert [link.text for link in browser.all("nav a")] == ["Passkeys"]
+    browser.click("button", "Add a passkey")
+    browser.type("dialog [name=name]", MARKUP)
+    confirm(browser, "Add")
+    browser.find("h1", "People")
+
+    browser.click("button", "Sign out")
+    sign_in(browser)
+    go(browser, "Passkeys")
+    shows_markup_as_text(browser)
+    browser.find("td", f"http://localhost:{server.port}")
+    assert server.command("admin", "log", "--last", "1")["actions"][0]["details"] == f"passkey={MARKUP}"
+
+    browser.click("button", "Sign out")
+    browser.driver.remove_all_credentials()
+    sign_in(browser)
+    browser.find("[role=alert]", "No passkey was given.")
+    server.command("admin", "remove-passkeys", "rita")
+    sign_in(browser)
+    browser.find(".notice", "You are required to have a passkey.")
+    browser.driver.remove_virtual_authenticator()
+    assert all("status of 401" in complaint for complaint in browser.complaints())
 
 
 def test_long_lists_a_small_screen_and_what_the_page_refuses(server, browser):

@@ -153,3 +153,5 @@ def check_fleet(backend, kept):
     assert "Cleo" in str(kept.rita.get(f"devices/{member.id}").data)
     Session(backend).perform("join-code add", name="Till 3").data
     assert len(backend.command("admin", "log", "rita")["actions"]) > 1
+    if hasattr(kept, "passkey"):
+        Session(backend, "sam", passkey=kept.passkey).get("devices").data

@@ -5,13 +5,13 @@ import json
 from contextlib import closing
 from urllib.parse import quote, urlencode
 
-from support.backend_client import Answer
+from support.backend_client import Answer, Authenticator
 
 ADMIN_PASSWORD = "a long enough secret"
 
 
-def add_administrator(backend, name="rita"):
-    backend.command("admin", "add", name, "--password-file", "-", stdin=ADMIN_PASSWORD)
+def add_administrator(backend, name="rita", *flags):
+    backend.command("admin", "add", name, "--password-file", "-", *flags, stdin=ADMIN_PASSWORD)
 
 
 def fetch(backend, method, path, body=None, headers=None):
@@ -32,10 +32,18 @@ def try_sign_in(backend, name="rita", password=ADMIN_PASSWORD):
     return fetch(backend, "POST", "/api/session", body, {"X-CSRF-Token": "none"})
 
 
+def try_passkey(backend, assertion, name="rita"):
+    body = {"name": name, "credential": assertion}
+    return fetch(backend, "POST", "/api/session/passkey", body, {"X-CSRF-Token": "none"})
+
+
 class Session:
-    def __init__(self, backend, name="rita", password=ADMIN_PASSWORD):
+    def __init__(self, backend, name="rita", password=ADMIN_PASSWORD, passkey=None):
         self.backend = backend
         self.answer = try_sign_in(backend, name, password)
+        if passkey:
+            challenge = self.answer.data["passkey"]["challenge"]
+            self.answer = try_passkey(backend, passkey.assertion(None, challenge), name)
         self.headers = {"X-CSRF-Token": self.answer.data["csrfToken"]}
         self.headers["Cookie"] = self.answer.headers["Set-Cookie"].split(";")[0]
 
@@ -47,6 +55,12 @@ class Session:
     def perform(self, command, headers=None, **values):
         path = "/api/" + command.replace(" ", "/")
         return fetch(self.backend, "POST", path, values, self.headers | (headers or {}))
+
+    def add_passkey(self, name="laptop"):
+        passkey = Authenticator()
+        credential = passkey.registration(self.perform("passkey begin").data["challenge"])
+        self.perform("passkey add", {"Origin": "https://localhost"}, name=name, credential=credential).data
+        return passkey
 
     def pages(self, path, **query):
         pages = [self.get(path, **query).data]

@@ -128,23 +128,13 @@ def envelope(**changes):
     } | changes
 
 
-class Device:
-    """A new account, signed in on a device that has a key."""
+class Authenticator:
+    """A WebAuthn key at https://localhost. A subclass that can fetch a challenge need not be given one."""
 
-    def __init__(self, backend, user, currency="NGN", balance="1000.00"):
-        self.backend = backend
-        backend.add_account(user, PASSWORD, currency, balance)
-        self.tokens = login(backend, user).data
+    def __init__(self):
         self.key = ec.generate_private_key(ec.SECP256R1())
         self.id = os.urandom(32)
         self.counter = 0
-
-    def call(self, method, path, body=None, headers=None):
-        bearer = {"Authorization": "Bearer " + self.tokens["accessToken"]}
-        return call(self.backend, method, path, body, bearer | (headers or {}))
-
-    def challenge(self, ceremony):
-        return self.call("GET", f"/biometric/{ceremony}/options").data["challenge"]
 
     def _parts(self, kind, challenge, flags, rp_id, members):
         client = {"type": kind, "challenge": challenge, "origin": "https://localhost", "crossOrigin": False}
@@ -168,9 +158,6 @@ class Device:
         attestation = encode_cbor({"fmt": fmt, "attStmt": statement, "authData": data})
         return self._credential(clientDataJSON=client, attestationObject=attestation) | {"deviceName": "till"}
 
-    def register(self, body=None):
-        return self.call("POST", "/biometric/register/verify", body or self.registration())
-
     def assertion(self, signed, challenge=None, flags=0x05, rp_id="localhost", **members):
         self.counter += 1
         members |= {"thumblatch": signed} if signed else {}
@@ -178,6 +165,26 @@ class Device:
         return self._credential(
             clientDataJSON=client, authenticatorData=data, signature=self._sign(data, client)
         )
+
+
+class Device(Authenticator):
+    """A new account, signed in on a device that has a key."""
+
+    def __init__(self, backend, user, currency="NGN", balance="1000.00"):
+        super().__init__()
+        self.backend = backend
+        backend.add_account(user, PASSWORD, currency, balance)
+        self.tokens = login(backend, user).data
+
+    def call(self, method, path, body=None, headers=None):
+        bearer = {"Authorization": "Bearer " + self.tokens["accessToken"]}
+        return call(self.backend, method, path, body, bearer | (headers or {}))
+
+    def challenge(self, ceremony):
+        return self.call("GET", f"/biometric/{ceremony}/options").data["challenge"]
+
+    def register(self, body=None):
+        return self.call("POST", "/biometric/register/verify", body or self.registration())
 
     def verify(self, assertion):
         return self.call("POST", "/biometric/auth/verify", assertion)

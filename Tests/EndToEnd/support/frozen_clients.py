@@ -9,12 +9,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support import crypto
 from support.admin_page import Session
 from support.backend import Backend
-from support.backend_client import Answer, Device
+from support.backend_client import Answer, Authenticator, Device
 from support.backend_fleet import Member
 from support.backend_keys import Person, Terminal
 from support.receipts import Till
 
-CLIENTS = {kind.__name__: kind for kind in (Device, Member, Person, Session, Terminal, Till)}
+CLIENTS = {kind.__name__: kind for kind in (Authenticator, Device, Member, Person, Session, Terminal, Till)}
 
 
 def freeze(value):

@@ -21,9 +21,9 @@ struct AdminPage: Sendable {
   private let database: BackendDatabase
   private let sessions: AdminSessions
 
-  init(database: BackendDatabase) throws {
+  init(database: BackendDatabase, clients: RateLimit) throws {
     self.database = database
-    sessions = try AdminSessions(database: database)
+    sessions = try AdminSessions(database: database, clients: clients)
   }
 
   func routes() -> [Route] {
@@ -43,8 +43,13 @@ struct AdminPage: Sendable {
       Route(
         "POST", "\(api)/session", for: .anyone, sessions.signIn,
         Operation(own.summary, cost: RateLimit.passwordCost)),
-      Route("GET", "\(api)/session", for: .administrator, handler(sessions.show), own),
-      Route("DELETE", "\(api)/session", for: .administrator, .writing(sessions.signOut), own),
+      Route("POST", "\(api)/session/passkey", for: .anyone, sessions.signInWithPasskey, own),
+      Route("GET", "\(api)/session", for: .adminSession, handler(sessions.show), own),
+      Route("DELETE", "\(api)/session", for: .adminSession, .writing(sessions.signOut), own),
+      Route("GET", "\(api)/passkeys", for: .adminSession, .reading(sessions.passkeys.list), own),
+      Route("POST", "\(api)/passkey/begin", for: .adminSession, .reading(sessions.passkeys.begin), own),
+      Route("POST", "\(api)/passkey/add", for: .adminSession, .writing(sessions.passkeys.add), own),
+      Route("POST", "\(api)/passkey/remove", for: .adminSession, .writing(sessions.passkeys.remove), own),
     ]
     for view in views {
       routes.append(

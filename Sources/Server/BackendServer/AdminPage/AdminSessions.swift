@@ -9,8 +9,15 @@ struct SignedInAdministrator {
 }
 
 extension Authentication where Caller == SignedInAdministrator {
-  /// The cookie of a session on the administrator's page.
-  static let administrator: Authentication = Authentication(scheme: nil, caller: AdminSessions.caller)
+  /// The cookie of a session on the administrator's page. It is enough only for the session itself and its passkeys.
+  static let adminSession: Authentication = Authentication(scheme: nil, caller: AdminSessions.caller)
+
+  /// The same, of someone who has a passkey if they must.
+  static let administrator: Authentication = adminSession.requiring { _, caller, _ in
+    guard !caller.administrator.lacksPasskey else {
+      throw Refusal(.forbidden, "You are required to have a passkey. Add one first.")
+    }
+  }
 }
 
 /// Signing in to the administrator's page, staying signed in, and signing out.
@@ -20,49 +27,101 @@ struct AdminSessions: Sendable {
     let password: SecretText
   }
 
+  private struct PasskeyAnswer: Decodable {
+    let name: String
+    let credential: AssertionRequest
+  }
+
+  private struct Opened: Encodable {
+    let name: String
+    let csrfToken: String
+    let lacksPasskey: Bool
+  }
+
   /// With this prefix, a browser takes the cookie only from this very host, and only over HTTPS or loopback.
   private static let cookie: String = "__Host-thumblatch-admin"
   private static let tokenHeader: String = "x-csrf-token"
   private static let lifetime: Duration = .seconds(12 * 3600)
   private static let idleLifetime: Duration = .seconds(30 * 60)
 
+  let passkeys: AdminPasskeys
   private let database: BackendDatabase
+  private let clients: RateLimit
   /// Checked for an unknown name, so that it costs as much time as a wrong password.
   private let decoy: PasswordHash
 
-  init(database: BackendDatabase) throws {
-    self.database = database
+  init(database: BackendDatabase, clients: RateLimit) throws {
+    (self.database, self.clients) = (database, clients)
+    passkeys = AdminPasskeys(nonces: try Nonces(database: database))
     decoy = try PasswordHash(of: .random())
   }
 
   static func requirePageIsOn(in store: Store) throws {
-    guard try !store.administrators.all().isEmpty else {
+    guard try !store.administrators.isEmpty() else {
       throw Refusal(
         .notFound, "The page is off until \"thumblatch-backend admin add\" makes an administrator.")
     }
   }
 
+  /// Opens a session or, for someone who has a passkey, answers with a challenge for it.
   func signIn(_ call: Call) throws -> Response {
     try database.snapshot { try Self.requireOwnPage(call, in: $0) }
     let given: Credentials = try call.body()
-    let throttle = Throttle(administrator: given.name)
-    let found: Administrator? = try database.transaction { store in
-      try throttle.countAttempt(in: store, at: call.now)
-      return try store.administrators.find(named: given.name)
+    let checked: PasswordHash? = try database.transaction { store in
+      try Throttle(administrator: given.name).countAttempt(in: store, at: call.now)
+      return try store.administrators.find(named: given.name)?.password
     }
-    let wrong = Refusal(.authenticationFailed, "The name or the password is wrong.")
-    guard try (found?.password ?? decoy).matches(given.password.secret), let found else { throw wrong }
-    let token: Secret = .newToken()
-    try database.transaction { store in
+    let isRight: Bool = try (checked ?? decoy).matches(given.password.secret)
+    // A refusal is returned and not thrown, which would undo its record.
+    return try database.transaction { store in
+      let found: Administrator? = try store.administrators.find(named: given.name)
+      func record(_ cause: FailedSignIn.Cause) throws {
+        try FailedSignIn(cause: cause, administrator: found, time: call.now)
+          .record(from: clients.address(of: call.request), in: store)
+      }
       // The password may have been changed while it was checked.
-      guard try store.administrators.find(named: given.name)?.password == found.password else { throw wrong }
-      try throttle.clear(in: store)
-      try store.administrators.removeSessions(openedBefore: call.now + (.zero - Self.lifetime))
-      try store.administrators.save(
-        AdminSession(hash: token.hashed, administrator: found.id, opened: call.now, used: call.now))
-      try store.administrators.record(AdminAction("sign in", on: "", details: [], by: found.name, via: .page))
+      guard let found, isRight, found.password == checked else {
+        try record(found == nil ? .unknownName : .wrongPassword)
+        return Refusal(.authenticationFailed, "The name or the password is wrong.").response
+      }
+      guard !found.passkeys.isEmpty else {
+        return try Self.open(for: found, with: nil, in: store, at: call.now)
+      }
+      try record(.noPasskey)
+      return try .ok(
+        "Now show a passkey.", ["passkey": passkeys.ceremony(for: .signingIn, of: found, at: call.now)])
     }
-    return try Self.reply(found, token).setting(Self.cookie, to: token)
+  }
+
+  /// The second step of a sign-in. Its challenge shows that the password was right.
+  func signInWithPasskey(_ call: Call) throws -> Response {
+    try database.snapshot { try Self.requireOwnPage(call, in: $0) }
+    let given: PasskeyAnswer = try call.body()
+    // Whatever is wrong with its form is said before the name is looked at, so that no answer tells who exists.
+    let answer = try ParsedAssertion(given.credential)
+    return try database.transaction { store in
+      guard let found = try store.administrators.find(named: given.name) else {
+        throw AdminPasskeys.staleChallenge
+      }
+      let (passkey, asked) = try passkeys.check(answer, of: found, in: store, at: call.now)
+      try FailedSignIn(cause: .noPasskey, administrator: found, time: asked).takeBack(in: store)
+      return try Self.open(for: found, with: passkey, in: store, at: call.now)
+    }
+  }
+
+  private static func open(
+    for administrator: Administrator, with passkey: Passkey?, in store: Store, at now: Moment
+  )
+    throws -> Response
+  {
+    let token: Secret = .newToken()
+    try Throttle(administrator: administrator.name).clear(in: store)
+    try store.administrators.removeSessions(openedBefore: now + (.zero - lifetime))
+    try store.administrators.save(
+      AdminSession(hash: token.hashed, administrator: administrator.id, opened: now, used: now))
+    try store.administrators.record(
+      AdminAction("sign in", details: passkey.map { [("passkey", $0.name)] } ?? [], by: administrator))
+    return try reply(administrator, token).setting(cookie, to: token)
   }
 
   func show(_ call: Call, to caller: SignedInAdministrator) throws -> Response {
@@ -71,8 +130,7 @@ struct AdminSessions: Sendable {
 
   func signOut(_ call: Call, _ caller: SignedInAdministrator, in store: Store) throws -> Response {
     try store.administrators.remove(caller.session)
-    try store.administrators.record(
-      AdminAction("sign out", on: "", details: [], by: caller.administrator.name, via: .page))
+    try store.administrators.record(AdminAction("sign out", by: caller.administrator))
     return try Response.ok("Signed out.").setting(Self.cookie, to: nil)
   }
 
@@ -87,7 +145,7 @@ struct AdminSessions: Sendable {
     try requireOwnPage(call, in: store)
     let token: Secret = token(of: call)
     guard let session = try store.administrators.session(token.hashed),
-      let administrator = try store.administrators.all().first(where: { $0.id == session.administrator }),
+      let administrator = try store.administrators.find(id: session.administrator),
       call.now < session.opened + lifetime, call.now < session.used + idleLifetime
     else { throw Refusal(.tokenInvalid, "The session has ended. Sign in again.") }
     let shown = Secret(text: call.request.headers[tokenHeader] ?? "")
@@ -114,7 +172,11 @@ struct AdminSessions: Sendable {
   }
 
   private static func reply(_ administrator: Administrator, _ token: Secret) throws -> Response {
-    try .ok("Signed in.", ["name": administrator.name, "csrfToken": formToken(for: token).text])
+    try .ok(
+      "Signed in.",
+      Opened(
+        name: administrator.name, csrfToken: formToken(for: token).text,
+        lacksPasskey: administrator.lacksPasskey))
   }
 }
 

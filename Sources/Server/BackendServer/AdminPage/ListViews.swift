@@ -44,6 +44,7 @@ struct ListViews: Sendable {
         return [
           "time": action.time.timestamp, "actor": action.actor, "via": action.via.rawValue,
           "action": action.action, "subject": action.subject, "details": action.details,
+          "attempts": action.attempts.map(String.init),
           "device": device?.id, "deviceName": device?.name,
         ]
       }

@@ -5,10 +5,10 @@ extension Administrator {
   public static let shortestPassword: Int = 12
 
   /// An administrator who is not yet in the database.
-  public init(name: String, password: Secret) throws {
+  public init(name: String, password: Secret, passkeyRule: PasskeyRule) throws {
     self.init(
       id: newID(), name: try name.checked(as: "administrator's name", limit: Limits.nameCharacters),
-      password: try Self.hash(of: password), added: .now)
+      password: try Self.hash(of: password), added: .now, passkeyRule: passkeyRule)
   }
 
   fileprivate static func hash(of password: Secret) throws -> PasswordHash {
@@ -48,6 +48,28 @@ public struct AdminPageAccess: Sendable {
       var administrator: Administrator = try Self.administrator(name, in: store)
       administrator.password = hash
       try store.administrators.save(administrator)
+      try store.administrators.removeSessions(of: administrator)
+      try Throttle(administrator: name).clear(in: store)
+      return administrator
+    }
+  }
+
+  /// What is nil stays as it is. It holds for their open sessions too.
+  public func change(_ name: String, passkeyRule: Administrator.PasskeyRule?) throws -> Administrator {
+    try database.transaction { store in
+      var administrator: Administrator = try Self.administrator(name, in: store)
+      administrator.passkeyRule = passkeyRule ?? administrator.passkeyRule
+      try store.administrators.save(administrator)
+      return administrator
+    }
+  }
+
+  /// Lets someone who has lost their passkeys in by password again. It ends their sessions, and any wait.
+  public func removePasskeys(ofAdministrator name: String) throws -> Administrator {
+    try database.transaction { store in
+      var administrator: Administrator = try Self.administrator(name, in: store)
+      try administrator.passkeys.forEach(store.administrators.remove)
+      administrator.passkeys = []
       try store.administrators.removeSessions(of: administrator)
       try Throttle(administrator: name).clear(in: store)
       return administrator

@@ -1,12 +1,33 @@
+import BackendWire
 import Cryptography
 import ThumblatchModel
 
 /// Someone who may sign in to the web page. They have nothing to do with accounts.
 public struct Administrator: Sendable {
+  /// Whether they may do without a passkey. Whoever has one must always show it.
+  public enum PasskeyRule: String, Keyword {
+    case optional, required
+  }
+
   let id: String
   public let name: String
   var password: PasswordHash
   public let added: Moment
+  public internal(set) var passkeyRule: PasskeyRule
+  public internal(set) var passkeys: [Passkey] = []
+
+  /// Until they have added one, the page shows them nothing else.
+  var lacksPasskey: Bool { passkeyRule == .required && passkeys.isEmpty }
+}
+
+/// A WebAuthn credential that an administrator shows after their password.
+public struct Passkey: Sendable {
+  let credential: CredentialRecord
+  public let name: String
+  /// Where the page was open when the passkey was added. It works nowhere else.
+  public let origin: String
+  public let added: Moment
+  public let used: Moment?
 }
 
 struct AdminSession {
@@ -34,6 +55,8 @@ public struct AdminAction: Encodable, Sendable {
   public let action: String
   public let subject: String
   public let details: String
+  /// For a failed sign-in, how many the entry stands for.
+  public internal(set) var attempts: Int64?
 }
 
 extension AdminAction {
@@ -42,6 +65,14 @@ extension AdminAction {
     self.init(
       id: newID(), time: .now, actor: actor, via: via, action: action, subject: subject.trimmed,
       details: details.map { "\($0)=\($1)" }.joined(separator: ", "))
+  }
+
+  /// What an administrator does on the page.
+  init(
+    _ action: String, on subject: String = "", details: [(String, String)] = [],
+    by administrator: Administrator
+  ) {
+    self.init(action, on: subject, details: details, by: administrator.name, via: .page)
   }
 }
 

@@ -22,7 +22,7 @@ struct Routes {
       try monitoring() + webAuthn(logins, vouchers: vouchers) + challenge(logins, issuer)
       + deviceProtocol(vouchers: vouchers) + topics()
     let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
-    return try routes + AdminPage(database: database).routes() + [
+    return try routes + AdminPage(database: database, clients: settings.rateLimit).routes() + [
       Route(
         "GET", "\(Self.base)/openapi.json", for: .anyone, { _ in description }, Operation("This description.")
       )

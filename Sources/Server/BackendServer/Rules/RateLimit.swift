@@ -42,11 +42,17 @@ public final class RateLimit: Sendable {
     sparesLoopback = text == nil
   }
 
-  /// A refused request is not counted.
-  func admit(_ request: Request, cost: Int) throws(Refusal) {
+  /// The client's IP address.
+  func address(of request: Request) -> String? {
     // The proxy adds the last entry. The client can have written any before it.
     let named: Substring? = header.flatMap { request.headers[$0] }?.split(separator: ",").last
-    let client: Bytes = named.flatMap { Self.network(of: $0.trimmed) } ?? Self.network(of: request.peer) ?? []
+    return [named?.trimmed, request.peer].lazy.compactMap { $0.map { String($0.prefix { $0 != "%" }) } }
+      .first { Self.network(of: $0) != nil }
+  }
+
+  /// A refused request is not counted.
+  func admit(_ request: Request, cost: Int) throws(Refusal) {
+    let client: Bytes = address(of: request).flatMap(Self.network(of:)) ?? []
     let isLoopback: Bool = client.count == 4 ? client[0] == 127 : client.allSatisfy { $0 == 0 }
     guard perMinute > 0, !(sparesLoopback && isLoopback) else { return }
     let wait: Duration = state.withLock { state in
@@ -71,7 +77,7 @@ public final class RateLimit: Sendable {
   private static func network(of address: String) -> Bytes? {
     var bytes = Bytes(repeating: 0, count: 16)
     if inet_pton(AF_INET, address, &bytes) == 1 { return Bytes(bytes.prefix(4)) }
-    guard inet_pton(AF_INET6, String(address.prefix { $0 != "%" }), &bytes) == 1 else { return nil }
+    guard inet_pton(AF_INET6, address, &bytes) == 1 else { return nil }
     let isIPv4: Bool = bytes.starts(with: Bytes(repeating: 0, count: 10) + [0xff, 0xff])
     return Bytes(isIPv4 ? bytes.suffix(4) : bytes.prefix(8))
   }

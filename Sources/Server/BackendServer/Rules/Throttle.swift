@@ -21,8 +21,10 @@ struct Throttle {
     failures = "wrong PINs"
   }
 
+  /// Only 16 bits of the name's hash count. So made-up names fill at most 65,536 rows, and a password that was typed
+  /// as a name cannot be found again by trying.
   init(administrator name: String) {
-    subject = Secret([0xfe] + Account.folded(name).utf8).hashed
+    subject = Secret([0xfe] + sha256(Bytes(Account.folded(name).utf8)).prefix(2)).hashed
     failures = "failed sign-ins"
   }
 

@@ -14,4 +14,18 @@ extension Schema {
       actor TEXT NOT NULL, via TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL,
       details TEXT NOT NULL) STRICT;
     """
+
+  /// Administrators' passkeys, and log entries that each stand for many failed sign-ins.
+  static let passkeys: StaticString = """
+    ALTER TABLE administrators ADD COLUMN passkey TEXT NOT NULL DEFAULT 'optional';
+
+    CREATE TABLE admin_passkeys (
+      id BLOB PRIMARY KEY, administrator TEXT NOT NULL REFERENCES administrators ON DELETE CASCADE,
+      name TEXT NOT NULL, origin TEXT NOT NULL, public_key BLOB NOT NULL, counter INTEGER NOT NULL,
+      backup_eligible INTEGER NOT NULL, added INTEGER NOT NULL, used INTEGER) STRICT;
+    CREATE INDEX admin_passkeys_by_administrator ON admin_passkeys (administrator);
+
+    ALTER TABLE admin_actions ADD COLUMN attempts INTEGER;
+    CREATE INDEX admin_failures_by_time ON admin_actions (time) WHERE attempts IS NOT NULL;
+    """
 }

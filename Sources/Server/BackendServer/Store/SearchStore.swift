@@ -87,7 +87,7 @@ struct SearchStore {
     try newest(search, upTo: "SELECT max(sequence) FROM admin_actions") { first, last, limit in
       try sql.run(
         """
-        SELECT sequence, id, time, actor, via, action, subject, details FROM admin_actions
+        SELECT sequence, id, time, actor, via, action, subject, details, attempts FROM admin_actions
         WHERE sequence BETWEEN ?1 AND ?2
           AND (lower(actor || ' ' || action || ' ' || subject || ' ' || details) LIKE ?3 ESCAPE '!'
             OR subject IN (SELECT id FROM devices WHERE lower(name) LIKE ?3 ESCAPE '!'))
@@ -96,7 +96,7 @@ struct SearchStore {
     }.map {
       try AdminAction(
         id: $0.value(1), time: $0.value(2), actor: $0.value(3), via: $0.keyword(4), action: $0.value(5),
-        subject: $0.value(6), details: $0.value(7))
+        subject: $0.value(6), details: $0.value(7), attempts: $0.value(8))
     }
   }
 

@@ -29,6 +29,9 @@ struct Store {
 
   func removeExpired(at now: Moment) throws {
     try sql.run("DELETE FROM login_failures WHERE expires <= ?", now)
+    try sql.run(
+      "DELETE FROM admin_actions WHERE attempts IS NOT NULL AND time <= ?",
+      now + (.zero - FailedSignIn.memory))
     try sql.run("DELETE FROM families WHERE expires <= ?", now)
     try sql.run("DELETE FROM tokens WHERE expires <= ?", now + .seconds(-86_400))
     try sql.run("DELETE FROM challenges WHERE expires <= ?", now)

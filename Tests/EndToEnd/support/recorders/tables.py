@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-from support.admin_page import Session, add_administrator
+from support.admin_page import Session, add_administrator, try_sign_in
 from support.backend import Backend
 from support.backend_client import PASSWORD, login, sql
 from support.backend_fleet import Member, chained, join_code
@@ -74,6 +74,9 @@ def add_fleet(backend, kept):
     member.session(kept.spent_proof).data
     add_administrator(backend)
     kept.rita = Session(backend)
+    add_administrator(backend, "sam", "--passkey", "required")
+    kept.passkey = Session(backend, "sam").add_passkey()
+    assert try_sign_in(backend, "sam", "a guess").status == 401
 
 
 def add_payments(backend, kept):
