@@ -67,7 +67,8 @@ let layers: [[Target]] = [
     module(
       "Agent", in: "Device",
       [
-        "Accounts", "Audit", "Configuration", "EventLoop", "Exposition", "Gatekeeper", "HTTP", "Items",
+        "Accounts", "Audit", "BackendClients", "Configuration", "EventLoop", "Exposition", "Gatekeeper",
+        "HTTP", "Items",
         "Logind", "Payments", "Posix", "Prompting", "Remote", "Staff", "ThumblatchAPI", "VarlinkServer",
         "Vault", model,
       ]),

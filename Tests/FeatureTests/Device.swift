@@ -46,7 +46,7 @@ final class Device {
     serve(Sessions(vault: vault.readOnly, runner: runner).routes)
 
     _ = try await vault.maintenance.setUp(
-      authorize(.maintain(.setup)), technician: OperatorName("tess"), pin: Secret(text: Self.pin(of: "tess")))
+      authorize(.maintain(.setup)), technician: (OperatorName("tess"), Secret(text: Self.pin(of: "tess"))))
     try await unlock("tess")
     for (name, role) in [("ana", Role.operator), ("mia", .manager)] {
       _ = try await vault.staff.apply(

@@ -31,6 +31,7 @@ public final class Agent {
   private let staff: Staff
   private let payments: Payments
   private let remote: Remote
+  private let firstBoot: FirstBoot
   private var server: Server<Caller>?
   /// The socket's file, unless it is the service manager's.
   private var ownSocket: String?
@@ -63,6 +64,8 @@ public final class Agent {
     remote = Remote(
       accounts.access(with: vault.remote), signer: vault.logins.challengeSigner,
       settlement: payments.settlement, scanner: scanner, settings: settings)
+    firstBoot = FirstBoot(
+      vault: vault, runner: runner, joining: remote.joining, settings: settings, configurationPath: path)
     runner.onSessionEnd = { [vault, accounts, changes] in
       accounts.sessionEnded()
       ServiceActor.spawn { await vault.unloadKey() }
@@ -88,15 +91,18 @@ public final class Agent {
     let reports = StatusReports(
       vault: vault, runner: runner, scanner: scanner, events: events, integrity: integrity,
       schedule: items.schedule,
-      paymentHistory: payments.history, remote: remote, settings: settings)
+      paymentHistory: payments.history, remote: remote, firstBoot: firstBoot, settings: settings)
     let diagnostics = Diagnostics(
       vault: vault, runner: runner, scanner: scanner, systemBus: systemBus, integrity: integrity,
-      deviceClients: accounts.deviceClients, settings: settings, configurationPath: configurationPath)
+      deviceClients: accounts.deviceClients, firstBoot: firstBoot, settings: settings,
+      configurationPath: configurationPath)
     return [
       reports.routes,
       diagnostics.routes,
       Metrics(reports: reports, meter: runner.meter, settings: settings).routes,
-      DeviceMaintenance(vault: vault, runner: runner, scanner: scanner, joining: remote.joining).routes,
+      DeviceMaintenance(
+        vault: vault, runner: runner, scanner: scanner, joining: remote.joining, firstBoot: firstBoot
+      ).routes,
       AuditLog(vault: vault.audit, runner: runner).routes,
       Sessions(vault: vault.readOnly, runner: runner).routes,
       staff.routes,
@@ -114,6 +120,7 @@ public final class Agent {
     observeChanges()
     changes.notify()
     followSystemBus()
+    firstBoot.start()
     let listener: Descriptor = try given ?? listen(at: settings.agent.socket)
     server = try Server(listener: listener, routes: servedRoutes, identify: identify)
     Log.info("listening on \(listener.name)")
@@ -124,6 +131,7 @@ public final class Agent {
   public func reload() throws -> [String] {
     var next: Settings = try Settings.load(from: configurationPath)
     let waiting: [String] = next.keepStartSettings(of: settings.current)
+    defer { firstBoot.start() }
     guard next != settings.current else { return waiting }
     if next.backends != settings.backends {
       accounts.registry.configure(next.backends)
@@ -141,6 +149,7 @@ public final class Agent {
 
   public func stop() async {
     runner.send(.lock)
+    firstBoot.stop()
     remote.push.stop()
     payments.settlement.stop()
     if let ownSocket { try? Files.remove(ownSocket) }
@@ -159,6 +168,7 @@ public final class Agent {
     changes.observe(items.schedule.update)
     changes.observe(staff.retention.update)
     changes.observe(remote.push.update)
+    changes.observe(firstBoot.update)
     changes.observe(payments.settlement.update)
     changes.observe(accounts.fingerReports.update)
     changes.observe { [scanner] in scanner.forgetDropped() }

@@ -13,6 +13,7 @@ struct DeviceMaintenance {
   let runner: GateRunner
   let scanner: Scanner
   let joining: Joining
+  let firstBoot: FirstBoot
 
   var routes: [APIRoute] {
     [
@@ -26,7 +27,7 @@ struct DeviceMaintenance {
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
     let note: String? = try await vault.maintenance.setUp(
-      grant, technician: name, pin: Secret(newPIN: request.newPin))
+      grant, technician: (name, Secret(newPIN: request.newPin)))
     await runner.writes.finish()
     return SetupReply(name: name.description, anchor: try vault.catalog().anchor.rawValue, note: note)
   }
@@ -46,6 +47,7 @@ struct DeviceMaintenance {
         .invalidRequest, "A reset erases every operator, finger, key and secret. Confirm it to go on.")
     }
     runner.send(.lock)
+    firstBoot.stop()
     await runner.writes.finish()
     var prints: [Secret] = []
     var chipNotes: [String] = []
@@ -66,8 +68,10 @@ struct DeviceMaintenance {
     } catch {
       // This spares every print that the vault still names.
       await scanner.forget(prints)
+      firstBoot.start()
       throw error
     }
+    let joinNote: String? = firstBoot.stopForReset()
     await runner.writes.finish()
     let left: Int = await scanner.forget(prints)
     if left > 0 {
@@ -76,7 +80,7 @@ struct DeviceMaintenance {
     }
     return ResetReport(
       paymentsSaved: outcome.paymentsSaved, paymentsFile: outcome.paymentsFile,
-      notes: outcome.notes + chipNotes)
+      notes: outcome.notes + chipNotes + (joinNote.map { [$0] } ?? []))
   }
 
   func reseal(_ request: Reseal, _ call: Call) async throws -> Sealing {

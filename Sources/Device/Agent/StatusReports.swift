@@ -19,6 +19,7 @@ struct StatusReports {
   let schedule: Schedule
   let paymentHistory: PaymentHistory
   let remote: Remote
+  let firstBoot: FirstBoot
   let settings: LiveSettings
 
   var routes: [APIRoute] {
@@ -56,6 +57,7 @@ struct StatusReports {
       }, fleet: remote.joining.fleetInfo)
     let excesses: [BudgetExcess] = runner.budgets.excesses
     report.overBudget = excesses.isEmpty ? nil : excesses
+    report.firstBoot = firstBoot.info
     return report
   }
 

@@ -16,7 +16,8 @@ package struct Remote {
     settings: LiveSettings
   ) {
     push = PushService(access, settlement: settlement, scanner: scanner)
-    joining = Joining(vault: access.vault, runner: access.runner, push: push, settings: settings)
+    joining = Joining(
+      vault: access.vault, runner: access.runner, accounts: access.accounts, push: push, settings: settings)
     let confirmations = Confirmations(
       vault: signer, runner: access.runner, accounts: access.accounts, tokens: access.tokens, push: push)
     routes = joining.routes + confirmations.routes

@@ -21,6 +21,7 @@ from support.relay import Relay
 from support.stock import put_lasting, read_lasting
 from support.tpm import both_anchors
 from support.vault_files import sql as vault_sql
+from support.waiting import eventually
 
 pytest_plugins = ["support.backend_stores"]
 
@@ -50,12 +51,6 @@ def device(make_agent, server, relay):
 
 def join(device, code):
     return device.run("join", "--join-file", "-", stdin=code)
-
-
-def eventually(look):
-    while not (found := look()):
-        time.sleep(0.1)
-    return found
 
 
 def revise(device, server, *change):

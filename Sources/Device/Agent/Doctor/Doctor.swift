@@ -20,6 +20,7 @@ struct Diagnostics {
   let systemBus: SystemBus
   let integrity: Integrity
   let deviceClients: DeviceClients
+  let firstBoot: FirstBoot
   let settings: LiveSettings
   let configurationPath: String
 
@@ -36,7 +37,7 @@ struct Diagnostics {
         name: weakness.rawValue, state: settings.refusedWeaknesses.contains(weakness) ? .failed : .warning,
         detail: weakness.cause, remedy: weakness.remedy)
     }
-    checks += await paymentChecks() + standingChecks() + budgetChecks
+    checks += await paymentChecks() + standingChecks() + budgetChecks + firstBootChecks
     for backend in settings.backends { checks.append(await check(backend)) }
     return Diagnosis(healthy: !checks.contains { $0.state == .failed }, checks: checks)
   }
@@ -46,6 +47,9 @@ struct Diagnostics {
     do {
       catalog = try await vault.openCatalog()
     } catch {
+      guard error.code != .unprovisioned || firstBoot.info == nil else {
+        return [.failed("vault", "This device has no vault yet.", "See the check join_file.")]
+      }
       return [.failed("vault", error.message, error.remedy)]
     }
     let opened: Check =

@@ -124,8 +124,7 @@ public final class DeviceClient {
     -> DeviceAPI.Proof
   {
     let audience: String = DeviceAPI.audience(of: connection.settings.url) ?? connection.settings.host
-    let nonce: String = try await ask(.post(Secret(text: "{}")), DeviceAPI.Path.nonce, bearer: nil)
-      .success(DeviceAPI.Nonce.self).nonce
+    let nonce: String = try await connection.deviceNonce()
     var proof = DeviceAPI.Proof(
       deviceId: deviceID, audience: audience, nonce: nonce,
       signature: Base64URL(try await sign(message(audience, nonce))))
@@ -150,5 +149,13 @@ public final class DeviceClient {
     var request: HTTPRequest = connection.request(method, to: connection.settings.url + path)
     request.headers["Authorization"] = bearer.map(Secret.bearer)
     return try await connection.ask(request, access: bearer, hiding: secrets, mayBeLong: mayBeLong)
+  }
+}
+
+extension Connection {
+  /// The first step of every proof by a device, and the one call of that protocol which needs no key.
+  public func deviceNonce() async throws -> String {
+    let request: HTTPRequest = request(.post(Secret(text: "{}")), to: settings.url + DeviceAPI.Path.nonce)
+    return try await ask(request, access: nil).success(DeviceAPI.Nonce.self).nonce
   }
 }

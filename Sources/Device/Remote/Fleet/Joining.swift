@@ -1,3 +1,5 @@
+import Accounts
+import BackendClients
 import BackendWire
 import Cryptography
 import EventLoop
@@ -11,6 +13,7 @@ import Vault
 package struct Joining {
   let vault: RemoteStore
   let runner: GateRunner
+  let accounts: AccountRegistry
   let push: PushService
   let settings: LiveSettings
 
@@ -42,6 +45,14 @@ package struct Joining {
   /// Throws if `join` would refuse the code's form or the backend's name.
   package func check(code: String, backend: String?) throws {
     _ = (try JoinCode(parsing: code), try fleetBackend(backend))
+  }
+
+  /// Throws unless the backend can be reached and speaks the device protocol. It needs no vault.
+  package func checkAnswers(_ backend: String) async throws {
+    guard let found = accounts.backend(named: try fleetBackend(backend)) else {
+      throw ThumblatchError.callerLeft
+    }
+    _ = try await found.client.connection.deviceNonce()
   }
 
   /// Nil unless the device has joined at a backend that is still configured.

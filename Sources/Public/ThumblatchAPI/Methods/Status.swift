@@ -34,6 +34,8 @@ public struct StatusReport: Codable, Sendable {
   public var enrollment: OperatorInfo?
   /// Once the device has joined one.
   public var fleet: FleetInfo?
+  /// While a join file in the configuration folder has yet to bring the device into its fleet.
+  public var firstBoot: FirstBootInfo?
   /// The Unix users who ran into a budget in the last hour, if any.
   public var overBudget: [BudgetExcess]?
 
@@ -57,6 +59,25 @@ public struct StatusReport: Codable, Sendable {
     self.outbox = outbox
     self.enrollment = enrollment
     self.fleet = fleet
+  }
+}
+
+public struct FirstBootInfo: Codable, Sendable {
+  /// The join file's path.
+  public var file: String
+  /// False once the agent has given up.
+  public var retrying: Bool
+  /// What it waits for, or why it has given up.
+  public var cause: String
+
+  public init(file: String, retrying: Bool, cause: String) {
+    self.file = file
+    self.retrying = retrying
+    self.cause = cause
+  }
+
+  public var summary: String {
+    "\(retrying ? "Still trying" : "Has stopped trying") to join with \(file). \(cause)"
   }
 }
 

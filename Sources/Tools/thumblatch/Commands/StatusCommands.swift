@@ -24,7 +24,12 @@ let statusCommands: [Subcommand] = [
 extension StatusReport {
   fileprivate var rows: [[String]] {
     var rows: [(String, String?)] = [
-      ("State", state == .unprovisioned ? "unprovisioned; run: thumblatch setup NAME" : state.rawValue),
+      (
+        "State",
+        state == .unprovisioned && firstBoot == nil
+          ? "unprovisioned; run: thumblatch setup NAME" : state.rawValue
+      ),
+      ("First boot", firstBoot?.summary),
       ("Operator", self.operator.map { $0 + (role.map { " (\($0.rawValue))" } ?? "") }),
       ("Reader", reader.summary),
       ("Anchor", anchor.map { joined($0, vault.anchorLacks) }),

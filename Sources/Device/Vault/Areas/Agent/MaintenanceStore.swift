@@ -24,14 +24,19 @@ public final class MaintenanceStore: VaultArea {
   /// A reset erases its own log, so it leaves this note for the next vault's.
   private var resetNotePath: String { "\(vault.settings.folder)/last-reset" }
 
-  /// Returns why the TPM was passed over, if it was.
-  public func setUp(_ grant: consuming Grant, technician name: OperatorName, pin: Secret)
+  /// Returns why the TPM was passed over, if it was. With no technician, the vault begins with no operator.
+  public func setUp(_ grant: consuming Grant, technician: (name: OperatorName, pin: Secret)?)
     throws(ThumblatchError) -> String?
   {
     let terms: Terms = try accept(grant, for: .setup)
     vault.open()
     switch snapshot.catalog {
-    case .success: throw ThumblatchError(.alreadyExists, "This device is already set up.")
+    case .success(let catalog):
+      let hasTechnician: Bool = catalog.operators.values.contains(where: \.isWorkingTechnician)
+      throw ThumblatchError(
+        .alreadyExists,
+        "This device is already set up."
+          + (hasTechnician ? "" : " Add a technician with: thumblatch recover NAME"))
     case .failure(let error) where error.code != .unprovisioned: throw error
     case .failure: break
     }
@@ -42,7 +47,12 @@ public final class MaintenanceStore: VaultArea {
           draft.log.append(
             AuditRecord(.reset) { $0.detail = String(decoding: reset, as: UTF8.self).trimmed.printable })
         }
-        try draft.addTechnician(name, pin, as: .setup, under: terms)
+        if let technician {
+          try draft.addTechnician(technician.name, technician.pin, as: .setup, under: terms)
+        } else {
+          let anchor: String = draft.catalog.anchor.rawValue
+          draft.note(.setup, under: terms) { $0.detail = "\(anchor) anchor, from a join file" }
+        }
       }
       try Files.remove(resetNotePath)
     }
