@@ -41,7 +41,9 @@ struct RouteTests {
     #expect(try refusals(by: .device, of: tokens.access) == [.tokenInvalid])
     #expect(try refusals(by: .device, of: deviceToken) == [nil])
     #expect(try refusals(by: .joinedDevice, of: deviceToken) == [.deviceNotJoined])
-    try fleet.database.transaction { try $0.devices.markJoined(fleet.device, at: .now) }
+    try fleet.database.transaction {
+      try $0.devices.markJoined(fleet.device, to: $0.site(named: nil, at: .now), at: .now)
+    }
     #expect(try refusals(by: .joinedDevice, of: deviceToken) == [nil])
   }
 

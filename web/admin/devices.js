@@ -12,6 +12,7 @@ const CONCERNS = {
   silent: ["Silent", "warn"],
   unknown: ["Unknown outcomes", "warn"],
   technician: ["No technician", "warn"],
+  full: ["Cannot take everyone", "bad"],
   audit: ["Audit log broken", "bad"],
   chain: ["Receipt chain flagged", "bad"],
 };

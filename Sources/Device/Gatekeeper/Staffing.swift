@@ -5,17 +5,18 @@ public struct Staffing: Hashable, Sendable {
   public struct Person: Hashable, Sendable {
     public let id: String
     public let name: OperatorName
+    public let number: StaffNumber?
     public let role: Role
     /// The roster's version in which they left.
     public let left: Int64?
 
-    public init(id: String, name: OperatorName, role: Role, left: Int64?) {
-      (self.id, self.name, self.role, self.left) = (id, name, role, left)
+    public init(id: String, name: OperatorName, number: StaffNumber?, role: Role, left: Int64?) {
+      (self.id, self.name, self.number, self.role, self.left) = (id, name, number, role, left)
     }
   }
 
   public let backend: String
-  /// The X9.63 point that signed it.
+  /// The X9.63 point of the pinned key against which it was checked.
   public let signer: Bytes
   public let version: Int64
   public let people: [Person]

@@ -147,7 +147,7 @@ final class Orders {
       Log.error("the backend \(context.name) has found that this device is a clone; run thumblatch reset")
     }
     settlement.wakeForwarding()
-    membership.noteRosterVersion(list.roster)
+    membership.noteRoster(in: list)
     for order in list.orders(after: link?.lastOrder) { try await carryOut(order) }
     // After the orders, so that a full disk cannot hold up a lock.
     if let standing = list.standing { try await keep(standing) }

@@ -13,6 +13,11 @@ private let device: Positional = .required("DEVICE", "The device's id, from \"de
 extension Values {
   /// The database, which must exist.
   func database() throws -> BackendDatabase { try BackendDatabase(at: required("database"), create: false) }
+
+  /// The database, which is set up if it is not there. It is for the commands that need nothing to be in it.
+  func databaseOrNew() throws -> BackendDatabase {
+    try BackendDatabase(at: required("database"), create: true)
+  }
 }
 
 let program: Program<Action> = Program(
@@ -20,7 +25,8 @@ let program: Program<Action> = Program(
   options: [
     .value(
       "database", "FILE|URL",
-      "An SQLite file, or postgres://USER@HOST/NAME. \"serve\" and \"account add\" set it up.", required: true
+      "An SQLite file, or postgres://USER@HOST/NAME. \"serve\" and the first \"add\" set it up.",
+      required: true
     ),
     .flag("json", "Print one JSON object, with a result or an error."),
   ],
@@ -99,7 +105,8 @@ let program: Program<Action> = Program(
       positionals: [.optional("USER", "Only this account's payments.")], action: listPayments),
     Command(
       "device list", "List the registered devices.",
-      example: "thumblatch-backend device list --database fleet.db", action: listDevices),
+      example: "thumblatch-backend device list --database fleet.db", options: [.onlySite], action: listDevices
+    ),
     Command(
       "device lock", "Order a device to lock.",
       example: "thumblatch-backend device lock DEVICE --database fleet.db", positionals: [device],
@@ -150,7 +157,7 @@ let program: Program<Action> = Program(
         .value("user", "USER", "The account."), .value("device", "DEVICE", "The device's id."),
         .value("type", "TYPE", "A word for apps to go by. The default is \(defaultAlertType)."),
       ], action: sendAlert),
-  ] + fleetCommands + receiptCommands + adminCommands)
+  ] + siteCommands + fleetCommands + receiptCommands + adminCommands)
 
 /// The argument parser's own message would quote a misplaced URL, and with it the database's password.
 func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {

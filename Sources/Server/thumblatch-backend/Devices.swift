@@ -4,12 +4,15 @@ import BackendWire
 import ThumblatchModel
 
 func listDevices(_ values: Values, _ output: Output) throws {
-  let entries: [DeviceEntry] = try DeviceAdministration(values.database()).devices().map(DeviceEntry.init)
+  let database: BackendDatabase = try values.database()
+  let only: SiteRecord? = try values.site(in: database)
+  let entries: [DeviceEntry] = try DeviceAdministration(database).devices()
+    .filter { only == nil || $0.site?.id == only?.id }.map(DeviceEntry.init)
   try output.list(
-    entries, of: "devices", headings: ["ID", "NAME", "STATE", "LAST SEEN", "PUSH", "PENDING ORDERS"]
+    entries, of: "devices", headings: ["ID", "NAME", "SITE", "STATE", "LAST SEEN", "PUSH", "PENDING ORDERS"]
   ) {
     [
-      $0.id, $0.name ?? "-", $0.state, $0.lastSeen, $0.push ? "yes" : "no",
+      $0.id, $0.name ?? "-", $0.site ?? "-", $0.state, $0.lastSeen, $0.push ? "yes" : "no",
       String($0.pendingOrders),
     ]
   }
@@ -95,6 +98,7 @@ private struct DeviceEntry: Encodable {
 
   let id: String
   let name: String?
+  let site: String?
   let publicKey: String
   let registered: String
   let lastSeen: String
@@ -105,7 +109,8 @@ private struct DeviceEntry: Encodable {
 
   var state: String { revoked != nil ? "revoked" : clones.isEmpty ? "active" : "cloned" }
 
-  init(_ device: DeviceRecord, pendingOrders: Int, clones: [DeviceBranch]) {
+  init(_ device: DeviceRecord, site: SiteRecord?, pendingOrders: Int, clones: [DeviceBranch]) {
+    self.site = site?.name
     self.clones = clones.map { Clone(firstSeen: $0.began.timestamp, lastSeen: $0.seen.timestamp) }
     id = device.id
     name = device.name

@@ -6,16 +6,15 @@ import ThumblatchModel
 
 func showHealth(_ values: Values, _ output: Output) throws {
   let database: BackendDatabase = try values.database()
-  let roster: Int64 = try RosterAdministration(database).roster().version
-  let entries: [HealthEntry] = try ReportAdministration(database).statuses(of: values["DEVICE"]).map {
-    HealthEntry($0, roster: roster)
-  }
+  let only: SiteRecord? = try values.site(in: database)
+  let entries: [HealthEntry] = try ReportAdministration(database).statuses(of: values["DEVICE"])
+    .filter { only == nil || $0.site?.id == only?.id }.map(HealthEntry.init)
   try output.list(
     entries, of: "devices",
-    headings: ["ID", "NAME", "REPORTED", "READER", "MISSES", "QUEUED", "ANCHOR", "VERSION", "NOTES"]
+    headings: ["ID", "NAME", "SITE", "REPORTED", "READER", "MISSES", "QUEUED", "ANCHOR", "VERSION", "NOTES"]
   ) { (entry: HealthEntry) -> [String] in
     let cells: [String?] = [
-      entry.id, entry.name, entry.reported, entry.health?.reader,
+      entry.id, entry.name, entry.site, entry.reported, entry.health?.reader,
       entry.touches == 0 ? nil : "\(entry.misses)/\(entry.touches)", entry.health.map { String($0.queued) },
       entry.health?.anchor, entry.health?.version,
     ]
@@ -60,6 +59,7 @@ func showAudit(_ values: Values, _ output: Output) throws {
 private struct HealthEntry: Encodable {
   let id: String
   let name: String?
+  let site: String?
   let joined: String?
   let revoked: String?
   let reported: String?
@@ -70,11 +70,12 @@ private struct HealthEntry: Encodable {
   let lastEntry: Int64
   let breaks: [BreakEntry]
 
-  init(_ status: DeviceStatus, roster: Int64) {
+  init(_ status: DeviceStatus) {
     (id, name, revoked) = (status.device.id, status.device.name, status.device.revoked?.timestamp)
     (joined, reported, health) = (status.joined?.timestamp, status.reported?.timestamp, status.health)
     (touches, misses, lastEntry) = (status.touches, status.misses, status.lastEntry)
-    hasRoster = status.health?.roster == roster
+    site = status.site?.name
+    hasRoster = status.site.map { $0.version == status.health?.roster } ?? false
     breaks = status.breaks.map(BreakEntry.init)
   }
 
@@ -84,6 +85,7 @@ private struct HealthEntry: Encodable {
       (revoked != nil, "revoked"), (joined == nil, "not joined"),
       (joined != nil && revoked == nil && !hasRoster, "lacks this roster"),
       (health?.technicians == 0, "no technician"), ((health?.outcomeUnknown ?? 0) > 0, "unknown outcomes"),
+      ((health?.passedOver ?? 0) > 0, "cannot take \(health?.passedOver ?? 0) of its people"),
       (!breaks.isEmpty, "audit log broken"),
     ]
     return all.filter(\.applies).map(\.text).joined(separator: ", ")

@@ -363,8 +363,8 @@ def test_a_roster_must_be_the_fleets_and_the_newest(device, server, relay):
     sql(
         server,
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999) "
-        "INSERT INTO people (id, name, role, added) "
-        "SELECT 'p' || i, printf('%0100d', i), 'operator', 1e13 FROM n",
+        "INSERT INTO people (id, employee, site, name, full_name, role, added) "
+        "SELECT 'p' || i, i, sites.id, printf('%0100d', i), i, 'operator', 1e13 FROM n, sites",
     )
     assert server.failure("roster", "add", "one more")["code"] == "too_large"
     device.start()

@@ -1,8 +1,26 @@
 import ThumblatchAPI
+import ThumblatchModel
+import Vault
 
 extension Diagnostics {
-  /// What the backends said of this device with their last lists of orders.
-  func standingChecks() -> [Check] {
+  /// What the backends said of this device with their last rosters and lists of orders.
+  func standingChecks() async -> [Check] { await rosterChecks() + orderChecks() }
+
+  private func rosterChecks() async -> [Check] {
+    guard let catalog = try? await vault.openCatalog() else { return [] }
+    return settings.backends.compactMap { catalog.link(to: $0.name).fleet?.passedOver }.map { passedOver in
+      let isFull: Bool = catalog.operators.count >= Limits.operators
+      return .failed(
+        "roster",
+        "This device could not take \(passedOver.people) of the roster's people, because "
+          + (isFull ? "it holds \(Limits.operators) operators." : "other operators have their names."),
+        isFull
+          ? "Remove operators who are not on the roster, and the people are added."
+          : "Rename those operators, and the roster's next change adds the people.")
+    }
+  }
+
+  private func orderChecks() -> [Check] {
     settings.backends.flatMap { backend -> [Check] in
       guard let standing = deviceClients.registeredClient(of: backend.name)?.standing else { return [] }
       var checks: [Check] = []

@@ -32,13 +32,10 @@ extension DeviceClient {
     return fleetKey
   }
 
-  /// Throws unless `key` signed it. The changes are for the device to keep, if the backend gives any.
-  public func roster(signedBy key: PublicKey) async throws -> (
-    roster: Roster, changes: [DeviceAPI.RosterChange]?
-  ) {
+  /// Throws unless `key`, or a key that has succeeded it, signed it.
+  public func roster(signedBy key: PublicKey) async throws -> VerifiedRoster {
     try await askAsDevice(.get, DeviceAPI.Path.roster, mayBeLong: true).reading { answer in
-      let signed: SignedRoster = try answer.success()
-      return (try Roster(verifying: signed, by: key), signed.changes)
+      try VerifiedRoster(answer.success(), pinning: key)
     }
   }
 

@@ -67,9 +67,11 @@ package struct Joining {
         : link.isRegistered != true
           ? "The backend does not know this device. Join it again."
           : push.orders(from: backend.name)?.membership.problem
-      return FleetInfo(
+      var info = FleetInfo(
         id: fleet.key.fleetID, backend: backend.name, roster: fleet.roster,
         technicians: catalog.operators.values.count(where: \.isWorkingTechnician), problem: problem)
+      (info.site, info.passedOver) = (fleet.site?.name, fleet.passedOver?.people)
+      return info
     }
     return nil
   }

@@ -19,8 +19,8 @@ final class Membership {
   private let context: ChannelContext
   private let scanner: Scanner
   private let client: DeviceClient
-  /// The version that the backend last said it has.
-  private var offered: Int64?
+  /// The roster that the backend last said it has.
+  private var offered: (version: Int64, revision: String?)?
   private var isActive: Bool = false
   /// The first report waits for the first roster, or it would be out of date for a whole interval.
   private var isJoining: Bool = false
@@ -40,15 +40,16 @@ final class Membership {
       isActive = isMember
       isMember ? fetching.start() : fetching.stop()
     }
+    if isMember, hasRoomAgain { fetching.request() }
     isMember && !isJoining ? reports.start() : reports.stop()
     reports.lookForNews()
   }
 
-  /// Takes the roster's version that a list of orders names, and fetches the roster if the device has another.
-  func noteRosterVersion(_ version: Int64?) {
-    guard let version else { return }
-    offered = version
-    if version != link?.fleet?.roster { fetching.request() } else { problem = nil }
+  /// Takes the roster that a list of orders names, and fetches it if the device has another.
+  func noteRoster(in list: DeviceAPI.OrderList) {
+    guard let version = list.roster else { return }
+    offered = (version, list.revision)
+    if lacksOfferedRoster { fetching.request() } else { problem = nil }
   }
 
   func streamOpened(again: Bool) { if again { reports.sendAgain() } }
@@ -62,7 +63,7 @@ final class Membership {
       context.roundEnded()
     }
     try await store()
-    offered = .max
+    offered = (.max, nil)
     context.roundEnded()
     await fetching.runNow()
   }
@@ -76,23 +77,32 @@ final class Membership {
   private var access: BackendAccess<RemoteStore> { context.access }
   private var link: BackendLink? { try? access.vault.catalog().link(to: context.name) }
 
+  private var lacksOfferedRoster: Bool {
+    guard let offered, let fleet = link?.fleet else { return false }
+    return offered.version != fleet.roster || offered.revision != fleet.revision
+  }
+
+  private var hasRoomAgain: Bool {
+    (try? link?.fleet?.hasRoomAgain(in: access.vault.catalog())) == true
+  }
+
   private func fetch() async throws {
-    guard let fleet = link?.fleet, let offered, offered != fleet.roster, try !access.vault.catalog().isRevoked
+    guard let fleet = link?.fleet, lacksOfferedRoster || hasRoomAgain, try !access.vault.catalog().isRevoked
     else { return }
+    let wanted: (version: Int64, revision: String?)? = offered
     do {
-      var (roster, changes) = try await client.roster(signedBy: fleet.key)
-      let lost: [DeviceAPI.RosterChange] =
-        if let changes { try await access.vault.rosterChanges(of: context.name, lackingIn: changes) } else {
-          []
-        }
+      var fetched: VerifiedRoster = try await client.roster(signedBy: fleet.key)
+      let lost: [DeviceAPI.RosterChange] = try await access.vault.rosterChanges(
+        of: context.name, lackingIn: fetched)
       if !lost.isEmpty {
-        Log.warning(
-          "the roster of \(context.name) lacks changes to \(lost.count) people, which are handed back")
+        Log.warning("the roster of \(context.name) may lack \(lost.count) changes, which are handed back")
         try await client.handBack(lost)
-        (roster, changes) = try await client.roster(signedBy: fleet.key)
+        fetched = try await client.roster(signedBy: fleet.key)
       }
-      try await apply(roster, keeping: changes ?? [], signedBy: fleet.key)
-      if self.offered == offered { self.offered = roster.version }
+      try await apply(fetched, checkedAgainst: fleet.key)
+      if offered?.version == wanted?.version, offered?.revision == wanted?.revision {
+        offered = (fetched.roster.version, fetched.roster.revision)
+      }
       problem = nil
     } catch {
       problem =
@@ -101,15 +111,15 @@ final class Membership {
     }
   }
 
-  private func apply(_ roster: Roster, keeping changes: [DeviceAPI.RosterChange], signedBy key: PublicKey)
-    async throws
-  {
+  private func apply(_ verified: VerifiedRoster, checkedAgainst key: PublicKey) async throws {
     let staffing = Staffing(
-      backend: context.name, signer: key.x963, version: roster.version,
-      people: roster.people.map { Staffing.Person(id: $0.id, name: $0.name, role: $0.role, left: $0.left) })
+      backend: context.name, signer: key.x963, version: verified.roster.version,
+      people: verified.roster.people.map {
+        Staffing.Person(id: $0.id, name: $0.name, number: $0.number, role: $0.role, left: $0.left)
+      })
     guard
       try await access.vault.applyRoster(
-        access.runner.authorize(.obey(.roster(staffing)), for: .own), keeping: changes)
+        access.runner.authorize(.obey(.roster(staffing)), for: .own), from: verified)
     else { return }
     await scanner.finishForgetting()
     access.events.tellWatchers(Event(.roster) { $0.backend = context.name })

@@ -92,7 +92,8 @@ final class Reports {
       queued: Int64(catalog.outbox.queue.entries.count),
       outcomeUnknown: Int64(catalog.outbox.unknownCount),
       roster: catalog.link(to: context.name).fleet?.roster,
-      technicians: Int64(catalog.operators.values.count(where: \.isWorkingTechnician)))
+      technicians: Int64(catalog.operators.values.count(where: \.isWorkingTechnician)),
+      passedOver: catalog.link(to: context.name).fleet?.passedOver.map { Int64($0.people) })
     return State(health: health, head: head)
   }
 

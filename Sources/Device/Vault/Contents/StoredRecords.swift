@@ -88,6 +88,8 @@ public struct StoredOperator: Codable, Sendable {
   public internal(set) var role: Role
   /// Their id on the fleet's roster, which then decides their name and role.
   public internal(set) var person: String?
+  /// No other operator has it.
+  public internal(set) var number: StaffNumber?
   var pin: PasswordHash
   public internal(set) var mustChangePIN: Bool
   /// Raised by every change of fingers and every PIN reset.

@@ -14,7 +14,7 @@ public struct Join: Method {
 }
 
 public struct FleetInfo: Codable, Sendable {
-  /// As in its join codes.
+  /// It names the fleet's key, as its join codes do.
   public var id: String
   public var backend: String
   /// The version that is applied.
@@ -23,6 +23,10 @@ public struct FleetInfo: Codable, Sendable {
   public var technicians: Int
   /// Why the newest roster is not applied.
   public var problem: String?
+  /// The name of the device's site.
+  public var site: String?
+  /// How many people on the roster the device could not take. Nil if it took everyone.
+  public var passedOver: Int?
 
   public init(id: String, backend: String, roster: Int64? = nil, technicians: Int, problem: String? = nil) {
     self.id = id

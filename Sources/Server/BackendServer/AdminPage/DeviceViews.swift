@@ -26,7 +26,7 @@ struct DeviceViews: Sendable {
       joined = try store.devices.joined(device: device.id)
       heard = max(device.lastSeen, report?.reported ?? device.lastSeen)
       health = report?.health
-      hasRoster = try report?.health.roster == store.roster.version()
+      hasRoster = try store.sites.of(device: device.id).map { $0.version == report?.health.roster } ?? false
       (touches, misses, concerns) = (recent.count, recent.count { $0 == 1 }, found.concerns)
     }
   }

@@ -14,14 +14,19 @@ public struct DeviceAdministration: Sendable {
 
   public init(_ database: BackendDatabase) { self.database = database }
 
-  /// Each with the number of its orders that wait, and its clones that were heard from lately.
-  public func devices() throws -> [(DeviceRecord, pendingOrders: Int, clones: [DeviceBranch])] {
+  /// Each with its site, the number of its orders that wait, and its clones that were heard from lately.
+  public func devices() throws -> [(
+    DeviceRecord, site: SiteRecord?, pendingOrders: Int, clones: [DeviceBranch]
+  )] {
     try database.snapshot { store in
       try store.devices.all().map { device in
         let clones: [DeviceBranch] = try store.branches.all(of: device.id).filter {
           $0.isClone && .now < $0.seen + DeviceBranch.cloneMemory
         }
-        return (device, try store.orders.pending(of: device, limit: .max).count, clones)
+        return (
+          device, try store.sites.of(device: device.id),
+          try store.orders.pending(of: device, limit: .max).count, clones
+        )
       }
     }
   }

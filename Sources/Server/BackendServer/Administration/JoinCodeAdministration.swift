@@ -5,6 +5,7 @@ import ThumblatchModel
 extension JoinCodeRecord {
   public static let usualLifetime: Duration = .seconds(86_400)
   fileprivate static let longestLifetime: Duration = .seconds(90 * 86_400)
+  fileprivate static let mostDevices: Int = 1000
 }
 
 /// What the administrator can do with join codes.
@@ -13,9 +14,14 @@ public struct JoinCodeAdministration: Sendable {
 
   public init(_ database: BackendDatabase) { self.database = database }
 
-  /// The code is shown this once: only its hash is kept. `name` is for the device that spends it.
-  public func addJoinCode(name: String?, lifetime: Duration) throws -> (code: Secret, record: JoinCodeRecord)
+  /// The code is shown this once: only its hash is kept. `name` is for the devices that use it.
+  public func addJoinCode(name: String?, lifetime: Duration, site: String? = nil, devices: Int = 1) throws
+    -> (code: Secret, record: JoinCodeRecord)
   {
+    guard (1...JoinCodeRecord.mostDevices).contains(devices) else {
+      throw ThumblatchError(
+        .invalidRequest, "A join code admits from 1 to \(JoinCodeRecord.mostDevices) devices.")
+    }
     guard (.seconds(1)...JoinCodeRecord.longestLifetime).contains(lifetime) else {
       throw ThumblatchError(
         .invalidRequest,
@@ -24,7 +30,9 @@ public struct JoinCodeAdministration: Sendable {
     let name: String? = try name?.checked(as: "device name", limit: Limits.nameCharacters)
     return try database.transaction { store in
       let (code, now): (JoinCode, Moment) = (JoinCode(for: try store.fleetKey().publicKey()), .now)
-      let record = JoinCodeRecord(id: randomBytes(8).hex, name: name, created: now, expires: now + lifetime)
+      let record = JoinCodeRecord(
+        id: randomBytes(8).hex, name: name, site: try store.site(named: site, at: now).id, admits: devices,
+        created: now, expires: now + lifetime)
       try store.joinCodes.add(record, hash: code.text.hashed)
       return (code.text, record)
     }
@@ -39,12 +47,12 @@ public struct JoinCodeAdministration: Sendable {
       guard var code = try store.joinCodes.all().first(where: { $0.id == id.trimmed.lowercased() }) else {
         throw ThumblatchError(.notFound, "No join code has this id. \"join-code list\" shows them all.")
       }
-      if let device = code.device {
+      if code.state == .spent, let device = code.device {
         throw ThumblatchError(
           .alreadyExists, "The device \(device) has used this code. \"device revoke\" shuts it out.")
       }
       code.cancelled = code.cancelled ?? .now
-      try store.joinCodes.save(code)
+      try store.joinCodes.saveCancellation(of: code)
       return code
     }
   }

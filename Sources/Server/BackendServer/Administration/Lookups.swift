@@ -32,3 +32,17 @@ extension DeviceStore {
     throw ThumblatchError(.notFound, "There is no device with the id \(id.quoted). \(hint)")
   }
 }
+
+extension SiteStore {
+  /// By its name or its id.
+  func require(named name: String) throws -> SiteRecord {
+    let sites: [SiteRecord] = try all()
+    if let site = sites.first(where: { $0.isCalled(name) }) ?? sites.first(where: { $0.id == name }) {
+      return site
+    }
+    let hint: String =
+      name.nearest(in: sites.map(\.name)).map { "Did you mean \($0.quoted)?" }
+      ?? "\"site list\" shows them all."
+    throw ThumblatchError(.notFound, "There is no site \(name.quoted). \(hint)")
+  }
+}

@@ -13,7 +13,8 @@ public struct ReportAdministration: Sendable {
       try (id.map { [try store.devices.require(id: $0)] } ?? store.devices.all()).map { device in
         let (report, log) = (try store.reports.health(of: device), try store.reports.auditLog(of: device))
         return DeviceStatus(
-          device: device, joined: try store.devices.joined(device: device.id), health: report?.health,
+          device: device, joined: try store.devices.joined(device: device.id),
+          site: try store.sites.of(device: device.id), health: report?.health,
           reported: report?.reported, touches: log.touches.count, misses: log.touches.count { $0 == 1 },
           lastEntry: log.head.sequence, breaks: try store.reports.auditBreaks(of: device))
       }

@@ -1,149 +1,168 @@
-import BackendWire
+import Cryptography
 import ThumblatchModel
 
 /// What a change to the roster did.
 public struct RosterChange: Sendable {
+  /// The first of `records`.
   public let person: PersonRecord
-  /// The roster's, after the change.
-  public let version: Int64
+  /// One for each site whose roster changed.
+  public let records: [PersonRecord]
+  /// The ids of the other sites at which they work.
+  public let otherSites: [String]
   /// How many of a leaver's logins were ended.
   public let logins: Int
+
+  /// Of the roster that `person` is on, after the change.
+  public var version: Int64 { person.changedIn }
 }
 
-/// What the administrator can do with the roster. Each change wakes the devices that have joined.
+/// What the administrator can do with the sites' rosters. Each change wakes the devices of the sites that it concerns.
+///
+/// A person is named by their name, their staff number or the id of one of their records. A site is named by its
+/// name or its id, or as `SITE=ROLE` where they get a role of its own there.
 public struct RosterAdministration: Sendable {
-  /// The most bytes that the roster may have as JSON. Written as a JSON string it can double, and must still fit in a reply.
-  private static let largestRoster: Int = Limits.backendReplyBytes * 3 / 8
-
-  private let database: BackendDatabase
+  let database: BackendDatabase
 
   public init(_ database: BackendDatabase) { self.database = database }
 
-  /// Oldest first, including those who have left.
-  public func roster() throws -> (version: Int64, people: [PersonRecord]) {
-    try database.snapshot { (try $0.roster.version(), try $0.roster.people()) }
-  }
-
-  /// Naming an `account` that was disabled enables it again.
-  public func addPerson(_ name: String, role: Role, account: String?) throws -> RosterChange {
-    let name = try OperatorName(name)
-    return try database.pushing { store in
-      guard try store.roster.people().count(where: { $0.left == nil }) < Limits.operators else {
-        throw ThumblatchError(.tooLarge, "The roster has reached its limit of \(Limits.operators) people.")
+  /// Of one site or of all, oldest first, including those who have left. The version is the highest of those sites'.
+  public func roster(at name: String? = nil) throws -> (version: Int64, people: [PersonRecord]) {
+    try database.snapshot { store in
+      guard let site = try name.map(store.sites.require(named:)) else {
+        return (try store.sites.all().map(\.version).max() ?? 1, try store.roster.people())
       }
-      return try Self.enter(
-        PersonRecord(id: newID(), name: name, role: role, added: .now), account: account, in: store)
+      return (site.version, try store.roster.people(at: site))
     }
   }
 
-  /// What is nil stays as it is. Someone whose account was known only by their name keeps it under a new one.
-  public func changePerson(_ name: String, newName: String?, role: Role?, account: String?) throws
+  /// Adds a newcomer, or someone who works at other sites already. Naming an `account` that was disabled enables it again.
+  public func addPerson(
+    _ text: String, role: Role, account: String?, number: String? = nil, at sites: [String] = []
+  ) throws -> RosterChange {
+    let number: StaffNumber? = try number.map { try StaffNumber($0) }
+    return try edit { store, editor in
+      var employee: Employee =
+        try Self.known(text, number: number, among: editor.employees)
+        ?? Employee(id: newID(), name: OperatorName(text), number: number)
+      let postings: [(site: SiteRecord, role: Role?)] =
+        try sites.isEmpty ? [(store.site(named: nil, at: .now), nil)] : Self.postings(sites, in: store)
+      for (site, own) in postings {
+        guard employee.roles.updateValue(own ?? role, forKey: site.id) == nil else {
+          throw ThumblatchError(
+            .alreadyExists,
+            "\(employee.label) is already on the roster of \(site.name.quoted). Nothing was changed.")
+        }
+      }
+      employee.account =
+        try account.map { try editor.claim(accountNamed: $0, for: employee) } ?? employee.account
+      return try editor.save(employee)
+    }
+  }
+
+  /// What is nil stays as it is. The role is for `sites`, or for all of theirs; the rest is the same at every site.
+  public func changePerson(
+    _ text: String, newName: String?, role: Role?, account: String?, number: String? = nil,
+    at sites: [String] = []
+  ) throws -> RosterChange {
+    try edit { store, editor in
+      let postings: [(site: SiteRecord, role: Role?)] = try Self.postings(sites, in: store)
+      var employee: Employee = try Self.employee(
+        text, at: postings.map(\.site), among: editor.employees, in: store)
+      let touched: [String] = postings.isEmpty ? Array(employee.roles.keys) : postings.map(\.site.id)
+      for site in touched {
+        employee.roles[site] = postings.first { $0.site.id == site }?.role ?? role ?? employee.roles[site]
+      }
+      employee.name = try newName.map { try OperatorName($0) } ?? employee.name
+      employee.number = try number.map { try StaffNumber($0) } ?? employee.number
+      employee.account =
+        try account.map { try editor.claim(accountNamed: $0, for: employee) } ?? employee.account
+      return try editor.save(employee, touching: Set(touched))
+    }
+  }
+
+  /// Takes someone off `sites`, or off all of theirs. Once they work nowhere, their account is disabled.
+  public func markLeft(_ text: String, at sites: [String] = []) throws -> RosterChange {
+    try edit { store, editor in
+      let named: [SiteRecord] = try sites.map(store.sites.require(named:))
+      var employee: Employee = try Self.employee(text, at: named, among: editor.employees, in: store)
+      employee.roles = employee.roles.filter { id, _ in !named.isEmpty && !named.contains { $0.id == id } }
+      return try editor.save(employee)
+    }
+  }
+
+  /// `change` returns one employee's records that it has changed.
+  private func edit(_ change: @Sendable (Store, inout RosterEditor) throws -> [PersonRecord]) throws
     -> RosterChange
   {
     try database.pushing { store in
-      var person: PersonRecord = try Self.person(named: name, in: store)
-      let name: OperatorName = try newName.map { try OperatorName($0) } ?? person.name
-      if name != person.name {
-        person.account = try Self.account(of: person, in: store)?.name
-        try store.roster.rememberName(of: person)
+      var editor = try RosterEditor(store, at: .now)
+      let records: [PersonRecord] = try change(store, &editor)
+      try editor.checkLimits()
+      guard let first = records.first else { throw damage(to: "roster") }
+      let others: [String] = editor.employees.records(of: first.employee).map(\.site).filter { site in
+        !records.contains { $0.site == site }
       }
-      person.name = name
-      person.role = role ?? person.role
-      return try Self.enter(person, account: account, in: store)
+      return RosterChange(person: first, records: records, otherSites: others, logins: editor.endedLogins)
     }
   }
 
-  /// Marks a leaver and disables their account.
+  private static func postings(_ texts: [String], in store: Store) throws -> [(site: SiteRecord, role: Role?)]
+  {
+    try texts.map { text in
+      guard let sign = text.firstIndex(of: "=") else { return (try store.sites.require(named: text), nil) }
+      return (
+        try store.sites.require(named: String(text[..<sign])),
+        try Role(parsing: String(text[sign...].dropFirst()), as: "role")
+      )
+    }
+  }
+
+  /// The employee who is being added to another site. Nil for a newcomer.
   ///
-  /// The account's keys can no longer sign in. They are not revoked, so that what they signed before leaving still settles.
-  public func markLeft(_ name: String) throws -> RosterChange {
-    try database.pushing { store in
-      let now: Moment = .now
-      var person: PersonRecord = try Self.person(named: name, in: store)
-      var logins: Int = 0
-      if let account = try Self.account(of: person, in: store) {
-        logins = try Self.disable(account, since: now, in: store)
-        person.account = account.name
-      }
-      let version: Int64 = try store.reviseRoster(at: now)
-      (person.left, person.leftIn, person.changedIn) = (now, version, version)
-      try store.roster.save(person)
-      return RosterChange(person: person, version: version, logins: logins)
-    }
-  }
-
-  private static func enter(_ draft: PersonRecord, account: String?, in store: Store) throws
-    -> RosterChange
+  /// Someone who has a number is known only by it, so that a namesake at another site is never taken for them.
+  private static func known(_ text: String, number: StaffNumber?, among employees: Employees) throws
+    -> Employee?
   {
-    var person: PersonRecord = draft
-    let others: [PersonRecord] = try store.roster.people().filter { $0.id != draft.id }
-    if let other = others.first(where: { $0.left == nil && $0.name == draft.name }) {
+    let (name, matches): (OperatorName, [Employee]) = (try OperatorName(text), try employees.matching(text))
+    if let number { return matches.first { $0.number == number } }
+    guard let match = matches.first else { return nil }
+    guard matches.count == 1, match.number == nil || match.name != name else {
       throw ThumblatchError(
-        .alreadyExists, "\(other.name.description.quoted) is already on the roster. Nothing was changed.")
+        .alreadyExists,
+        "\(match.label) is already on the roster. Give --number: theirs to add them to a site, or another for a namesake."
+      )
     }
-    guard try JSON.encode((others + [person]).map(\.entry)).count <= largestRoster else {
-      throw ThumblatchError(
-        .tooLarge, "The roster, with its leavers, has reached its limit of \(largestRoster >> 10) KiB.")
-    }
-    if let account {
-      person.account = try claim(store.accounts.require(named: account), for: draft, in: store)
-    }
-    person.changedIn = try store.reviseRoster(at: .now)
-    try store.roster.save(person)
-    return RosterChange(person: person, version: person.changedIn, logins: 0)
+    return match
   }
 
-  /// Disables a leaver's account, and returns how many logins that ended.
-  static func disable(_ account: Account, since left: Moment, in store: Store) throws -> Int {
-    let now: Moment = .now
-    for device in try store.devices.all(of: account, at: now) {
-      _ = try store.order(.signOut, account: account.name, to: device, at: now)
-    }
-    try store.accounts.setDisabled(account, since: store.accounts.disabledSince(account: account.id) ?? left)
-    return try store.logins.removeSessions(of: account, on: nil, at: now)
-  }
-
-  /// Gives the account to the person, enables it if it was disabled, and returns its name.
-  static func claim(_ account: Account, for person: PersonRecord, in store: Store) throws
-    -> String
+  /// The one employee whom `text` names, who must work at each of `sites`.
+  private static func employee(
+    _ text: String, at sites: [SiteRecord], among employees: Employees, in store: Store
+  )
+    throws -> Employee
   {
-    if let other = try holder(of: account, besides: person, in: store) {
+    let anywhere: [Employee] = try employees.matching(text)
+    let matches: [Employee] = anywhere.filter { one in sites.allSatisfy { one.roles[$0.id] != nil } }
+    if matches.count == 1 { return matches[0] }
+    guard matches.isEmpty else {
       throw ThumblatchError(
-        .alreadyExists, "The account \(account.name.quoted) belongs to \(other.name.description.quoted).")
+        .invalidRequest,
+        "\(text.quoted) may mean \(matches.map(\.label).sorted().joined(separator: " or ")). Give their staff number."
+      )
     }
-    if let left = try store.accounts.disabledSince(account: account.id) {
-      // A leaver's keys must not come back to life, nor may what they signed while the account was disabled.
-      for key in try store.keys.all(of: account) where key.revoked == nil {
-        _ = try store.revoke(key, at: .now, asOf: left)
-      }
-      try store.accounts.setDisabled(account, since: nil)
+    if let one = anywhere.first, let site = sites.first(where: { one.roles[$0.id] == nil }) {
+      throw ThumblatchError(.notFound, "\(text.quoted) is not on the roster of \(site.name.quoted).")
     }
-    return account.name
-  }
-
-  /// The one that was named, or else one of their own name that is nobody else's.
-  private static func account(of person: PersonRecord, in store: Store) throws -> Account? {
-    guard let account = try store.accounts.find(named: person.account ?? person.name.description),
-      try holder(of: account, besides: person, in: store) == nil
-    else { return nil }
-    return account
-  }
-
-  static func holder(of account: Account, besides person: PersonRecord, in store: Store) throws
-    -> PersonRecord?
-  {
-    try store.roster.people().first { $0.left == nil && $0.id != person.id && $0.account == account.name }
-  }
-
-  private static func person(named text: String, in store: Store) throws -> PersonRecord {
-    let (name, people): (OperatorName, [PersonRecord]) = (try OperatorName(text), try store.roster.people())
-    if let person = people.first(where: { $0.name == name && $0.left == nil }) { return person }
-    if let left = people.last(where: { $0.name == name })?.left {
+    let (name, number): (OperatorName, StaffNumber?) = (try OperatorName(text), try? StaffNumber(text))
+    let former: [PersonRecord] = try store.roster.people().filter {
+      $0.name == name || number != nil && $0.number == number
+    }
+    if let left = former.compactMap(\.left).max() {
       throw ThumblatchError(.notFound, "\(text.quoted) left at \(left.timestamp).")
     }
     let hint: String =
-      text.nearest(in: people.filter { $0.left == nil }.map(\.name.description))
-      .map { "Did you mean \($0.quoted)?" } ?? "\"roster list\" shows everyone."
+      text.nearest(in: employees.all.map(\.name.description).sorted()).map { "Did you mean \($0.quoted)?" }
+      ?? "\"roster list\" shows everyone."
     throw ThumblatchError(.notFound, "\(text.quoted) is not on the roster. \(hint)")
   }
 }

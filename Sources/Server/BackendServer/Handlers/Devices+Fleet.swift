@@ -6,7 +6,7 @@ import ThumblatchModel
 
 /// The part of the device protocol for a fleet: joining, the roster and reports.
 extension Devices {
-  /// The device that spent a code may bring it again, at any time, since it may have lost the answer.
+  /// A device that has used a code may bring it again, at any time, since it may have lost the answer.
   func join(_ call: Call) throws -> Response {
     let request: DeviceAPI.Joining = try call.body()
     let proof: DeviceAPI.Proof = request.proof
@@ -17,12 +17,17 @@ extension Devices {
         proof, of: message, by: request.publicKey, in: store, at: call.now
       ).0
       guard device.revoked == nil else { throw Refusal(.deviceRevoked, "This device was revoked.") }
-      guard var code = try store.joinCodes.find(request.code.secret.hashed) else {
+      guard let code = try store.joinCodes.find(request.code.secret.hashed),
+        let site = try store.sites.find(id: code.site)
+      else {
         throw Refusal(.joinCodeInvalid, "The join code is not one of this fleet's.")
       }
-      if code.device != device.id {
+      let isFirstUse: Bool = !code.devices.contains(device.id)
+      if isFirstUse {
         switch code.state {
-        case .open: (code.device, code.spent) = (device.id, call.now)
+        case .open: break
+        case .spent where code.admits > 1:
+          throw Refusal(.joinCodeInvalid, "The join code has let in all of its \(code.admits) devices.")
         case .spent: throw Refusal(.joinCodeInvalid, "Another device has used the join code.")
         case .cancelled: throw Refusal(.joinCodeInvalid, "The join code was cancelled.")
         case .expired: throw Refusal(.joinCodeInvalid, "The join code expired at \(code.expires.timestamp).")
@@ -34,11 +39,20 @@ extension Devices {
           "A device with this id has joined already. If this one's disk is a copy of it, run thumblatch reset "
             + "here and set it up again. The code has not been spent by this try.")
       }
-      device.name = try code.name ?? device.name ?? Refusal.label(request.name, as: "device name")
+      if let own = try store.sites.of(device: device.id), own.id != site.id {
+        throw Refusal(
+          .conflict,
+          "This device belongs to the site \(own.name.quoted). To move it, run thumblatch reset and set it up again."
+        )
+      }
+      if isFirstUse {
+        device.name =
+          try code.nextDeviceName(at: site) ?? device.name ?? Refusal.label(request.name, as: "device name")
+      }
       try noteSeen(device, in: store, at: call.now)
-      try store.joinCodes.save(code)
-      try store.devices.markJoined(device, at: call.now)
-      return try .ok("Joined.", DeviceAPI.Joined(fleetKey: store.fleetKey().publicKey()))
+      try store.joinCodes.markSpent(id: code.id, by: device.id, at: call.now)
+      try store.devices.markJoined(device, to: site, at: call.now)
+      return try .ok("Joined.", DeviceAPI.Joined(fleetKey: store.fleetKey(namedBy: request.code.secret)))
     }
   }
 
@@ -59,25 +73,32 @@ extension Devices {
     guard device.revoked == nil else {
       throw Refusal(.deviceRevoked, "This device was revoked.")
     }
-    // The key was made with the first join code, so this only reads it.
-    let key: PrivateKey = try store.fleetKey()
-    let people: [PersonRecord] = try store.roster.people()
+    guard let site = try store.sites.of(device: device.id) else { throw Refusal.notJoined }
+    // The key was made when the server started, so this only reads it.
+    let (key, vouchers): (PrivateKey, Vouchers) = (try store.fleetKey(), try vouchers.current(in: store))
+    let people: [PersonRecord] = try store.roster.people(at: site)
     var signed: SignedRoster = try Roster(
-      fleet: key.publicKey().fleetID, version: store.roster.version(), people: people.map(\.entry)
+      fleet: key.publicKey().fleetID, version: site.version, revision: site.revision, site: site.entry,
+      people: people.map(\.entry)
     ).signed(by: key)
-    var (changes, room): ([DeviceAPI.RosterChange], Int) = ([], Limits.backendReplyBytes / 8)
+    let successions: [KeySuccession] = try store.secrets.successions().map(\.succession)
+    signed.successions = successions.isEmpty ? nil : successions
+    var (changes, room): ([DeviceAPI.RosterChange], Int) = ([], Limits.backendReplyBytes * 5 / 32)
     for person in people.sorted(by: { $0.changedIn > $1.changedIn }) where room > 0 {
       let change: DeviceAPI.RosterChange = try vouchers.change(to: person)
       changes.append(change)
       room -= change.sealed.utf8.count
     }
-    signed.changes = changes.reversed()
+    signed.changes = [try vouchers.change(to: site)] + changes.reversed()
     return try .ok("The roster.", signed)
   }
 
   func takeLostChanges(_ call: Call, from _: DeviceRecord, in store: Store) throws -> Response {
     let request: DeviceAPI.LostChanges = try call.body()
-    try RosterRecovery(store: store).merge(request.sealed.compactMap(vouchers.person(in:)), at: call.now)
+    let vouchers: Vouchers = try vouchers.current(in: store)
+    try RosterRecovery(store: store, now: call.now).merge(
+      sites: request.sealed.compactMap(vouchers.site(in:)),
+      people: request.sealed.compactMap(vouchers.person(in:)))
     return try .ok("Merged.")
   }
 
@@ -86,7 +107,11 @@ extension Devices {
     for (name, text) in [("version", health.version), ("anchor", health.anchor), ("reader", health.reader)] {
       _ = try Refusal.checking { try text.checked(as: name, limit: 64) }
     }
-    guard min(health.queued, health.outcomeUnknown, health.technicians, health.roster ?? 0) >= 0 else {
+    guard
+      min(
+        health.queued, health.outcomeUnknown, health.technicians, health.roster ?? 0, health.passedOver ?? 0)
+        >= 0
+    else {
       throw Refusal(.invalidRequest, "A count or a version is negative.")
     }
     try store.reports.save(health, of: device, at: call.now)
@@ -107,6 +132,15 @@ extension Devices {
       }
       throw Refusal(.verificationFailed, flaw.message)
     }
+  }
+}
+
+extension JoinCodeRecord {
+  /// Devices from one image all give the same name, so a code for several numbers them.
+  fileprivate func nextDeviceName(at site: SiteRecord) -> String? {
+    guard admits > 1 else { return name }
+    let number: String = " \(devices.count + 1)"
+    return (name ?? site.name).prefix(Limits.nameCharacters - number.count) + number
   }
 }
 

@@ -52,10 +52,11 @@ struct Devices: Sendable {
 
   func session(_ call: Call) throws -> Response {
     let proof: DeviceAPI.Proof = try call.body()
-    let facts: Vouchers.Device? = proof.voucher.flatMap(vouchers.device(in:)).flatMap {
-      $0.id == proof.deviceId ? $0 : nil
-    }
     let (response, hasPushed): (Response, Bool) = try database.transaction { store in
+      let facts: Vouchers.Device? = try proof.voucher.flatMap(vouchers.current(in: store).device(in:)).flatMap
+      {
+        $0.id == proof.deviceId ? $0 : nil
+      }
       let known: DeviceRecord? = try store.devices.find(id: proof.deviceId)
       guard let key = known?.publicKey ?? facts?.publicKey else {
         throw Refusal(.deviceNotRegistered, "This device is not registered. Sign in on it.")
@@ -89,14 +90,15 @@ struct Devices: Sendable {
       records.insert(revocation, at: 0)
     }
     let standing = DeviceAPI.Standing(
-      ledger: vouchers.ledger, voucher: try vouchers.voucher(for: store.facts(about: device)),
+      ledger: vouchers.ledger,
+      voucher: try vouchers.current(in: store).voucher(for: store.facts(about: device)),
       mark: device.caller?.mark, held: try store.receipts.countHeldAsLost(on: device.id),
       clone: device.callerIsClone, push: device.hasPush)
-    let hasRoster: Bool = try device.revoked == nil && store.devices.joined(device: device.id) != nil
+    let site: SiteRecord? = try device.revoked == nil ? store.sites.of(device: device.id) : nil
     let list = DeviceAPI.OrderList(
       orders: records.prefix(Self.ordersAtOnce).map(\.order),
       more: records.count > Self.ordersAtOnce && !device.callerIsClone,
-      roster: hasRoster ? try store.roster.version() : nil, standing: standing)
+      roster: site?.version, revision: site?.revision, standing: standing)
     return try .ok("The device's orders.", list)
   }
 

@@ -3,6 +3,8 @@ import BackendWire
 /// The device protocol. It is served below both dialects' bases, because a device knows only its own dialect's URL.
 extension Routes {
   func deviceProtocol(vouchers: Vouchers) throws -> [Route] {
+    // Made at the first start, so that it is in every backup.
+    try database.transaction { _ = try $0.fleetKey() }
     let devices = Devices(
       database: database, nonces: try Nonces(database: database), vouchers: vouchers, hosts: settings.hosts,
       destinations: destinations, isJoinedOnly: settings.isJoinedOnly, auditRetention: settings.auditRetention
@@ -35,7 +37,7 @@ extension Routes {
         Operation(
           "Fetch the pending orders.",
           gives: .object([
-            "more": .flag, "roster?": .integer,
+            "more": .flag, "roster?": .integer, "revision?": .text,
             "standing": .object([
               "ledger": .text, "voucher": .text, "mark?": .text, "held": .integer, "clone": .flag,
               "push": .flag,
@@ -57,7 +59,7 @@ extension Routes {
       Route(
         "POST", base + DeviceAPI.Path.join, for: .anyone, devices.join,
         Operation(
-          "Join the fleet with a one-time code.",
+          "Join the fleet with a code.",
           takes: .object([
             "proof": .deviceProof, "publicKey": .devicePoint, "code": .text, "name?": .text, "moved?": .flag,
           ]),
@@ -68,7 +70,9 @@ extension Routes {
           "Fetch the signed roster.",
           gives: .object([
             "roster": Shape.text.meaning("JSON, exactly as it was signed."), "signature": .binary,
-            "changes": .list(of: .object(["person": .text, "version": .integer, "sealed": .binary])),
+            "changes": .list(
+              of: .object(["person": .text, "version": .integer, "left?": .flag, "sealed": .binary])),
+            "successions?": .list(of: .object(["key": .devicePoint, "signature": .binary])),
           ]))),
       Route(
         "POST", base + DeviceAPI.Path.rosterChanges, for: .joinedDevice, .pushing(devices.takeLostChanges),
@@ -80,7 +84,7 @@ extension Routes {
           "Report the device's health, and learn where its audit log has got to.",
           takes: .object([
             "version": .text, "anchor": .text, "reader": .text, "queued": .integer,
-            "outcomeUnknown": .integer, "roster?": .integer, "technicians": .integer,
+            "outcomeUnknown": .integer, "roster?": .integer, "technicians": .integer, "passedOver?": .integer,
           ]), gives: .auditMark)),
       Route(
         "POST", base + DeviceAPI.Path.audit, for: .joinedDevice, .inSteps(devices.takeAudit),

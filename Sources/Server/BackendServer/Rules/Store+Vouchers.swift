@@ -8,6 +8,7 @@ extension Store {
     Vouchers.Device(
       id: device.id, publicKey: device.publicKey, name: device.name,
       joined: try devices.joined(device: device.id)?.unixMilliseconds,
+      site: try sites.of(device: device.id).map(Vouchers.Device.Site.init),
       codes: try joinCodes.spent(by: device.id),
       revoked: device.revoked?.unixMilliseconds)
   }
@@ -28,7 +29,7 @@ extension Store {
     if known == nil || lostJoining != nil { device.name = facts.name }
     guard try devices.save(device) else { return nil }
     if let joined = lostJoining.map(Moment.init(unixMilliseconds:)) {
-      try devices.markJoined(device, at: joined)
+      try devices.markJoined(device, to: restore(facts.site?.record ?? .first), at: joined)
       for code in facts.codes { try joinCodes.markSpent(id: code, by: device.id, at: joined) }
     }
     if let lostRevocation { _ = try revoke(device, at: Moment(unixMilliseconds: lostRevocation)) }

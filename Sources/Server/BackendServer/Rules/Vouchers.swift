@@ -4,14 +4,28 @@ import ThumblatchModel
 
 /// Lets the backend recognise its own word when a device brings it back after a restore.
 ///
-/// Everything here comes from the receipt key, which is made at the first start and so is in every backup.
+/// Everything here comes from the receipt key, which is made at the first start and so is in every backup. Once the
+/// fleet's key has been rotated, what concerns devices and rosters comes from a secret that is rotated with it.
 struct Vouchers: Sendable {
   /// What the backend knows of a device. Times are Unix milliseconds.
   struct Device: Codable {
+    /// Enough to bring back a site that a restore has lost.
+    struct Site: Codable {
+      let id: String
+      let name: String
+      let roaming: Bool
+
+      init(_ site: SiteRecord) { (id, name, roaming) = (site.id, site.name, site.isRoaming) }
+
+      var record: SiteRecord { SiteRecord(id: id, name: name, isRoaming: roaming) }
+    }
+
     let id: String
     let publicKey: PublicKey
     let name: String?
     let joined: Int64?
+    /// Nil if it has not joined, and in a voucher from before there were sites.
+    let site: Site?
     /// The ids of the join codes that it has spent.
     let codes: [String]
     let revoked: Int64?
@@ -23,6 +37,19 @@ struct Vouchers: Sendable {
     let added: Int64
     let left: Int64?
     let changedIn: Int64
+    // These are nil in a change from before there were sites.
+    let site: String?
+    let employee: String?
+    let fullName: OperatorName?
+    let hasLeftFleet: Bool?
+  }
+
+  private struct Site: Codable {
+    let entry: Roster.Site
+    let account: String?
+    let version: Int64
+    let revision: String
+    let changedIn: Int64
   }
 
   private enum Purpose: String {
@@ -31,12 +58,21 @@ struct Vouchers: Sendable {
     case enrollment = "thumblatch/v1/enrollment-id"
     case device = "thumblatch/v1/device-voucher"
     case person = "thumblatch/v1/roster-change"
+    case site = "thumblatch/v1/site-change"
   }
 
   private let secret: Secret
+  private var fleetSecret: Secret?
 
   /// In a snapshot, the receipt key must exist already.
   init(in store: Store) throws { secret = try store.receiptSecret() }
+
+  /// For devices' vouchers and roster changes, since another process may have rotated the fleet's key.
+  func current(in store: Store) throws -> Vouchers {
+    var vouchers: Vouchers = self
+    vouchers.fleetSecret = try store.fleetSecret()
+    return vouchers
+  }
 
   var ledger: String { tag(.ledger, []) }
 
@@ -76,25 +112,59 @@ struct Vouchers: Sendable {
   func change(to person: PersonRecord) throws -> DeviceAPI.RosterChange {
     let plain = Person(
       entry: person.entry, account: person.account, added: person.added.unixMilliseconds,
-      left: person.left?.unixMilliseconds, changedIn: person.changedIn)
+      left: person.left?.unixMilliseconds, changedIn: person.changedIn, site: person.site,
+      employee: person.employee, fullName: person.fullName == person.name ? nil : person.fullName,
+      hasLeftFleet: person.left == nil ? nil : person.hasLeftFleet)
     return DeviceAPI.RosterChange(
-      person: person.id, version: person.changedIn,
-      sealed: try AESGCM.seal(JSON.encode(plain), key: key(for: .person), context: []).base64URL)
+      person: person.id, version: person.changedIn, left: person.left == nil ? nil : true,
+      sealed: try seal(plain, for: .person))
   }
 
-  /// Nil unless this backend sealed it.
+  func change(to site: SiteRecord) throws -> DeviceAPI.RosterChange {
+    let plain = Site(
+      entry: site.entry, account: site.account, version: site.version, revision: site.revision,
+      changedIn: site.changedIn)
+    return DeviceAPI.RosterChange(
+      person: site.id, version: site.changedIn, sealed: try seal(plain, for: .site))
+  }
+
+  /// Nil unless this backend sealed it, as a person.
   func person(in sealed: String) -> PersonRecord? {
-    guard let plain = Bytes(base64: sealed).flatMap({ AESGCM.open($0, key: key(for: .person), context: []) }),
-      let person = try? JSON.decode(Person.self, from: plain)
-    else { return nil }
+    guard let person: Person = open(sealed, for: .person) else { return nil }
+    let entry: Roster.Person = person.entry
     return PersonRecord(
-      id: person.entry.id, name: person.entry.name, role: person.entry.role, account: person.account,
-      added: Moment(unixMilliseconds: person.added), left: person.left.map(Moment.init(unixMilliseconds:)),
-      leftIn: person.entry.left, changedIn: person.changedIn)
+      id: entry.id, site: person.site ?? SiteRecord.first.id, employee: person.employee ?? entry.id,
+      name: entry.name, fullName: person.fullName ?? entry.name, number: entry.number, role: entry.role,
+      account: person.account, added: Moment(unixMilliseconds: person.added),
+      left: person.left.map(Moment.init(unixMilliseconds:)), leftIn: entry.left,
+      hasLeftFleet: person.hasLeftFleet ?? (person.left != nil), changedIn: person.changedIn)
+  }
+
+  /// Nil unless this backend sealed it, as a site.
+  func site(in sealed: String) -> SiteRecord? {
+    guard let site: Site = open(sealed, for: .site) else { return nil }
+    return SiteRecord(
+      id: site.entry.id, name: site.entry.name, isRoaming: site.entry.roaming,
+      managersEnroll: site.entry.managersEnroll, account: site.account, version: site.version,
+      revision: site.revision, changedIn: site.changedIn)
+  }
+
+  private func seal(_ plain: some Encodable, for purpose: Purpose) throws -> String {
+    try AESGCM.seal(JSON.encode(plain), key: key(for: purpose), context: []).base64URL
+  }
+
+  private func open<Plain: Decodable>(_ sealed: String, for purpose: Purpose) -> Plain? {
+    Bytes(base64: sealed).flatMap { AESGCM.open($0, key: key(for: purpose), context: []) }
+      .flatMap { try? JSON.decode(Plain.self, from: $0) }
   }
 
   private func key(for purpose: Purpose) -> Secret {
-    Secret(hmacSHA256(key: secret, Bytes(purpose.rawValue.utf8)))
+    let root: Secret =
+      switch purpose {
+      case .ledger, .payment, .enrollment: secret
+      case .device, .person, .site: fleetSecret ?? secret
+      }
+    return Secret(hmacSHA256(key: root, Bytes(purpose.rawValue.utf8)))
   }
 
   /// It has the form of `newID`.

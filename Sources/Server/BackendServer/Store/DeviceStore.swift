@@ -100,10 +100,11 @@ struct DeviceStore {
     return device
   }
 
-  /// A device that joins again keeps the time when it first joined.
-  func markJoined(_ device: DeviceRecord, at now: Moment) throws {
+  /// A device that joins again keeps its site, and the time when it first joined.
+  func markJoined(_ device: DeviceRecord, to site: SiteRecord, at now: Moment) throws {
     try sql.run(
-      "INSERT INTO joined_devices (device, joined) VALUES (?, ?) ON CONFLICT DO NOTHING", device.id, now)
+      "INSERT INTO joined_devices (device, site, joined) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", device.id,
+      site.id, now)
   }
 
   /// When the device joined the fleet. Nil if it has not.
@@ -112,10 +113,11 @@ struct DeviceStore {
       0, as: Moment.self)
   }
 
-  /// The push addresses of the devices that have joined and are not revoked.
-  func fleetPushAddresses() throws -> [String?] {
+  /// The push addresses of the site's devices that are not revoked.
+  func pushAddresses(at site: SiteRecord) throws -> [String?] {
     try sql.run(
-      "SELECT push_address FROM devices JOIN joined_devices ON device = id WHERE revoked IS NULL"
+      "SELECT push_address FROM devices JOIN joined_devices ON device = id WHERE site = ? AND revoked IS NULL",
+      site.id
     ).map { try $0.value(0, as: String?.self) }
   }
 

@@ -10,27 +10,29 @@ struct ReportStore {
   func save(_ health: DeviceAPI.Health, of device: DeviceRecord, at now: Moment) throws {
     try sql.run(
       """
-      INSERT INTO device_health (device, reported, version, anchor, reader, queued, outcome_unknown, roster, technicians)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+      INSERT INTO device_health (device, reported, version, anchor, reader, queued, outcome_unknown, roster, technicians,
+        passed_over)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (device) DO UPDATE SET reported = excluded.reported, version = excluded.version,
         anchor = excluded.anchor, reader = excluded.reader, queued = excluded.queued,
-        outcome_unknown = excluded.outcome_unknown, roster = excluded.roster, technicians = excluded.technicians
+        outcome_unknown = excluded.outcome_unknown, roster = excluded.roster, technicians = excluded.technicians,
+        passed_over = excluded.passed_over
       """, device.id, now, health.version, health.anchor, health.reader, health.queued, health.outcomeUnknown,
-      health.roster, health.technicians)
+      health.roster, health.technicians, health.passedOver)
   }
 
   func health(of device: DeviceRecord) throws -> (health: DeviceAPI.Health, reported: Moment)? {
     guard
       let row = try sql.run(
         """
-        SELECT version, anchor, reader, queued, outcome_unknown, roster, technicians, reported
+        SELECT version, anchor, reader, queued, outcome_unknown, roster, technicians, reported, passed_over
         FROM device_health WHERE device = ?
         """, device.id
       ).first
     else { return nil }
     let health = try DeviceAPI.Health(
       version: row.value(0), anchor: row.value(1), reader: row.value(2), queued: row.value(3),
-      outcomeUnknown: row.value(4), roster: row.value(5), technicians: row.value(6))
+      outcomeUnknown: row.value(4), roster: row.value(5), technicians: row.value(6), passedOver: row.value(8))
     return (health, try row.value(7))
   }
 

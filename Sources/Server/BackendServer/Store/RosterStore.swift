@@ -1,44 +1,42 @@
 import SQLite
 import ThumblatchModel
 
-/// The people who work in the fleet.
+/// The people who work at each site.
 struct RosterStore {
   let sql: any SQLConnection
 
-  func version() throws -> Int64 {
-    guard let row = try sql.run("SELECT version FROM roster WHERE id = 1").first else {
-      throw damage(to: "roster")
-    }
-    return try row.value(0)
-  }
-
-  func saveVersion(_ version: Int64) throws {
-    try sql.run("UPDATE roster SET version = ? WHERE id = 1", version)
-  }
-
-  /// Oldest first, including those who have left.
+  /// Of every site, oldest first, including those who have left.
   func people() throws -> [PersonRecord] {
     try sql.run(
       """
-      SELECT people.id, people.name, role, accounts.name, added, departed, departed_version, changed_version
+      SELECT people.id, site, employee, people.name, full_name, number, role, accounts.name, added, departed,
+        departed_version, left_fleet, changed_version
       FROM people LEFT JOIN accounts ON accounts.id = account ORDER BY added, people.id
       """
-    ).map { row in
-      try PersonRecord(
-        id: row.value(0), name: OperatorName(row.value(1)), role: row.keyword(2), account: row.value(3),
-        added: row.value(4), left: row.value(5), leftIn: row.value(6), changedIn: row.value(7))
-    }
+    ).map(PersonRecord.init)
   }
 
-  /// Those who have left, once under each name that they have had, with the roster's version in which they left.
-  func leavers() throws -> [(name: OperatorName, left: Moment, leftIn: Int64)] {
+  /// The site's people as its devices know them, oldest first, including those who have left it.
+  func people(at site: SiteRecord) throws -> [PersonRecord] {
     try sql.run(
       """
-      SELECT name, departed, departed_version FROM people WHERE departed IS NOT NULL
+      SELECT people.id, site, employee, people.name, full_name, number, role, accounts.name, added, departed,
+        departed_version, left_fleet, changed_version
+      FROM people LEFT JOIN accounts ON accounts.id = account WHERE site = ? ORDER BY added, people.id
+      """, site.id
+    ).map(PersonRecord.init)
+  }
+
+  /// Those who have left the site, once under each name that they have had there, with the roster's version in
+  /// which they left.
+  func leavers(of site: SiteRecord) throws -> [(name: OperatorName, left: Moment, leftIn: Int64)] {
+    try sql.run(
+      """
+      SELECT name, departed, departed_version FROM people WHERE site = ?1 AND departed IS NOT NULL
       UNION ALL
       SELECT former_names.name, departed, departed_version
-      FROM former_names JOIN people ON people.id = person WHERE departed IS NOT NULL
-      """
+      FROM former_names JOIN people ON people.id = person WHERE site = ?1 AND departed IS NOT NULL
+      """, site.id
     ).map { try (OperatorName($0.value(0)), $0.value(1), $0.value(2)) }
   }
 
@@ -53,12 +51,27 @@ struct RosterStore {
     let accountID: String? = try person.account.flatMap(AccountStore(sql: sql).find(named:))?.id
     try sql.run(
       """
-      INSERT INTO people (id, name, role, account, added, departed, departed_version, changed_version)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO UPDATE SET name = excluded.name, role = excluded.role, account = excluded.account,
-        departed = excluded.departed, departed_version = excluded.departed_version,
+      INSERT INTO people (id, site, employee, name, full_name, number, role, account, added, departed,
+        departed_version, left_fleet, changed_version)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE SET name = excluded.name, full_name = excluded.full_name, number = excluded.number,
+        role = excluded.role, account = excluded.account, departed = excluded.departed,
+        departed_version = excluded.departed_version, left_fleet = excluded.left_fleet,
         changed_version = excluded.changed_version
-      """, person.id, person.name.description, person.role.rawValue, accountID, person.added, person.left,
-      person.leftIn, person.changedIn)
+      """, person.id, person.site, person.employee, person.name.description, person.fullName.description,
+      person.number?.description, person.role.rawValue, accountID, person.added, person.left, person.leftIn,
+      Int64(person.hasLeftFleet ? 1 : 0), person.changedIn)
+  }
+}
+
+extension PersonRecord {
+  fileprivate init(_ row: Row) throws {
+    try self.init(
+      id: row.value(0), site: row.value(1), employee: row.value(2), name: OperatorName(row.value(3)),
+      fullName: OperatorName(row.value(4)),
+      number: row.value(5, as: String?.self).map { try StaffNumber($0) },
+      role: row.keyword(6), account: row.value(7), added: row.value(8), left: row.value(9),
+      leftIn: row.value(10),
+      hasLeftFleet: row.value(11, as: Int64.self) == 1, changedIn: row.value(12))
   }
 }

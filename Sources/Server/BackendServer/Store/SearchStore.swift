@@ -22,6 +22,7 @@ struct SearchStore {
             CASE WHEN reported < ?2 AND last_seen < ?2 THEN ' silent' ELSE '' END ||
             CASE WHEN outcome_unknown > 0 THEN ' unknown' ELSE '' END ||
             CASE WHEN technicians = 0 THEN ' technician' ELSE '' END ||
+            CASE WHEN passed_over > 0 THEN ' full' ELSE '' END ||
             CASE WHEN id IN (SELECT device FROM audit_breaks) THEN ' audit' ELSE '' END ||
             CASE WHEN id IN (SELECT device FROM receipts WHERE hash IN (SELECT receipt FROM chain_flags))
               THEN ' chain' ELSE '' END

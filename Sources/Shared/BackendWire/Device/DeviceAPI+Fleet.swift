@@ -18,7 +18,8 @@ extension DeviceAPI {
     public let code: SecretText
     /// For the administrator's lists, unless the code came with a name.
     public let name: String?
-    /// The device is in this fleet under a section of its configuration that has since been renamed.
+    /// The device is in this fleet already, under a section of its configuration that has since been renamed, or
+    /// under another key than the code names.
     public let moved: Bool?
 
     public init(proof: Proof, publicKey: PublicKey, code: SecretText, name: String?, moved: Bool? = nil) {
@@ -34,16 +35,18 @@ extension DeviceAPI {
     public init(fleetKey: PublicKey) { self.fleetKey = fleetKey }
   }
 
-  /// The latest change to one person, which a device keeps for a backend that may lose it.
+  /// The latest change to one person, or to the site, which a device keeps for a backend that may lose it.
   public struct RosterChange: Codable, Sendable {
     public let person: String
     /// The roster's version that it led to.
     public let version: Int64
+    /// True if they left, which outranks every other change.
+    public let left: Bool?
     /// Only the backend can read it, or make one.
     public let sealed: String
 
-    public init(person: String, version: Int64, sealed: String) {
-      (self.person, self.version, self.sealed) = (person, version, sealed)
+    public init(person: String, version: Int64, left: Bool? = nil, sealed: String) {
+      (self.person, self.version, self.left, self.sealed) = (person, version, left, sealed)
     }
   }
 
@@ -74,11 +77,14 @@ extension DeviceAPI {
     public let roster: Int64?
     /// Those who have a PIN or a finger there.
     public let technicians: Int64
+    /// How many people on the roster it could not take. Nil if it took everyone.
+    public let passedOver: Int64?
 
     public init(
       version: String, anchor: String, reader: String, queued: Int64, outcomeUnknown: Int64, roster: Int64?,
-      technicians: Int64
+      technicians: Int64, passedOver: Int64? = nil
     ) {
+      self.passedOver = passedOver
       (self.version, self.anchor, self.reader, self.roster) = (version, anchor, reader, roster)
       (self.queued, self.outcomeUnknown, self.technicians) = (queued, outcomeUnknown, technicians)
     }

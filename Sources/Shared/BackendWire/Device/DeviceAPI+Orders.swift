@@ -76,9 +76,15 @@ extension DeviceAPI {
     public let more: Bool?
     /// The roster's version, for a device that has joined.
     public let roster: Int64?
+    /// That roster's `revision`.
+    public let revision: String?
     public let standing: Standing?
 
-    public init(orders: [Order], more: Bool? = nil, roster: Int64? = nil, standing: Standing? = nil) {
+    public init(
+      orders: [Order], more: Bool? = nil, roster: Int64? = nil, revision: String? = nil,
+      standing: Standing? = nil
+    ) {
+      self.revision = revision
       self.standing = standing
       self.roster = roster
       self.orders = orders

@@ -1,7 +1,7 @@
 import Cryptography
 import ThumblatchModel
 
-/// What lets one device into a fleet: `thumblatch-join-1.FLEET.SECRET`.
+/// What lets a device into a fleet: `thumblatch-join-1.FLEET.SECRET`.
 ///
 /// It names the fleet's key, so the device need not take that on the server's word.
 public struct JoinCode: Sendable {

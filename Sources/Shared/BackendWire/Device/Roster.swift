@@ -1,18 +1,37 @@
 import Cryptography
 import ThumblatchModel
 
-/// Who works in a fleet, in what role, and who has left. It has no place for a PIN or a template.
+/// Who works at one site of a fleet, in what role, and who has left. It has no place for a PIN or a template.
 public struct Roster: Codable, Sendable {
   public struct Person: Codable, Equatable, Sendable {
-    /// It outlasts a change of name. Someone who leaves and returns gets a new one.
+    /// It outlasts a change of name. Someone who leaves the site and returns gets a new one.
     public let id: String
+    /// Nobody else who works at the site has it. A namesake's ends in their number.
     public let name: OperatorName
+    public let number: StaffNumber?
     public let role: Role
     /// The roster's version in which they left.
     public let left: Int64?
 
-    public init(id: String, name: OperatorName, role: Role, left: Int64?) {
-      (self.id, self.name, self.role, self.left) = (id, name, role, left)
+    public init(id: String, name: OperatorName, number: StaffNumber? = nil, role: Role, left: Int64?) {
+      (self.id, self.name, self.number, self.role, self.left) = (id, name, number, role, left)
+    }
+  }
+
+  /// A device stores it as it is.
+  public struct Site: Codable, Hashable, Sendable {
+    /// It outlasts a change of name. Another fleet may have a site with the same id.
+    public let id: String
+    public let name: String
+    public let roaming: Bool
+    /// Whether managers may enroll the site's ordinary operators.
+    public let managersEnroll: Bool
+    /// Whether the site pays from an account of its own.
+    public let hasAccount: Bool
+
+    public init(id: String, name: String, roaming: Bool, managersEnroll: Bool, hasAccount: Bool) {
+      (self.id, self.name, self.roaming) = (id, name, roaming)
+      (self.managersEnroll, self.hasAccount) = (managersEnroll, hasAccount)
     }
   }
 
@@ -23,9 +42,14 @@ public struct Roster: Codable, Sendable {
   public let fleet: String
   /// It rises with every change.
   public let version: Int64
+  /// Random for each version, since a restored backend may give a version out a second time.
+  public let revision: String?
+  /// Nil from a backend that has no sites.
+  public let site: Site?
   public let people: [Person]
 
-  public init(fleet: String, version: Int64, people: [Person]) {
+  public init(fleet: String, version: Int64, revision: String? = nil, site: Site? = nil, people: [Person]) {
+    (self.revision, self.site) = (revision, site)
     (format, self.fleet, self.version, self.people) = (Self.currentFormat, fleet, version, people)
   }
 
@@ -45,13 +69,22 @@ public struct Roster: Codable, Sendable {
     do { self = try JSON.decode(from: text) } catch { throw refusal("\(error)") }
     guard fleet == key.fleetID else { throw refusal("is another fleet's") }
     let present: [Person] = people.filter { $0.left == nil }
-    guard Set(people.map(\.id)).count == people.count, Set(present.map(\.name)).count == present.count else {
-      throw refusal("lists someone twice")
+    let numbers: [StaffNumber] = present.compactMap(\.number)
+    guard Set(people.map(\.id)).count == people.count, Set(present.map(\.name)).count == present.count,
+      Set(numbers).count == numbers.count
+    else { throw refusal("lists someone twice") }
+    if let site,
+      !site.id.isPlainName(limit: 64) || (try? OperatorName(site.name))?.description != site.name
+    {
+      throw refusal("has an unusable name or id for its site")
     }
     for person in people {
       let name: String = person.name.description
       guard person.id.isPlainName(limit: 64), (try? OperatorName(name))?.description == name else {
         throw refusal("has an unusable name or id, for \(name.quoted)")
+      }
+      if let number = person.number?.description, (try? StaffNumber(number))?.description != number {
+        throw refusal("has an unusable staff number, for \(name.quoted)")
       }
     }
   }
@@ -71,6 +104,8 @@ public struct SignedRoster: Codable, Sendable {
   let signature: Base64URL
   /// Oldest first.
   public var changes: [DeviceAPI.RosterChange]?
+  /// Each rotation of the fleet's key, oldest first. Nil if there has been none.
+  public var successions: [KeySuccession]?
 
   fileprivate static func message(_ roster: String) -> Bytes {
     Bytes(framing: ["thumblatch/v1/roster", roster])

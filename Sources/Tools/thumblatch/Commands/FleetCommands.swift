@@ -39,15 +39,20 @@ extension Invocation {
 }
 
 extension FleetInfo {
-  var welcome: String { (["Joined the fleet \(id) at \(backend)."] + warnings).joined(separator: " ") }
+  var welcome: String { (["Joined the fleet \(place)."] + warnings).joined(separator: " ") }
 
   var summary: String {
-    (["\(id) at \(backend)", roster.map { "roster \($0)" } ?? "no roster yet"] + warnings).joined(
+    ([place, roster.map { "roster \($0)" } ?? "no roster yet"] + warnings).joined(
       separator: "; ")
   }
 
+  private var place: String { "\(id) at \(backend)" + (site.map { ", site \($0.quoted)" } ?? "") }
+
   private var warnings: [String] {
-    [problem, technicians == 0 ? "No technician can get in. Add one with: thumblatch recover NAME" : nil]
-      .compactMap { $0 }
+    [
+      problem,
+      passedOver.map { "This device could not take \($0) of the roster's people. See: thumblatch doctor" },
+      technicians == 0 ? "No technician can get in. Add one with: thumblatch recover NAME" : nil,
+    ].compactMap { $0 }
   }
 }
