@@ -122,7 +122,9 @@ public final class Agent {
     followSystemBus()
     firstBoot.start()
     let listener: Descriptor = try given ?? listen(at: settings.agent.socket)
-    server = try Server(listener: listener, routes: servedRoutes, identify: identify)
+    server = try Server(listener: listener, routes: servedRoutes, identify: identify) {
+      Caller(user: $0.user, standing: .app)
+    }
     Log.info("listening on \(listener.name)")
   }
 

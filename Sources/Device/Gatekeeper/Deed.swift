@@ -33,6 +33,8 @@ public enum Deed: Hashable, Sendable {
   case maintain(Maintenance)
   /// Reads the audit log or runs the diagnosis. Both must work when nobody can unlock.
   case inspect
+  /// Tells a PAM service whether a Unix user is at the reader.
+  case authenticate(UnixLogin)
 
   /// Whether a second, equal request may share the first one's prompt. The others carry values that the
   /// deed does not show, such as a new PIN, or must not happen twice.
@@ -42,7 +44,7 @@ public enum Deed: Hashable, Sendable {
     case .unlock, .verify, .use: true
     case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
       .administer,
-      .selfService, .maintain, .inspect:
+      .selfService, .maintain, .inspect, .authenticate:
       false
     }
   }
@@ -51,6 +53,7 @@ public enum Deed: Hashable, Sendable {
   var needsTechnician: Bool {
     switch self {
     case .administer, .testReader, .pruneReader: true
+    case .authenticate: false
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
       .speakForDevice, .obey, .selfService, .removeDevice, .maintain, .inspect:
       false
@@ -60,6 +63,7 @@ public enum Deed: Hashable, Sendable {
   /// The role that those who give the proof must hold.
   var proversRole: Role? {
     switch self {
+    case .authenticate: nil
     case .verify(_, let role, _): role
     case .use(_, let policy, _): policy.quorum?.role
     case .approve(_, _, _, let approver): approver == .operator ? nil : .manager
@@ -75,7 +79,7 @@ public enum Deed: Hashable, Sendable {
     case .administer(let change, _), .selfService(let change, _): change
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
       .speakForDevice,
-      .obey, .maintain, .inspect:
+      .obey, .maintain, .inspect, .authenticate:
       nil
     }
   }
@@ -89,7 +93,7 @@ public enum Deed: Hashable, Sendable {
     case .obey(.roster), .testReader, .pruneReader: nil
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
       .selfService,
-      .maintain, .inspect:
+      .maintain, .inspect, .authenticate:
       nil
     }
   }
@@ -147,4 +151,7 @@ public enum Maintenance: Hashable, Sendable {
   case reseal
   /// Erases the items of this Unix user.
   case eraseApp(UInt32)
+  case mapUnixUser(UnixUser, to: OperatorID, allowsRemote: Bool)
+  /// By name or number.
+  case unmapUnixUser(String)
 }

@@ -103,7 +103,8 @@ extension Gate {
 
   /// Whether the open prompt's app keeps asking for proofs that nobody gives, and so must let this request have its turn.
   func givesWay(_ open: Prompt, to request: Request) -> Bool {
-    request.rank == open.request.rank && open.demand != nil && isAhead(open.request, of: request)
+    request.rank == open.request.rank && open.demand != nil && !request.deed.isUnixLogin
+      && isAhead(open.request, of: request)
   }
 
   /// Standby is in nobody's way, so it may go unanswered.

@@ -80,7 +80,9 @@ extension Gate {
 
   mutating func cancel(_ call: CallID, prompt id: String, by caller: Caller) {
     guard prompt?.id == id else { return effects.append(.reply(call, .noSuchPrompt)) }
-    guard caller.isAdministrator || !askers(ofPrompt: id).contains(where: \.isAdministrator) else {
+    let isProtected: Bool =
+      askers(ofPrompt: id).contains(where: \.isAdministrator) && prompt?.request.deed.isUnixLogin == false
+    guard caller.isAdministrator || !isProtected else {
       let refusal = ThumblatchError(
         .notPermitted, "Only an administrator may cancel an administrator's prompt.")
       return effects.append(.reply(call, refusal))
@@ -110,8 +112,9 @@ extension Gate {
       let openers = Set(([open.request] + standing).map(\.caller))
       session = Session(operator: first.operator, openers: openers, at: now)
     }
-    session?.noteActivity(at: now)
-    if !keepsSession, let own = open.provers.first(where: { $0.id == sessionOperator }) {
+    let isInSession: Bool = !open.request.deed.isUnixLogin
+    if isInSession { session?.noteActivity(at: now) }
+    if isInSession, !keepsSession, let own = open.provers.first(where: { $0.id == sessionOperator }) {
       session?.noteProof(own.factors, at: now)
     }
     effects.append(.proved(terms(for: open.request, proofs)))

@@ -75,6 +75,7 @@ extension Gate {
       return .ask(Demand(proof: proof.atLeastOneFactor, operator: try requireSession(of: login.owner)))
     case .selfService(let change, let proof):
       return .ask(Demand(proof: proof == .pin ? .pin : .fingerOrPIN, operator: try subject(ofOwn: change)))
+    case .authenticate(let login): return .ask(try demand(for: login, by: caller))
     case .inspect:
       guard caller.isAdministrator else {
         throw ThumblatchError(.notPermitted, "Only an administrator may do this.")
@@ -208,7 +209,7 @@ extension Deed {
   var survivesLocking: Bool {
     switch self {
     case .use(let key, let policy, _), .manage(let key, let policy): policy.worksWhileLocked(for: key)
-    default: isUpkeep
+    default: isUpkeep || isUnixLogin
     }
   }
 
@@ -218,7 +219,7 @@ extension Deed {
     case .maintain, .inspect, .speakForDevice, .obey: true
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .resolve, .answer,
       .administer,
-      .selfService:
+      .selfService, .authenticate:
       false
     }
   }

@@ -128,6 +128,7 @@ public struct Gate {
   /// Throws unless the terms still hold. Send `.tick` first.
   public func confirm(_ terms: Terms) throws(ThumblatchError) {
     try checkIntegrity(for: terms.deed)
+    try checkMapping(for: terms.deed, by: terms.caller, leadsTo: terms.proofs.first?.operator)
     try terms.check(sessionEpoch: sessionEpoch) { id in profiles[id].map { ($0.setEpoch, $0.role) } }
     try checkSparesFingers(terms.deed)
   }
@@ -164,7 +165,7 @@ public struct Gate {
   }
 
   mutating func lock(_ reason: LockReason, by caller: Caller? = nil) {
-    interruptPrompt(.endedByLock)
+    if prompt?.request.deed.isUnixLogin != true { interruptPrompt(.endedByLock) }
     sessionEpoch += 1
     guard session != nil else { return }
     session = nil
@@ -193,6 +194,7 @@ public struct Gate {
         return endPrompt(.roleLost(.technician))
       }
     }
+    endPromptIfUnmapped()
     guard let demand = prompt?.demand else { return }
     if let id = demand.operator, changed.contains(id) { return endPrompt(.proofOutdated) }
     prompt?.forget(changed.union(old.keys.filter { newProfiles[$0]?.role != old[$0]?.role }))

@@ -51,11 +51,14 @@ public struct Profile: Equatable, Sendable {
   public var hasPIN: Bool
   /// Off, their fingers are compared with no touch.
   public var fingerUnlock: Bool
+  /// The Unix users whom root has mapped to them.
+  public var unixUsers: [UnixUser: UnixMapping.Reach]
 
   public init(
     role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool, hasPIN: Bool = true,
-    fingerUnlock: Bool = true
+    fingerUnlock: Bool = true, unixUsers: [UnixUser: UnixMapping.Reach] = [:]
   ) {
+    self.unixUsers = unixUsers
     self.fingerUnlock = fingerUnlock
     self.hasPIN = hasPIN
     self.role = role

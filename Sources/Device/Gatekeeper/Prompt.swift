@@ -124,7 +124,7 @@ struct Prompt {
 extension Request {
   /// A higher rank ends a lower one's prompt, so that no app can keep a technician from the reader.
   var rank: Int {
-    guard caller.isAdministrator else { return 0 }
+    guard caller.isAdministrator, !deed.isUnixLogin else { return 0 }
     if case .administer = deed { return 2 }
     return 1
   }

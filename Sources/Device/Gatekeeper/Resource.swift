@@ -53,7 +53,7 @@ extension Deed {
     case .use(let key, _, _), .manage(let key, _): key.isApps ? [.logEntries] : []
     case .register, .selfService(.setPIN, _), .selfService(.setFingerUnlock(_, true), _): [.tpmWrites]
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,
-      .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
+      .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect, .authenticate:
       []
     }
   }
@@ -73,7 +73,7 @@ extension Terms {
     case .use(let key, _, _): return key.isApps ? caller.user : nil
     case .manage, .register, .selfService: return caller.user
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,
-      .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
+      .testReader, .pruneReader, .removeDevice, .maintain, .inspect, .authenticate:
       return nil
     }
   }

@@ -1,3 +1,4 @@
+import FoundationEssentials
 import Posix
 import ThumblatchAPI
 import ThumblatchModel
@@ -18,6 +19,7 @@ extension ItemInfo {
     (use, version, hardware) = (item.traits.use, item.versions.last?.number, item.versions.last?.inHardware)
     rotateEvery = item.traits.rotateEvery.map { Duration.seconds($0).spelled }
     nextRotation = state == .ready ? item.nextRotation.map(WallClock.timestamp) : nil
+    certificate = item.certificate
     versions = item.versions.map {
       KeyVersion(
         version: $0.number, created: WallClock.timestamp($0.created), publicKey: $0.publicKey?.pem ?? "")

@@ -18,7 +18,11 @@ struct KeyUses {
   }
 
   func sign(_ request: Sign, _ call: Call) async throws -> Released {
-    let digest: Bytes = sha256(try request.data.checked(as: "data to sign"))
+    let data: Bytes = try request.data.checked(as: "data to sign")
+    let digest: Bytes = request.digest == true ? data : sha256(data)
+    guard digest.count == 32 else {
+      throw ThumblatchError(.invalidRequest, "A SHA-256 digest has 32 bytes, and this has \(digest.count).")
+    }
     let (key, item) = try items.find(.key, request, call)
     try item.checkUse(.sign)
     let purpose: String = try request.reason.map(checkedReason) ?? "Sign with the key \(key.name.quoted)"

@@ -18,7 +18,7 @@ struct Keys {
   var routes: [APIRoute] {
     [
       APIRoute(createKey), APIRoute(publicKey), APIRoute(keyInfo), APIRoute(listKeys), APIRoute(rotateKey),
-      APIRoute(retireKey), APIRoute(deleteKey),
+      APIRoute(retireKey), APIRoute(setCertificate), APIRoute(deleteKey),
     ]
   }
 
@@ -64,6 +64,19 @@ struct Keys {
     )
   }
 
+  func setCertificate(_ request: SetCertificate, _ call: Call) async throws -> ItemInfo {
+    let file: Bytes = try request.certificate.checked(as: "certificate")
+    let chain: [Certificate]
+    do {
+      chain = try Certificate.chain(parsing: file)
+    } catch {
+      throw ThumblatchError(.invalidRequest, "The certificate \(error).")
+    }
+    let (key, item) = try items.find(.key, request, call)
+    return ItemInfo(
+      try await vault.setCertificate(runner.authorize(.manage(key, item.policy), for: call), from: chain))
+  }
+
   func deleteKey(_ request: DeleteKey, _ call: Call) async throws -> Done {
     try await items.delete(.key, request, call)
   }
@@ -77,6 +90,7 @@ extension PublicKey {
     case .x963: x963
     case .jwk: Bytes("\(jwk)\n".utf8)
     case .cose: cose
+    case .ssh: Bytes("\(ssh)\n".utf8)
     }
   }
 }

@@ -206,6 +206,6 @@ extension StoredOperator {
   fileprivate func profile(on sensor: Sensor?) -> Profile {
     Profile(
       role: role, fingers: templates.count { sensor == nil || $0.sensor == sensor }, setEpoch: setEpoch,
-      mustChangePIN: mustChangePIN, hasPIN: hasPIN, fingerUnlock: fingerUnlock)
+      mustChangePIN: mustChangePIN, hasPIN: hasPIN, fingerUnlock: fingerUnlock, unixUsers: reachOfUnixUsers)
   }
 }

@@ -25,6 +25,7 @@ package struct Staff {
       TechnicianChecks(vault: vault, runner: runner, scanner: scanner).routes,
       Consents(vault: vault, runner: runner, changes: changes, settings: settings).routes,
       Erasures(vault: vault, runner: runner, scanner: scanner).routes,
+      UnixUsers(vault: vault, runner: runner).routes,
       imports.routes,
       PrintImports(vault: vault, runner: runner, scanner: scanner, imports: imports).routes,
     ].flatMap { $0 }

@@ -16,6 +16,7 @@ public struct AuditRecord: Sendable, Hashable {
     case consentWithdrawn = "consent_withdrawn"
     case fingerUnlock = "finger_unlock"
     case fingerRetired = "finger_retired"
+    case mapped, unmapped, certified
     case created, release, sign, decrypt, attest, rotated, renewed, retired, exported, imported, expired
     /// An item was deleted, or destroyed by a change of fingers.
     case wipe

@@ -7,9 +7,10 @@ import ThumblatchModel
 struct Router<Caller: Sendable> {
   let routes: [Route<Caller>]
 
-  /// Sends the events and the one final reply through `send`.
+  /// Sends the events and the one final reply through `send`. Where `caller` is a refusal, `outsider` stands in for it in
+  /// an `UnrestrictedMethod`.
   func answer(
-    _ message: Bytes, from caller: Result<Caller, ThumblatchError>,
+    _ message: Bytes, from caller: Result<Caller, ThumblatchError>, or outsider: Caller? = nil,
     send: @escaping @ServiceActor (Bytes) -> Void
   ) async {
     var isOneway: Bool = false
@@ -18,7 +19,8 @@ struct Router<Caller: Sendable> {
       let head: CallMessage<[String: Unread]> = try Self.head(of: message)
       isOneway = head.oneway == true
       let wantsEvents: Bool = head.more == true && !isOneway
-      reply = try await dispatch(head, message, from: caller, wantsEvents: wantsEvents) { event in
+      reply = try await dispatch(head, message, from: caller, or: outsider, wantsEvents: wantsEvents) {
+        event in
         guard wantsEvents,
           let bytes = try? JSON.encode(ReplyMessage(event, continues: true), keys: .snakeCase)
         else { return }
@@ -40,7 +42,7 @@ struct Router<Caller: Sendable> {
 
   private func dispatch(
     _ head: CallMessage<[String: Unread]>, _ message: Bytes, from caller: Result<Caller, ThumblatchError>,
-    wantsEvents: Bool, emit: @escaping @ServiceActor (Event) -> Void
+    or outsider: Caller?, wantsEvents: Bool, emit: @escaping @ServiceActor (Event) -> Void
   ) async throws -> Bytes {
     guard head.upgrade != true else {
       throw Refusal(.invalidParameter("upgrade"), "No method upgrades the connection.")
@@ -57,8 +59,10 @@ struct Router<Caller: Sendable> {
         name.nearest(in: routes.map { $0.method.methodName }).map { " Did you mean \($0)?" } ?? ""
       throw Refusal(.methodNotFound(head.method), "There is no method \(name.quoted).\(hint)")
     }
+    let admitted: Caller? =
+      route.method is any UnrestrictedMethod.Type ? (try? caller.get()) ?? outsider : nil
     var call = VarlinkCall(
-      caller: try caller.get(), options: PromptOptions(), wantsEvents: wantsEvents, emit: emit)
+      caller: try admitted ?? caller.get(), options: PromptOptions(), wantsEvents: wantsEvents, emit: emit)
     call.isUnprivileged = head.unprivileged == true
     return try await route.run(message, Array((head.parameters ?? [:]).keys), call)
   }

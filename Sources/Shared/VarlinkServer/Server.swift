@@ -11,13 +11,18 @@ public final class Server<Caller: Sendable> {
   private let listener: Descriptor
   private let router: Router<Caller>
   private let identify: Identify
+  private let outsider: @ServiceActor (PeerCredentials) -> Caller
   private let turnstile: Turnstile = Turnstile()
   private var watch: DescriptorWatch?
   private var pause: Alarm?
   private var connections: [UInt32: [ObjectIdentifier: Connection]] = [:]
 
-  public init(listener: Descriptor, routes: [Route<Caller>], identify: @escaping Identify) throws(SystemError)
-  {
+  /// A peer whom `identify` refuses may call only the unrestricted methods, as the caller that `outsider` gives.
+  public init(
+    listener: Descriptor, routes: [Route<Caller>], identify: @escaping Identify,
+    outsider: @escaping @ServiceActor (PeerCredentials) -> Caller
+  ) throws(SystemError) {
+    self.outsider = outsider
     self.listener = listener
     self.router = Router(routes: routes)
     self.identify = identify
@@ -50,11 +55,12 @@ public final class Server<Caller: Sendable> {
       return
     }
     let caller: Result<Caller, ThumblatchError> = identify(peer)
-    // Someone who may only introspect must not keep the loop busy with parsing.
+    let outsider: Caller = self.outsider(peer)
+    // Someone who is refused must not keep the loop busy with parsing.
     let limit: Int = (try? caller.get()) == nil ? 4 << 10 : Limits.messageBytes
     let connection = Connection(socket, messageLimit: limit) { [router, turnstile] message, send in
       await turnstile.pass()
-      await router.answer(message, from: caller, send: send)
+      await router.answer(message, from: caller, or: outsider, send: send)
     } backlogOfUser: { [weak self] in
       self?.connections[peer.user]?.values.reduce(0) { $0 + $1.backlog } ?? 0
     } onClose: { [weak self] closed in

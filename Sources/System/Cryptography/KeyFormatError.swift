@@ -16,7 +16,7 @@ public enum KeyFormatError: Error, Equatable, CustomStringConvertible {
   /// Completes a sentence such as "The file …".
   public var description: String {
     switch self {
-    case .notAPublicKey: "is not a public key in PEM, DER, X9.63, JWK or COSE form"
+    case .notAPublicKey: "is not a public key in PEM, DER, X9.63, JWK, COSE or OpenSSH form"
     case .notText(let cause): "\(cause), and must be saved as UTF-8"
     case .notAPrivateKey: "is not a private key in PEM or DER form (PKCS#8 or SEC1)"
     case .notACertificate: "is not an X.509 certificate in PEM or DER form"

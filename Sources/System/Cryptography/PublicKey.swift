@@ -54,6 +54,12 @@ public struct PublicKey: Sendable, Hashable, Codable {
     return "-----BEGIN PUBLIC KEY-----\n\(text.prefix(64))\n\(text.dropFirst(64))\n-----END PUBLIC KEY-----\n"
   }
 
+  /// The line for OpenSSH's `authorized_keys`, by RFC 5656.
+  public var ssh: String { "\(Self.sshType) \((Self.sshPrefix + x963).base64)" }
+
+  static let sshType: String = "ecdsa-sha2-nistp256"
+  static let sshPrefix: Bytes = Bytes(framing: [sshType, "nistp256"]) + Bytes(bigEndian: UInt32(65))
+
   /// The COSE_Key map {kty: EC2, alg: ES256, crv: P-256, x, y}.
   public var cose: Bytes {
     [0xa5, 0x01, 0x02, 0x03, 0x26, 0x20, 0x01, 0x21, 0x58, 0x20] + x + [0x22, 0x58, 0x20] + y

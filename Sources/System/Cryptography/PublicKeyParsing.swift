@@ -1,7 +1,7 @@
 import ThumblatchModel
 
 extension PublicKey {
-  /// Reads a key in PEM, DER, X9.63 (compressed or not), JWK or COSE form, or the key of a certificate (of a
+  /// Reads a key in PEM, DER, X9.63 (compressed or not), JWK, COSE or OpenSSH form, or the key of a certificate (of a
   /// chain's first). The binary forms may also be written in hexadecimal or Base64.
   public init(parsing file: Bytes) throws(KeyFormatError) {
     guard let key = try Self.anyForm(file) else { throw .notAPublicKey }
@@ -22,8 +22,19 @@ extension PublicKey {
     if !blocks.isEmpty { return try pem(blocks) }
     let text: String = try keyText(file)
     if let key = try JWK.key(in: text) { return key }
+    if let key = try openSSH(text) { return key }
     let digits: String = text.filter { !$0.isWhitespace && $0 != ":" }
     return try binary(Bytes(hex: String(digits.trimmingPrefix("0x"))) ?? Bytes(base64: digits) ?? [])
+  }
+
+  private static func openSSH(_ text: String) throws(KeyFormatError) -> PublicKey? {
+    let words: [Substring] = text.split(whereSeparator: \.isWhitespace)
+    guard let start = words.firstIndex(of: Substring(sshType)) else { return nil }
+    guard words.lastIndex(of: Substring(sshType)) == start else { throw .severalKeys }
+    guard let blob = words.dropFirst(start + 1).first.flatMap({ Bytes(base64: String($0)) }),
+      blob.starts(with: sshPrefix), blob.count == sshPrefix.count + 65
+    else { throw .damaged }
+    return try PublicKey(point: Bytes(blob.suffix(65)))
   }
 
   private static func pem(_ blocks: [PEM]) throws(KeyFormatError) -> PublicKey? {

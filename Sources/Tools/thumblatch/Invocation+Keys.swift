@@ -1,5 +1,6 @@
 import Arguments
 import Cryptography
+import FoundationEssentials
 import Posix
 import ThumblatchModel
 
@@ -21,6 +22,23 @@ extension Invocation {
     let text: String = ((try? TextDecoder.text(of: file)) ?? "").filter { !$0.isWhitespace && $0 != ":" }
     let readings: [Bytes?] = [file, Bytes(hex: String(text.trimmingPrefix("0x"))), Bytes(base64: text)]
     return readings.compactMap { $0 }.first { (Signature(der: $0) ?? Signature(raw: $0)) != nil } ?? file
+  }
+
+  /// A SHA-256 digest on standard input. Text may be a whole line of `sha256sum` or `openssl dgst`.
+  func digest() throws -> Bytes {
+    let input: Bytes = Bytes(try data("digest", limit: Self.keyFileBytes))
+    let text: String = (try? TextDecoder.text(of: input)) ?? ""
+    // 32 hexadecimal digits are half a digest, or one of MD5.
+    if input.count == 32, Bytes(hex: String(decoding: input, as: UTF8.self)) == nil { return input }
+    let words: [String] = text.split(whereSeparator: \.isWhitespace).map {
+      String($0.trimmingPrefix("sha256:").trimmingPrefix("0x").filter { $0 != ":" })
+    }
+    let digests: [Bytes] = words.compactMap { Bytes(hex: $0) ?? Bytes(base64: $0) }.filter { $0.count == 32 }
+    guard let digest = digests.first, digests.count == 1 else {
+      throw ThumblatchError(
+        .invalidRequest, "The input is not one SHA-256 digest: 32 bytes, 64 hexadecimal digits, or Base64.")
+    }
+    return digest
   }
 
   private func keyFile<Key>(_ option: String, _ parse: (Bytes) throws -> Key) throws -> Key? {

@@ -7,9 +7,10 @@ typealias Subcommand = Command<Action>
 /// Every command, in the order of the help. Each list is one file in Commands/.
 private let groups: [[Subcommand]] = [
   statusCommands, maintenanceCommands, operatorCommands, fingerCommands, sessionCommands, secretCommands,
-  keyCommands, keyUseCommands, keyBackupCommands, attestationCommands, backendCommands, auditCommands,
+  keyCommands, keyUseCommands, certificateCommands, keyBackupCommands, attestationCommands, backendCommands,
+  auditCommands,
   fleetCommands, consoleCommands, privacyCommands,
-  readerCommands, bridgeCommands, metricsCommands, demoCommands,
+  pamCommands, readerCommands, bridgeCommands, metricsCommands, demoCommands,
 ]
 
 let program: Program<Action> = Program(

@@ -42,6 +42,10 @@ def test_consent_stays_withdrawn_and_fingers_switched_off(agent, sample):
     assert "withdrawn" not in agent.run("consent", "show", "withdrawn").ok
 
 
+def test_unix_users_stay_mapped_and_nobody_else_is(agent, sample):
+    assert agent.run("pam", "list").ok["users"] == sample.facts.get("unix_users", [])
+
+
 def test_an_unused_template_goes_on_ageing(agent, sample):
     assert days_left(agent) == sample.facts["days_left"] < 1095
     sample.set_calendar(20)

@@ -20,9 +20,16 @@ class ThrowawayCA:
     def __init__(self, host="localhost", days=(-1, 1)):
         name = f"Throwaway CA {secrets.token_hex(4)}"
         own_key, server_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-        own = _certificate(name, own_key, name, own_key, (-30, 30), x509.BasicConstraints(True, None))
+        own = _certificate(
+            name, own_key.public_key(), name, own_key, (-30, 30), x509.BasicConstraints(True, None)
+        )
         server = _certificate(
-            host, server_key, name, own_key, days, x509.SubjectAlternativeName([x509.DNSName(host)])
+            host,
+            server_key.public_key(),
+            name,
+            own_key,
+            days,
+            x509.SubjectAlternativeName([x509.DNSName(host)]),
         )
 
         self._folder = tempfile.TemporaryDirectory(prefix="thumblatch-ca-")
@@ -42,13 +49,21 @@ class ThrowawayCA:
         self._folder.cleanup()
 
 
-def _certificate(subject, key, issuer, issuer_key, days, extension):
+def certificate_for(public_key):
+    """In PEM, from an authority that nobody knows."""
+    issuer_key = ec.generate_private_key(ec.SECP256R1())
+    return _certificate(
+        "Someone", public_key, "Nobody", issuer_key, (-1, 1), x509.BasicConstraints(False, None)
+    )
+
+
+def _certificate(subject, public_key, issuer, issuer_key, days, extension):
     start, end = (datetime.now(UTC) + timedelta(days=day) for day in days)
     return (
         x509.CertificateBuilder()
         .subject_name(x509.Name.from_rfc4514_string(f"CN={subject}"))
         .issuer_name(x509.Name.from_rfc4514_string(f"CN={issuer}"))
-        .public_key(key.public_key())
+        .public_key(public_key)
         .serial_number(x509.random_serial_number())
         .not_valid_before(start)
         .not_valid_after(end)

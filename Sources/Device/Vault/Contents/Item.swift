@@ -47,6 +47,8 @@ public struct Item: Codable, Sendable {
   /// What a login's dialect needs to remember besides the refresh token. None of it is secret.
   public internal(set) var notes: [String: String]?
   public internal(set) var credential: Credential?
+  /// The X.509 certificate of a key's newest version, in DER.
+  public internal(set) var certificate: Data?
 
   public var isDestroyed: Bool { versions.isEmpty }
 
@@ -77,6 +79,7 @@ public struct Item: Codable, Sendable {
     account = nil
     notes = nil
     credential = nil
+    certificate = nil
   }
 }
 

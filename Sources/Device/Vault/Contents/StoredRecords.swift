@@ -96,6 +96,8 @@ public struct StoredOperator: Codable, Sendable {
   public internal(set) var setEpoch: Int = 0
   public internal(set) var templates: [Template] = []
   public internal(set) var items: [Item] = []
+  /// They hold on this device alone.
+  public internal(set) var unixUsers: [UnixMapping]?
   var fingerTally: Tally = Tally()
   var pinTally: Tally = Tally()
   var fingersOff: Bool?

@@ -45,6 +45,8 @@ public struct ItemInfo: Codable, Sendable {
   public var nextRotation: String?
   /// Oldest first, until they are retired.
   public var versions: [KeyVersion]?
+  /// Of the newest version, in DER, if one was stored.
+  public var certificate: Data?
 
   public init(
     name: String, owner: OwnerKind, proof: ProofKind, bind: Binding, reuse: String, quorum: Int? = nil,

@@ -12,11 +12,14 @@ public struct Sign: ItemMethod, PromptingMethod {
   public var format: SignatureFormat?
   /// Shown in the prompt.
   public var reason: String?
+  /// The data is a SHA-256 digest already, and is signed as it is.
+  public var digest: Bool?
 
   public init(
     name: String, owner: OwnerKind? = nil, forUser: String? = nil, data: Data, format: SignatureFormat? = nil,
-    reason: String? = nil
+    reason: String? = nil, digest: Bool? = nil
   ) {
+    self.digest = digest
     self.name = name
     self.owner = owner
     self.forUser = forUser

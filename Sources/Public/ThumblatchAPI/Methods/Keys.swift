@@ -1,3 +1,4 @@
+import FoundationEssentials
 import ThumblatchModel
 
 public struct CreateKey: PolicyMethod {
@@ -70,7 +71,7 @@ public struct GetPublicKey: ItemMethod {
 }
 
 public enum PublicKeyFormat: String, Keyword {
-  case pem, der, x963, jwk, cose
+  case pem, der, x963, jwk, cose, ssh
 }
 
 public struct GetKeyInfo: ItemMethod {
@@ -137,6 +138,23 @@ public struct RetireKey: ItemMethod {
     self.owner = owner
     self.forUser = forUser
     self.version = version
+  }
+}
+
+public struct SetCertificate: ItemMethod {
+  public typealias Reply = ItemInfo
+  public static let summary: String = "Keeps an X.509 certificate with a key, until the key is rotated."
+  public var name: String
+  public var owner: OwnerKind?
+  public var forUser: String?
+  /// PEM or DER. Of a chain, only the key's own certificate is kept.
+  public var certificate: Data
+
+  public init(name: String, owner: OwnerKind? = nil, forUser: String? = nil, certificate: Data) {
+    self.name = name
+    self.owner = owner
+    self.forUser = forUser
+    self.certificate = certificate
   }
 }
 

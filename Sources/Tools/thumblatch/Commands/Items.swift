@@ -69,7 +69,8 @@ extension ItemInfo {
       ("Kept in", place.map { "\($0): \(custody)" }), ("Owner", owner.rawValue), ("Proof", proofWanted),
       ("Bind", "\(bind.rawValue): \(bind == .currentSet ? "destroyed by" : "outlives") a change of fingers"),
       ("Reuse", reuse), ("Rate limit", rateLimit), ("Exportable", exportable ? "yes" : "no"),
-      ("Created", created), ("Expires", expires ?? "never"),
+      ("Certificate", certificate == nil ? nil : "stored"), ("Created", created),
+      ("Expires", expires ?? "never"),
       ("Rotation", rotateEvery.map { "every \($0)" + (nextRotation.map { ", next at \($0)" } ?? "") }),
     ]
     let history: [[String]] = (versions ?? []).map {

@@ -5,7 +5,7 @@ import ThumblatchModel
 
 private let storedKey: [Positional] = [.optional("NAME", "A stored key's name.")]
 private let suppliedKey: Option = .value(
-  "public-key", "FILE", "A key in place of NAME: PEM, DER, X9.63, JWK, COSE or a certificate.")
+  "public-key", "FILE", "A key in place of NAME: PEM, DER, X9.63, JWK, COSE, OpenSSH or a certificate.")
 private let variableIV: Option = .flag("variable-iv", "Use the variable-IV form of ECIES, not the zero IV.")
 
 /// What is done with a key.
@@ -13,15 +13,18 @@ let keyUseCommands: [Subcommand] = [
   Subcommand(
     "key sign", "Sign standard input: ECDSA with SHA-256.",
     example: "thumblatch key sign receipts < receipt.txt > receipt.sig", positionals: .key,
-    options: [.value("format", "FORMAT", "der (the default), or raw for the 64 bytes of r and s."), .reason]
-      + .item + .prompt
+    options: [
+      .value("format", "FORMAT", "der (the default), or raw for the 64 bytes of r and s."),
+      .flag("digest", "The input is a SHA-256 digest: as bytes, hexadecimal or Base64."), .reason,
+    ] + .item + .prompt
   ) { run in
     let format: SignatureFormat? = try run.values.keyword("format")
+    let data: Data = try run.values.has("digest") ? Data(run.digest()) : run.data("data")
     try run.release(
       run.prompt(
         Sign(
-          name: run.itemName, owner: run.owner, forUser: run.forUser, data: run.data("data"), format: format,
-          reason: run.values["reason"])))
+          name: run.itemName, owner: run.owner, forUser: run.forUser, data: data, format: format,
+          reason: run.values["reason"], digest: run.flag("digest"))))
   },
   Subcommand(
     "key verify", "Check a signature of standard input.",

@@ -1,7 +1,9 @@
 """Items of each policy and state, in a vault that is sealed to boot measurements."""
 
+from support import crypto
 from support.clock import restart_at
 from support.system_bus import wait_until
+from support.throwaway_ca import certificate_for
 
 OPEN = "--owner", "device", "--proof", "none"
 
@@ -45,6 +47,9 @@ def record(sample, make_agent):
     for _ in range(2):
         agent.run("key", "rotate", "rotating").ok
     agent.run("key", "retire", "rotating", "--version", 1).ok
+    agent.run("key", "create", "certified", *OPEN).ok
+    certificate = certificate_for(crypto.public_key(agent, "certified"))
+    agent.run("key", "set-certificate", "certified", stdin=certificate).ok
 
     # The calendar is back at today afterwards, so only the stored mark says that the item has expired.
     restart_at(agent, 2)

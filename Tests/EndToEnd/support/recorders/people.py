@@ -48,6 +48,8 @@ def record(sample, make_agent):
     agent.run("consent", "withdraw", "withdrawn").ok
     agent.reader.enrolled.remove("withdrawn")
     agent.run("finger-unlock", "off", "switched-off").ok
+    # Every system has the Unix user root.
+    sample.facts["unix_users"] = [agent.run("pam", "map", "root", "max").ok]
     agent.run("key", "create", "busy", "--owner", "device", "--proof", "none").ok
     # So many also have the vault store what this user has spent, and the last ones are folded into one entry.
     for number in [*range(AUDIT["max_entries"]), 0, 0]:

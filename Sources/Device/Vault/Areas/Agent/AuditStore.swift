@@ -56,6 +56,10 @@ extension AuditRecord {
     subject = deed.change?.target?.rawValue
     // The purpose of a change to an operator has their name in it, and that of a sign-in their account's.
     if case .register = deed { return }
+    if case .authenticate(let login) = deed {
+      self.purpose = "\(login.service): authenticate Unix user \(login.user.id)"
+      return
+    }
     self.purpose = deed.change == nil && !purpose.isEmpty ? purpose : nil
   }
 }

@@ -1,5 +1,6 @@
 import Audit
 import Cryptography
+import FoundationEssentials
 import Gatekeeper
 import Posix
 import ThumblatchModel
@@ -61,6 +62,34 @@ extension ItemStore {
     }
     return output
   }
+
+  /// Keeps the one of these certificates that is for the key's newest version.
+  public func setCertificate(_ grant: consuming Grant, from chain: [Certificate]) throws(ThumblatchError)
+    -> Item
+  {
+    let terms: Terms = try vault.accept(grant)
+    var (key, item) = try vault.managed(under: terms)
+    guard let publicKey = try item.current().publicKey,
+      let own = chain.first(where: { (try? $0.publicKey()) == publicKey })
+    else {
+      throw ThumblatchError(
+        .invalidRequest, "The certificate is not for the newest version of the key \(key.name.quoted).")
+    }
+    guard own.der.count <= Self.certificateBytes else {
+      throw ThumblatchError(
+        .tooLarge, "The certificate is longer than the limit of \(Self.certificateBytes >> 10) KiB.")
+    }
+    item.certificate = Data(own.der)
+    try vault.commit { draft, _ in
+      draft[key] = item
+      draft.isDispensable = true
+      draft.note(.certified, under: terms) { $0.detail = sha256(own.der).hex }
+    }
+    return item
+  }
+
+  /// A certificate lies in its owner's bag, which is written whole.
+  private static let certificateBytes: Int = 4 << 10
 
   /// Call it when a prompt for the key opens, to save time after the touch.
   public func prepare(_ key: ItemKey) { vault.preload(key) }

@@ -86,6 +86,7 @@ extension Draft {
       )
     }
     var item: Item = item
+    item.certificate = nil
     item.versions.append(
       try addVersion(of: key, NewKey(item.traits, in: anchor), number: item.current().number + 1))
     (revokes, isDispensable) = (true, true)
