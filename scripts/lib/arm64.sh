@@ -4,7 +4,7 @@
 #
 #   compiler   Debian unstable, the only suite whose Swift is new enough, with Swift's arm64 runtime in /opt/arm64
 #   sysroot    Debian 12 with the arm64 libraries to link against, and the tools that make a package
-#   release    the programs
+#   release    the programs and the modules
 
 arm64=$(realpath -m .build/arm64)
 
@@ -51,5 +51,8 @@ JSON
     PKG_CONFIG_PATH="$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig" \
     swift build --package-path /source --scratch-path /arm64/build --destination /arm64/destination.json \
     "${release_flags[@]}" -debug-info-format none -Xlinker /arm64/older_glibc.o -Xlinker --fix-cortex-a53-843419 >&2
+  "${in_compiler[@]}" CC="$tools/clang --target=$target --sysroot=$sysroot -fuse-ld=lld -Wl,--fix-cortex-a53-843419" \
+    PKG_CONFIG_SYSROOT_DIR="$sysroot" PKG_CONFIG_PATH="$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig" \
+    /source/scripts/build-modules "/arm64/build/$target/release"
   ln -sfn "build/$target/release" "$arm64/release"
 }

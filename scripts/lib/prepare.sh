@@ -4,8 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 build_libraries=(
-  libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libmicrohttpd-dev libncurses-dev libpq-dev
-  libqrencode-dev libsqlite3-dev libssl-dev libsystemd-dev libtss2-dev
+  libargon2-dev libcurl4-openssl-dev libfprint-2-dev libglib2.0-dev libjansson-dev libmicrohttpd-dev libncurses-dev
+  libp11-kit-dev libpam0g-dev libpq-dev libqrencode-dev libsqlite3-dev libssl-dev libsystemd-dev libtss2-dev
 )
 build_packages=(gcc pkg-config "${build_libraries[@]}")
 

@@ -37,6 +37,15 @@ def test_the_installed_programs_have_the_packages_version(prefix):
         assert run(prefix / "bin" / name, "--version").stdout == f"{name} {version}\n"
 
 
+def test_each_modules_registration_names_its_installed_file(prefix):
+    for registration, module in {
+        "share/pam-configs/thumblatch": "lib/security/pam_thumblatch.so",
+        "share/p11-kit/modules/thumblatch.module": "lib/pkcs11/thumblatch-pkcs11.so",
+    }.items():
+        assert (prefix / registration).read_text().split()[-1] == str(prefix / module)
+        assert (prefix / module).read_bytes().startswith(b"\x7fELF")
+
+
 def test_a_bad_argument_installs_nothing(tmp_path):
     for arguments, cause in [
         (["--prefx", "a"], "Usage"),
