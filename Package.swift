@@ -32,7 +32,8 @@ let model: Target.Dependency = "ThumblatchModel"
 let fuzzed: [Target.Dependency] = [
   "Agent", "Audit", "BackendClients", "BackendWire", "Bridge", "Configuration", "CReaderWire", "Cryptography",
   "EventLoop",
-  "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Reader", "Staff", "TestSupport", "ThumblatchAPI",
+  "Gatekeeper", "HTTP", "HTTPServer", "Items", "Posix", "Reader", "Staff", "StaffFile", "TestSupport",
+  "ThumblatchAPI",
   "VarlinkServer", "Vault", model,
 ]
 
@@ -57,11 +58,11 @@ let layers: [[Target]] = [
       "thumblatch", in: "Tools",
       [
         "Arguments", "Audit", "BackendWire", "Bridge", "Console", "Cryptography", "Demo", "Exposition",
-        "HTTPServer", "Posix", "ThumblatchAPI", "ThumblatchClient", model,
+        "HTTPServer", "Posix", "StaffFile", "ThumblatchAPI", "ThumblatchClient", model,
       ]),
     program(
       "thumblatch-backend", in: "Server",
-      ["Arguments", "Audit", "BackendServer", "BackendWire", "Posix", model]),
+      ["Arguments", "Audit", "BackendServer", "BackendWire", "Posix", "StaffFile", model]),
   ],
   [
     module(
@@ -85,7 +86,7 @@ let layers: [[Target]] = [
       "BackendServer", in: "Server",
       [
         "Audit", "BackendWire", "CAdminPage", "Cryptography", "EventLoop", "Exposition", "HTTP", "HTTPServer",
-        "Posix", "PostgreSQL", "SQLite", model,
+        "Posix", "PostgreSQL", "SQLite", "StaffFile", model,
       ]),
   ],
   [
@@ -111,7 +112,8 @@ let layers: [[Target]] = [
     module(
       "Staff", in: "Device",
       [
-        "Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "Reader", "ThumblatchAPI",
+        "Audit", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "Prompting", "Reader", "StaffFile",
+        "ThumblatchAPI",
         "Vault", model,
       ]),
     module(
@@ -160,6 +162,7 @@ let layers: [[Target]] = [
     .target(
       name: "Matcher", dependencies: [model], path: "Sources/Device/Matcher",
       swiftSettings: settings + [.unsafeFlags(["-O"])]),
+    module("StaffFile", in: "Shared", ["Posix", model]),
     module("Systemd", in: "System", ["CSystemd", "EventLoop", "Posix", model]),
     module("ThumblatchAPI", in: "Public", [model]),
   ],

@@ -3,6 +3,7 @@ import BackendWire
 import Configuration
 import Cryptography
 import Foundation
+import StaffFile
 import ThumblatchModel
 
 @testable import Items
@@ -57,7 +58,7 @@ extension FuzzTarget {
       {
         let list = try StaffList(parsing: input)
         precondition(Set(list.people.map(\.name)).count == list.people.count)
-        return list
+        return (list, try StaffList(parsing: input, with: [.number, .site]))
       }, { try JSON.decode(Roster.self, from: input) })
   }
 

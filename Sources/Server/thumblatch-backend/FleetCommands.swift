@@ -62,6 +62,20 @@ let fleetCommands: [Command<Action>] = [
     ],
     action: markLeft),
   Command(
+    "roster import", "Add, change, move and retire people as a spreadsheet's file has them.",
+    details:
+      "It imports all or nothing, and leaves the people of sites that the file does not name where they are.",
+    example: "thumblatch-backend roster import staff.csv --dry-run --database fleet.db",
+    positionals: [
+      .required("FILE", "With the columns name and role, and perhaps number and site; - is standard input.")
+    ],
+    options: [
+      .flag("dry-run", "Say what would happen, and change nothing."),
+      .value("site", "SITE", "The site of the rows that name none."),
+      .value("retire", "COUNT", "How many people it may retire for not being in the file. The default is 0."),
+      .value("encoding", "NAME", "The file's encoding, such as windows-1252, if it is not UTF-8 or UTF-16."),
+    ], action: importPeople),
+  Command(
     "roster list", "List the people, and those who have left.",
     example: "thumblatch-backend roster list --database fleet.db", options: [.onlySite], action: listPeople),
   Command(

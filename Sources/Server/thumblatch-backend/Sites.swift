@@ -50,7 +50,8 @@ struct SiteNames {
     names = try SiteAdministration(database).sites().reduce(into: [:]) { $0[$1.id] = $1.name }
   }
 
-  subscript(id: String) -> String { names[id] ?? id }
+  /// A dry run on a fleet with no site gives the id of the one that it would have made.
+  subscript(id: String) -> String { names[id] ?? SiteRecord.first.name }
 }
 
 private func settings(in values: Values) throws -> SiteAdministration.Settings {

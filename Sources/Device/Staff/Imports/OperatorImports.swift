@@ -2,6 +2,7 @@ import Cryptography
 import EventLoop
 import Gatekeeper
 import Prompting
+import StaffFile
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -25,7 +26,8 @@ struct OperatorImports {
     let list: StaffList = try await offLoop { Result { try StaffList(parsing: Bytes(request.roster)) } }.get()
     let present = Set(try vault.catalog().operators.values.map(\.name))
     var report = ImportReport(
-      dryRun: request.dryRun == true, operators: [], skipped: [], faults: list.faults,
+      dryRun: request.dryRun == true, operators: [], skipped: [],
+      faults: list.faults.map { ImportRemark(row: $0.row, message: $0.message) },
       encoding: list.encoding)
     var arrivals: [Arrival] = []
     for person in list.people {

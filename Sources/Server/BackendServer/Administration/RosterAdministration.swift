@@ -1,4 +1,4 @@
-import Cryptography
+import StaffFile
 import ThumblatchModel
 
 /// What a change to the roster did.
@@ -21,7 +21,7 @@ public struct RosterChange: Sendable {
 /// A person is named by their name, their staff number or the id of one of their records. A site is named by its
 /// name or its id, or as `SITE=ROLE` where they get a role of its own there.
 public struct RosterAdministration: Sendable {
-  let database: BackendDatabase
+  private let database: BackendDatabase
 
   public init(_ database: BackendDatabase) { self.database = database }
 
@@ -87,6 +87,34 @@ public struct RosterAdministration: Sendable {
       var employee: Employee = try Self.employee(text, at: named, among: editor.employees, in: store)
       employee.roles = employee.roles.filter { id, _ in !named.isEmpty && !named.contains { $0.id == id } }
       return try editor.save(employee)
+    }
+  }
+
+  /// Adds, changes, moves and retires people as the file says, or does nothing. `site` is for the rows that name none.
+  ///
+  /// A file that was cut short looks like one whose last people have left, so it may retire at most `mostRetired`.
+  public func importPeople(_ list: StaffList, site: String?, mostRetired: Int, isDryRun: Bool) throws
+    -> ImportOutcome
+  {
+    struct DryRun: Error { let outcome: ImportOutcome }
+    do {
+      return try database.pushing { store in
+        let outcome: ImportOutcome = try RosterImport.run(list, site: site, in: store, at: .now)
+        // Throwing rolls the transaction back.
+        if isDryRun { throw DryRun(outcome: outcome) }
+        let retired: [ImportOutcome.Step] = outcome.retired
+        guard retired.count <= mostRetired else {
+          let names: String = retired.prefix(5).map(\.name.description.quoted).joined(separator: ", ")
+          throw ThumblatchError(
+            .invalidRequest,
+            "Nobody was imported. The file would retire \(retired.count) of the people at its sites: \(names)"
+              + "\(retired.count > 5 ? " and others, whom --dry-run lists" : ""). That erases their fingers and PINs. "
+              + "If the file is whole and they have left, add --retire \(retired.count).")
+        }
+        return outcome
+      }
+    } catch let dryRun as DryRun {
+      return dryRun.outcome
     }
   }
 

@@ -6,7 +6,7 @@ import ThumblatchModel
 /// A shop, a warehouse or any other place whose devices follow one roster.
 public struct SiteRecord: Sendable {
   /// The site of a fleet whose administrator has named none.
-  static let first: SiteRecord = SiteRecord(id: id(forName: "main"), name: "main")
+  public static let first: SiteRecord = SiteRecord(id: id(forName: "main"), name: "main")
 
   public let id: String
   public internal(set) var name: String

@@ -3,6 +3,7 @@ import Audit
 import FoundationEssentials
 import Glibc
 import Posix
+import StaffFile
 import ThumblatchAPI
 import ThumblatchModel
 
@@ -46,11 +47,7 @@ extension Invocation {
     var roster = Data(try Input.bytes(from: path, as: "roster", limit: Limits.dataBytes))
     // Converted here, so that the agent never loads one of iconv's modules for a name that a caller chose.
     if let encoding = values["encoding"] {
-      do {
-        roster = Data(try TextDecoder.text(of: Bytes(roster), encoding: encoding).utf8)
-      } catch {
-        throw ThumblatchError(.invalidRequest, "The roster \(error). Check --encoding.")
-      }
+      roster = Data(try StaffList.converting(Bytes(roster), from: encoding))
     }
     let plan: ImportReport = try call(
       ImportOperators(roster: roster, skipExisting: flag("skip-existing"), dryRun: true))
