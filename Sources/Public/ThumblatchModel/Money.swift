@@ -60,10 +60,12 @@ public struct Money: Hashable, Codable, Sendable, CustomStringConvertible {
     let parts: [Substring] = amount.split(separator: ".", omittingEmptySubsequences: false)
     guard parts.count <= 2, parts.allSatisfy({ !$0.isEmpty && $0.utf8.allSatisfy { (48...57).contains($0) } })
     else { throw refusal("is not a decimal number such as 12.50") }
-    let fraction: Substring = parts.count == 2 ? parts[1] : ""
-    guard fraction.count <= currency.decimals else {
+    let written: Substring = parts.count == 2 ? parts[1] : ""
+    // Tills and databases often write a fixed number of decimals, whatever the currency.
+    guard written.dropFirst(currency.decimals).allSatisfy({ $0 == "0" }) else {
       throw refusal("is too precise: \(currency) has \(currency.decimals) decimals")
     }
+    let fraction: Substring = written.prefix(currency.decimals)
     let padding = String(repeating: "0", count: currency.decimals - fraction.count)
     let digits: Substring = "\(parts[0])\(fraction)\(padding)".drop { $0 == "0" }
     guard !digits.isEmpty else { throw refusal("is zero") }

@@ -213,6 +213,13 @@ def test_a_caller_who_leaves_after_the_touch_finds_the_outcome_later(shop, peer)
     assert (again.finish().ok["outcome"], len(peer.requests_to(TOPUP))) == ("approved", 1)
 
 
+def test_an_exact_amount_is_paid_however_many_zeros_follow_it(shop, peer):
+    for amount, currency, paid in [("840.00", "JPY", "840"), ("12.5000", "EUR", "12.50")]:
+        assert pay(shop, id=currency, amount=amount, currency=currency).ok["amount"] == paid
+        assert peer.assertions[-1].client_data["thumblatch"]["amount"] == paid
+    assert [float(done.body["amount"]) for done in peer.topups] == [840, 12.5]
+
+
 def test_bad_values_are_refused_by_name_before_any_prompt(shop, peer):
     requests = len(peer.requests)
     mistakes = [
