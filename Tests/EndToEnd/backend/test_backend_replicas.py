@@ -5,6 +5,7 @@ import http.client
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from decimal import Decimal
@@ -15,7 +16,7 @@ import pytest
 from support.backend import PROGRAM, Backend
 from support.backend_client import PASSWORD, Device, call, envelope, login, sql
 from support.backend_keys import Person, Stream, Terminal, own_address, poll, publish
-from support.backend_stores import only_postgresql
+from support.backend_stores import PostgreSQL, only_postgresql
 
 pytest_plugins = ["support.backend_stores"]
 
@@ -170,6 +171,28 @@ def test_a_lost_database_is_a_503_and_mends_itself(postgresql, replicas):
         assert stream.message() == "back"
     while "listening to the database again" not in second.log.read_text():
         assert call(second, "GET", "/healthz").status == 200
+
+
+def test_of_several_hosts_the_primary_is_found_before_and_after_a_failover(tmp_path, postgresql):
+    with PostgreSQL(postgresql.programs) as primary, PostgreSQL(primary.programs, primary) as standby:
+        hosts = ",".join(f"{quote(str(one.folder), safe='')}:5432" for one in (standby, primary))
+        with Backend(tmp_path, database=f"postgres://postgres@{hosts}/postgres") as server:
+            ana = Device(server, "ana")
+            ana.register().data
+            ana.pay(envelope(amount="1.00")).data
+            waiting = envelope(amount="2.00")
+            token = ana.approve(waiting)
+            address = own_address(server)
+            with Stream(address) as stream:
+                written = primary.run("SELECT pg_current_wal_flush_lsn()")
+                while not standby.run(f"SELECT pg_last_wal_receive_lsn() >= '{written}'"):
+                    time.sleep(0.05)
+                primary.crash()
+                assert ana.top_up(waiting, token).refusal == (503, "UNAVAILABLE")
+                standby.run("SELECT pg_promote()")
+                assert ana.top_up(waiting, token).data["balance"] == 997
+                publish(address, b"back")
+                assert stream.message() == "back"
 
 
 def attempt(*arguments, **environment):

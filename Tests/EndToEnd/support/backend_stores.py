@@ -15,9 +15,12 @@ import pytest
 
 
 class PostgreSQL:
-    """Listens only on a socket in its own folder. Users other than postgres need their passwords."""
+    """Listens only on a socket in its own folder. Users other than postgres need their passwords.
 
-    def __init__(self, programs):
+    Given a `primary`, it is that server's streaming standby.
+    """
+
+    def __init__(self, programs, primary=None):
         self.programs = programs
         self.folder = Path(tempfile.mkdtemp(prefix="tl-pg-"))
         self._numbers = itertools.count()
@@ -27,12 +30,23 @@ class PostgreSQL:
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             self._as |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        options = ["-D", "data", "-U", "postgres", "-E", "UTF8", "--locale=C", "-A", "trust", "--no-sync"]
-        subprocess.run([programs / "initdb", *options], check=True, stdout=subprocess.DEVNULL, **self._as)
+        if primary:
+            command = [programs / "pg_basebackup", "-h", primary.folder, "-p", "5432", "-R", "-c", "fast"]
+        else:
+            command = [programs / "initdb", "-E", "UTF8", "--locale=C", "-A", "trust"]
+        command += ["-D", "data", "-U", "postgres", "--no-sync"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self._as)
         (self.folder / "data/pg_hba.conf").write_text(
-            "local all postgres trust\nlocal all all scram-sha-256\n"
+            "local all,replication postgres trust\nlocal all all scram-sha-256\n"
         )
         self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder)
 
     def url(self, name, user="postgres"):
         return f"postgres://{user}@/{name}?host={self.folder}&port=5432"
@@ -66,8 +80,10 @@ class PostgreSQL:
         self.process.wait()
 
     def run(self, statement):
+        """The first value of its result, if it has one."""
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+            cursor = connection.execute(statement)
+            return cursor.fetchone()[0] if cursor.description else None
 
     def new_database(self, options=""):
         name = f"test{next(self._numbers)}"
@@ -80,10 +96,8 @@ def postgresql():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     if found[-1] is None:
         pytest.skip("needs the package postgresql")
-    server = PostgreSQL(Path(found[-1]).resolve().parent)
-    yield server
-    server.crash()
-    shutil.rmtree(server.folder)
+    with PostgreSQL(Path(found[-1]).resolve().parent) as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -4,10 +4,11 @@ import ThumblatchModel
 
 /// Speaks the store's SQL to PostgreSQL. The pool lends it to one thread at a time.
 final class PostgreSQLConnection: SQLConnection, @unchecked Sendable {
-  /// With these, a network that has gone silent is an error within about 15 seconds.
+  /// With these, a network that has gone silent is an error within about 15 seconds. Of several hosts, libpq would
+  /// otherwise take the first that answers, even a standby.
   private static let defaults: [String: String] = [
     "application_name": "thumblatch-backend", "connect_timeout": "5", "keepalives_idle": "10",
-    "keepalives_interval": "2", "tcp_user_timeout": "15000",
+    "keepalives_interval": "2", "tcp_user_timeout": "15000", "target_session_attrs": "read-write",
   ]
 
   /// The timeouts free the locks of a replica that has frozen. Sequential scans are off because a serializable
