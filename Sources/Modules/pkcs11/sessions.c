@@ -1,5 +1,6 @@
 // All of the module's state: its sessions, and the handles that it has given to keys. One lock guards it, and is never held
 // while the agent is asked, so a thread that waits for a touch holds up neither other threads nor a fork.
+#include <jansson.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,6 +115,8 @@ CK_RV C_Initialize(void *pointer) {
   lock();
   if (is_initialized && !is_inherited) return leave(CKR_CRYPTOKI_ALREADY_INITIALIZED);
   forget_everything();
+  // Jansson would seed itself at its first use, and a child that was forked in that moment would wait for it for ever.
+  json_object_seed(0);
   is_initialized = true;
   return leave(CKR_OK);
 }
