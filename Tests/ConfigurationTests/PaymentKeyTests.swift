@@ -23,6 +23,7 @@ struct PaymentKeyTests {
   @Test(arguments: [
     ("manager_above = 1,000 EUR", "ambiguous"), ("manager_above = 1 000 EUR", "with their currencies"),
     ("manager_above = ,50 EUR", "ambiguous"), ("manager_above = 50", "with their currencies"),
+    ("offline_total = 1.000 EUR", "ambiguous"), ("manager_above = 20.000 JPY", "ambiguous"),
     ("manager_above = 1.5 JPY", "too precise"), ("manager_above = 1 EUR, 2 eur", "twice"),
     ("manager_above = 5 EURO", "ISO 4217"), ("manager_actions = refnd", "\"refund\""),
     ("offline_amount = 0 EUR", "zero"), ("offline = yes", "orders = yes"),

@@ -75,6 +75,16 @@ public struct Money: Hashable, Codable, Sendable, CustomStringConvertible {
     self.init(minorUnits: minorUnits, currency: currency)
   }
 
+  /// Reads a limit or a balance that a person has typed. Many write a thousand as "1.000", so that form is refused.
+  package init(typed text: String, currency: Currency) throws(ThumblatchError) {
+    try self.init(parsing: text, currency: currency)
+    let parts: [Substring] = text.trimmed.split(separator: ".")
+    guard currency.decimals < 3, parts.count == 2, parts[1].count == 3 else { return }
+    throw ThumblatchError(
+      .invalidRequest,
+      "The amount \(text.quoted) is ambiguous. Write \(decimal), or leave the thousands separator out.")
+  }
+
   /// The amount in major units with all its decimals, such as "12.50".
   public var decimal: String {
     let digits = String(minorUnits.magnitude)

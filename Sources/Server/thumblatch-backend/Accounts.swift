@@ -42,7 +42,7 @@ func listAccounts(_ values: Values, _ output: Output) throws {
 private func openingBalance(_ text: String, in currency: Currency) throws -> Money {
   let isZero: Bool = text.split(separator: ".", maxSplits: 1, omittingEmptySubsequences: false)
     .allSatisfy { !$0.isEmpty && $0.allSatisfy { $0 == "0" } }
-  return isZero ? Money(minorUnits: 0, currency: currency) : try Money(parsing: text, currency: currency)
+  return isZero ? Money(minorUnits: 0, currency: currency) : try Money(typed: text, currency: currency)
 }
 
 private struct AccountEntry: Encodable {

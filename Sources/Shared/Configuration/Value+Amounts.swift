@@ -27,7 +27,7 @@ extension Value {
       guard amounts[currency] == nil else { throw refusal("names \(currency) twice.") }
       let isZero: Bool = allowsZero && Double(number) == 0
       amounts.append(
-        isZero ? Money(minorUnits: 0, currency: currency) : try Money(parsing: number, currency: currency))
+        isZero ? Money(minorUnits: 0, currency: currency) : try Money(typed: number, currency: currency))
     }
     return amounts
   }

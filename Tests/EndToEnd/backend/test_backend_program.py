@@ -68,6 +68,7 @@ def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
         ("account add ANA --password-file pw --currency NGN", 1, "already exists"),
         ("account credit anna 5", 1, 'Did you mean "ana"?'),
         ("account credit ana 1,000", 2, "ambiguous"),
+        ("account credit ana 1.000", 2, "ambiguous"),
         ("account credit ana 9999999999999.99", 1, "limit"),
         ("payment list nobody", 1, "no account"),
         ("serve", 2, "--rp-id"),

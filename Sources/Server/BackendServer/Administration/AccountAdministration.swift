@@ -48,7 +48,7 @@ public struct AccountAdministration: Sendable {
     try database.pushing { store in
       var account: Account = try store.accounts.require(named: name)
       let currency: Currency = account.balance.currency
-      let credit: Money = try Money(parsing: amount, currency: currency)
+      let credit: Money = try Money(typed: amount, currency: currency)
       guard account.balance.minorUnits <= Self.largestBalance - credit.minorUnits else {
         let largest = Money(minorUnits: Self.largestBalance, currency: currency)
         throw ThumblatchError(

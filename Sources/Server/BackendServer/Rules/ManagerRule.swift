@@ -16,7 +16,7 @@ public struct ManagerRule: Sendable {
         throw ThumblatchError(
           .invalidRequest, "\(text.quoted) is not an amount with its currency after it, such as 50.00NGN.")
       }
-      let limit = try Money(parsing: String(text.dropLast(3)), currency: Currency(String(text.suffix(3))))
+      let limit = try Money(typed: String(text.dropLast(3)), currency: Currency(String(text.suffix(3))))
       guard rules.above[limit.currency] == nil else {
         throw ThumblatchError(.invalidRequest, "The manager's limit in \(limit.currency) is given twice.")
       }
