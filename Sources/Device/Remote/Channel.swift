@@ -6,7 +6,7 @@ import ThumblatchAPI
 import ThumblatchModel
 import Vault
 
-/// How news from one backend reaches the device: the push stream, and polling while that is not open.
+/// How news from one backend reaches the device: the push stream, and polling, which is slower while that is open.
 ///
 /// Anyone who knows the address can push, so a push only starts a fetch or is passed on as text.
 @ServiceActor

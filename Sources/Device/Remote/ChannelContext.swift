@@ -9,6 +9,9 @@ import Vault
 /// What the parts of one backend's `Channel` share.
 @ServiceActor
 final class ChannelContext {
+  /// How long a lost push may hold something up, unless `poll` asks for more.
+  static let slowPoll: Duration = .seconds(300)
+
   let access: BackendAccess<RemoteStore>
   let backend: Backend
   var isStreaming: Bool = false
@@ -44,9 +47,12 @@ final class ChannelContext {
     return Secret(text: try await topic().address(at: base))
   }
 
-  /// Nil while pushes can be counted on: the stream is open, and the backend has the address.
-  func pollInterval(isAddressed: Bool) -> Duration? {
-    (isStreaming && isAddressed) || (try? access.vault.catalog().isRevoked) == true ? nil : settings.poll
+  /// An open stream does not show that the backend's pushes get into it, so it only slows the polling down.
+  /// `unpolled` stands in for `poll = never`.
+  func pollInterval(isAddressed: Bool, unpolled: Duration? = nil) -> Duration? {
+    guard (try? access.vault.catalog().isRevoked) != true else { return nil }
+    guard let poll = settings.poll else { return unpolled }
+    return isStreaming && isAddressed ? min(poll * 10, max(poll, Self.slowPoll)) : poll
   }
 
   func topic() async throws -> PushTopic {
@@ -56,6 +62,6 @@ final class ChannelContext {
     guard let topic = link.pushTopic.flatMap({ PushTopic($0.text) }) else {
       throw ThumblatchError(.internal, "The stored push topic is not valid.")
     }
-    return topic
+    return settings.pushURL?.hasSuffix(PushTopic.ownPath) == true ? topic : topic.shortened
   }
 }

@@ -12,9 +12,6 @@ import Vault
 /// Fetches one backend's orders with the device key, in any session or none, and carries them out.
 @ServiceActor
 final class Orders {
-  /// A backend that was restored cannot know whom to push to, so even a device with a push stream asks now and then.
-  private static let heartbeat: Duration = .seconds(6 * 3600)
-
   let fetching: RetryingJob
   /// A job of its own, so that a login or an address that is refused cannot hold up an order.
   let registering: RetryingJob
@@ -50,8 +47,9 @@ final class Orders {
   func update() {
     let (before, now) = (seen, (isRegistered: isRegistered, unregistered: unregistered?.login))
     seen = now
-    fetching.interval =
-      context.pollInterval(isAddressed: isAddressed) ?? (context.isStreaming ? Self.heartbeat : nil)
+    // A revocation must land even if its push is lost.
+    fetching.interval = context.pollInterval(
+      isAddressed: isAddressed, unpolled: context.settings.pushURL.map { _ in ChannelContext.slowPoll })
     if now.isRegistered != before.isRegistered { now.isRegistered ? fetching.start() : fetching.stop() }
     if now != before {
       now.isRegistered || now.unregistered != nil ? registering.start() : registering.stop()

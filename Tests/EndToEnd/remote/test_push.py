@@ -19,6 +19,11 @@ def alert(bank, watcher, message="marker", user=ANA):
     watcher.wait_for("security_alert", message=message)
 
 
+def await_stream(agent):
+    while agent.status()["backends"][0]["push"] != "connected":
+        time.sleep(0.05)
+
+
 def announced(watcher):
     return [event["confirmation"] for event in watcher.events if event["event"] == "confirmation"]
 
@@ -106,6 +111,33 @@ def test_the_stream_comes_back_and_polling_covers_the_gap(teller, make_bank, mak
     assert [agent.log.count(f"push stream of main {news}") for news in ("failed", "works again")] == [1, 1]
 
 
+def test_pushes_arrive_where_ntfy_limits_subscribers(teller, make_bank, make_ntfy):
+    ntfy = make_ntfy(limits_subscribers=True)
+    bank = make_bank(publish=ntfy.publish)
+    agent = teller(bank.url, push_url=ntfy.url)
+    watcher = agent.watch()
+    sign_in(agent).ok
+    await_stream(agent)
+    alert(bank, watcher)
+
+
+def test_a_slow_poll_brings_what_an_open_stream_does_not(teller, own_backend, make_ntfy):
+    ntfy = make_ntfy()
+    own_backend.restart("--push-base", ntfy.url)
+    agent = teller(own_backend.url + "/auth", push_url=ntfy.url, orders="yes", poll="0.2s")
+    watcher = agent.watch()
+    sign_in(agent).ok
+    await_stream(agent)
+    # The backend keeps the address, and drops every push to it.
+    own_backend.restart("--push-base", ntfy.url + "/elsewhere")
+    started = own_backend.command("confirmation", "start", ANA, "--type", "refund")
+    watcher.wait_for("confirmation", confirmation=started["id"])
+    assert agent.status()["backends"][0]["push"] == "connected"
+    own_backend.command("device", "revoke", agent.status()["vault"]["device"])
+    watcher.wait_for("order", order="revoke_device")
+    assert "a push was dropped" in own_backend.log.read_text()
+
+
 def test_each_sign_in_registers_the_address(teller, make_bank, make_ntfy):
     ntfy = make_ntfy()
     bank = make_bank(publish=ntfy.publish)
@@ -191,8 +223,7 @@ def test_polling_goes_on_while_the_backend_refuses_the_address(teller, bank, mak
     agent = teller(bank.url, push_url=make_ntfy().url, poll="1s")
     watcher = agent.watch()
     sign_in(agent).ok
-    while agent.status()["backends"][0]["push"] != "connected":
-        time.sleep(0.05)
+    await_stream(agent)
     for _ in range(3):
         watcher.wait_for("confirmation", confirmation=bank.ask(ANA).id)
 

@@ -13,9 +13,12 @@ import pytest
 
 
 class Ntfy:
-    """A `private` server lets anyone publish, but only the holder of `token` subscribe."""
+    """A `private` server lets anyone publish, but only the holder of `token` subscribe.
 
-    def __init__(self, folder, private=False):
+    One that `limits_subscribers` counts UnifiedPush messages against their subscriber, as ntfy.sh does.
+    """
+
+    def __init__(self, folder, private=False, limits_subscribers=False):
         self.program = os.environ.get("THUMBLATCH_NTFY") or shutil.which("ntfy")
         if not self.program:
             pytest.skip("needs ntfy on PATH, or its path in THUMBLATCH_NTFY")
@@ -30,6 +33,7 @@ class Ntfy:
             "NTFY_LISTEN_HTTP": f"127.0.0.1:{self.port}",
             "NTFY_BASE_URL": self.url,
             "NTFY_CACHE_FILE": folder / "cache.db",
+            "NTFY_VISITOR_SUBSCRIBER_RATE_LIMITING": str(limits_subscribers).lower(),
         }
         if private:
             self._environment |= {

@@ -28,7 +28,7 @@ struct Destinations: Sendable {
     case outside(PushBase, PushTopic)
   }
 
-  static let ownPath: String = "/api/v1/push"
+  static let ownPath: String = PushTopic.ownPath
 
   /// The names by which devices reach this server.
   let hosts: Set<String>

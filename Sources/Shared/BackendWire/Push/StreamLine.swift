@@ -44,6 +44,9 @@ public struct StreamLine: Codable, Equatable, Sendable {
 
 /// The name of one stream. Knowing it is all that it takes to read it or to publish to it.
 public struct PushTopic: Hashable, Sendable {
+  /// Where thumblatch-backend serves its own stream.
+  public static let ownPath: String = "/api/v1/push"
+
   public let name: String
 
   /// Nil unless it is 1 to 64 letters, digits, `-` or `_`.
@@ -54,6 +57,9 @@ public struct PushTopic: Hashable, Sendable {
 
   /// A new topic that cannot be guessed.
   public init() { name = "up" + randomBytes(16).base64URL }
+
+  /// The start of the name, which has 72 random bits. ntfy takes a topic for UnifiedPush's only if it has 14 characters.
+  public var shortened: PushTopic { PushTopic(String(name.prefix(14))) ?? self }
 
   /// Where to publish, for a push base with no slash at its end.
   public func address(at base: String) -> String { "\(base)/\(name)?up=1" }
