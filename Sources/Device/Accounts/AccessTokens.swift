@@ -175,9 +175,8 @@ package final class AccessTokens {
     if catalog.item(account.login)?.isDestroyed == true {
       if let access { onLoginEnded(account.login, access) }
     } else if !account.mayShareGrant(with: old.notes, in: catalog) {
-      ServiceActor.spawn {
-        await account.revoke(KeptLogin(refresh: successor, notes: old.notes), access: access)
-      }
+      let ended = KeptLogin(ended: successor, notes: old.notes, key: old.revocationKey, in: vault)
+      ServiceActor.spawn { await account.revoke(ended, access: access) }
     }
   }
 }
@@ -187,5 +186,6 @@ extension AccessToken {
     self.init(
       tokens.access, type: tokens.type, expires: tokens.lifetime.map { start + $0 },
       staleAt: start + tokens.freshFor)
+    claims = tokens.claims
   }
 }

@@ -1,3 +1,4 @@
+import BackendClients
 import Configuration
 import Gatekeeper
 import Vault
@@ -16,9 +17,6 @@ extension BackendSettings {
 }
 
 extension BackendAccount {
-  /// The SHA-256 of an OpenID account's `sub`, which may be of any length.
-  static let subjectNote: String = "subject"
-
   /// The operator's login or key, unless it is destroyed or from another server.
   package func item(_ kind: ItemKey.Kind, in catalog: Catalog) -> Item? {
     catalog.item(login.sibling(kind)).flatMap { !$0.isDestroyed && settings.recognizes($0.notes) ? $0 : nil }
@@ -28,7 +26,9 @@ extension BackendAccount {
   /// that it does not name may be the same.
   func mayShareGrant(with notes: [String: String], in catalog: Catalog) -> Bool {
     guard settings.dialect == .oidc, let kept = item(.login, in: catalog) else { return false }
-    guard let one = kept.notes?[Self.subjectNote], let other = notes[Self.subjectNote] else { return true }
+    guard let one = kept.notes?[Identity.subjectNote], let other = notes[Identity.subjectNote] else {
+      return true
+    }
     return one == other
   }
 }

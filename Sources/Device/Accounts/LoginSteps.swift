@@ -32,7 +32,8 @@ struct LoginSteps {
   ) async throws -> Terms {
     let notes: [String: String] = new.notes.merging(account.settings.serverNotes) { $1 }
     var unwanted: (login: KeptLogin, access: Secret?)? = (
-      KeptLogin(refresh: new.tokens.refresh, notes: notes), new.tokens.access
+      KeptLogin(ended: new.tokens.refresh, notes: notes, key: new.dpopKey?.revocationKey, in: vault),
+      new.tokens.access
     )
     let sharesGrant: Bool = account.mayShareGrant(with: notes, in: try vault.catalog())
     defer {
@@ -49,7 +50,8 @@ struct LoginSteps {
       let earlier: RefreshToken? = try await vault.storeLogin(
         grant, account: new.user, refreshToken: new.tokens.refresh, notes: notes, dpopKey: new.dpopKey)
       unwanted = earlier.flatMap {
-        $0.value == new.tokens.refresh ? nil : (KeptLogin(refresh: $0.value, notes: $0.notes), access)
+        $0.value == new.tokens.refresh
+          ? nil : (KeptLogin(ended: $0.value, notes: $0.notes, key: $0.revocationKey, in: vault), access)
       }
     }
     return terms

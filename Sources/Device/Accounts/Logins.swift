@@ -63,8 +63,8 @@ struct Logins {
     let ended: RefreshToken? = try await vault.endLogin(
       runner.authorize(.manage(account.login, .login), for: call))
     guard let ended else { return SignedOut() }
-    return SignedOut(
-      warning: await account.revoke(KeptLogin(refresh: ended.value, notes: ended.notes), access: access))
+    let login = KeptLogin(ended: ended.value, notes: ended.notes, key: ended.revocationKey, in: vault)
+    return SignedOut(warning: await account.revoke(login, access: access))
   }
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
@@ -77,7 +77,7 @@ struct Logins {
     return Token(
       data: Data(token.value.bytes), tokenType: token.type.rawValue,
       expiresIn: token.expires.map { max(0, ($0 - .now).secondsRoundedUp - 1) }, operator: prover.operator,
-      method: prover.method)
+      method: prover.method, claims: token.claims)
   }
 
 }

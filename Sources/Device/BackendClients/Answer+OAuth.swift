@@ -19,12 +19,13 @@ extension Answer {
   var oauthError: String? { problem?.error?.value }
   /// The most specific of the codes.
   var errorCode: String? { problem?.errorCode?.value ?? code ?? problem?.error?.value }
+  var errorDescription: String? { problem?.errorDescription?.value ?? problem?.msg?.value }
 
   func members<Body: Decodable>(_ type: Body.Type = Body.self) throws(ThumblatchError) -> Body {
     do {
       return try JSON.decode(type, from: response.body, keys: .snakeCase)
     } catch {
-      throw ThumblatchError(.serverError, "The server's reply \(error).")
+      throw unreadable(error)
     }
   }
 
@@ -36,15 +37,9 @@ extension Answer {
 
   /// `sentence`, with the server's code and words.
   func describing(_ sentence: String) -> String {
-    let words: String? = problem?.errorDescription?.value ?? problem?.msg?.value
-    return explaining(sentence + (shown(errorCode).map { " Its code is \($0)." } ?? ""), with: words)
+    explaining(sentence + (shown(errorCode).map { " Its code is \($0)." } ?? ""), with: errorDescription)
   }
 
   /// `serverError`, with the server's code and words.
-  var failure: ThumblatchError {
-    let bare = HTTPResponse(status: status, headers: response.headers, body: [])
-    let error: ThumblatchError = Answer(bare, hiding: []).serverError
-    return ThumblatchError(
-      error.code, describing(error.message), action: error.action, retryAfter: response.retryAfter)
-  }
+  var failure: ThumblatchError { serverError(saying: describing(statusSentence)) }
 }

@@ -53,9 +53,24 @@ struct Answer: Sendable {
   var saysFailure: Bool { wrapper?.success == false || inside?.success?.value == false }
   var isSuccess: Bool { (200..<300).contains(status) && !saysFailure }
 
+  /// The body is HTML or XML, as from a proxy, a firewall or a captive portal. No dialect answers so.
+  var isWebPage: Bool {
+    response.body.trimmingPrefix([0xEF, 0xBB, 0xBF]).first { $0 > 0x20 } == UInt8(ascii: "<")
+  }
+
+  /// Something in front of the backend wants a password of its own, or has a page to show.
+  var isFromIntermediary: Bool {
+    let challenge: String = response.headers["www-authenticate"]?.lowercased() ?? ""
+    let wantsOwnPassword: Bool =
+      ["basic", "digest", "ntlm", "negotiate"].contains(where: challenge.hasPrefix)
+      && !challenge.contains("bearer")
+    return isWebPage || status == 407 || (status == 401 && wantsOwnPassword && !isReadable)
+  }
+
   /// The server understood and said no, as opposed to being broken, busy or elsewhere.
   var isRefusal: Bool {
-    switch status {
+    guard !isFromIntermediary else { return false }
+    return switch status {
     case 200..<300, 404, 405: saysFailure
     case 408, 429: false
     default: (400..<500).contains(status)
@@ -67,8 +82,9 @@ struct Answer: Sendable {
   private var inside: Wrapper.Inside? { wrapper?.data?.value }
 
   /// Throws `sign_in_required` if this is the backend's own refusal of a refresh token: a 401 that is no
-  /// gateway's page, or one of `statuses` in the dialect's form of a failure.
+  /// gateway's page, one of `statuses` in the dialect's form of a failure, or a refusal that says so in words.
   func requireLiveLogin(endedBy statuses: Set<Int>) throws(ThumblatchError) {
+    guard !isFromIntermediary, response.retryAfter == nil else { return }
     let stated: Int? = wrapper?.statusCode?.value
     // A failure that is sent as a success may carry its real status.
     let meant: Int = (200..<300).contains(status) && saysFailure ? stated ?? status : status
@@ -77,9 +93,15 @@ struct Answer: Sendable {
     let isRefused: Bool =
       meant == 401
       ? isReadable || response.body.isEmpty : isOwn && statuses.contains(meant) && code != "NOT_FOUND"
-    if isRefused {
+    if isRefused || ([200, 400, 403, 422].contains(meant) && isRefusal && callsRefreshTokenDead) {
       throw ThumblatchError(.signInRequired, explaining("The server ended the login. Sign in again."))
     }
+  }
+
+  private var callsRefreshTokenDead: Bool {
+    let words: String = [code, oauthError, message].compactMap { $0?.lowercased() }.joined(separator: " ")
+    return oauthError == "invalid_grant"
+      || (words.contains("refresh") && ["invalid", "expired", "revoked"].contains { words.contains($0) })
   }
 
   /// Throws `sign_in_required` if a password was refused, or was not enough.
@@ -114,8 +136,12 @@ struct Answer: Sendable {
     do {
       return try JSON.decode(Wrapped<Body>.self, from: response.body).body
     } catch {
-      throw ThumblatchError(.serverError, "The server's reply \(error).")
+      throw unreadable(error)
     }
+  }
+
+  func unreadable(_ error: JSONError) -> ThumblatchError {
+    isWebPage ? serverError : ThumblatchError(.serverError, "The server's reply \(error).")
   }
 
   /// `sentence`, and the server's own words if it gave any.
@@ -124,21 +150,26 @@ struct Answer: Sendable {
   }
 
   /// For a failure that the call has no name for.
-  var serverError: ThumblatchError {
-    let sentence: String =
-      switch status {
-      case 200..<300: "The server reported a failure."
-      case 300..<400:
-        "The server redirects (status \(status)), which is never followed. Check the backend's url."
-      case 404, 405:
-        "The server does not know the call (status \(status)). Check the backend's url and paths."
-      case 429: "The server has had too many requests."
-      default: "The server answered with status \(status)."
-      }
+  var serverError: ThumblatchError { serverError(saying: explaining(statusSentence)) }
+
+  func serverError(saying message: String) -> ThumblatchError {
     let retryAfter: Duration? = response.retryAfter
     return ThumblatchError(
-      .serverError, explaining(sentence), action: status == 429 || retryAfter != nil ? .wait : nil,
-      retryAfter: retryAfter)
+      .serverError, message, action: status == 429 || retryAfter != nil ? .wait : nil, retryAfter: retryAfter)
+  }
+
+  var statusSentence: String {
+    switch status {
+    case 300..<400:
+      "The server redirects (status \(status)), which is never followed. Check the backend's url."
+    case 404, 405:
+      "The server does not know the call (status \(status)). Check the backend's url and paths."
+    case 429: "The server has had too many requests."
+    case ..<500 where isFromIntermediary, 511:
+      "The answer (status \(status)) is not the backend's own. A proxy, a firewall or the network's sign-in page may be in the way."
+    case 200..<300: "The server reported a failure."
+    default: "The server answered with status \(status)."
+    }
   }
 
   /// The server's text made short and printable, or nil if it repeats a secret.

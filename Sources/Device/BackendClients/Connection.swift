@@ -18,7 +18,7 @@ public struct Connection {
   func request(_ method: HTTPRequest.Method, to url: String, access: Secret? = nil) -> HTTPRequest {
     var request = HTTPRequest(
       method, url: url, headers: ["Accept": Secret(text: "application/json")],
-      route: HTTPRoute(caFile: settings.caFile, pins: settings.pins, proxy: settings.proxy),
+      route: settings.route,
       timeLimit: settings.timeout)
     switch method {
     case .post, .put: request.headers["Content-Type"] = Secret(text: "application/json")
@@ -83,11 +83,14 @@ public struct Connection {
   }
 
   /// Sends a signature. Servers refuse a bad one with 401, as they do a stale token.
-  func submit(_ body: some Encodable, to call: BackendSettings.Call, id: String = "", access: Secret)
-    async throws -> Answer
-  {
+  func submit(
+    _ body: some Encodable, to call: BackendSettings.Call, id: String = "", access: Secret,
+    cookies: [Secret] = []
+  ) async throws -> Answer {
+    var request: HTTPRequest = try request(.post(.json(body)), call, id: id, access: access)
+    for cookie in cookies { request.addCookie(cookie) }
     do {
-      return try await ask(.post(.json(body)), call, id: id, access: access)
+      return try await ask(request, access: access)
     } catch is AccessTokenRefused {
       throw AccessTokenRefused(
         ifRepeated: ThumblatchError(
@@ -95,6 +98,10 @@ public struct Connection {
           action: .callTechnician))
     }
   }
+}
+
+extension BackendSettings {
+  public var route: HTTPRoute { HTTPRoute(caFile: caFile, pins: pins, proxy: proxy, noProxy: noProxy) }
 }
 
 extension Secret {

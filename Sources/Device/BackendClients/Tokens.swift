@@ -9,6 +9,8 @@ public struct Tokens: Sendable {
   /// How long `access` lasts by the server's word, if it gave one.
   public let lifetime: Duration?
   public let type: TokenType
+  /// The JSON object of an OpenID login's ID token.
+  public internal(set) var claims: String?
 
   public init(access: Secret, refresh: Secret, lifetime: Duration?, type: TokenType = .bearer) {
     (self.access, self.refresh, self.lifetime, self.type) = (access, refresh, lifetime, type)

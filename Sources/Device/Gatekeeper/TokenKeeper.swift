@@ -4,6 +4,8 @@ public struct AccessToken: Sendable {
   public let value: Secret
   public let type: TokenType
   public let expires: Instant?
+  /// The JSON object of an OpenID login's ID token.
+  public var claims: String?
   /// From then on it is not handed out.
   let staleAt: Instant
 

@@ -44,6 +44,8 @@ public struct BackendSettings: Sendable, Equatable {
   public var pins: [Bytes] = []
   /// A URL, which may hold a password.
   public var proxy: Secret?
+  /// The hosts and domains that are reached without the proxy.
+  public var noProxy: [String] = []
   /// For one whole request.
   public var timeout: Duration = .seconds(20)
   /// How long one proof keeps a login in use, however long the session lasts.
@@ -51,6 +53,10 @@ public struct BackendSettings: Sendable, Equatable {
   public var session: Session = .bearer
   public var apiKey: Secret?
   public var clientID: String = ""
+  /// Some providers give one even to a client that cannot keep it secret.
+  public var clientSecret: Secret?
+  /// The API that access tokens are asked for.
+  public var audience: String?
   /// Nil leaves it to the dialect, as does `deviceType`.
   public var scope: String?
   public var dpop: DPoP = .off
@@ -85,11 +91,14 @@ public struct BackendSettings: Sendable, Equatable {
       Key("ca_file", \.caFile) { try $0.certificateFile() }.onlyWithHTTPS,
       Key("pins", \.pins) { try $0.pins() }.onlyWithHTTPS,
       Key("proxy", \.proxy) { try $0.proxy() }.onlyWithHTTPS,
+      Key("no_proxy", \.noProxy) { try $0.list { try $0.domain() } }.onlyWithHTTPS,
       Key("timeout", \.timeout) { try $0.wait(atMost: .seconds(300)) },
       Key("refresh_proof", \.refreshProof) { try $0.wait(atMost: .seconds(365 * 86_400)) },
       Key("session", \.session) { try $0.keyword() }.only(for: .webauthn),
       Key("api_key", \.apiKey) { Secret(text: try $0.headerText()) }.only(for: .supabase),
       Key("client_id", \.clientID) { try $0.headerText() }.only(for: .oidc),
+      Key("client_secret", \.clientSecret) { Secret(text: try $0.headerText()) }.only(for: .oidc),
+      Key("audience", \.audience) { try $0.headerText() }.only(for: .oidc),
       Key("scope", \.scope) { try $0.list { try $0.headerText() }.joined(separator: " ") }.only(for: .oidc),
       Key("dpop", \.dpop) { try $0.keyword() }.only(for: .oidc),
       Key("signed_bytes", \.signedBytes) { try $0.keyword() }.only(for: .challenge),

@@ -21,6 +21,15 @@ extension Value {
     return text.lowercased()
   }
 
+  /// A host, or a domain with all that is below it, which people also write as `.example.com` or `*.example.com`.
+  func domain() throws -> String {
+    let name: Substring = text.trimmingPrefix("*.").trimmingPrefix(".")
+    guard Address.isHost(name) else {
+      throw refusal("must list hosts or domains, such as example.com, with no scheme, port or path.")
+    }
+    return name.lowercased().filter { $0 != "[" && $0 != "]" }
+  }
+
   /// A path below the backend's URL, with the call's placeholder if it has one. Some calls take a whole URL.
   func urlPath(of call: BackendSettings.Call) throws -> String {
     if call.mayBeElsewhere, !text.hasPrefix("/") {

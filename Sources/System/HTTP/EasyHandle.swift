@@ -14,19 +14,31 @@ final class EasyHandle {
   private var headerBytes: Int = 0
   private var headerLines: Int = 0
 
+  /// libcurl's `CURLAUTH_*` bits, which Swift cannot import.
+  struct ProxySchemes: OptionSet {
+    let rawValue: Int
+
+    static let basic: ProxySchemes = ProxySchemes(rawValue: 1 << 0)
+    static let digest: ProxySchemes = ProxySchemes(rawValue: 1 << 1)
+    static let ntlm: ProxySchemes = ProxySchemes(rawValue: 1 << 3)
+    /// Not Negotiate: libcurl would choose it wherever it is offered, and then fail for want of a Kerberos ticket.
+    static let withPassword: ProxySchemes = [.basic, .digest, .ntlm]
+  }
+
   private static let mostHeaderBytes: Int = 64 << 10
   /// libcurl walks through all headers for each one that is read.
   private static let mostHeaderLines: Int = 256
 
   /// `Libcurl.load` must have succeeded.
-  init(_ request: HTTPRequest, isStream: Bool) throws(ThumblatchError) {
+  init(_ request: HTTPRequest, isStream: Bool, proxySchemes: ProxySchemes) throws(ThumblatchError) {
     guard let pointer = curl_easy_init() else { throw .libcurl("cannot start") }
     self.pointer = pointer
     timeLimit = request.timeLimit
     try setRules()
     // Zero means no limit.
     try set(CURLOPT_TIMEOUT_MS, isStream ? 0 : Int(clamping: max(timeLimit.wholeMilliseconds, 1)))
-    try setRoute(request.route)
+    try setProxy(for: request, schemes: proxySchemes)
+    try setTrust(request.route)
     try setMessage(request)
     try setCallbacks()
   }
@@ -64,6 +76,13 @@ final class EasyHandle {
     return body[..<end].split(separator: UInt8(ascii: "\n")).map(Bytes.init)
   }
 
+  /// The proxy wants credentials, and either names no scheme or has Basic beside the one that libcurl preferred.
+  var proxySuggestsBasic: Bool {
+    let offered = ProxySchemes(rawValue: number(CURLINFO_PROXYAUTH_AVAIL)).intersection(.withPassword)
+    return !hasConnected && number(CURLINFO_HTTP_CONNECTCODE) == 407
+      && (number(CURLINFO_PROXYAUTH_AVAIL) == 0 || offered.isStrictSuperset(of: .basic))
+  }
+
   func number(_ info: CURLINFO) -> Int { curl_easy_get_long(pointer, info) }
 
   private func setRules() throws(ThumblatchError) {
@@ -81,10 +100,16 @@ final class EasyHandle {
     try set(CURLOPT_SSLVERSION, Int(CURL_SSLVERSION_TLSv1_2))
   }
 
-  private func setRoute(_ route: HTTPRoute) throws(ThumblatchError) {
+  private func setProxy(for request: HTTPRequest, schemes: ProxySchemes) throws(ThumblatchError) {
+    // A proxy could read a plain request, and would take its loopback address for the proxy's own.
+    let proxy: Secret? = request.url.lowercased().hasPrefix("https:") ? request.route.proxy : nil
     // Empty strings keep libcurl from reading https_proxy, no_proxy and their kin.
-    try set(CURLOPT_PROXY, route.proxy?.text ?? "")
-    try set(CURLOPT_NOPROXY, "")
+    try set(CURLOPT_PROXY, proxy?.text ?? "")
+    try set(CURLOPT_NOPROXY, request.route.noProxy.joined(separator: ","))
+    try set(CURLOPT_PROXYAUTH, schemes.rawValue)
+  }
+
+  private func setTrust(_ route: HTTPRoute) throws(ThumblatchError) {
     if let caFile = route.caFile {
       try set(CURLOPT_CAINFO, caFile)
       try set(CURLOPT_CAPATH, nil)

@@ -12,7 +12,10 @@ extension EasyHandle {
       certificateError(number(CURLINFO_PROXY_SSL_VERIFYRESULT), of: "proxy")
     case CURLE_PEER_FAILED_VERIFICATION: certificateError(number(CURLINFO_SSL_VERIFYRESULT), of: "server")
     case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
-      ThumblatchError(.untrustedServer, "The server's public key is not among the backend's pins.")
+      ThumblatchError(
+        .untrustedServer,
+        "The server's public key is not among the backend's pins. A proxy that inspects TLS must let this server pass."
+      )
     case CURLE_SSL_CACERT_BADFILE:
       ThumblatchError(
         .untrustedServer, "The trusted certificates cannot be read. Check the backend's ca_file.")
@@ -22,6 +25,11 @@ extension EasyHandle {
         .networkError, "The TLS handshake failed. If that goes on, check the backend's url and ca_file.")
     case CURLE_OPERATION_TIMEDOUT:
       ThumblatchError(.networkError, "The server did not answer within \(timeLimit.spelled).")
+    case _ where number(CURLINFO_HTTP_CONNECTCODE) == 407:
+      ThumblatchError(
+        .networkError,
+        "The proxy refused the connection with status 407. It needs a user and password that it takes by Basic, Digest or NTLM."
+      )
     default: ThumblatchError(.networkError, "\(connectionProblem(code)). Check the network.")
     }
   }
@@ -48,7 +56,8 @@ extension EasyHandle {
       ThumblatchError(
         .untrustedServer,
         "The \(peer)'s certificate is for another name, or from an authority that is not trusted. "
-          + "Check the backend's url and ca_file.")
+          + "Check the backend's url and ca_file, which must also hold the authority of a proxy that inspects TLS."
+      )
     }
   }
 }

@@ -16,11 +16,22 @@ public final class HTTPClient {
   public func send(_ request: HTTPRequest, onLine: (@ServiceActor (Bytes) -> Void)? = nil)
     async throws(HTTPFailure) -> HTTPResponse
   {
+    do {
+      return try await send(request, proxySchemes: .withPassword, onLine: onLine)
+    } catch  where error.suggestsBasic {
+      // There was no tunnel, so the server has seen nothing of the request.
+      return try await send(request, proxySchemes: .basic, onLine: onLine)
+    }
+  }
+
+  private func send(
+    _ request: HTTPRequest, proxySchemes: EasyHandle.ProxySchemes, onLine: (@ServiceActor (Bytes) -> Void)?
+  ) async throws(HTTPFailure) -> HTTPResponse {
     let transfer: Transfer
     do {
       try await Libcurl.load()
       guard !Task.isCancelled else { throw ThumblatchError.requestCancelled }
-      transfer = try Transfer(request, onLine: onLine)
+      transfer = try Transfer(request, proxySchemes: proxySchemes, onLine: onLine)
     } catch {
       throw HTTPFailure(
         error: error as? ThumblatchError ?? ThumblatchError(.internal, "The request cannot start: \(error)."),

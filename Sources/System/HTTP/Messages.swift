@@ -1,3 +1,4 @@
+import Glibc
 import ThumblatchModel
 
 public struct HTTPRequest: Sendable {
@@ -34,13 +35,26 @@ public struct HTTPRoute: Sendable {
   public var caFile: String?
   /// SHA-256 digests of public keys. If there are any, the server's must be among them as well.
   public var pins: [Bytes]
-  /// A URL. Without one the connection is direct, whatever the environment says.
+  /// A URL, through which https goes. Without one the connection is direct, whatever the environment says.
   public var proxy: Secret?
+  /// The hosts and domains that are reached without the proxy.
+  public var noProxy: [String]
 
-  public init(caFile: String? = nil, pins: [Bytes] = [], proxy: Secret? = nil) {
+  public init(caFile: String? = nil, pins: [Bytes] = [], proxy: Secret? = nil, noProxy: [String] = []) {
     self.caFile = caFile
     self.pins = pins
     self.proxy = proxy
+    self.noProxy = noProxy
+  }
+
+  /// Follows `https_proxy` and `no_proxy`, in either letter case.
+  public static var fromEnvironment: HTTPRoute {
+    func variable(_ name: String) -> String? {
+      (getenv(name) ?? getenv(name.uppercased())).map { String(cString: $0) }
+    }
+    return HTTPRoute(
+      proxy: variable("https_proxy").map(Secret.init(text:)),
+      noProxy: variable("no_proxy")?.split(separator: ",").map(\.trimmed) ?? [])
   }
 }
 
@@ -79,4 +93,6 @@ public struct HTTPFailure: Error, Sendable {
   public let error: ThumblatchError
   /// False only when it is certain that no byte of the request left this device.
   public let mayHaveBeenSent: Bool
+  /// The proxy refused the tunnel, and may yet take its password by the Basic scheme.
+  var suggestsBasic: Bool = false
 }

@@ -17,8 +17,10 @@ final class Transfer {
   private var waiter: CheckedContinuation<Outcome, Never>?
 
   /// With `onLine` it is a stream, which lasts for as long as lines keep coming.
-  init(_ request: HTTPRequest, onLine: (@ServiceActor (Bytes) -> Void)?) throws {
-    easy = try EasyHandle(request, isStream: onLine != nil)
+  init(
+    _ request: HTTPRequest, proxySchemes: EasyHandle.ProxySchemes, onLine: (@ServiceActor (Bytes) -> Void)?
+  ) throws {
+    easy = try EasyHandle(request, isStream: onLine != nil, proxySchemes: proxySchemes)
     self.onLine = onLine
     if onLine != nil {
       silence = try Alarm { [weak self, easy] in self?.abort(easy.error(for: CURLE_OPERATION_TIMEDOUT)) }
@@ -36,7 +38,10 @@ final class Transfer {
 
   /// Does nothing once the transfer has ended.
   func abort(_ error: ThumblatchError) {
-    finish(.failure(HTTPFailure(error: error, mayHaveBeenSent: easy.hasConnected)))
+    finish(
+      .failure(
+        HTTPFailure(error: error, mayHaveBeenSent: easy.hasConnected, suggestsBasic: easy.proxySuggestsBasic))
+    )
   }
 
   private func start() {

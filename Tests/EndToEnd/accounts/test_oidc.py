@@ -100,10 +100,18 @@ def test_what_the_sign_in_page_is_asked_for(attach, provider):
         assert call.finish().code == "declined"
         return query
 
-    first, second = asked(), asked(scopes_supported=["openid", "admin", "email", "offline_access"])
+    offline = {"scopes_supported": ["openid", "admin", "email", "offline_access"]}
+    strict = offline | {"code_challenge_methods_supported": ["S256"]}
+    first, second = asked(), asked(**strict)
     assert (first["scope"], first["prompt"]) == (["openid"], ["login"])
     assert (second["scope"], second["prompt"]) == (["openid email offline_access"], ["login consent"])
     assert all(first[name] != second[name] for name in ("state", "nonce", "code_challenge"))
+    assert asked(**offline, prompt_values_supported=["login", "consent"])["prompt"] == ["login consent"]
+    assert (
+        asked(**offline)["prompt"]
+        == asked(**strict, prompt_values_supported=["login"])["prompt"]
+        == ["login"]
+    )
     page = "/start?prompt=select_account"
     agent.restart(backend={"scope": "orders, openid", "path.authorization": page}).unlock("ana")
     assert asked().items() >= {"scope": ["orders openid"], "prompt": ["select_account"]}.items()
@@ -163,6 +171,8 @@ def test_which_name_the_prompt_shows(attach, provider):
         ({"aud": [CLIENT, "api"], "azp": CLIENT}, {}, ANA),
         ({"email_verified": False, "preferred_username": "ana.b"}, {}, "ana.b"),
         ({"email": None, "preferred_username": ANA}, {}, f"{ANA} (username)"),
+        ({"email": None, "upn": ANA}, {}, f"{ANA} (username)"),
+        ({"email": None, "cognito:username": "ana.c"}, {}, "ana.c"),
         ({"email": None, "sub": ANA}, {"email": None, "sub": ANA}, f"{ANA} (subject)"),
         ({"email_verified": "false"}, {}, f"{ANA} (unverified)"),
         ({"email": "ana\x1b[2K\u202e@example.com"}, {}, "ana\\u{1b}[2K\\u{202e}@example.com"),

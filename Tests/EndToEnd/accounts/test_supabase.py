@@ -113,6 +113,7 @@ def test_a_refusal_ends_the_login_in_each_of_its_forms(clerk, server):
         None,
         {"code": "session_expired", "message": "Session expired"},
         {"code": 400, "error_code": "user_banned", "msg": "User is banned"},
+        {"code": 400, "error_code": "a_code_of_next_year", "msg": "Invalid Refresh Token"},
         {"error": "invalid_grant", "error_description": "Already used"},
     ]:
         if body:

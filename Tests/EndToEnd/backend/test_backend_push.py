@@ -18,7 +18,9 @@ import pytest
 from support.backend import Backend
 from support.backend_client import PASSWORD, age, call, sql
 from support.backend_keys import Person, Stream, Terminal, own_address, poll, publish, request
+from support.backend_stores import only_sqlite
 from support.ntfy import Ntfy
+from support.proxy import proxy_to
 
 pytest_plugins = ["support.backend_stores"]
 
@@ -34,8 +36,8 @@ def server(tmp_path, database):
 
 
 @pytest.fixture
-def ntfy(tmp_path):
-    running = Ntfy(tmp_path / "ntfy")
+def ntfy(tmp_path, request):
+    running = Ntfy(tmp_path / "ntfy", **getattr(request, "param", {}))
     yield running
     running.stop()
 
@@ -261,13 +263,32 @@ def test_an_outside_push_outlasts_failures_and_a_restart_and_holds_up_nothing(tm
     )
 
 
-def test_a_push_reaches_a_subscriber_of_ntfy(server, ntfy):
+@only_sqlite
+@pytest.mark.parametrize("ntfy", [{}, {"limits_subscribers": True}], indirect=True)
+def test_a_push_reaches_a_subscriber_even_if_ntfy_cannot_charge_them_for_it(server, ntfy):
     server.restart("--push-base", ntfy.url)
     ana = Person.ready(server, "ana")
     ana.set_push(address := f"{ntfy.url}/up{'a' * 22}?up=1").data
     with Stream(address) as stream:
         started = server.command("confirmation", "start", "ana", "--type", "refund")
         assert stream.push() == {"type": "confirmation_request", "confirmationId": started["id"]}
+
+
+@only_sqlite
+def test_pushes_follow_the_proxy_in_the_environment(server, monkeypatch):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as far,
+        proxy_to(far.getsockname()[1], None) as (port, tunnels),
+    ):
+        base = f"https://localhost:{far.getsockname()[1]}"
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "example.com")
+        server.restart("--push-base", base)
+        Person.ready(server, "ana").set_push(f"{base}/topic").data
+        server.command("confirmation", "start", "ana", "--type", "refund")
+        far.accept()[0].close()
+        server.stop()
+    assert tunnels
 
 
 def test_idle_streams_are_kept_alive_bounded_and_freed_when_their_clients_go(server):

@@ -34,5 +34,7 @@ def test_each_login_is_refreshed_and_its_token_is_accepted(sample):
             ),
         ]
         assert [reply.json().get("email") for reply in replies] == [ANA] * 3
+        # 0.2.0 kept none.
+        assert agent.run("token", "--backend", "bearer").ok.get("claims") == sample.facts.get("claims")
         agent.run("logout", "--backend", "bound").ok
         bound.wait_until(lambda: not any(login.alive for login in bound.refresh_tokens.values()))

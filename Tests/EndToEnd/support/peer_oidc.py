@@ -44,6 +44,7 @@ class Provider(BasePeer):
     """`discovery`, `device`, `issued`, `claims` and `userinfo` change members of replies; None removes one.
 
     `nonces` holds the DPoP nonce that is demanded at a path, and `clock` how far its clock is ahead.
+    With `renewed`, a refresh brings an ID token, whose claims it changes.
     """
 
     base_path = "/realm"
@@ -51,7 +52,7 @@ class Provider(BasePeer):
     def __init__(self, *, dpop=False, **options):
         self.dpop, self.clock, self.nonces = dpop, 0, {}
         self.discovery, self.device, self.issued, self.claims, self.userinfo = {}, {}, {}, {}, {}
-        self.logins, self.settings = [], {"client_id": CLIENT}
+        self.logins, self.settings, self.renewed = [], {"client_id": CLIENT}, None
         self._devices, self._codes, self._access, self.refresh_tokens, self._spent = {}, {}, {}, {}, {}
         self._proofs = set()
         self._key = jwk.JWK.generate(kty="EC", crv="P-256")
@@ -126,9 +127,9 @@ class Provider(BasePeer):
         document["dpop_signing_alg_values_supported"] = ["ES256"] if self.dpop else None
         return present(document | {"issuer": self.url} | self.discovery)
 
-    def _start_device(self, _):
+    def _start_device(self, request):
         code = secrets.token_hex(4).upper()
-        self._devices[code] = {"device_code": secrets.token_urlsafe(), "user": None}
+        self._devices[code] = form(request) | {"device_code": secrets.token_urlsafe(), "user": None}
         reply = {
             "device_code": self._devices[code]["device_code"],
             "user_code": code,
@@ -181,12 +182,19 @@ class Provider(BasePeer):
             [grant] = [one for one in self._devices.values() if one["device_code"] == asked["device_code"]]
             if not grant["user"]:
                 raise Refusal(400, "authorization_pending")
+        return self._sign_in(grant, asked, key)
+
+    def _sign_in(self, grant, asked, key):
+        """`grant` has the members of the first request, and `asked` those of the request for tokens."""
         self.logins.append(Login(grant["user"], key))
+        identity = self._id_token(grant["user"], {"nonce": grant.get("nonce")} | self.claims)
+        return self._issue(self.logins[-1], id_token=identity)
+
+    def _id_token(self, user, changes):
         claims = {"iss": self.url, "aud": CLIENT, "iat": self._now(), "exp": self._now() + 600}
-        claims |= self._about(grant["user"]) | {"nonce": grant.get("nonce")}
-        identity = jwt.JWT(header={"alg": "ES256"}, claims=present(claims | self.claims))
+        identity = jwt.JWT(header={"alg": "ES256"}, claims=present(claims | self._about(user) | changes))
         identity.make_signed_token(self._key)
-        return self._issue(self.logins[-1], id_token=identity.serialize())
+        return identity.serialize()
 
     def _rotate(self, token, key):
         """A refresh token works once, and using it again ends its whole login."""
@@ -199,7 +207,7 @@ class Provider(BasePeer):
             raise Refusal(400, "invalid_dpop_proof")
         if "refresh_token" not in self.issued:
             self._spent[token] = self.refresh_tokens.pop(token)
-        return self._issue(login)
+        return self._issue(login, id_token=self.renewed and self._id_token(login.user, self.renewed))
 
     def _issue(self, login, **more):
         access, refresh = (f"{kind}+/{secrets.token_urlsafe(24)}=" for kind in ("access", "refresh"))

@@ -1,5 +1,6 @@
 """A server of the `webauthn` dialect that shares no code with thumblatch. py_webauthn and python-fido2
-both check its signatures. Like a stock server, it ignores the envelope in the client data.
+both check its signatures. Like a stock server, it ignores the envelope in the client data. It also
+demands the members without which Yubico's library and fido2-net-lib refuse a credential.
 
 Paths are written without `/api/v1`.
 """
@@ -207,6 +208,10 @@ class Peer(BasePeer):
     def _expectations(self, request, account, ceremony):
         if ceremony not in account.challenges:
             raise Refusal(400, "Challenge expired")
+        if request.json["clientExtensionResults"] != {}:
+            raise Refusal(400, "No extension was asked for")
+        if ceremony == "register" and not request.json["response"]["transports"]:
+            raise Refusal(400, "No transports")
         return {
             "credential": request.json,
             "expected_challenge": account.challenges.pop(ceremony),

@@ -12,8 +12,8 @@ APP_REDIRECT = "com.example.till:/signed-in"
 def make_provider():
     providers = []
 
-    def make(**options):
-        providers.append(Provider(**options))
+    def make(kind=Provider, **options):
+        providers.append(kind(**options))
         return providers[-1]
 
     yield make
@@ -70,6 +70,9 @@ def survives_faults(agent, server, path):
         ),
         ({"status": 400, "body": b"<html>the proxy did not understand"}, "server_error"),
         ({"status": 401, "body": {"error": "invalid_client", "message": "Invalid API key"}}, "server_error"),
+        ({"status": 403, "body": b"<!DOCTYPE html><title>Access denied</title>"}, "server_error"),
+        ({"status": 403, "body": {"error": "Forbidden"}}, "server_error"),
+        ({"status": 400, "body": {"error": "temporarily_unavailable"}}, "server_error"),
         ({"status": 404, "body": b""}, "server_error"),
         ({"status": 307, "headers": {"Location": server.url + path}}, "server_error"),
         ({"body": b"<html>join our network"}, "server_error"),

@@ -54,3 +54,13 @@ struct DPoPProofs {
     try vault.catalog().item(account.dpopKey)?.versions.last?.publicKey
   }
 }
+
+extension KeptLogin {
+  /// A login that the device has dropped, or never stored, as its backend needs it for a revocation.
+  init(ended refresh: Secret, notes: [String: String], key: RevocationKey?, in vault: LoginStore) {
+    let signer: ProofSigner? = key.map { key in
+      ProofSigner(publicKey: key.publicKey) { try await vault.sign($0, toRevokeWith: key).rawSignature() }
+    }
+    self.init(refresh: refresh, notes: notes, signer: signer)
+  }
+}

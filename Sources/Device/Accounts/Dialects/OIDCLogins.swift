@@ -47,7 +47,7 @@ struct OIDCLogins {
     let name: String = signIn.identity?.name ?? "an account that the provider does not name"
     let new = NewLogin(
       user: name, tokens: signIn.tokens, start: signIn.start,
-      notes: signIn.identity.map { [BackendAccount.subjectNote: sha256(Bytes($0.subject.utf8)).hex] } ?? [:],
+      notes: signIn.notes,
       dpopKey: key)
     let terms: Terms = try await steps.store(new, to: account, call) {
       try runner.confirm(session)

@@ -1,4 +1,5 @@
 import Accounts
+import BackendClients
 import Configuration
 import EventLoop
 import HTTP
@@ -201,10 +202,10 @@ struct Diagnostics {
   /// A request with no credentials. Any answer below 500 shows that the network, the certificate and the pins work.
   private func check(_ backend: BackendSettings) async -> Check {
     let name: String = "backend \(backend.name)"
-    let route = HTTPRoute(caFile: backend.caFile, pins: backend.pins, proxy: backend.proxy)
     do {
       let response: HTTPResponse = try await HTTPClient().send(
-        HTTPRequest(.get, url: backend.url, route: route, timeLimit: min(backend.timeout, .seconds(5))))
+        HTTPRequest(
+          .get, url: backend.url, route: backend.route, timeLimit: min(backend.timeout, .seconds(5))))
       guard response.status < 500 else {
         return .failed(name, "It answers with status \(response.status).", "Tell whoever runs the server.")
       }

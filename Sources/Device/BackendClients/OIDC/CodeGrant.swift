@@ -42,15 +42,12 @@ extension OIDCBackend {
     let page: String = try provider.endpoint(.authorization)
     let (state, verifier) = (randomBytes(32).base64URL, Secret(text: randomBytes(32).base64URL))
     let nonce: String? = provider.scopes.contains("openid") ? randomBytes(32).base64URL : nil
-    // A shared browser may still hold the last person's session. OpenID Connect grants offline access only on consent.
-    let prompt: String = provider.scopes.contains("offline_access") ? "login consent" : "login"
-    let query: String = Form.encode([
-      "response_type": "code", "client_id": settings.clientID, "redirect_uri": redirectURI,
-      "scope": provider.scopes.joined(separator: " "), "state": state, "nonce": nonce,
-      "code_challenge": sha256(verifier.bytes).base64URL, "code_challenge_method": "S256",
-      "dpop_jkt": signer.map { sha256(Bytes($0.publicKey.jwk.utf8)).base64URL },
-      "prompt": Form.query(of: page)?["prompt"] == nil ? prompt : nil,
-    ])
+    let fields: [String: String?] = [
+      "response_type": "code", "client_id": settings.clientID, "redirect_uri": redirectURI, "state": state,
+      "nonce": nonce, "dpop_jkt": signer.map { sha256(Bytes($0.publicKey.jwk.utf8)).base64URL },
+      "prompt": Form.query(of: page)?["prompt"] == nil ? provider.prompt : nil,
+    ]
+    let query: String = Form.encode(fields.merging(provider.authorizationFields(verifier: verifier)) { $1 })
     return CodeGrant(
       url: page + (page.contains("?") ? "&" : "?") + query, state: Secret(text: state),
       redirectURI: redirectURI,
@@ -66,7 +63,7 @@ extension OIDCBackend {
       throw ThumblatchError(.untrustedServer, "The redirect does not come from the backend's issuer.")
     }
     if let error = redirect.fields["error"] {
-      if error == "access_denied" { throw ThumblatchError.signInDenied }
+      if ThumblatchError.denials.contains(error) { throw ThumblatchError.signInDenied }
       let words: String = redirect.fields["error_description"].map { " It says: \($0.quoted)" } ?? ""
       throw ThumblatchError(.serverError, "The provider ended the sign-in with \(error.quoted).\(words)")
     }

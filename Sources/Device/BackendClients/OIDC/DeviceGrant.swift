@@ -1,5 +1,6 @@
 import BackendWire
 import Configuration
+import Cryptography
 import HTTP
 import ThumblatchModel
 
@@ -8,7 +9,9 @@ public struct DeviceGrant: Sendable {
   private struct Reply: Decodable {
     let deviceCode: SecretText
     let userCode: String
-    let verificationUri: String
+    let verificationUri: String?
+    /// Google's name for it.
+    let verificationUrl: String?
     let verificationUriComplete: String?
     let expiresIn: StringOrNumber
     let interval: StringOrNumber?
@@ -24,15 +27,17 @@ public struct DeviceGrant: Sendable {
   /// Why the last poll got no answer.
   public private(set) var fault: ThumblatchError?
   fileprivate let code: Secret
+  fileprivate let verifier: Secret
   private var interval: Duration
   private var backoff: Backoff = Backoff(from: .seconds(2), to: .seconds(60))
 
-  fileprivate init(_ answer: Answer) throws(ThumblatchError) {
+  fileprivate init(_ answer: Answer, verifier: Secret) throws(ThumblatchError) {
     func span(_ seconds: StringOrNumber?) -> Duration? {
       seconds?.text.flatMap(Double.init).flatMap { $0 >= 0 ? .seconds(min($0, 86_400)) : nil }
     }
     let reply: Reply = try answer.result()
-    (code, url, completeURL) = (reply.deviceCode.secret, reply.verificationUri, reply.verificationUriComplete)
+    (code, self.verifier) = (reply.deviceCode.secret, verifier)
+    (url, completeURL) = (reply.verificationUri ?? reply.verificationUrl ?? "", reply.verificationUriComplete)
     guard let shown = try? reply.userCode.checked(as: "code", limit: Limits.nameCharacters),
       [url, completeURL ?? url].allSatisfy({ $0.isWebAddress && $0.utf8.count <= 2048 }),
       let lifetime = span(reply.expiresIn)
@@ -55,7 +60,7 @@ public struct DeviceGrant: Sendable {
       switch code {
       case "authorization_pending": carryOn(slowerBy: .zero)
       case "slow_down": carryOn(slowerBy: .seconds(5))
-      case "access_denied": throw .signInDenied
+      case let code? where ThumblatchError.denials.contains(code): throw .signInDenied
       case "expired_token": throw .signInExpired
       default: throw error
       }
@@ -72,10 +77,12 @@ public struct DeviceGrant: Sendable {
 
 extension OIDCBackend {
   public func startDeviceGrant(at provider: Provider) async throws -> DeviceGrant {
-    try DeviceGrant(
-      await post(
-        ["scope": provider.scopes.joined(separator: " ")], to: provider.endpoint(.deviceAuthorization),
-        hiding: []))
+    // RFC 8628 has no PKCE, but a Keycloak client that requires it does so here too. Others ignore it.
+    let verifier = Secret(text: randomBytes(32).base64URL)
+    let answer: Answer = try await post(
+      provider.authorizationFields(verifier: verifier), to: provider.endpoint(.deviceAuthorization),
+      hiding: [])
+    return try DeviceGrant(answer, verifier: verifier)
   }
 
   /// Nil while the person has not answered, or the provider is out of reach.
@@ -84,6 +91,7 @@ extension OIDCBackend {
   {
     let fields: [String: String?] = [
       "grant_type": "urn:ietf:params:oauth:grant-type:device_code", "device_code": grant.code.text,
+      "code_verifier": grant.verifier.text,
     ]
     let outcome: Exchange = try await exchange(
       fields, hiding: grant.code, nonce: nil, at: provider, signer: signer)

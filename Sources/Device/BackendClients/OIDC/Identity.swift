@@ -1,7 +1,14 @@
+import Cryptography
 import ThumblatchModel
 
 /// Whose account signed in, from an ID token or the userinfo endpoint.
 public struct Identity: Decodable, Sendable {
+  /// The names of a login's notes.
+  public static let subjectNote: String = "subject"
+  static let claimsNote: String = "claims"
+
+  /// The payload of the ID token, as the provider wrote it. Nil if this is from the userinfo endpoint.
+  private(set) var claims: String?
   /// What tells the provider's accounts apart. Two of them may have the same `name`.
   public let subject: String
   private let email: String?
@@ -9,7 +16,10 @@ public struct Identity: Decodable, Sendable {
   private let isUnverified: Bool
   private let username: String?
 
-  private enum CodingKeys: CodingKey { case sub, email, emailVerified, preferredUsername }
+  private enum CodingKeys: String, CodingKey {
+    case sub, email, emailVerified, preferredUsername, upn
+    case cognitoUsername = "cognito:username"
+  }
 
   public init(from decoder: any Decoder) throws {
     let claims = try decoder.container(keyedBy: CodingKeys.self)
@@ -20,8 +30,11 @@ public struct Identity: Decodable, Sendable {
     isUnverified =
       (try? claims.decode(Bool.self, forKey: .emailVerified)) == false || text(.emailVerified) == "false"
     subject = try claims.decode(String.self, forKey: .sub)
-    (email, username) = (text(.email), text(.preferredUsername))
+    (email, username) = (text(.email), text(.preferredUsername) ?? text(.upn) ?? text(.cognitoUsername))
   }
+
+  /// A subject may be of any length.
+  var subjectDigest: String { sha256(Bytes(subject.utf8)).hex }
 
   /// It has more than a subject.
   var isNamed: Bool { email ?? username != nil }
@@ -63,7 +76,11 @@ public struct Identity: Decodable, Sendable {
     } catch {
       throw refusal(error.description)
     }
-    guard terms.iss == issuer else { throw refusal("is from another issuer") }
+    claims = String(decoding: payload, as: UTF8.self)
+    // Google may leave the scheme out.
+    guard [terms.iss, "https://" + terms.iss].contains(issuer) else {
+      throw refusal("is from another issuer")
+    }
     guard terms.aud.clients.contains(client), terms.azp ?? client == client else {
       throw refusal("is for another client")
     }

@@ -10,6 +10,15 @@ public struct SignIn: Sendable {
   public let tokens: Tokens
   /// When they were asked for.
   public let start: Instant
+
+  /// What the vault keeps with the login.
+  public var notes: [String: String] {
+    var notes: [String: String] = [:]
+    notes[Identity.subjectNote] = identity?.subjectDigest
+    // An operator's notes are rewritten with every change to that operator, so long claims stay in memory.
+    notes[Identity.claimsNote] = tokens.claims.flatMap { $0.utf8.count <= 4096 ? $0 : nil }
+    return notes
+  }
 }
 
 /// The last step of either grant.
@@ -29,7 +38,7 @@ extension OIDCBackend {
       } catch let error as ThumblatchError where error.code == .networkError {
         return .unanswered(error)
       }
-      if answer.status >= 500 || (answer.status == 429 && answer.oauthError != "slow_down") {
+      if answer.oauthError != "slow_down", answer.isPassingFault(code: answer.oauthError) {
         return .unanswered(answer.failure)
       }
       // Some providers send their errors with status 200.
@@ -44,13 +53,15 @@ extension OIDCBackend {
             .serverError,
             "The provider gave no refresh token. Allow this client one, or add offline_access to the scope.")
         }
-        let tokens: Tokens = try tokens(issued, keeping: nil, hasKey: signer != nil)
+        var tokens: Tokens = try tokens(issued, keeping: nil, hasKey: signer != nil)
         let claimed: Identity? = try identity(in: issued, nonce: nonce, at: provider)
+        tokens.claims = claimed?.claims
         let identity: Identity? = try await identify(claimed, with: tokens, at: provider, signer: signer)
         return .signedIn(SignIn(identity: identity, tokens: tokens, start: start))
       } catch {
         if let token = issued.refresh ?? issued.access {
-          try? await revoke(token, as: issued.refresh == nil ? "access_token" : "refresh_token")
+          try? await revoke(
+            token, as: issued.refresh == nil ? "access_token" : "refresh_token", signer: signer)
         }
         throw error
       }
@@ -65,7 +76,7 @@ extension OIDCBackend {
   }
 
   /// An ID token must come if a `nonce` was sent for it. The device grant need not give one.
-  private func identity(in issued: IssuedTokens, nonce: String?, at provider: Provider) throws -> Identity? {
+  func identity(in issued: IssuedTokens, nonce: String?, at provider: Provider) throws -> Identity? {
     guard issued.idToken != nil || nonce != nil else { return nil }
     guard let token = issued.idToken?.value?.secret else {
       throw ThumblatchError(.serverError, "The provider's reply has no ID token.")
@@ -93,6 +104,9 @@ extension OIDCBackend {
 }
 
 extension ThumblatchError {
+  /// The codes of a person's or a policy's refusal at the provider. The second is Entra's.
+  static let denials: Set<String> = ["access_denied", "authorization_declined"]
+
   static let signInDenied: ThumblatchError = ThumblatchError(
     .declined, "The sign-in was refused at the provider.", action: .signIn)
 

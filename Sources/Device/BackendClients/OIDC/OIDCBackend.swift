@@ -32,19 +32,31 @@ public final class OIDCBackend: Dialect {
   }
 
   public func refresh(_ login: KeptLogin) async throws -> Tokens {
-    let fields: [String: String?] = ["grant_type": "refresh_token", "refresh_token": login.refresh.text]
     let provider: Provider = try await provider()
+    let fields: [String: String?] = [
+      "grant_type": "refresh_token", "refresh_token": login.refresh.text,
+      "scope": provider.wantsScopeInRefresh ? provider.scopes.joined(separator: " ") : nil,
+    ]
     do {
       let answer: Answer = try await post(
         fields, to: provider.endpoint(.token), signer: login.signer, hiding: [login.refresh])
-      let isRefused: Bool =
-        (answer.isRefusal && answer.oauthError == "invalid_grant")
-        || (answer.status == 400 && answer.response.body.isEmpty)
-      if isRefused {
+      // The provider has begun to demand proofs, and only a new login gets a key.
+      let lacksKey: Bool =
+        answer.isRefusal && answer.oauthError == "invalid_dpop_proof" && login.signer == nil
+        && provider.usesDPoP
+      // Glewlwyd refuses without a word.
+      let isBare: Bool = answer.status == 400 && answer.response.body.isEmpty
+      if lacksKey || isBare || answer.refusesRefreshForGood(code: answer.oauthError) {
         throw ThumblatchError(
           .signInRequired, answer.describing("The provider ended the login. Sign in again."))
       }
-      return try tokens(answer.result(), keeping: login.refresh, hasKey: login.signer != nil)
+      let issued: IssuedTokens = try answer.result()
+      var tokens: Tokens = try tokens(issued, keeping: login.refresh, hasKey: login.signer != nil)
+      // An ID token that is unfit, or is about someone else, must not cost the rotated refresh token.
+      let renewed: Identity? = try? identity(in: issued, nonce: nil, at: provider)
+      let isSameAccount: Bool = renewed != nil && renewed?.subjectDigest == login.notes[Identity.subjectNote]
+      tokens.claims = isSameAccount ? renewed?.claims : login.notes[Identity.claimsNote]
+      return tokens
     } catch {
       // The endpoint may have moved.
       known = nil
@@ -53,7 +65,7 @@ public final class OIDCBackend: Dialect {
   }
 
   public func signOut(_ login: KeptLogin, access: Secret?) async throws {
-    try await revoke(login.refresh, as: "refresh_token")
+    try await revoke(login.refresh, as: "refresh_token", signer: login.signer)
   }
 
   /// The value of the `DPoP` header for an app's request.
@@ -61,10 +73,19 @@ public final class OIDCBackend: Dialect {
     try await signer.proof(for: target, access: access, at: now)
   }
 
-  func revoke(_ token: Secret, as kind: String) async throws {
-    let answer: Answer = try await post(
-      ["token": token.text, "token_type_hint": kind], to: provider().endpoint(.revocation), hiding: [token])
-    guard answer.isOK else { throw answer.failure }
+  /// Keycloak revokes a bound token only on a proof by its key.
+  func revoke(_ token: Secret, as kind: String, signer: ProofSigner?) async throws {
+    let url: String = try await provider().endpoint(.revocation)
+    let fields: [String: String?] = ["token": token.text, "token_type_hint": kind]
+    let answer: Answer
+    do {
+      answer = try await post(fields, to: url, signer: signer, hiding: [token])
+    } catch let error as ThumblatchError where signer != nil && error.code != .networkError {
+      // The key cannot sign, and most providers do without the proof.
+      answer = try await post(fields, to: url, hiding: [token])
+    }
+    // Google answers so for a token that is dead already.
+    guard answer.isOK || answer.oauthError == "invalid_token" else { throw answer.failure }
   }
 
   func tokens(_ issued: IssuedTokens, keeping earlier: Secret?, hasKey: Bool) throws -> Tokens {
@@ -90,7 +111,11 @@ public final class OIDCBackend: Dialect {
   func post(_ fields: [String: String?], to url: String, signer: ProofSigner? = nil, hiding secrets: [Secret])
     async throws -> Answer
   {
-    let form: String = Form.encode(fields.merging(["client_id": settings.clientID]) { $1 })
+    let client: [String: String?] = [
+      "client_id": settings.clientID, "client_secret": settings.clientSecret?.text,
+    ]
+    let form: String = Form.encode(fields.merging(client) { $1 })
+    let secrets: [Secret] = secrets + (settings.clientSecret.map { [$0] } ?? [])
     var request: HTTPRequest = connection.request(.post(Secret(text: form)), to: url)
     request.headers["Content-Type"] = Secret(text: "application/x-www-form-urlencoded")
     guard let signer else { return try await send(request, hiding: secrets) }

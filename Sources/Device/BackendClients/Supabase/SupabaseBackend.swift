@@ -13,12 +13,8 @@ public final class SupabaseBackend: Dialect {
     let password: SecretText
   }
 
-  /// The codes with which Auth refuses a refresh token for good.
-  private static let finalRefusals: Set<String?> = [
-    "refresh_token_not_found", "refresh_token_already_used", "session_not_found", "session_expired",
-    "user_banned",
-    "validation_failed", "invalid_grant",
-  ]
+  /// The codes with which Auth refuses to log out of a session that has ended already.
+  private static let endedSessions: Set<String?> = ["session_not_found", "session_expired", "user_not_found"]
 
   public let connection: Connection
 
@@ -41,7 +37,7 @@ public final class SupabaseBackend: Dialect {
   public func refresh(_ login: KeptLogin) async throws -> Tokens {
     let body: Secret = try .json(["refresh_token": SecretText(login.refresh)])
     let answer: Answer = try await send(connection.request(.post(body), .refresh), hiding: login.refresh)
-    if answer.status == 400, Self.finalRefusals.contains(answer.errorCode) {
+    if !answer.isOK, answer.refusesRefreshForGood(code: answer.errorCode) {
       throw ThumblatchError(.signInRequired, answer.describing("The server ended the login. Sign in again."))
     }
     return try answer.result(IssuedTokens.self).tokens(
@@ -66,7 +62,7 @@ public final class SupabaseBackend: Dialect {
     // Without it, the user is signed out of every device.
     request.url += (request.url.contains("?") ? "&" : "?") + "scope=local"
     let answer: Answer = try await send(request, access: access)
-    guard answer.isOK || answer.errorCode == "session_not_found" else { throw answer.failure }
+    guard answer.isOK || Self.endedSessions.contains(answer.errorCode) else { throw answer.failure }
   }
 
   private func send(_ request: HTTPRequest, hiding secret: Secret) async throws -> Answer {

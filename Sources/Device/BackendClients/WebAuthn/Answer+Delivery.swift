@@ -12,6 +12,8 @@ extension Answer {
       if isReadable, let report { return delivery(from: report) }
       return saysFailure ? declined(nil) : .unknown("The server's answer cannot be read.")
     case 401: return .unauthorized
+    // Filters block answers as well as requests, so the backend may have paid.
+    case 403 where isWebPage, 451 where isWebPage: return .unknown(serverError.message)
     case 400..<500 where status != 408 && status != 409 && refusalSettles(report, isResend: isResend):
       return [.completed, .open].contains(report?.progress) ? unsettled : declined(report)
     default: return .unknown(serverError.message)

@@ -26,8 +26,9 @@ extension WebAuthnBackend {
   public func registrationChallenge(access: Secret) async throws -> RegistrationChallenge {
     let answer: Answer = try await connection.ask(.get, .registerOptions, access: access)
     try requireSuccess(of: answer, for: "registration")
-    let options: RegistrationOptions = try answer.body()
+    let options: RegistrationOptions = try answer.options()
     try check(options.challenge, rpID: options.rp.id)
+    cookies.keep(from: answer.response, for: options.challenge.bytes)
     // An empty list stands for ES256 and RS256.
     guard
       options.pubKeyCredParams.isEmpty
@@ -55,7 +56,9 @@ extension WebAuthnBackend {
       id: Base64URL(credentialID), rawId: Base64URL(credentialID),
       response: .init(clientDataJSON: Base64URL(clientData), attestationObject: Base64URL(attestationObject)),
       deviceName: deviceName)
-    let answer: Answer = try await connection.submit(request, to: .registerVerify, access: access)
+    let answer: Answer = try await cookies.use(for: clientData) {
+      try await connection.submit(request, to: .registerVerify, access: access, cookies: $0)
+    }
     try requireVerified(answer, for: "registration")
     return try? answer.body(Receipt.self).enrollmentId?.text?.checked(as: "id", limit: Limits.nameCharacters)
   }
@@ -63,8 +66,9 @@ extension WebAuthnBackend {
   public func assertionChallenge(access: Secret) async throws -> AssertionChallenge {
     let answer: Answer = try await connection.ask(.get, .authOptions, access: access)
     try requireSuccess(of: answer, for: "approval")
-    let options: AssertionOptions = try answer.body()
+    let options: AssertionOptions = try answer.options()
     try check(options.challenge, rpID: options.rpId)
+    cookies.keep(from: answer.response, for: options.challenge.bytes)
     return AssertionChallenge(
       challenge: options.challenge.bytes, allowedCredentials: options.allowCredentials?.map(\.id.bytes) ?? [],
       receiptKey: options.thumblatchReceiptKey)
@@ -80,7 +84,9 @@ extension WebAuthnBackend {
       response: .init(
         clientDataJSON: Base64URL(clientData), authenticatorData: Base64URL(authenticatorData),
         signature: Base64URL(signature), userHandle: userHandle.isEmpty ? nil : Base64URL(userHandle)))
-    let answer: Answer = try await connection.submit(request, to: .authVerify, access: access)
+    let answer: Answer = try await cookies.use(for: clientData) {
+      try await connection.submit(request, to: .authVerify, access: access, cookies: $0)
+    }
     guard answer.code != "TOP_UP_PENDING" else {
       throw ThumblatchError(
         .busy, answer.explaining("The server cannot take this refund yet. Repeat it later."))
@@ -121,27 +127,44 @@ extension WebAuthnBackend {
   private func requireVerified(_ answer: Answer, for ceremony: String) throws(ThumblatchError) {
     struct Verdict: Decodable {
       let verified: Bool?
+      /// Servers that are built on fido2-net-lib's examples refuse with status 200 and these two.
+      let status: Lenient<String>?
+      let errorMessage: Lenient<String>?
     }
     try requireSuccess(of: answer, for: ceremony, refused: .declined)
-    guard try answer.body(Verdict.self).verified != false else {
-      throw answer.refusal(of: ceremony, as: .declined)
+    guard !answer.response.body.isEmpty else { return }
+    let verdict: Verdict = try answer.body()
+    guard verdict.verified != false, !["error", "failed"].contains(verdict.status?.value) else {
+      throw answer.refusal(of: ceremony, as: .declined, saying: verdict.errorMessage?.value)
     }
   }
 }
 
+/// Options as a browser's `navigator.credentials` takes them, which is how Yubico's library and go-webauthn write them.
+private struct BrowserOptions<Options: Decodable>: Decodable {
+  let publicKey: Options?
+}
+
 extension Answer {
-  fileprivate func refusal(of ceremony: String, as otherwise: ErrorCode) -> ThumblatchError {
-    switch refusalCode {
-    case .invalidChallenge:
-      ThumblatchError(.invalidChallenge, explaining("The server refused the challenge. Try again."))
-    case .notRegistered:
-      ThumblatchError(.notRegistered, explaining("The server does not accept this key. Register again."))
-    default: ThumblatchError(otherwise, explaining("The server refused the \(ceremony)."))
-    }
+  fileprivate func options<Options: Decodable>() throws(ThumblatchError) -> Options {
+    if let options = try body(BrowserOptions<Options>.self).publicKey { return options }
+    return try body()
+  }
+
+  fileprivate func refusal(of ceremony: String, as otherwise: ErrorCode, saying words: String? = nil)
+    -> ThumblatchError
+  {
+    let (code, sentence): (ErrorCode, String) =
+      switch refusalCode(for: shown(words) ?? message) {
+      case .invalidChallenge: (.invalidChallenge, "The server refused the challenge. Try again.")
+      case .notRegistered: (.notRegistered, "The server does not accept this key. Register again.")
+      default: (otherwise, "The server refused the \(ceremony).")
+      }
+    return ThumblatchError(code, explaining(sentence, with: words))
   }
 
   /// The dialect has no names for refusals, so a server that sends none of ours is judged by its words.
-  private var refusalCode: ErrorCode? {
+  private func refusalCode(for message: String?) -> ErrorCode? {
     switch code?.uppercased() {
     case "INVALID_CHALLENGE": return .invalidChallenge
     // A key whose counter the server refuses never works again.

@@ -32,10 +32,7 @@ extension WebAuthnBackend {
     let body: Secret =
       try isCookie ? Secret(text: "{}") : .json(RefreshRequest(refreshToken: SecretText(refresh)))
     var request: HTTPRequest = try connection.request(.post(body), call, access: access)
-    if isCookie {
-      let others: Bytes = request.headers["Cookie"].map { $0.bytes + "; ".utf8 } ?? []
-      request.headers["Cookie"] = Secret(others + "refreshToken=".utf8 + refresh.bytes)
-    }
+    if isCookie { request.addCookie(Secret(Bytes("refreshToken=".utf8) + refresh.bytes)) }
     return try await connection.ask(request, access: access, hiding: [refresh])
   }
 
@@ -43,31 +40,13 @@ extension WebAuthnBackend {
     try answer.requireSuccess()
     let response: HTTPResponse = answer.response
     guard settings.session == .bearer else {
-      let access: Cookie? = Cookie("accessToken", in: response)
+      let cookies: [String: Cookie] = Cookie.all(in: response)
+      let access: Cookie? = cookies["accessToken"]
       return try Tokens(
-        access: access?.value, refresh: Cookie("refreshToken", in: response)?.value, earlier: earlier,
+        access: access?.value, refresh: cookies["refreshToken"]?.value, earlier: earlier,
         expiresIn: access?.maxAge,
         serverTime: response.date, type: .cookie)
     }
     return try answer.body(IssuedTokens.self).tokens(keeping: earlier, serverTime: response.date)
-  }
-}
-
-/// One of the session's two cookies. They go to this backend alone, so their domain and path do not matter.
-private struct Cookie {
-  let value: Secret
-  let maxAge: Double?
-
-  /// The last that is set under this name.
-  init?(_ name: String, in response: HTTPResponse) {
-    guard let header = response.cookies.last(where: { $0.hasPrefix("\(name)=") }) else { return nil }
-    let parts: [String] = header.dropFirst(name.count + 1).split(
-      separator: ";", omittingEmptySubsequences: false
-    ).map(\.trimmed)
-    guard let text = parts.first, text.isVisibleASCII else { return nil }
-    value = Secret(text: text)
-    maxAge = parts.dropFirst().first { $0.lowercased().hasPrefix("max-age=") }.flatMap {
-      Double($0.dropFirst(8))
-    }
   }
 }

@@ -2,10 +2,11 @@ import Configuration
 import EventLoop
 import ThumblatchModel
 
-/// The client of the `webauthn` dialect. It keeps no state.
+/// The client of the `webauthn` dialect.
 @ServiceActor
 public final class WebAuthnBackend: KeyDirectory {
   public let connection: Connection
+  private(set) var cookies: CeremonyCookies = CeremonyCookies()
 
   public init(_ connection: Connection) { self.connection = connection }
 
@@ -13,7 +14,9 @@ public final class WebAuthnBackend: KeyDirectory {
   public func hiding(_ values: [String]) -> WebAuthnBackend {
     var discreet: Connection = connection
     discreet.sensitive = values.map(Secret.init(text:))
-    return WebAuthnBackend(discreet)
+    let client = WebAuthnBackend(discreet)
+    client.cookies = cookies
+    return client
   }
 
   var settings: BackendSettings { connection.settings }

@@ -99,8 +99,14 @@ public struct Token: Codable, Sendable {
   public var expiresIn: Int?
   public var `operator`: String
   public var method: ProofMethod
+  /// The claims of an `oidc` login's ID token, as the text of a JSON object.
+  public var claims: String?
 
-  public init(data: Data, tokenType: String, expiresIn: Int? = nil, operator: String, method: ProofMethod) {
+  public init(
+    data: Data, tokenType: String, expiresIn: Int? = nil, operator: String, method: ProofMethod,
+    claims: String? = nil
+  ) {
+    self.claims = claims
     self.data = data
     self.tokenType = tokenType
     self.expiresIn = expiresIn

@@ -53,17 +53,12 @@ final class OutsidePushes {
   }
 
   private func deliver(_ job: Job, at base: PushBase) async {
-    var headers: [String: Secret] = ["Content-Type": Secret(text: "application/json")]
-    headers["Authorization"] = token.map { Secret(text: "Bearer \($0.text)") }
-    let request = HTTPRequest(
-      .post(Secret(job.push.payload)), url: job.topic.address(at: base.url), headers: headers,
-      timeLimit: Self.timeLimit)
     var backoff = Backoff(from: .seconds(1), to: Self.longestPause)
     var cause: String = "it expired while it waited"
     for attempt in 1...Self.mostAttempts where Moment.now < job.push.expires {
       var retryAfter: Duration?
       do {
-        let response: HTTPResponse = try await HTTPClient().send(request)
+        let response: HTTPResponse = try await post(job, at: base)
         if (200..<300).contains(response.status) { return }
         cause = "status \(response.status)"
         guard response.status == 429 || response.status >= 500 else { break }
@@ -76,5 +71,19 @@ final class OutsidePushes {
     }
     // The log names only the base, because whoever knows a topic can read it.
     Log.warning("a push to \(base.url) was given up: \(cause)")
+  }
+
+  private func post(_ job: Job, at base: PushBase) async throws(HTTPFailure) -> HTTPResponse {
+    var headers: [String: Secret] = ["Content-Type": Secret(text: "application/json")]
+    headers["Authorization"] = token.map { Secret(text: "Bearer \($0.text)") }
+    var request = HTTPRequest(
+      .post(Secret(job.push.payload)), url: job.topic.address(at: base.url), headers: headers,
+      route: .fromEnvironment, timeLimit: Self.timeLimit)
+    let response: HTTPResponse = try await HTTPClient().send(request)
+    guard response.status == 507 else { return response }
+    // ntfy counts a UnifiedPush message against its subscriber, and has none that it can charge. An ordinary message
+    // counts against this server, and waits in the cache for a device that is away.
+    request.url = "\(base.url)/\(job.topic.name)?firebase=no"
+    return try await HTTPClient().send(request)
   }
 }

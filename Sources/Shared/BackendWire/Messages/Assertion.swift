@@ -60,6 +60,7 @@ public struct AssertionRequest: Codable, Equatable, Sendable {
   public let type: String
   public let response: Response
   public let intent: String?
+  private var clientExtensionResults: NoExtensionResults? = NoExtensionResults()
 
   public init(
     id: Base64URL, rawId: Base64URL, type: String = "public-key", response: Response,

@@ -64,15 +64,25 @@ public struct RegistrationOptions: Codable, Equatable, Sendable {
   }
 }
 
+/// An empty object, which WebAuthn requires of a client that ran no extension. What a client sends here is not read.
+struct NoExtensionResults: Codable, Equatable, Sendable {
+  init() {}
+  init(from decoder: any Decoder) {}
+  func encode(to encoder: any Encoder) throws { try [String: String]().encode(to: encoder) }
+}
+
 /// `POST /biometric/register/verify`.
 public struct RegistrationRequest: Codable, Equatable, Sendable {
   public struct Response: Codable, Equatable, Sendable {
     public let clientDataJSON: Base64URL
     public let attestationObject: Base64URL
+    public let transports: [String]?
 
-    public init(clientDataJSON: Base64URL, attestationObject: Base64URL) {
+    public init(clientDataJSON: Base64URL, attestationObject: Base64URL, transports: [String]? = ["internal"])
+    {
       self.clientDataJSON = clientDataJSON
       self.attestationObject = attestationObject
+      self.transports = transports
     }
   }
 
@@ -83,6 +93,7 @@ public struct RegistrationRequest: Codable, Equatable, Sendable {
   public let deviceName: String?
   public let platform: String?
   public let authenticatorAttachment: String?
+  private var clientExtensionResults: NoExtensionResults? = NoExtensionResults()
 
   public init(
     id: Base64URL, rawId: Base64URL, type: String = "public-key", response: Response,

@@ -49,10 +49,21 @@ private let loginCommands: [Subcommand] = [
   },
   Subcommand(
     "token", "Print a valid access token.", example: "thumblatch token --refresh",
-    options: [.backend, .flag("refresh", "Get a new one even if the current one is valid.")] + .prompt
+    options: [
+      .backend, .flag("refresh", "Get a new one even if the current one is valid."),
+      .flag("claims", "Print the claims of the login's ID token in its place, as JSON."),
+    ] + .prompt
   ) { run in
     let token: Token = try run.prompt(GetToken(backend: run.values["backend"], refresh: run.flag("refresh")))
-    try run.output.result(token, data: Bytes(token.data) + [0x0A])
+    guard run.flag("claims") == true else {
+      return try run.output.result(token, data: Bytes(token.data) + [0x0A])
+    }
+    guard let claims = token.claims else {
+      throw ThumblatchError(
+        .notFound,
+        "This login has no ID token. Only an OpenID provider issues one, at a sign-in with the scope openid.")
+    }
+    try run.output.result(token, data: Bytes(claims.utf8) + [0x0A])
   },
   Subcommand(
     "device list", "List the keys that the backend holds for the account.", example: "thumblatch device list",

@@ -1,4 +1,4 @@
-"""Logins of the `oidc` and `supabase` dialects, and a DPoP key."""
+"""Logins of the `oidc` and `supabase` dialects, with ID tokens' claims and a DPoP key."""
 
 import contextlib
 from dataclasses import asdict
@@ -52,6 +52,7 @@ def record(sample, make_agent):
         agent.run("unlock", "ana", fingers="ana").ok
         for name, provider in servers.providers.items():
             by_web_view(agent, provider, "--backend", name).finish("ana").ok
+        sample.facts["claims"] = agent.run("token", "--backend", "bearer").ok["claims"]
         sign_in(agent, ANA, "--backend", "supabase").ok
         servers.supabase.wait_until(lambda: servers.supabase.setups)
         # The vault must remember that the server has not heard of this.

@@ -8,6 +8,21 @@ public struct PendingKey: Sendable {
   public var publicKey: PublicKey { new.stored.publicKey }
   let new: NewKey
   let terms: Terms
+
+  /// Nil unless it is a DPoP key.
+  public var revocationKey: RevocationKey? {
+    guard terms.deed.item?.kind == .dpopKey else { return nil }
+    return RevocationKey(
+      publicKey: publicKey, blob: Secret(new.stored.blob), row: new.row, inHardware: new.inHardware)
+  }
+}
+
+/// A login's DPoP key, in memory. The vault drops a login before its provider is told, and this outlasts it until then.
+public struct RevocationKey: Sendable {
+  public let publicKey: PublicKey
+  let blob: Secret
+  let row: RowKey
+  let inHardware: Bool
 }
 
 /// The keys that a backend knows an operator by. Every signature here is DER, of a SHA-256 digest.
@@ -53,6 +68,13 @@ extension LoginStore {
   public func sign(_ digest: Bytes, toRefresh token: RefreshToken) throws(ThumblatchError) -> Bytes {
     guard try isCurrent(token) else { throw token.key.signInRequired }
     return try signProof(digest, for: token.key)
+  }
+
+  /// A DPoP proof for the revocation of a login that the vault does not keep. It needs no session.
+  public func sign(_ digest: Bytes, toRevokeWith key: RevocationKey) throws(ThumblatchError) -> Bytes {
+    try vault.withStore {
+      try $0.anchor.load(key.blob.bytes, row: key.row, inHardware: key.inHardware).sign(digest: digest)
+    }
   }
 
   /// A DPoP proof for a request. It is not logged: the token that it goes with was.

@@ -16,6 +16,8 @@ public struct RefreshToken: Sendable {
   public let notes: [String: String]
   /// Of the DPoP key, if the login has one.
   public let boundKey: PublicKey?
+  /// Nil also if that key is damaged.
+  public let revocationKey: RevocationKey?
   let key: ItemKey
   let row: String
 }
@@ -122,9 +124,15 @@ extension Store {
   fileprivate func refreshToken(_ key: ItemKey) throws -> RefreshToken {
     guard let item = catalog.item(key) else { throw key.signInRequired }
     let version: Item.Version = try item.current()
+    let dpopKey: ItemKey = key.sibling(.dpopKey)
+    let bound: Item.Version? = catalog.item(dpopKey)?.versions.last
     return RefreshToken(
-      value: try value(of: version, key), notes: item.notes ?? [:],
-      boundKey: catalog.item(key.sibling(.dpopKey))?.versions.last?.publicKey,
+      value: try value(of: version, key), notes: item.notes ?? [:], boundKey: bound?.publicKey,
+      revocationKey: try bound.flatMap { bound in
+        guard let publicKey = bound.publicKey, let blob = try unlessDamaged({ try value(of: bound, dpopKey) })
+        else { return nil }
+        return RevocationKey(publicKey: publicKey, blob: blob, row: bound.row, inHardware: bound.inHardware)
+      },
       key: key, row: version.row.id)
   }
 }
