@@ -15,10 +15,14 @@ package final class AccessTokens {
 
   private let vault: LoginStore
   private let runner: GateRunner
+  private let vouched: VouchedTokens
   private var keeper: TokenKeeper = TokenKeeper()
   private var outcomes: [RefreshID: Promise<Outcome>] = [:]
 
-  init(vault: LoginStore, runner: GateRunner) { (self.vault, self.runner) = (vault, runner) }
+  init(vault: LoginStore, runner: GateRunner, deviceClients: DeviceClients) {
+    (self.vault, self.runner) = (vault, runner)
+    vouched = VouchedTokens(vault: vault, runner: runner, deviceClients: deviceClients)
+  }
 
   package subscript(login: ItemKey) -> AccessToken? { keeper.held[login] }
 
@@ -34,7 +38,10 @@ package final class AccessTokens {
     try runner.confirm(terms)
   }
 
-  func forgetAll() { keeper.sessionEnded() }
+  func forgetAll() {
+    keeper.sessionEnded()
+    vouched.forgetAll()
+  }
 
   /// Drops the tokens whose logins a change in the vault has ended.
   package func forgetEnded() {
@@ -61,7 +68,7 @@ package final class AccessTokens {
 
   /// The token that an app wants replaced. The refresh is a write that the app chose, so its budget pays.
   func giveUp(of account: BackendAccount, _ call: Call) async throws(ThumblatchError) -> Secret? {
-    guard let held = self[account.login] else { return nil }
+    guard let held = account.vouched == nil ? self[account.login] : vouched[account.login] else { return nil }
     try runner.budgets.spend(.logEntries, of: call.caller)
     await runner.routine.passThrough(call)
     return held.value
@@ -74,10 +81,13 @@ package final class AccessTokens {
     )
   {
     let login: ItemKey = account.login
-    guard isSignedIn(account) else { throw login.signInRequired }
+    guard account.vouched != nil || isSignedIn(account) else { throw login.signInRequired }
     let grant: Grant = try await runner.authorize(
       .use(login, .login, .release), purpose: "Use the login to \(login.name)", for: call)
     let terms: Terms = grant.terms
+    if let payer = account.vouched {
+      return (try await vouched.token(for: payer, as: login, replacing: refused, under: terms), terms)
+    }
     let outcome: Outcome
     switch keeper.source(for: login, replacing: refused, at: .now) {
     case .held(let token): return (token, terms)

@@ -18,10 +18,11 @@ package struct Accounts {
     vault: LoginStore, signer: DeviceSigner, runner: GateRunner, events: EventHub, settings: LiveSettings
   ) {
     let registry = AccountRegistry(settings.backends, runner: runner, events: events)
+    let deviceClients = DeviceClients(vault: signer, runner: runner, accounts: registry)
     access = BackendAccess(
       vault: vault, runner: runner, events: events, accounts: registry,
-      tokens: AccessTokens(vault: vault, runner: runner),
-      deviceClients: DeviceClients(vault: signer, runner: runner, accounts: registry))
+      tokens: AccessTokens(vault: vault, runner: runner, deviceClients: deviceClients),
+      deviceClients: deviceClients)
     fingerReports = FingerReports(access)
     self.settings = settings
     access.tokens.onLoginEnded = fingerReports.loginEnded

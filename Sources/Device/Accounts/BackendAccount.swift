@@ -1,4 +1,5 @@
 import BackendClients
+import BackendWire
 import Configuration
 import EventLoop
 import Gatekeeper
@@ -10,6 +11,8 @@ import ThumblatchModel
 package struct BackendAccount {
   package let backend: Backend
   package let login: ItemKey
+  /// Set by `paying(in:)`, where the device vouches for the operator and the vault holds no login.
+  package internal(set) var vouched: VouchedPayer?
 
   package init(backend: Backend, login: ItemKey) { (self.backend, self.login) = (backend, login) }
 

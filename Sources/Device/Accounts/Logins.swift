@@ -68,7 +68,7 @@ struct Logins {
   }
 
   func token(_ request: GetToken, _ call: Call) async throws -> Token {
-    let account: BackendAccount = try accounts.account(request.backend, call)
+    let account: BackendAccount = try accounts.account(request.backend, call).paying(in: vault.catalog())
     let unwanted: Secret? = request.refresh == true ? try await tokens.giveUp(of: account, call) : nil
     let (token, terms) = try await tokens.token(for: account, replacing: unwanted, call)
     try await vault.logToken(under: terms)

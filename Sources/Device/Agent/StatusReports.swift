@@ -90,12 +90,16 @@ struct StatusReports {
   private func backendInfo(_ gate: Gate, _ catalog: Catalog?, _ caller: Caller) -> [BackendInfo] {
     settings.backends.map { backend in
       let login: ItemKey? = try? gate.login(to: backend.name, for: caller)
+      let isVouched: Bool =
+        login.flatMap { key in catalog.flatMap { backend.vouchedPayer(for: key, in: $0) } } != nil
       func has(_ kind: ItemKey.Kind) -> Bool? {
-        login.map { backend.recognizes(catalog?.item($0.sibling(kind))?.notes) }
+        login.map { isVouched || backend.recognizes(catalog?.item($0.sibling(kind))?.notes) }
       }
-      return BackendInfo(
+      var info = BackendInfo(
         name: backend.name, dialect: backend.dialect.rawValue, url: backend.url, signedIn: has(.login),
         registered: backend.dialect.keyKind.flatMap(has), push: remote.push.streamState(of: backend.name))
+      info.vouched = isVouched ? true : nil
+      return info
     }
   }
 }

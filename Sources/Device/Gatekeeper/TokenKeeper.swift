@@ -12,6 +12,10 @@ public struct AccessToken: Sendable {
   public init(_ value: Secret, type: TokenType, expires: Instant?, staleAt: Instant) {
     (self.value, self.type, self.expires, self.staleAt) = (value, type, expires, staleAt)
   }
+
+  public func isUsable(replacing refused: Secret?, at now: Instant) -> Bool {
+    value != refused && now < staleAt
+  }
 }
 
 public typealias RefreshID = UInt64
@@ -67,7 +71,7 @@ public struct TokenKeeper {
 
   /// Where a caller whom the gate has allowed gets a token that is not `refused`.
   public mutating func source(for login: ItemKey, replacing refused: Secret?, at now: Instant) -> Source {
-    if let token = held[login], token.value != refused, now < token.staleAt { return .held(token) }
+    if let token = held[login], token.isUsable(replacing: refused, at: now) { return .held(token) }
     // A server takes a second use of one refresh token for theft.
     if let id = running[login] { return .join(id) }
     lastRefresh += 1

@@ -68,7 +68,7 @@ package final class PaymentHistory {
 
   func lookAlikes(_ request: GetLookAlikes, _ call: Call) async throws -> LookAlikes {
     let record: PaymentRecord = try await payment(request.id, call).record
-    let account: BackendAccount = try accounts.account(record.backend, call)
+    let account: BackendAccount = try accounts.account(record.backend, call).paying(in: vault.catalog())
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
     guard try account.isThat(of: record.payer, in: vault.catalog()) else {
       throw ThumblatchError(.signInRequired, "Only a login to the account that paid can see its purchases.")

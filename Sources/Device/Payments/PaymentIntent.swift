@@ -28,7 +28,7 @@ struct PaymentIntent {
     guard request.role == nil || request.role == .manager else {
       throw ThumblatchError(.invalidRequest, "The only role that can be asked to approve is manager.")
     }
-    account = try accounts.account(request.backend, call)
+    account = try accounts.account(request.backend, call).paying(in: catalog)
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
     try backend.check(payment, sensitive: sensitive)
     let manager: OperatorID? = try request.manager.map(catalog.id(named:))
@@ -54,7 +54,7 @@ struct PaymentIntent {
 extension BackendAccount {
   /// Whether this login is to the account that paid, at the server that was paid at.
   func isThat(of payer: Payer, in catalog: Catalog) -> Bool {
-    settings.url == payer.url
-      && item(.login, in: catalog).map { $0.account == payer.account } == true
+    guard settings.url == payer.url, vouched?.account == payer.vouched?.account else { return false }
+    return vouched != nil || item(.login, in: catalog).map { $0.account == payer.account } == true
   }
 }

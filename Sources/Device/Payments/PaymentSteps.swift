@@ -15,6 +15,7 @@ struct PaymentSteps {
   private let runner: GateRunner
   private let tokens: AccessTokens
   private let deviceClients: DeviceClients
+  private let vouchedKeys: VouchedKeys
   private let running: RunningPayments
   private let settlement: Settlement
 
@@ -22,6 +23,7 @@ struct PaymentSteps {
     (vault, runner, tokens, deviceClients) = (
       access.vault, access.runner, access.tokens, access.deviceClients
     )
+    vouchedKeys = VouchedKeys(vault: vault, runner: runner, deviceClients: deviceClients)
     (self.running, self.settlement) = (running, settlement)
   }
 
@@ -37,7 +39,7 @@ struct PaymentSteps {
     AssertionChallenge, access: Secret
   ) {
     let account: BackendAccount = intent.account
-    let credential: Item.Credential = try credential(of: account)
+    let credential: Item.Credential? = try credential(of: account)
     guard try await !settlement.mustWaitForSale(intent.payment, at: account.settings.name) else {
       throw ThumblatchError(
         .busy, "The backend may not have the payment that this gives back yet. Repeat the refund later.")
@@ -45,8 +47,14 @@ struct PaymentSteps {
     let (options, access) = try await tokens.request(account, call) {
       (try await intent.backend.assertionChallenge(access: $0), $0)
     }
-    guard options.allowedCredentials.isEmpty || options.allowedCredentials.contains(Bytes(credential.id))
-    else { throw account.approvalKey.notRegistered }
+    guard let credential, !options.allowedCredentials.contains(Bytes(credential.id)) else {
+      return (options, access)
+    }
+    if account.vouched != nil {
+      try await vouchedKeys.registerOrDiscard(keyOf: account, call)
+    } else if !options.allowedCredentials.isEmpty {
+      throw account.approvalKey.notRegistered
+    }
     return (options, access)
   }
 
@@ -62,7 +70,8 @@ struct PaymentSteps {
     running[payment.id]?.promptEnded()
     runner.budgets.noteApproval(for: call.caller)
     let terms: Terms = grant.terms
-    let site = ApprovalSite(url: settings.url, rpID: settings.rpID, origin: settings.origin)
+    let site = ApprovalSite(
+      url: settings.url, rpID: settings.rpID, origin: settings.origin, vouched: intent.account.vouched)
     return (try await vault.approve(grant, for: site, occasion, hiding: intent.sensitive), terms)
   }
 
@@ -80,12 +89,23 @@ struct PaymentSteps {
         throw ThumblatchError(.signInRequired, "The backend no longer knows this device. Sign in again.")
       }
     }
-    return try await tokens.request(intent.account, call, using: access) { access in
-      let token: Secret = try await intent.backend.verify(
-        credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
-        authenticatorData: Bytes(signed.statement.prefix),
-        signature: Bytes(signed.signature), userHandle: Bytes(signed.credential.userHandle), access: access)
-      return (token, access)
+    do {
+      // A key that has signed before was seen to be known when the challenge was fetched.
+      if signed.credential.signCount == 1 {
+        try await vouchedKeys.register(signed.credential, signed.publicKey, of: intent.account)
+      }
+      return try await tokens.request(intent.account, call, using: access) { access in
+        let token: Secret = try await intent.backend.verify(
+          credentialID: Bytes(signed.credential.id), clientData: Bytes(signed.statement.text),
+          authenticatorData: Bytes(signed.statement.prefix),
+          signature: Bytes(signed.signature), userHandle: Bytes(signed.credential.userHandle), access: access)
+        return (token, access)
+      }
+    } catch let error as ThumblatchError where error.code == .notRegistered && intent.account.vouched != nil {
+      try await vouchedKeys.discard(keyOf: intent.account, call)
+      throw ThumblatchError(
+        .notRegistered, "The backend refused this operator's key. Repeat the payment, which makes a new one.",
+        action: .retry)
     }
   }
 
@@ -128,6 +148,7 @@ struct PaymentSteps {
   /// Also returns a new access token, so that a 401 from the backend can only mean a wrong PIN.
   func enterUnsigned(_ intent: PaymentIntent, _ call: Call) async throws -> (PaymentRecord, Secret) {
     let account: BackendAccount = intent.account
+    guard account.vouched == nil else { throw account.login.signInRequired }
     try runner.budgets.spend(.pins, of: call.caller)
     let access: Secret = try await tokens.token(for: account, replacing: tokens[account.login]?.value, call).0
       .value
@@ -139,11 +160,16 @@ struct PaymentSteps {
     return (try await vault.enter(grant, at: account.settings.url, hiding: intent.sensitive), access)
   }
 
-  private func credential(of account: BackendAccount) throws -> Item.Credential {
-    guard tokens.isSignedIn(account) else { throw account.login.signInRequired }
-    guard let credential = try vault.catalog().item(account.approvalKey)?.credential else {
-      throw account.approvalKey.notRegistered
+  /// Nil where the device vouches for the operator and has yet to make their key, which signing does.
+  private func credential(of account: BackendAccount) throws -> Item.Credential? {
+    let catalog: Catalog = try vault.catalog()
+    // The account is locked by now, so no sign-in can come between this and the signature.
+    guard account.paying(in: catalog).vouched == account.vouched else { throw ThumblatchError.accountChanged }
+    guard account.vouched != nil || tokens.isSignedIn(account) else { throw account.login.signInRequired }
+    if let credential = catalog.item(account.approvalKey)?.credential, credential.vouched == account.vouched {
+      return credential
     }
-    return credential
+    guard account.vouched != nil else { throw account.approvalKey.notRegistered }
+    return nil
   }
 }

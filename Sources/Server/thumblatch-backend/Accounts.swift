@@ -18,6 +18,15 @@ func creditAccount(_ values: Values, _ output: Output) throws {
   try output.result(AccountEntry(account), text: "\(account.name.quoted) now has \(account.balance).")
 }
 
+func setAccountPassword(_ values: Values, _ output: Output) throws {
+  let password: Secret = try Input.secret(from: values.required("password-file"), as: "password")
+  let (account, logins) = try AccountAdministration(values.database())
+    .setPassword(password, of: values.required("USER"))
+  try output.result(
+    AccountEntry(account),
+    text: "\(account.name.quoted) has a new password. Its logins (\(logins)) have ended, and its keys stay.")
+}
+
 func setPIN(_ values: Values, _ output: Output) throws {
   let pin: Secret = try Input.secret(from: values.required("pin-file"), as: "PIN")
   let account: Account = try AccountAdministration(values.database()).setPIN(pin, of: values.required("USER"))

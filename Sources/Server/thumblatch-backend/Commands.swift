@@ -81,6 +81,13 @@ let program: Program<Action> = Program(
       positionals: [user, .required("AMOUNT", "In the account's currency, such as 250.00.")],
       action: creditAccount),
     Command(
+      "account set-password", "Replace an account's password, and end its logins.",
+      example: "thumblatch-backend account set-password ana --database fleet.db --password-file password",
+      positionals: [user],
+      options: [
+        .value("password-file", "FILE", "A file with the password, or - for standard input.", required: true)
+      ], action: setAccountPassword),
+    Command(
       "account set-pin", "Let a PIN that the server checks pay top-ups, in place of a signature.",
       example: "thumblatch-backend account set-pin ana --database fleet.db --pin-file pin",
       positionals: [user],

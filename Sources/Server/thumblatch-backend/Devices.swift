@@ -29,7 +29,9 @@ func revokeDevice(_ values: Values, _ output: Output) throws {
   guard case .done(let order) = revocation else { return try reportUnknown("device", to: output) }
   try output.result(
     Issued(order.map { [$0] } ?? []),
-    text: "The device's logins and keys are revoked. It will stop when it next fetches its orders.")
+    text:
+      "The device's logins and keys are revoked, and its join code admits no more devices. It will stop when it next fetches its orders."
+  )
 }
 
 func signOut(_ values: Values, _ output: Output) throws {

@@ -5,7 +5,7 @@ import ThumblatchModel
 private let person: Positional = .required("NAME", "The person's name, or their staff number.")
 private let account: Option = .value(
   "account", "USER",
-  "Their account, which is disabled when they leave their last site. Naming a disabled one enables it.")
+  "Their account. They pay from it with no password, and it is enabled until they leave their last site.")
 private let number: Option = .value(
   "number", "NUMBER", "Their staff number, which nobody else in the fleet has.")
 

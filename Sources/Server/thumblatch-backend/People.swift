@@ -106,12 +106,14 @@ private struct PersonEntry: Encodable {
   let site: String
   let role: Role
   let user: String?
+  /// Whether the site's devices may spend from that account without its password.
+  let vouched: Bool
   let added: String
   let left: String?
 
   init(_ person: PersonRecord, _ sites: SiteNames) {
     (id, name, role, user) = (person.id, person.name, person.role, person.account)
-    (number, site) = (person.number, sites[person.site])
+    (number, site, vouched) = (person.number, sites[person.site], person.paysFrom != nil)
     (added, left) = (person.added.timestamp, person.left?.timestamp)
   }
 }

@@ -45,6 +45,8 @@ public struct Envelope: Codable, Equatable, Sendable {
   public var manager: Manager?
   /// The version of the backend's roster that the device had applied, which tells a leaver from a newcomer of their name.
   public var roster: Int64?
+  /// Set where the operator has no password login, and the device vouches for them.
+  public var vouched: VouchedPayer?
   /// Nil if the approval answers a server's challenge.
   public var offline: Offline?
 

@@ -22,6 +22,7 @@ from support.backend_client import Answer, Device, envelope
 from support.backend_fleet import Member, chained
 from support.backend_keys import Person, Terminal, bearer, own_address
 from support.receipts import Till
+from support.vouching import Cashier, running
 
 pytest_plugins = ["support.backend_stores"]
 
@@ -47,7 +48,7 @@ def test_generated_requests_get_described_answers(server, operations):
     ana = Device(server, "ana")
     ana.register().data
     person = Person.ready(server, "ana")
-    tokens = dict.fromkeys(["access", "password"], ana.tokens["accessToken"])
+    tokens = dict.fromkeys(["access", "paying", "password"], ana.tokens["accessToken"])
     tokens |= {"key": person.tokens["accessToken"], "device": Member(server).join().register(ana).token}
 
     def fuzz(operation):
@@ -140,6 +141,9 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
         member = Member(server, base).join()
         assert member.roster() and member.report().data and member.hand_in(chained([{"event": "lock"}])).data
         member.call("POST", "/roster/changes", {"sealed": []}).data
+
+    server.command("roster", "add", "ana", "--account", "ana")
+    Cashier(running(Member(server).join()), "ana").ready()
 
     shop = Till(server, "bo")
     for shop.terminal.base in ["/device/v1", "/auth/device/v1"]:

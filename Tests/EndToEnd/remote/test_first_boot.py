@@ -144,9 +144,10 @@ def test_a_file_that_is_wrong_or_exposed_sets_nothing_up(device, server, relay):
 
 
 def test_a_revoked_device_stays_so_and_a_reset_one_waits_for_its_next_start(device, server):
-    file = put(device, join_code(server))
+    file = put(device, join_code(server, "--devices", "5"))
     first = joined(device.restart())["vault"]["device"]
     server.command("device", "revoke", first)
+    assert [each["state"] for each in server.command("join-code", "list")["codes"]] == ["cancelled"]
     put(device, join_code(server))
     device.restart()
     eventually(lambda: device.status()["vault"].get("error"))

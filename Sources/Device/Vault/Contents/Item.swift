@@ -1,3 +1,4 @@
+import BackendWire
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
@@ -23,6 +24,8 @@ public struct Item: Codable, Sendable {
     /// What the backend's list of keys calls it.
     public let listedAs: String?
     public internal(set) var signCount: UInt32 = 0
+    /// Whom the device made the key for, unless a password login registered it.
+    public internal(set) var vouched: VouchedPayer?
 
     public init(id: Bytes, userHandle: Bytes, listedAs: String?) {
       self.listedAs = listedAs

@@ -1,3 +1,4 @@
+import BackendWire
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
@@ -156,6 +157,8 @@ public struct Payer: Codable, Sendable {
   public let time: Int64
   /// Who gave the proof in the operator's place, and co-signed.
   public internal(set) var manager: Manager?
+  /// Set in place of `account` where the device vouched for the operator.
+  public internal(set) var vouched: VouchedPayer?
 }
 
 /// What the vault contributes to an approval.

@@ -88,6 +88,8 @@ public struct StoredOperator: Codable, Sendable {
   public internal(set) var role: Role
   /// Their id on the fleet's roster, which then decides their name and role.
   public internal(set) var person: String?
+  /// The id of their own account at the fleet's backend, if the roster lets the device vouch for them there.
+  var account: String?
   /// No other operator has it.
   public internal(set) var number: StaffNumber?
   var pin: PasswordHash

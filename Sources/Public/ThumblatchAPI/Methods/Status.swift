@@ -201,6 +201,8 @@ public struct BackendInfo: Codable, Sendable {
   public var signedIn: Bool?
   /// Also absent for a dialect that registers no key.
   public var registered: Bool?
+  /// The operator has no password login, and pays because the device vouches for them. Both of the above are then true.
+  public var vouched: Bool?
   /// The push stream: `connected`, `connecting`, or `idle` while nobody is signed in.
   public var push: String?
 

@@ -61,6 +61,21 @@ public struct AccountAdministration: Sendable {
     }
   }
 
+  /// Replaces the password, and ends the account's logins, since whoever knew the old one may have opened them.
+  /// Returns how many there were.
+  public func setPassword(_ password: Secret, of name: String) throws -> (Account, logins: Int) {
+    let hash = try PasswordHash(of: password)
+    return try database.pushing { store in
+      let (account, now): (Account, Moment) = (try store.accounts.require(named: name), .now)
+      try store.accounts.savePassword(hash, of: account)
+      try Throttle(passwordOf: account.name).clear(in: store)
+      for device in try store.devices.all(of: account, at: now) {
+        _ = try store.order(.signOut, account: account.name, to: device, at: now)
+      }
+      return (account, try store.logins.removeSessions(of: account, on: nil, at: now))
+    }
+  }
+
   /// Sets the PIN that may pay the account's top-ups. Nil removes it.
   public func setPIN(_ pin: Secret?, of name: String) throws -> Account {
     guard pin?.text == pin?.text.trimmed else {

@@ -53,8 +53,7 @@ public struct RosterAdministration: Sendable {
             "\(employee.label) is already on the roster of \(site.name.quoted). Nothing was changed.")
         }
       }
-      employee.account =
-        try account.map { try editor.claim(accountNamed: $0, for: employee) } ?? employee.account
+      if let account { try editor.claim(accountNamed: account, for: &employee) }
       return try editor.save(employee)
     }
   }
@@ -74,8 +73,7 @@ public struct RosterAdministration: Sendable {
       }
       employee.name = try newName.map { try OperatorName($0) } ?? employee.name
       employee.number = try number.map { try StaffNumber($0) } ?? employee.number
-      employee.account =
-        try account.map { try editor.claim(accountNamed: $0, for: employee) } ?? employee.account
+      if let account { try editor.claim(accountNamed: account, for: &employee) }
       return try editor.save(employee, touching: Set(touched))
     }
   }

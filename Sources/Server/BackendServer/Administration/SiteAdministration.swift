@@ -74,7 +74,7 @@ public struct SiteAdministration: Sendable {
     if let name = settings.account {
       let account: Account? = try name.isEmpty ? nil : store.accounts.require(named: name)
       if let account { try store.enable(account, at: now) }
-      site.account = account?.name
+      (site.account, site.accountID) = (account?.name, account?.id)
     }
     try store.reviseRoster(of: &site, at: now)
     site.changedIn = site.version

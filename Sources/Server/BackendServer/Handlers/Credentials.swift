@@ -53,15 +53,14 @@ struct Credentials: Sendable {
 
   func assertionOptions(_ call: Call, by login: Login, in store: Store) throws -> Response {
     let account: Account = login.account
-    let enrollments: [Enrollment] = try store.credentials.enrollments(of: account)
-    guard !enrollments.isEmpty else {
+    let credentialIDs: [Bytes] = try store.credentials.credentialIDs(for: login.session)
+    // A device makes the key of someone whom it vouches for only as it signs.
+    guard !credentialIDs.isEmpty || login.session.person != nil else {
       throw Refusal(.deviceNotRegistered, "This account has no credential. Register one first.")
     }
     let options = AssertionOptions(
       challenge: try issueChallenge(.assertion, to: account, in: store, at: call.now), rpId: party.id,
-      allowCredentials: enrollments.map {
-        .init(id: Base64URL($0.credential.id), transports: ["internal"])
-      },
+      allowCredentials: credentialIDs.map { .init(id: Base64URL($0), transports: ["internal"]) },
       userVerification: "required", timeout: Int(Self.challengeLifetime.wholeMilliseconds),
       receiptKey: receiptKey.publicKey)
     return try .ok("Sign the challenge.", options)
@@ -74,7 +73,7 @@ struct Credentials: Sendable {
     guard try store.credentials.spend(challenge, at: call.now) else { throw Self.staleChallenge }
     // A refusal is returned and not thrown, so that an answer which fails uses the challenge up too.
     do {
-      return try issueApproval(for: parsed, of: account, in: store, at: call.now)
+      return try issueApproval(for: parsed, by: login, in: store, at: call.now)
     } catch let refusal as Refusal {
       return refusal.response
     } catch let error as WebAuthnError {
@@ -83,11 +82,13 @@ struct Credentials: Sendable {
   }
 
   private func issueApproval(
-    for parsed: ParsedAssertion, of account: Account, in store: Store, at now: Moment
+    for parsed: ParsedAssertion, by login: Login, in store: Store, at now: Moment
   )
     throws -> Response
   {
-    guard let enrollment = try store.credentials.enrollment(of: account, credentialID: parsed.credentialID)
+    let (account, session): (Account, LoginSession) = (login.account, login.session)
+    guard let enrollment = try store.credentials.enrollment(of: account, credentialID: parsed.credentialID),
+      enrollment.person == session.person, session.person == nil || enrollment.device == session.device
     else {
       throw Refusal(.deviceNotRegistered, "This account has no such credential. Register again.")
     }
@@ -95,6 +96,10 @@ struct Credentials: Sendable {
       parsed, challenge: parsed.clientData.challenge, credential: enrollment.credential,
       userHandle: Bytes(account.id.utf8), for: party)
     let proof = try Proof(verified, by: enrollment)
+    guard try store.isSigner(enrollment, namedIn: proof.envelope) else {
+      throw Refusal(
+        .verificationFailed, "The approval names another person, account or device than its key is for.")
+    }
     try receiptKey.open(proof.envelope).checkAction()
     // Refused before it is a payment, so that the same refund can be repeated.
     guard try !store.awaitsTopUp(refundedBy: proof.envelope, of: account, at: now) else {

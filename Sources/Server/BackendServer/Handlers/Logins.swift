@@ -57,7 +57,7 @@ struct Logins: Sendable {
     return try database.transaction { store in
       // An unknown refresh token means that its login has ended already, which is success. An unknown access token
       // may belong to a login that goes on, so it is refused.
-      if refreshToken == nil { _ = try Authentication.login.caller(call, store) }
+      if refreshToken == nil { _ = try Authentication.payingLogin.caller(call, store) }
       for (secret, kind) in [(call.accessToken, Token.Kind.access), (refreshToken, .refresh)] {
         if let secret, let token = try store.logins.token(secret.hashed, kind: kind),
           call.now < token.expires,
@@ -80,10 +80,11 @@ struct Logins: Sendable {
       try throttle.countAttempt(in: store, at: call.now)
       return try store.accounts.find(named: name)
     }
-    guard try (account?.password ?? decoy).matches(request.password.secret), let account else {
-      throw Refusal(.authenticationFailed, "The account name or the password is wrong.")
-    }
+    let wrong = Refusal(.authenticationFailed, "The account name or the password is wrong.")
+    guard try (account?.password ?? decoy).matches(request.password.secret), let account else { throw wrong }
     return try database.transaction { store in
+      // The password may have been replaced while it was checked.
+      guard try store.accounts.find(id: account.id)?.password == account.password else { throw wrong }
       try throttle.clear(in: store)
       return try issuer.openLogin(of: account.id, in: store, at: call.now)
     }

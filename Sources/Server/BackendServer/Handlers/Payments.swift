@@ -28,6 +28,9 @@ struct Payments: Sendable {
   /// One transaction runs from the key's lookup to the debit, so duplicates that arrive together pay once.
   private func pay(_ call: Call, by payer: Authenticated<Login>, action: String) throws -> Response {
     let (request, key): (TopUpRequest, String) = try Self.read(call, action: action)
+    guard request.pin == nil || payer.caller.session.person == nil else {
+      throw Refusal(.forbidden, "The account's PIN cannot be used by a login that a device has vouched for.")
+    }
     // A PIN is slow to check, so that happens before the transaction. A repeat skips it, which is safe because a
     // payment that exists now still exists then.
     var checked: PINPayment?
@@ -52,7 +55,7 @@ struct Payments: Sendable {
       }
       let (amount, proof): (Money, Proof?) =
         if let checked { (checked.payment.money, nil) } else {
-          try spendApproval(for: request, action: action, key: key, of: account, in: store, at: call.now)
+          try spendApproval(for: request, action: action, key: key, by: login, in: store, at: call.now)
         }
       return try Posting(
         account: account, key: key, amount: amount,
@@ -128,6 +131,7 @@ struct Payments: Sendable {
     let filter = try PaymentFilter(
       status: query["status"], from: Self.period("dateFrom", in: query)?.lowerBound,
       before: Self.period("dateTo", in: query)?.upperBound,
+      device: login.session.person == nil ? nil : login.session.device,
       offset: Int64((page - 1) * limit), limit: Int64(limit))
     let payments: [PaymentRecord] = try store.payments.all(of: login.account, matching: filter)
     return try .ok(
@@ -151,11 +155,14 @@ struct Payments: Sendable {
   }
 
   private func spendApproval(
-    for request: TopUpRequest, action: String, key: String, of account: Account, in store: Store,
+    for request: TopUpRequest, action: String, key: String, by login: Login, in store: Store,
     at now: Moment
   ) throws -> (Money, Proof?) {
+    let (account, session): (Account, LoginSession) = (login.account, login.session)
     guard let token = request.verificationToken?.secret,
-      let proof = try store.credentials.spendApproval(token.hashed, of: account, at: now)
+      let proof = try store.credentials.spendApproval(token.hashed, of: account, at: now),
+      proof.envelope.vouched?.person == session.person,
+      session.person == nil || proof.envelope.device == session.device
     else {
       throw Refusal(
         .approvalInvalid, "The verification token is missing, unknown, used or expired. Approve again.")

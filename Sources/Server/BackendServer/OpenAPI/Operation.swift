@@ -44,11 +44,12 @@ extension Operation.Content {
 
 /// The kinds of token, as the description names them.
 enum SecurityScheme: String, CaseIterable {
-  case access, password, key, device
+  case access, paying, password, key, device
 
   var meaning: String {
     switch self {
-    case .access: "The access token of any sign-in. The cookie accessToken serves too."
+    case .access: "The access token of a sign-in by password or by key. The cookie accessToken serves too."
+    case .paying: "The same, or the access token of a login that a device has vouched for."
     case .password: "The access token of a sign-in by password."
     case .key: "The access token of a sign-in by key."
     case .device: "A device token."

@@ -15,6 +15,7 @@ public struct SiteRecord: Sendable {
   public internal(set) var managersEnroll: Bool = false
   /// The name of the account from which it pays, if it has one of its own.
   public internal(set) var account: String?
+  var accountID: String?
   /// Of its roster.
   public internal(set) var version: Int64 = 0
   var revision: String = newID()
@@ -23,7 +24,7 @@ public struct SiteRecord: Sendable {
 
   var entry: Roster.Site {
     Roster.Site(
-      id: id, name: name, roaming: isRoaming, managersEnroll: managersEnroll, hasAccount: account != nil)
+      id: id, name: name, roaming: isRoaming, managersEnroll: managersEnroll, account: accountID)
   }
 
   /// The id comes from the site's first name, so a site that is added again after a restore is the one that its
@@ -86,8 +87,14 @@ public struct PersonRecord: Sendable {
   public internal(set) var hasLeftFleet: Bool = false
   /// The roster's version in which they were last changed.
   var changedIn: Int64 = 0
+  /// The id of `account`, if the administrator has named it while they worked at this site. Only then may the site's
+  /// devices spend from it without its password.
+  public internal(set) var paysFrom: String?
 
-  var entry: Roster.Person { Roster.Person(id: id, name: name, number: number, role: role, left: leftIn) }
+  var entry: Roster.Person {
+    Roster.Person(
+      id: id, name: name, number: number, role: role, left: leftIn, account: left == nil ? paysFrom : nil)
+  }
 }
 
 /// Where a device's audit log has got to.

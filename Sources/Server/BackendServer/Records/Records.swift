@@ -61,10 +61,13 @@ struct LoginSession {
   var expires: Moment
   /// Whether each refresh puts `expires` off.
   var isRemembered: Bool = true
-  /// The challenge key that opened it. Nil if a password did.
+  /// The challenge key that opened it. Nil if a password or a device did.
   var key: String?
   /// The device that it is known to be on.
   var device: String?
+  /// Whom that device vouched for, and in which branch of its runs. Such a login can only pay.
+  var person: String?
+  var branch: Int64?
 }
 
 /// The caller of a route that takes an access token.
@@ -121,6 +124,8 @@ struct Enrollment {
   let enrolled: Moment
   /// The device that it is known to be on.
   var device: String?
+  /// Whom that device made it for. Nil if a password login registered it.
+  var person: String?
   var revoked: Moment?
 
   /// A key that no sign-in is known to have registered is kept only as evidence, and is revoked from the start.
@@ -166,6 +171,7 @@ struct PaymentFilter {
   var status: String?
   var from: Moment?
   var before: Moment?
+  var device: String?
   var offset: Int64 = 0
   var limit: Int64 = .max
 }

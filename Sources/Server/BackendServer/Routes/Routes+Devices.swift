@@ -153,7 +153,7 @@ extension Shape {
   fileprivate static let receiptOutcome: Shape = Shape.anyObject.with(
     "anyOf", .array([Shape.outcome.json, Shape.unpaid.json]))
   fileprivate static let claimedState: Shape = .word(DeviceAPI.ClaimedState.allCases.map(\.rawValue))
-  fileprivate static let devicePoint: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
+  static let devicePoint: Shape = Shape.text.meaning("An uncompressed point on P-256, in base64.")
   fileprivate static let deviceSession: Shape = .object(["deviceToken": .text, "expiresIn": .integer])
   fileprivate static let auditMark: Shape = .object(["sequence": .integer, "hash": .text])
   fileprivate static let unpaid: Shape = Shape.object([

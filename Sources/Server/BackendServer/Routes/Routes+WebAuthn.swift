@@ -6,10 +6,10 @@ extension Routes {
       database: database, party: settings.party, managers: settings.managers, receiptKey: receiptKey,
       vouchers: vouchers)
     let payments = Payments(database: database, managers: settings.managers, receiptKey: receiptKey)
-    let joinedLogin: Authentication<Login> = .login.requiring { [joinedOnly] in
+    let joinedLogin: Authentication<Login> = .payingLogin.requiring { [joinedOnly] in
       try joinedOnly.check($1, in: $2)
     }
-    let payer: Authentication<Login> = .login.requiring(joinedOnly.checkPayment)
+    let payer: Authentication<Login> = .payingLogin.requiring(joinedOnly.checkPayment)
     let base: String = Self.base
     return [
       Route(
@@ -40,7 +40,7 @@ extension Routes {
             "deviceName?": .text, "platform?": .text,
           ]), gives: .object(["enrollmentId": .text, "credentialId": .binary]))),
       Route(
-        "GET", "\(base)/biometric/auth/options", for: .login, .writing(credentials.assertionOptions),
+        "GET", "\(base)/biometric/auth/options", for: .payingLogin, .writing(credentials.assertionOptions),
         Operation(
           "Get WebAuthn request options.",
           gives: .object([
@@ -90,10 +90,10 @@ extension Routes {
             "amount": .number, "recipientPhone": .text, "refundOf": .text, "verificationToken": .text,
           ]).meaning("Each of the envelope's fields is a further member."), gives: .outcome)),
       Route(
-        "GET", "\(base)/user/topup/*", for: .login, .reading(payments.outcome),
+        "GET", "\(base)/user/topup/*", for: .payingLogin, .reading(payments.outcome),
         Operation("Look a payment up by its key.", parameter: "key", gives: .outcome)),
       Route(
-        "GET", "\(base)/user/purchases", for: .login, .reading(payments.history),
+        "GET", "\(base)/user/purchases", for: .payingLogin, .reading(payments.history),
         Operation(
           "List the account's payments, newest first.",
           query: [

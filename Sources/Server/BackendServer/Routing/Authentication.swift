@@ -42,8 +42,16 @@ struct Authenticated<Caller: Sendable>: Sendable {
 }
 
 extension Authentication where Caller == Login {
-  /// The access token of any sign-in.
-  static let login: Authentication = Authentication(scheme: .access) { call, store in
+  /// The access token of a sign-in by password or by key.
+  static let login: Authentication = Authentication(scheme: .access, caller: payingLogin.caller)
+    .requiring { _, login, _ in
+      guard login.session.person == nil else {
+        throw Refusal(.forbidden, "A login that a device has vouched for can only pay. Sign in by password.")
+      }
+    }
+
+  /// The same, or that of a login which a device has vouched for and still may.
+  static let payingLogin: Authentication = Authentication(scheme: .paying) { call, store in
     guard let token = call.accessToken,
       let (login, expires) = try store.logins.login(withToken: token.hashed, at: call.now)
     else {
@@ -51,6 +59,9 @@ extension Authentication where Caller == Login {
     }
     guard call.now < expires else {
       throw Refusal(.tokenExpired, "The access token has expired. Refresh it.")
+    }
+    guard try store.isStillVouched(login.session) else {
+      throw Refusal(.tokenInvalid, "The device may no longer vouch for this person and account.")
     }
     return login
   }

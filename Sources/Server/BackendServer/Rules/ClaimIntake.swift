@@ -25,6 +25,7 @@ struct ClaimIntake: Sendable {
     receipt.claimedAccount = try Refusal.label(claim.account, as: "account name", limit: 254).map(
       Account.folded)
     try restoreKey(of: receipt, id: claim.enrollmentId, from: device, in: store, at: now)
+    try store.enrollVouchedKey(of: &receipt, from: device, at: now)
     if claim.state == .queued, var reading = signed, receipt.envelope.offline != nil {
       reading.receipt = receipt
       return try receipts.enter(reading, from: device, in: store, at: now).0

@@ -7,6 +7,9 @@ struct Employee {
   var number: StaffNumber?
   /// The name of their account.
   var account: String?
+  /// Its id, in the change that names it. A site that they join later does not inherit the right to spend from it,
+  /// since a name alone may have brought them there.
+  var namedAccount: String?
   /// By the site's id.
   var roles: [String: Role] = [:]
 

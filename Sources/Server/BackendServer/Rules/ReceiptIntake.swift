@@ -77,8 +77,11 @@ struct ReceiptIntake: Sendable {
   {
     var receipt: ReceiptRecord = reading.receipt
     let envelope: Envelope = receipt.envelope
+    try store.enrollVouchedKey(of: &receipt, from: device, at: now)
     let signer: Enrollment? = try store.enrollment(behind: receipt)
-    guard signer != nil || reading.isClaim || settings == nil else { throw Refusal.keyNotOnDevice }
+    guard signer != nil || envelope.vouched != nil || reading.isClaim || settings == nil else {
+      throw Refusal.keyNotOnDevice
+    }
     let (flags, repeatsCounter) = try store.placeInChain(receipt, from: device)
     receipt.flags = flags
     var hold: String? = try reading.doubt ?? reasonToHold(envelope, signedBy: signer, on: device, in: store)
@@ -132,7 +135,14 @@ struct ReceiptIntake: Sendable {
     if key.revoked != nil, key.device == nil {
       return "its key was revoked, and is not known to be this device's"
     }
+    guard try store.isSigner(key, namedIn: envelope) else {
+      return "it names another person or account than its key is for"
+    }
+    guard try store.isStillLinked(key) else {
+      return "the roster no longer lets its operator pay from this account"
+    }
     let ends: [(Moment?, String)] = try [
+      (key.person.flatMap(store.roster.person(id:))?.left, "its operator left"),
       (key.revoked, "its key was revoked"),
       (store.accounts.disabledSince(account: key.account), "the account's owner left"),
       (store.departure(of: envelope.operator, in: envelope), "its operator left"),

@@ -56,8 +56,8 @@ struct RosterEditor {
     return changed
   }
 
-  /// Gives the account to the employee, enables it if it was disabled, and returns its name.
-  func claim(accountNamed name: String, for employee: Employee) throws -> String {
+  /// Gives the account to the employee, and enables it if it was disabled.
+  func claim(accountNamed name: String, for employee: inout Employee) throws {
     let account: Account = try store.accounts.require(named: name)
     if let other = employees.holder(of: account, besides: employee.id) {
       throw ThumblatchError(.alreadyExists, "The account \(account.name.quoted) belongs to \(other.label).")
@@ -66,7 +66,7 @@ struct RosterEditor {
       throw ThumblatchError(.alreadyExists, "The account \(account.name.quoted) is a site's own.")
     }
     try store.enable(account, at: now)
-    return account.name
+    (employee.account, employee.namedAccount) = (account.name, account.id)
   }
 
   /// Throws if a site has outgrown its roster. Call it last.
@@ -128,6 +128,7 @@ struct RosterEditor {
       record.name = free
     }
     (record.fullName, record.number) = (employee.name, employee.number)
+    record.paysFrom = employee.namedAccount ?? (record.account == employee.account ? record.paysFrom : nil)
     (record.role, record.account) = (role, employee.account)
     return record
   }
@@ -183,6 +184,6 @@ struct RosterEditor {
 extension PersonRecord {
   /// All that an administrator can change, to the letter.
   fileprivate var shown: [String?] {
-    [name.description, fullName.description, number?.description, role.rawValue, account]
+    [name.description, fullName.description, number?.description, role.rawValue, account, paysFrom]
   }
 }

@@ -29,12 +29,17 @@ extension Store {
     return record
   }
 
-  /// Ends the device's logins, revokes its keys, and returns the order that stops it.
+  /// Ends the device's logins, revokes its keys, and returns the order that stops it. A code that it joined with and
+  /// that is still open is cancelled, since its disk may hold that in a join file.
   func revoke(_ working: DeviceRecord, at now: Moment) throws -> OrderRecord {
     var device: DeviceRecord = working
     device.revoked = now
     _ = try devices.save(device)
     try devices.revokeAll(on: device, at: now)
+    for var code in try joinCodes.all() where code.state == .open && code.devices.contains(device.id) {
+      code.cancelled = now
+      try joinCodes.saveCancellation(of: code)
+    }
     return try order(.revokeDevice, to: device, at: now)
   }
 

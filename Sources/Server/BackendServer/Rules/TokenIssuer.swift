@@ -44,6 +44,22 @@ struct TokenIssuer: Sendable {
     return try issue(for: session, in: store, at: now)
   }
 
+  /// A login on a device's word. It ends with its one access token, and the device then asks again.
+  func openLogin(
+    of account: Account, for person: String, on device: DeviceRecord, in store: Store, at now: Moment
+  )
+    throws -> TokenReply
+  {
+    let session = LoginSession(
+      id: newID(), account: account.id, expires: now + accessLifetime, isRemembered: false, device: device.id,
+      person: person, branch: device.caller?.number)
+    let access: Secret = .newToken()
+    try store.logins.save(session)
+    try store.logins.add(
+      Token(hash: access.hashed, kind: .access, session: session.id, parent: nil, expires: session.expires))
+    return TokenReply(accessToken: SecretText(access), expiresIn: accessLifetime.secondsRoundedUp)
+  }
+
   /// Gives new tokens for a refresh token. The reply may get lost, so the old token stays valid until a token that it
   /// was exchanged for is used. Using it after that suggests theft, and ends the session.
   ///

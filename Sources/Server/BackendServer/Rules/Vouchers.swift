@@ -137,7 +137,8 @@ struct Vouchers: Sendable {
       name: entry.name, fullName: person.fullName ?? entry.name, number: entry.number, role: entry.role,
       account: person.account, added: Moment(unixMilliseconds: person.added),
       left: person.left.map(Moment.init(unixMilliseconds:)), leftIn: entry.left,
-      hasLeftFleet: person.hasLeftFleet ?? (person.left != nil), changedIn: person.changedIn)
+      hasLeftFleet: person.hasLeftFleet ?? (person.left != nil), changedIn: person.changedIn,
+      paysFrom: entry.account)
   }
 
   /// Nil unless this backend sealed it, as a site.

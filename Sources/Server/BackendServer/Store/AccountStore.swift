@@ -35,6 +35,10 @@ struct AccountStore {
     try sql.run("UPDATE accounts SET balance = ? WHERE id = ?", account.balance.minorUnits, account.id)
   }
 
+  func savePassword(_ password: PasswordHash, of account: Account) throws {
+    try sql.run("UPDATE accounts SET password = ? WHERE id = ?", password.encoded, account.id)
+  }
+
   func savePIN(of account: Account) throws {
     try sql.run("UPDATE accounts SET pin = ? WHERE id = ?", account.pin?.encoded, account.id)
   }

@@ -28,12 +28,12 @@ struct CredentialStore {
       """
       INSERT INTO enrollments
         (id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
-        family, device, revoked)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1
+        family, device, revoked, person)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1
       """, enrollment.id, enrollment.account, credential.id, credential.publicKey.x963,
       Int64(credential.counter), Int64(credential.isBackupEligible ? 1 : 0), enrollment.deviceName,
       enrollment.platform, enrollment.enrolled, session?.id ?? "", session?.device ?? enrollment.device,
-      enrollment.revoked
+      enrollment.revoked, enrollment.person
     ).isEmpty
   }
 
@@ -42,10 +42,35 @@ struct CredentialStore {
     try sql.run(
       """
       SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
-        device, revoked
+        device, revoked, person
       FROM enrollments WHERE account = ? AND revoked IS NULL ORDER BY enrolled, id
       """, account.id
     ).map(Enrollment.init)
+  }
+
+  /// The ids of the credentials that a login may approve with, oldest first: those that a password has registered, or
+  /// those of the person whom its device vouched for.
+  func credentialIDs(for session: LoginSession) throws -> [Bytes] {
+    let rows: [Row] =
+      try session.person == nil
+      ? sql.run(
+        """
+        SELECT credential FROM enrollments WHERE account = ? AND person IS NULL AND revoked IS NULL
+        ORDER BY enrolled, id
+        """, session.account)
+      : sql.run(
+        """
+        SELECT credential FROM enrollments WHERE person = ? AND device = ? AND account = ? AND revoked IS NULL
+        ORDER BY enrolled, id
+        """, session.person, session.device, session.account)
+    return try rows.map { try $0.value(0) }
+  }
+
+  func countVouched(by device: DeviceRecord, since start: Moment) throws -> Int64 {
+    try sql.run(
+      "SELECT count(*) FROM enrollments WHERE device = ? AND person IS NOT NULL AND enrolled > ?", device.id,
+      start
+    ).first?.value(0) ?? 0
   }
 
   func enrollment(of account: Account, credentialID: Bytes) throws -> Enrollment? {
@@ -59,7 +84,7 @@ struct CredentialStore {
     try sql.run(
       """
       SELECT id, account, credential, public_key, counter, backup_eligible, device_name, platform, enrolled,
-        device, revoked
+        device, revoked, person
       FROM enrollments WHERE credential = ?
       """, credentialID
     ).first.map(Enrollment.init)
@@ -101,7 +126,8 @@ extension Enrollment {
       id: row.value(2), publicKey: key, counter: counter, isBackupEligible: row.value(5, as: Int64.self) != 0)
     try self.init(
       id: row.value(0), account: row.value(1), credential: credential, deviceName: row.value(6),
-      platform: row.value(7), enrolled: row.value(8), device: row.value(9), revoked: row.value(10))
+      platform: row.value(7), enrolled: row.value(8), device: row.value(9), person: row.value(11),
+      revoked: row.value(10))
   }
 }
 

@@ -27,12 +27,12 @@ struct LoginStore {
   func save(_ session: LoginSession) throws {
     try sql.run(
       """
-      INSERT INTO families (id, account, last_used, expires, remembered, key, device)
-      VALUES (?, ?, ?, ?, ?, ?, ?)
+      INSERT INTO families (id, account, last_used, expires, remembered, key, device, person, branch)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET last_used = excluded.last_used, expires = excluded.expires
       """, session.id, session.account, session.lastUsed, session.expires,
       Int64(session.isRemembered ? 1 : 0),
-      session.key, session.device)
+      session.key, session.device, session.person, session.branch)
   }
 
   /// Ends the session, and removes all its tokens.
@@ -46,12 +46,15 @@ struct LoginStore {
 
   func session(id: String, at now: Moment) throws -> LoginSession? {
     try sql.run(
-      "SELECT account, last_used, expires, remembered, key, device FROM families WHERE id = ? AND expires > ?",
-      id, now
+      """
+      SELECT account, last_used, expires, remembered, key, device, person, branch
+      FROM families WHERE id = ? AND expires > ?
+      """, id, now
     ).first.map { row in
       try LoginSession(
         id: id, account: row.value(0), lastUsed: row.value(1), expires: row.value(2),
-        isRemembered: row.value(3, as: Int64.self) != 0, key: row.value(4), device: row.value(5))
+        isRemembered: row.value(3, as: Int64.self) != 0, key: row.value(4), device: row.value(5),
+        person: row.value(6), branch: row.value(7))
     }
   }
 
@@ -70,14 +73,15 @@ struct LoginStore {
     try sql.run(
       """
       SELECT accounts.id, name, password, currency, balance, pin,
-        family, last_used, families.expires, remembered, key, device, tokens.expires
+        family, last_used, families.expires, remembered, key, device, tokens.expires, person, branch
       FROM tokens JOIN families ON families.id = family JOIN accounts ON accounts.id = account
       WHERE hash = ? AND kind = 'access' AND families.expires > ?
       """, hash, now
     ).first.map { row in
       let session = try LoginSession(
         id: row.value(6), account: row.value(0), lastUsed: row.value(7), expires: row.value(8),
-        isRemembered: row.value(9, as: Int64.self) != 0, key: row.value(10), device: row.value(11))
+        isRemembered: row.value(9, as: Int64.self) != 0, key: row.value(10), device: row.value(11),
+        person: row.value(13), branch: row.value(14))
       return (Login(account: try Account(row), session: session), try row.value(12))
     }
   }

@@ -48,9 +48,9 @@ struct PaymentStore {
         payments.id, amount, balance_after, refusal, created, key, members
       FROM payments LEFT JOIN enrollments USING (credential)
       WHERE payments.account = ?1 AND (status = ?2 OR ?2 IS NULL) AND (created >= ?3 OR ?3 IS NULL)
-        AND (created < ?4 OR ?4 IS NULL)
+        AND (created < ?4 OR ?4 IS NULL) AND (payments.device = ?7 OR ?7 IS NULL)
       ORDER BY sequence DESC LIMIT ?5 OFFSET ?6
-      """, account.id, filter.status, filter.from, filter.before, filter.limit, filter.offset
+      """, account.id, filter.status, filter.from, filter.before, filter.limit, filter.offset, filter.device
     ).map { try PaymentRecord($0, of: account) }
   }
 

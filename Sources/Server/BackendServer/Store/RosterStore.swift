@@ -10,7 +10,7 @@ struct RosterStore {
     try sql.run(
       """
       SELECT people.id, site, employee, people.name, full_name, number, role, accounts.name, added, departed,
-        departed_version, left_fleet, changed_version
+        departed_version, left_fleet, changed_version, pays_from
       FROM people LEFT JOIN accounts ON accounts.id = account ORDER BY added, people.id
       """
     ).map(PersonRecord.init)
@@ -21,10 +21,27 @@ struct RosterStore {
     try sql.run(
       """
       SELECT people.id, site, employee, people.name, full_name, number, role, accounts.name, added, departed,
-        departed_version, left_fleet, changed_version
+        departed_version, left_fleet, changed_version, pays_from
       FROM people LEFT JOIN accounts ON accounts.id = account WHERE site = ? ORDER BY added, people.id
       """, site.id
     ).map(PersonRecord.init)
+  }
+
+  /// Also finds someone who has left.
+  func person(id: String) throws -> PersonRecord? {
+    try sql.run(
+      """
+      SELECT people.id, site, employee, people.name, full_name, number, role, accounts.name, added, departed,
+        departed_version, left_fleet, changed_version, pays_from
+      FROM people LEFT JOIN accounts ON accounts.id = account WHERE people.id = ?
+      """, id
+    ).first.map(PersonRecord.init)
+  }
+
+  func formerNames(of person: PersonRecord) throws -> [OperatorName] {
+    try sql.run("SELECT name FROM former_names WHERE person = ?", person.id).map {
+      try OperatorName($0.value(0))
+    }
   }
 
   /// Those who have left the site, once under each name that they have had there, with the roster's version in
@@ -52,15 +69,15 @@ struct RosterStore {
     try sql.run(
       """
       INSERT INTO people (id, site, employee, name, full_name, number, role, account, added, departed,
-        departed_version, left_fleet, changed_version)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        departed_version, left_fleet, changed_version, pays_from)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE SET name = excluded.name, full_name = excluded.full_name, number = excluded.number,
         role = excluded.role, account = excluded.account, departed = excluded.departed,
         departed_version = excluded.departed_version, left_fleet = excluded.left_fleet,
-        changed_version = excluded.changed_version
+        changed_version = excluded.changed_version, pays_from = excluded.pays_from
       """, person.id, person.site, person.employee, person.name.description, person.fullName.description,
       person.number?.description, person.role.rawValue, accountID, person.added, person.left, person.leftIn,
-      Int64(person.hasLeftFleet ? 1 : 0), person.changedIn)
+      Int64(person.hasLeftFleet ? 1 : 0), person.changedIn, person.paysFrom)
   }
 }
 
@@ -72,6 +89,6 @@ extension PersonRecord {
       number: row.value(5, as: String?.self).map { try StaffNumber($0) },
       role: row.keyword(6), account: row.value(7), added: row.value(8), left: row.value(9),
       leftIn: row.value(10),
-      hasLeftFleet: row.value(11, as: Int64.self) == 1, changedIn: row.value(12))
+      hasLeftFleet: row.value(11, as: Int64.self) == 1, changedIn: row.value(12), paysFrom: row.value(13))
   }
 }

@@ -9,7 +9,8 @@ struct SiteStore {
   func all() throws -> [SiteRecord] {
     try sql.run(
       """
-      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version
+      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version,
+        account
       FROM sites LEFT JOIN accounts ON accounts.id = account ORDER BY lower(sites.name), sites.id
       """
     ).map(SiteRecord.init)
@@ -18,7 +19,8 @@ struct SiteStore {
   func find(id: String) throws -> SiteRecord? {
     try sql.run(
       """
-      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version
+      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version,
+        account
       FROM sites LEFT JOIN accounts ON accounts.id = account WHERE sites.id = ?
       """, id
     ).first.map(SiteRecord.init)
@@ -28,7 +30,8 @@ struct SiteStore {
   func of(device id: String) throws -> SiteRecord? {
     try sql.run(
       """
-      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version
+      SELECT sites.id, sites.name, roaming, managers_enroll, accounts.name, version, revision, changed_version,
+        account
       FROM joined_devices JOIN sites ON sites.id = site LEFT JOIN accounts ON accounts.id = account
       WHERE device = ?
       """, id
@@ -58,7 +61,8 @@ extension SiteRecord {
   fileprivate init(_ row: Row) throws {
     try self.init(
       id: row.value(0), name: row.value(1), isRoaming: row.value(2, as: Int64.self) == 1,
-      managersEnroll: row.value(3, as: Int64.self) == 1, account: row.value(4), version: row.value(5),
+      managersEnroll: row.value(3, as: Int64.self) == 1, account: row.value(4), accountID: row.value(8),
+      version: row.value(5),
       revision: row.value(6), changedIn: row.value(7))
   }
 }

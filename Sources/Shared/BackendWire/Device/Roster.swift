@@ -12,8 +12,14 @@ public struct Roster: Codable, Sendable {
     public let role: Role
     /// The roster's version in which they left.
     public let left: Int64?
+    /// The id of their own account, if the site's devices may vouch for them there.
+    public let account: String?
 
-    public init(id: String, name: OperatorName, number: StaffNumber? = nil, role: Role, left: Int64?) {
+    public init(
+      id: String, name: OperatorName, number: StaffNumber? = nil, role: Role, left: Int64?,
+      account: String? = nil
+    ) {
+      self.account = account
       (self.id, self.name, self.number, self.role, self.left) = (id, name, number, role, left)
     }
   }
@@ -26,12 +32,12 @@ public struct Roster: Codable, Sendable {
     public let roaming: Bool
     /// Whether managers may enroll the site's ordinary operators.
     public let managersEnroll: Bool
-    /// Whether the site pays from an account of its own.
-    public let hasAccount: Bool
+    /// The id of the account from which all of its people pay, if it has one.
+    public let account: String?
 
-    public init(id: String, name: String, roaming: Bool, managersEnroll: Bool, hasAccount: Bool) {
+    public init(id: String, name: String, roaming: Bool, managersEnroll: Bool, account: String?) {
       (self.id, self.name, self.roaming) = (id, name, roaming)
-      (self.managersEnroll, self.hasAccount) = (managersEnroll, hasAccount)
+      (self.managersEnroll, self.account) = (managersEnroll, account)
     }
   }
 
@@ -77,6 +83,9 @@ public struct Roster: Codable, Sendable {
       !site.id.isPlainName(limit: 64) || (try? OperatorName(site.name))?.description != site.name
     {
       throw refusal("has an unusable name or id for its site")
+    }
+    guard ([site?.account] + people.map(\.account)).allSatisfy({ $0?.isPlainName(limit: 64) != false }) else {
+      throw refusal("has an unusable id for an account")
     }
     for person in people {
       let name: String = person.name.description

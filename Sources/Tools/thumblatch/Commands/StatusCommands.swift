@@ -70,7 +70,8 @@ extension ReaderInfo {
 extension BackendInfo {
   fileprivate var summary: String {
     joined(
-      "\(name): \(dialect) at \(url)", signedIn.map { $0 ? "signed in" : "not signed in" },
+      "\(name): \(dialect) at \(url)",
+      signedIn.map { vouched == true ? "signed in by the roster" : $0 ? "signed in" : "not signed in" },
       registered.map { $0 ? "registered" : "not registered" }, push.map { "push \($0)" })
   }
 }

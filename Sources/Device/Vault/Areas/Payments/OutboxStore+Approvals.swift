@@ -11,9 +11,11 @@ public struct ApprovalSite: Sendable {
   let url: String
   let rpID: String
   let origin: String
+  /// Nil where the operator has a password login there.
+  let vouched: VouchedPayer?
 
-  public init(url: String, rpID: String, origin: String) {
-    (self.url, self.rpID, self.origin) = (url, rpID, origin)
+  public init(url: String, rpID: String, origin: String, vouched: VouchedPayer?) {
+    (self.url, self.rpID, self.origin, self.vouched) = (url, rpID, origin, vouched)
   }
 }
 
@@ -41,8 +43,12 @@ extension OutboxStore {
       approver != .operator || key.owner == .operator(proof.operator)
     else { throw .wrongGrant }
     return try vault.commit { draft, store in
+      let newKey: (any LoadedKey)? = try site.vouched.flatMap {
+        try draft.makeKeyIfNone(key, for: $0, under: terms, in: store)
+      }
       guard let version = try draft[key]?.current(), let publicKey = version.publicKey,
-        var credential = draft[key]?.credential, credential.signCount < .max
+        var credential = draft[key]?.credential, credential.signCount < .max,
+        credential.vouched == site.vouched
       else { throw key.notRegistered }
       credential.signCount += 1
       // With a new vault key, no copy of the database from before this start can repeat a counter.
@@ -50,6 +56,7 @@ extension OutboxStore {
       var record: PaymentRecord = try draft.openRecord(
         for: payment, from: key, at: site.url, by: proof.method, under: terms, in: store)
       record.hide(sensitive, of: payment)
+      record.payer.vouched = site.vouched
       let manager: (who: Payer.Manager, key: any LoadedKey)? =
         approver == .operator ? nil : try draft.manager(proof.operator, at: key.name, under: terms, in: store)
       record.payer.manager = manager?.who
@@ -58,6 +65,7 @@ extension OutboxStore {
         time: WallClock.unixSeconds, clockTrusted: WallClock.isSynchronized)
       var envelope = Envelope(payment, key: record.idempotencyKey, device: draft.catalog.deviceID, facts)
       envelope.roster = draft.catalog.link(to: record.backend).fleet?.roster
+      envelope.vouched = site.vouched
       let challenge: Bytes
       switch occasion {
       case .online(let given, let receiptKey):
@@ -78,7 +86,8 @@ extension OutboxStore {
       let data = AuthenticatorData(
         rpID: site.rpID, flags: [.userPresent, .userVerified], counter: credential.signCount)
       let statement = Statement(prefix: data.bytes, text: text)
-      let signature: Bytes = try vault.load(version, of: key, in: store).sign(digest: statement.digest)
+      let signature: Bytes = try (newKey ?? vault.load(version, of: key, in: store)).sign(
+        digest: statement.digest)
       let signed = SignedApproval(
         facts: facts, credential: credential, publicKey: publicKey, statement: statement,
         signature: Data(signature))
@@ -98,6 +107,13 @@ extension OutboxStore {
     }
   }
 
+  /// Destroys a key that the device made for someone and that their backend refuses.
+  public func discardVouchedKey(_ grant: consuming Grant) throws(ThumblatchError) {
+    let terms: Terms = try vault.accept(grant)
+    guard try vault.managed(under: terms).1.credential?.vouched != nil else { throw .wrongGrant }
+    try vault.deleteItem(under: terms)
+  }
+
   /// Call it when a payment's prompt opens. It does the slow work, so that the payment need not after the touch.
   public func prepare(_ key: ItemKey) {
     // If replacing the vault key fails, the payment tries again and reports it.
@@ -106,7 +122,39 @@ extension OutboxStore {
   }
 }
 
+extension ThumblatchError {
+  public static let accountChanged: ThumblatchError = ThumblatchError(
+    .busy, "The account that this operator pays from has just changed. Try again.", action: .retry)
+}
+
 extension Draft {
+  /// Someone whom the device vouches for gets their key with their first payment, and again after a change of fingers
+  /// or of the account. Returns the key if it is new.
+  fileprivate mutating func makeKeyIfNone(
+    _ key: ItemKey, for payer: VouchedPayer, under terms: Terms, in store: Store
+  ) throws -> (any LoadedKey)? {
+    guard catalog.vouchedPayer(for: key) == payer else { throw ThumblatchError.accountChanged }
+    guard self[key]?.credential?.vouched != payer else { return nil }
+    let (version, blob) = try makeSigningKey(key, under: terms, in: store)
+    var credential = Item.Credential(
+      id: randomBytes(32), userHandle: Bytes(payer.account.utf8), listedAs: nil)
+    credential.vouched = payer
+    self[key]?.credential = credential
+    return try store.anchor.load(blob, row: version.row, inHardware: version.inHardware)
+  }
+
+  /// Also returns the key's blob, which the store does not have before the commit.
+  private mutating func makeSigningKey(_ key: ItemKey, under terms: Terms, in store: Store) throws -> (
+    Item.Version, blob: Bytes
+  ) {
+    let new = try NewKey(Traits(use: .sign), in: store.anchor)
+    let version: Item.Version = try addVersion(of: key, new)
+    _ = try create(
+      key, Policy(proof: .fingerOrPIN, bind: .currentSet, reuse: .never), Traits(use: .sign),
+      versions: [version], under: terms)
+    return (version, new.stored.blob)
+  }
+
   /// A manager's key is made at their first approval, and again after a change of fingers has destroyed it.
   fileprivate mutating func manager(_ id: OperatorID, at backend: String, under terms: Terms, in store: Store)
     throws -> (who: Payer.Manager, key: any LoadedKey)
@@ -118,11 +166,7 @@ extension Draft {
     if let kept = self[key]?.versions.last {
       (version, blob) = (kept, try store.value(of: kept, key).bytes)
     } else {
-      let new = try NewKey(Traits(use: .sign), in: store.anchor)
-      (version, blob) = (try addVersion(of: key, new), new.stored.blob)
-      _ = try create(
-        key, Policy(proof: .fingerOrPIN, bind: .currentSet, reuse: .never), Traits(use: .sign),
-        versions: [version], under: terms)
+      (version, blob) = try makeSigningKey(key, under: terms, in: store)
     }
     guard let publicKey = version.publicKey else {
       throw ThumblatchError.damage("A manager's key is incomplete")

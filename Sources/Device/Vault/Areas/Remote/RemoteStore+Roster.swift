@@ -89,6 +89,7 @@ extension RemoteStore {
       try follower.removeLeavers(of: staffing, after: applied)
       try follower.follow(staffing.people.filter { $0.left == nil })
       draft = follower.draft
+      draft.followAccounts(in: roster)
       var link: FleetLink = draft.catalog.link(to: staffing.backend).fleet ?? fleet
       if link.key != verified.signer {
         draft.revokes = true
