@@ -2,17 +2,19 @@
 
 import base64
 import copy
+from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.backend import Backend
-from support.backend_client import PASSWORD, Device, call, login
+from support.backend_client import PASSWORD, Device, call, login, sql
 from support.backend_fleet import Member, join_code
 from support.backend_keys import bearer
+from support.releases import RELEASED, STORES
 from support.vouching import Cashier, running
 
-pytest_plugins = ["support.backend_stores"]
+pytest_plugins = ["support.backend_stores", "support.samples"]
 
 FORBIDDEN = (403, "FORBIDDEN")
 
@@ -21,7 +23,7 @@ FORBIDDEN = (403, "FORBIDDEN")
 def server(tmp_path, database):
     """The site north pays from its own account, and at south people pay from theirs."""
     with Backend(tmp_path, database=database) as running:
-        for user in ("north", "cy", "dee"):
+        for user in ("north", "cy", "dee", "spare"):
             running.add_account(user, PASSWORD, "NGN", "100.00")
         running.command("site", "add", "north", "--account", "north")
         running.command("site", "add", "south")
@@ -71,7 +73,7 @@ def test_the_roster_decides_who_uses_which_account_on_which_device(server):
     server.command("roster", "add", "cy", "--site", "east")
     assert Cashier(member(server, "east"), "cy").try_login(account=cy.payer["account"]).refusal == FORBIDDEN
 
-    server.command("roster", "set", "cy", "--account", "dee")
+    server.command("roster", "set", "cy", "--account", "spare")
     assert cy.call("GET", "/biometric/auth/options").status == 401
     assert cy.try_login().refusal == FORBIDDEN
     assert "this account" in cy.hand_in(receipt_key(south))["message"]
@@ -152,6 +154,24 @@ def test_a_leaver_stops_and_the_sites_account_goes_on(server):
     bo.pay(bo.envelope()).data
     login(server, "north").data
     assert server.balance("north") == "96.00"
+
+
+@pytest.mark.parametrize(
+    ("archive", "database"),
+    [(RELEASED / "0.2.0" / f"backend-{store}.tar.xz", store) for store in STORES.values()],
+    indirect=["database"],
+    ids=STORES.values(),
+)
+def test_a_link_from_before_vouching_counts_only_once_it_is_set_again(database, sample, folder):
+    old = SimpleNamespace(database=sample.restore_database(database))
+    ((account,),) = sql(old, "SELECT id FROM accounts WHERE name = 'bo'")
+    sql(old, f"UPDATE people SET account = '{account}' WHERE name = 'Cleo'")
+    with Backend(folder / "backend", database=database) as server:
+        till = member(server, "main")
+        server.command("roster", "set", "Cleo", "--role", "manager")
+        assert Cashier(till, "Cleo").try_login(account=account).refusal == FORBIDDEN
+        assert server.command("roster", "set", "Cleo", "--account", "bo")["person"]["vouched"]
+        assert Cashier(till, "Cleo").ready().payer["account"] == account
 
 
 def test_a_new_password_ends_the_old_one_and_its_logins(server):

@@ -114,10 +114,10 @@ def test_a_first_payment_can_be_offline_and_later_ones_write_no_more(open_till, 
     writes = till.status()["vault"]["anchor_writes"]
     till.run("lock").ok
     till.run("unlock", "ana", fingers="ana").ok
-    last = till.run("audit", "export").data.count(b"\n")
     pay(till, id="fourth", amount="1").ok
     assert till.status()["vault"]["anchor_writes"] == writes
-    assert till.run("audit", "export").data.count(b"\n") - last == 2
+    events = [each["event"] for each in till.run("audit", "show").ok["entries"]]
+    assert events[-4:] == ["unlock", "proof", "approval", "settled"]
     assert len(server.command("key", "list")["keys"]) == 3
 
 

@@ -1,7 +1,7 @@
 """No payment that a release stored is lost or paid twice, whichever state it was in."""
 
 from support import releases
-from support.accounts import ANA, pay, pay_untouched
+from support.accounts import ANA, pay, pay_untouched, payment
 from support.backend_client import sql
 from support.offline import RECEIPTS, drain, outbox
 from support.recorders.payments import ACKNOWLEDGE, refund, settings
@@ -46,7 +46,14 @@ def test_each_payment_goes_on_from_its_state(sample, folder):
         watcher.wait_for("locked", reason="order")
         assert push_topic(backend) == topic
 
+        if "vouching" in sample.facts:
+            till = sample.device("vouching", **settings(gateway)).start()
+            drain(till)
+            till.run("unlock", "cy", fingers="cy").ok
+            assert till.run(*payment(id="online", amount="2"), fingers=["cy"]).ok["balance"] == "97.00"
+            assert len(backend.command("key", "list", "cy")["keys"]) == 1
+
 
 def push_topic(backend):
-    ((address,),) = sql(backend, "SELECT push_address FROM devices")
+    ((address,),) = sql(backend, "SELECT push_address FROM devices ORDER BY registered DESC LIMIT 1")
     return address.rpartition("/")[2]

@@ -1,6 +1,7 @@
 """A payment in each state that the `file` and `tpm` samples lack, and the device's link to its backend."""
 
 from support.accounts import ANA, PASSWORD, TOPUP, VERIFY, pay, payment, sign_in
+from support.backend_fleet import join_code
 from support.offline import RECEIPTS, drain, outbox, queue
 from support.releases import Gateway
 
@@ -18,11 +19,27 @@ def refund(of):
     return "--action", "refund", "--field", f"refundOf={of}"
 
 
+def record_vouching(sample, make_agent, gateway):
+    """A second device, whose cashier has no password login, and whose key the backend has yet to hear of."""
+    backend = gateway.backend
+    backend.add_account("cy", PASSWORD, "NGN", "100.00")
+    backend.command("roster", "add", "cy", "--account", "cy")
+    agent = make_agent(**settings(gateway)).set_up()
+    agent.run("join", "--join-file", "-", stdin=join_code(backend)).ok
+    agent.enroll("cy", "right-index", "cy").ok
+    agent.run("unlock", "cy", fingers="cy").ok
+    upload = gateway.fail(RECEIPTS, hold=True, drop=True)
+    queue(agent, finger="cy", amount="1").ok
+    upload.reached.wait()
+    sample.keep_device(agent, "vouching")
+
+
 def record(sample, make_agent):
     with Gateway(sample.folder.parent, None, sample.address(4)) as gateway:
         backend = gateway.backend
         backend.add_account(ANA, PASSWORD, "NGN", "100.00")
         backend.command("account", "set-pin", ANA, "--pin-file", "-", stdin=SERVER_PIN)
+        record_vouching(sample, make_agent, gateway)
         agent = make_agent(**settings(gateway)).set_up()
         agent.hire("ana")
         agent.run("unlock", "ana", fingers="ana").ok
