@@ -118,7 +118,7 @@ def test_a_first_payment_can_be_offline_and_later_ones_write_no_more(open_till, 
     assert till.status()["vault"]["anchor_writes"] == writes
     events = [each["event"] for each in till.run("audit", "show").ok["entries"]]
     assert events[-5:] == ["lock", "proof", "proof", "approval", "settled"]
-    assert len(server.command("key", "list")["keys"]) == 3
+    assert len(server.command("key", "list")["keys"]) == 2
 
 
 @only_sqlite
