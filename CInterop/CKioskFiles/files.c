@@ -19,6 +19,12 @@ static const unsigned char bridge_element_js[] = {
 static const unsigned char bridge_view_js[] = {
 #embed "../../web/bridge/view.js" suffix(, 0)
 };
+static const unsigned char bridge_parts_js[] = {
+#embed "../../web/bridge/parts.js" suffix(, 0)
+};
+static const unsigned char bridge_enrollment_js[] = {
+#embed "../../web/bridge/enrollment.js" suffix(, 0)
+};
 static const unsigned char bridge_texts_js[] = {
 #embed "../../web/bridge/texts.js" suffix(, 0)
 };
@@ -47,6 +53,8 @@ const char *kiosk_file(const char *path) {
   if (strcmp(path, "bridge/conversation.js") == 0) return (const char *)bridge_conversation_js;
   if (strcmp(path, "bridge/element.js") == 0) return (const char *)bridge_element_js;
   if (strcmp(path, "bridge/view.js") == 0) return (const char *)bridge_view_js;
+  if (strcmp(path, "bridge/parts.js") == 0) return (const char *)bridge_parts_js;
+  if (strcmp(path, "bridge/enrollment.js") == 0) return (const char *)bridge_enrollment_js;
   if (strcmp(path, "bridge/texts.js") == 0) return (const char *)bridge_texts_js;
   if (strcmp(path, "bridge/style.js") == 0) return (const char *)bridge_style_js;
   if (strcmp(path, "bridge/module.d.ts") == 0) return (const char *)bridge_module_d_ts;

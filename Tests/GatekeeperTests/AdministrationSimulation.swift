@@ -3,7 +3,7 @@ import TestSupport
 import ThumblatchModel
 
 /// Plays changes to operators, and the deeds that depend on roles and items, at a gate with a small vault. A
-/// commit may fail, and a fleet's roster may demote someone between their proof and its use.
+/// commit may fail, and a fleet's roster may change someone's role, or what managers may do, between a proof and its use.
 struct AdministrationSimulation: Simulation {
   private static let recoveryKey: Bytes = [1]
   private static let searchLimit = 4
@@ -14,6 +14,7 @@ struct AdministrationSimulation: Simulation {
   private let backendProof: ProofKind
   private var people: [OperatorID: Person] { didSet { till.profiles = people.mapValues(\.profile) } }
   private var items: [LiveItem] = []
+  private var managersEnroll = false { didSet { till.send(.siteChanged(managersEnroll: managersEnroll)) } }
 
   private var session: OperatorID? { till.gate.sessionOperator }
 
@@ -36,7 +37,8 @@ struct AdministrationSimulation: Simulation {
     let (person, caller) = (chance.pick(staff.keys.sorted()), chance.pick([app, admin, admin, root]))
     switch Int.random(in: 0..<100, using: &chance) {
     case 0..<40: try change(chance.pick([person, person, session ?? person]), by: caller)
-    case 40..<55: _ = try prove(.unlock(chance.pick([person, tess])), by: caller)
+    case 40..<53: _ = try prove(.unlock(chance.pick([person, tess, tess, mia])), by: caller)
+    case 53..<55: managersEnroll = chance.pick([true, true, false])
     case 55..<58: till.send(.lock)
     case 58..<72: try store()
     case 72..<76: try guess(person, by: caller)
@@ -87,12 +89,26 @@ struct AdministrationSimulation: Simulation {
     if case .unenroll = change, id == session, caller == app, people[id]?.fingers.isEmpty == false {
       try check(plan != nil, "operators may remove their own fingers")
     }
-    guard let plan else { return }
-    if let first = plan.techniciansDeed, try prove(first, by: caller) == nil { return }
+    guard let plan else {
+      // Nor does the gate take a refused change from someone who skips the plan.
+      guard !isOpenToManager(change) else { return }
+      return try check(
+        prove(.supervise(change, askOperator: false), by: caller) == nil, "a manager is held to the rule")
+    }
+    var earlier: [Proof] = []
+    if let first = plan.techniciansDeed {
+      guard let terms = try prove(first, by: caller) else { return }
+      earlier = terms.proofs
+    }
     let missesBefore = till.misses(.pin(id))
     guard let terms = try prove(plan.deed, by: caller) else { return }
     let isOwn = if case .selfService = plan.deed { true } else { false }
     let wasAsked = (isOwn || plan.techniciansDeed != nil) && terms.proofs.map(\.operator) == [id]
+    let isManagers = if case .supervise = plan.deed { true } else { false }
+    if isManagers, chance.pick([true, false, false]) {
+      if chance.pick([true, false]) { people[id]?.role = .manager } else { managersEnroll = false }
+      seen.insert("a manager overtaken")
+    }
     guard holds(terms, despiteRosterFor: session), chance.pick([true, true, true, false]) else {
       guard change == .unblock(id), id != session, !wasAsked, missesBefore > 0 else { return }
       seen.insert("a failed unblock")
@@ -101,13 +117,31 @@ struct AdministrationSimulation: Simulation {
     }
     guard (try? change.check(among: people)) != nil else { return }
     let isTechnicians = caller.isAdministrator && session.flatMap { people[$0]?.role } == .technician
-    try check(isOwn ? wasAsked : isTechnicians, "a change is the operator's own, or a present technician's")
+    if isManagers {
+      try check(
+        isOpenToManager(change),
+        "a manager only gives an operator a finger or a PIN, where the site allows it")
+      try check(
+        (earlier + terms.proofs).contains { $0.operator == session && $0.isFresh },
+        "each change by a manager takes their fresh proof")
+      try check(approval != .reset || caller != app, "no app destroys what a proof would keep")
+      seen.insert("a manager's change")
+    } else {
+      try check(isOwn ? wasAsked : isTechnicians, "a change is the operator's own, or a present technician's")
+    }
     let hadTechnician = people.values.contains { $0.role == .technician }
     try commit(change, of: id, approval, terms, isOwn: isOwn, wasAsked: wasAsked)
     till.send(.changeCommitted(terms))
     try check(change != .unblock(id) || till.misses(.pin(id)) == 0, "a stored unblock takes effect")
     try check(
       !hadTechnician || people.values.contains { $0.role == .technician }, "the last technician stays")
+  }
+
+  private func isOpenToManager(_ change: Change) -> Bool {
+    guard managersEnroll, let id = change.target, people[id]?.role == .operator,
+      session.flatMap({ people[$0] })?.role == .manager
+    else { return false }
+    return change == .setPIN(id) || change == .enroll(id, .leftThumb)
   }
 
   private mutating func commit(
@@ -244,6 +278,9 @@ struct AdministrationSimulation: Simulation {
   private mutating func look(at id: OperatorID, as caller: Caller) throws {
     if (try? till.gate.checkSeesConsents(of: id, caller)) != nil {
       try check(caller != app || id == session, "an app sees only the consent of the session's operator")
+    }
+    if (try? till.gate.checkSeesConsequences(of: .setPIN(id), caller)) != nil {
+      try check(caller != app, "no app sees which items a change would end")
     }
     try check(caller != app || !caller.seesPayments(of: admin.user), "an app sees only its own payments")
     try check(

@@ -60,7 +60,7 @@ extension Simulation {
       seeds: 100, steps: 400,
       expecting: [
         "kept by proof", "destroyed by --reset", "an own PIN by finger", "a failed unblock", "a demotion",
-        "a backup",
+        "a backup", "a manager's change", "a manager overtaken",
         "a cleared chip", "a removed device", "a search", "a replaced secret", "a co-signature",
       ])
   }

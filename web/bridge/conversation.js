@@ -23,6 +23,8 @@ export class Conversation {
   note = null;
   /** When each kind of lockout ends, by `performance.now()`. */
   waits = { finger: 0, pin: 0 };
+  /** How far an enrollment has come: `done` of `total` touches. */
+  stage = null;
   isVisible = false;
   isArmed = false;
   isCheckingPin = false;
@@ -258,6 +260,8 @@ export class Conversation {
         this.takesFinger = proof !== "pin" && (methods.includes("finger") || this.#variant.use_pin === true);
         if (!methods.includes("finger")) this.view = "pin";
         if (!this.takesPin) this.view = "finger";
+        // A prompt that takes no proof is an enrollment's, and what was said about the proof before it is over.
+        if (methods.length === 0) this.note = null;
         this.#update({ prompt: event, subject: event, isVisible: true, isArmed: false });
         if (this.#isGivenUp) this.#endPrompt();
         break;
@@ -274,6 +278,9 @@ export class Conversation {
       case "accepted":
         if (this.subject.proof === "finger-and-pin") this.view = event.method === "finger" ? "pin" : "finger";
         this.#update({ note: { key: "accepted", values: { name: event.operator } } });
+        break;
+      case "stage":
+        this.#update({ stage: event, note: null });
         break;
       case "repeated":
         this.#update({ note: { key: "repeated" } });

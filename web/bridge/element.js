@@ -1,12 +1,13 @@
 // <thumblatch-gate>: the lock screen, and the dialog in which a person approves something.
 import { Conversation } from "./conversation.js";
+import { Enrollment } from "./enrollment.js";
 import { sheet } from "./style.js";
 import { View } from "./view.js";
 
 const ACTIVITY_MS = 2000;
 
 export class ThumblatchGate extends HTMLElement {
-  static observedAttributes = ["lock-screen"];
+  static observedAttributes = ["lock-screen", "list-names", "type-names"];
 
   #view;
   #client = null;
@@ -15,8 +16,9 @@ export class ThumblatchGate extends HTMLElement {
   #operator = null;
   /** Why there is no connection. */
   #trouble = null;
-  #people = [];
-  #listedFor = null;
+  #people = null;
+  #listedFor = {};
+  /** The conversations and enrollments that are under way. */
   #requests = new Set();
   #unlocking = null;
   #stopUnlocking = null;
@@ -75,8 +77,16 @@ export class ThumblatchGate extends HTMLElement {
   }
 
   async ask(method, parameters = {}, { signal, onEvent } = {}) {
-    if (!this.#client || !this.isConnected) throw new TypeError("<thumblatch-gate> needs a client, and a place in the page.");
     const talk = new Conversation(this.#client, method, parameters, { signal, onEvent, onChange: () => this.#draw() });
+    return this.#run(talk);
+  }
+
+  async enroll() {
+    return this.#run(new Enrollment(this));
+  }
+
+  async #run(talk) {
+    if (!this.#client || !this.isConnected) throw new TypeError("<thumblatch-gate> needs a client, and a place in the page.");
     this.#requests.add(talk);
     this.#enter(this.#state, this.#operator);
     try {
@@ -125,7 +135,7 @@ export class ThumblatchGate extends HTMLElement {
         this.#enter("connecting");
         break;
       case "prompt_ended":
-        for (const talk of [this.#unlocking, ...this.#requests]) talk?.promptEnded(event);
+        for (const talk of [this.#unlocking, ...this.#requests]) talk?.promptEnded?.(event);
         break;
     }
     this.dispatchEvent(new CustomEvent("agentevent", { detail: event }));
@@ -169,21 +179,22 @@ export class ThumblatchGate extends HTMLElement {
     const isLocked = this.#isLockScreen && this.#state !== "unlocked";
     const talk = isLocked ? this.#unlocking : [...this.#requests].find((one) => one.isVisible);
     const notes = { connecting: this.#trouble ?? { key: "connecting" }, unprovisioned: { key: "unprovisioned" } };
-    const typesNames = this.hasAttribute("type-names");
-    if (talk?.view !== "pin") this.#listedFor = null;
-    else if (!typesNames && this.#listedFor !== talk) this.#listPeople(talk);
+    // Anybody can walk up to a device that is not unlocked.
+    const listsNames = !this.hasAttribute("type-names") && (this.#state === "unlocked" || this.hasAttribute("list-names"));
+    const isListed = this.#listedFor.talk === talk && this.#listedFor.view === talk?.view;
+    if (listsNames && talk && !talk.subject?.operator && !isListed) this.#listPeople(talk);
     this.#view.show({
       isOpen: this.isConnected && (isLocked || !!talk),
       isLocked,
       talk,
       note: isLocked ? notes[this.#state] : null,
-      people: typesNames ? null : this.#people,
+      people: listsNames ? this.#people : null,
       texts: this.#texts,
     });
   }
 
   async #listPeople(talk) {
-    this.#listedFor = talk;
+    this.#listedFor = { talk, view: talk.view };
     // Without the list, a name can still be typed.
     this.#people = await this.#client.call("ListOperators").then(({ operators }) => operators, () => null);
     this.#draw();

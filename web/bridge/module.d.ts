@@ -53,6 +53,8 @@ export class ThumblatchGate extends HTMLElement {
   readonly operator: string | null;
   /** Like `Thumblatch.call`, and shows the person its prompts. */
   ask<Name extends MethodName>(method: Name, ...rest: CallArguments<Name>): Promise<ReplyOf<Name>>;
+  /** Opens the dialog in which a manager enrolls operators. Resolves to the changes made, once it is closed. */
+  enroll(): Promise<Array<ReplyOf<"Enroll">>>;
   addEventListener(
     type: "agentevent",
     listener: (event: CustomEvent<WatchEvent>) => void,

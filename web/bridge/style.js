@@ -19,52 +19,57 @@ dialog {
 dialog[open] { display: flex; flex-direction: column; align-items: center; justify-content: safe center; gap: 1rem; }
 dialog::backdrop { background: none; }
 dialog.locked { background: var(--thumblatch-backdrop, radial-gradient(circle at 50% 0, #17594d, #0a1a17 75%)), #0a1a17; }
-#card {
+[part=card] {
   display: flex; flex: none; flex-direction: column; align-items: center; width: min(26rem, 100%);
   padding: 1.75rem; border-radius: 1.25rem; background: var(--surface); text-align: center; outline: 0;
   box-shadow: 0 1.5rem 4rem rgb(0 0 0 / 0.35);
 }
 p, h2 { margin: 0; max-width: 100%; overflow-wrap: anywhere; }
-#asked { color: var(--accent); font-size: 0.9rem; font-weight: 700; }
-#heading { margin-top: 0.35rem; font-size: 1.4rem; line-height: 1.3; }
-#details { display: block; margin-top: 0.25rem; color: var(--muted); font-size: 0.9rem; font-weight: 400; }
-#sensor { margin: 1.5rem 0 1.1rem; padding: 1.25rem; border-radius: 50%; background: var(--soft); color: var(--line); }
+[part=asked] { color: var(--accent); font-size: 0.9rem; font-weight: 700; }
+[part=heading] { margin-top: 0.35rem; font-size: 1.4rem; line-height: 1.3; }
+[part=details] { display: block; margin-top: 0.25rem; color: var(--muted); font-size: 0.9rem; font-weight: 400; }
+[part=sensor] { margin: 1.5rem 0 1.1rem; padding: 1.25rem; border-radius: 50%; background: var(--soft); color: var(--line); }
 svg { display: block; fill: none; stroke: currentColor; stroke-width: 3; stroke-linecap: round; stroke-linejoin: round; }
-#sensor svg { width: 4.5rem; }
-#sensor.armed { color: var(--accent); }
-#sensor.bad { color: var(--bad); }
-#sensor.armed, #sensor.bad { background: color-mix(in srgb, currentColor 10%, var(--surface)); }
-#instruction { font-size: 1.05rem; }
-#note { min-height: 1.4em; margin-top: 0.4rem; color: var(--muted); line-height: 1.4; }
-#note.bad { color: var(--bad); }
-#countdown { margin-top: 0.25rem; font-size: 1.15rem; font-weight: 700; font-variant-numeric: tabular-nums; }
+[part=sensor] svg { width: 4.5rem; }
+[part=sensor].armed { color: var(--accent); }
+[part=sensor].bad { color: var(--bad); }
+[part=sensor].armed, [part=sensor].bad { background: color-mix(in srgb, currentColor 10%, var(--surface)); }
+[part=instruction] { font-size: 1.05rem; }
+[part=note] { min-height: 1.4em; margin-top: 0.4rem; color: var(--muted); line-height: 1.4; }
+[part=note].bad { color: var(--bad); }
+[part=countdown] { margin-top: 0.25rem; font-size: 1.15rem; font-weight: 700; font-variant-numeric: tabular-nums; }
 form { display: grid; gap: 0.6rem; width: 100%; margin-top: 0.4rem; }
 label { display: grid; gap: 0.2rem; color: var(--muted); font-size: 0.85rem; text-align: start; }
 input, select, button { min-height: 2.9rem; border-radius: 0.7rem; color: var(--ink); font: inherit; font-size: 1rem; }
 input, select { width: 100%; padding: 0 0.8rem; border: 1px solid var(--line); background: var(--surface); }
-#pin { font-size: 1.3rem; letter-spacing: 0.35em; text-align: center; }
+[part=who] { display: grid; gap: 0.3rem; }
+[part=names] { padding: 0.2rem; }
+[part=names] option { padding: 0.45rem 0.6rem; border-radius: 0.5rem; }
+[part=progress] { width: 70%; margin-bottom: 0.6rem; accent-color: var(--accent); }
+[part=consent] { display: grid; gap: 0.6rem; line-height: 1.45; text-align: start; outline: 0; }
+[part=pin] { font-size: 1.3rem; letter-spacing: 0.35em; text-align: center; }
 button { padding: 0 1rem; border: 1px solid transparent; background: var(--soft); font-weight: 600; cursor: pointer; touch-action: manipulation; }
 button:active { filter: brightness(0.92); }
 button:disabled { opacity: 0.45; cursor: default; }
 :is(button, input, select):focus-visible { outline: 3px solid var(--accent); outline-offset: 1px; }
-#keypad { display: grid; grid-template-columns: repeat(3, 1fr); gap: 0.45rem; direction: ltr; }
-#keypad [value] { font-size: 1.3rem; }
-#erase svg { width: 1.7rem; margin: auto; stroke-width: 4; }
-#submit, #wake { background: var(--accent); color: var(--surface); }
-#actions { display: flex; flex-wrap: wrap; gap: 0.5rem; width: 100%; min-height: 2.9rem; margin-top: 0.9rem; }
-#actions button { flex: 1 1 auto; }
+[part=keypad] { display: grid; grid-template-columns: repeat(3, 1fr); gap: 0.45rem; direction: ltr; }
+[part=keypad] [value] { font-size: 1.3rem; }
+[part=erase] svg { width: 1.7rem; margin: auto; stroke-width: 4; }
+[part=submit], [part=wake], [part=add-finger] { background: var(--accent); color: var(--surface); }
+[part=actions] { display: flex; flex-wrap: wrap; gap: 0.5rem; width: 100%; min-height: 2.9rem; margin-top: 0.9rem; }
+[part=actions] button { flex: 1 1 auto; }
 @media (max-height: 48rem) {
   dialog[open] { gap: 0.6rem; padding: 0.6rem; }
-  #card { padding: 1.1rem 1.25rem; }
+  [part=card] { padding: 1.1rem 1.25rem; }
 }
 @media (max-height: 40rem) and (min-width: 40rem) {
-  #card:has(form:not([hidden])) { width: 38rem; }
+  [part=card]:has(form:not([hidden])) { width: 38rem; }
   form { grid-template: auto 1fr / 1fr 1fr; align-items: start; column-gap: 1.25rem; }
-  #keypad { grid-area: 1 / 2 / 3; }
-  #sensor { margin: 0.6rem 0; padding: 0.8rem; }
+  [part=keypad] { grid-area: 1 / 2 / 3; }
+  [part=sensor] { margin: 0.6rem 0; padding: 0.8rem; }
 }
 @media (prefers-reduced-motion: no-preference) {
-  #sensor.armed { animation: call 1.8s ease-out infinite; }
+  [part=sensor].armed { animation: call 1.8s ease-out infinite; }
   @keyframes call {
     from { box-shadow: 0 0 0 0 color-mix(in srgb, currentColor 30%, transparent); }
     to { box-shadow: 0 0 0 1.1rem transparent; }

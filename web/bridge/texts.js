@@ -22,11 +22,13 @@ export const english = Object.freeze({
   "retry.remove_finger": "Lift your finger, and try again.",
   "retry.press_more": "Lay your finger flat, and press a little more.",
   "retry.wipe_finger": "Wipe your finger if it is wet, or moisten it if it is dry.",
+  "retry.different_finger": "Use the same finger as before.",
+  progress: "Touches taken",
   fingerLockedOut: "Too many fingers were not recognised.",
   pinLockedOut: "Too many wrong PINs.",
   countdown: "Try again in {time}",
   waitIsOver: "You can try again.",
-  name: "Name",
+  name: "Name or staff number",
   chooseName: "Choose your name",
   pin: "PIN",
   newPin: "New PIN",
@@ -40,6 +42,34 @@ export const english = Object.freeze({
   useFinger: "Use finger",
   wake: "Unlock",
   cancel: "Cancel",
+  "enroll.who": "Who is to be enrolled?",
+  "enroll.next": "Next",
+  "enroll.close": "Close",
+  "enroll.back": "Back",
+  "enroll.finger": "Finger",
+  "enroll.addFinger": "Enroll this finger",
+  "enroll.givePin": "Give a temporary PIN",
+  "enroll.hasNoPin": "They have no PIN yet.",
+  "enroll.read": "{name}, please read this",
+  "enroll.retention": "A template that goes unused for {days} days is destroyed.",
+  "enroll.losses": "A new finger ends the logins, keys and secrets that are tied to the present fingers.",
+  "enroll.agree": "I agree",
+  "enroll.onlyHere": "Only on this device",
+  "enroll.decline": "I do not agree",
+  "enroll.declined": "No finger was enrolled. {name} can use a PIN.",
+  "enroll.pinFor": "A temporary PIN for {name}",
+  "enroll.fingerDone": "The finger of {name} is enrolled.",
+  "enroll.pinDone": "{name} has a temporary PIN, to be replaced at the first unlock.",
+  "finger.right-index": "Right index finger",
+  "finger.left-index": "Left index finger",
+  "finger.right-thumb": "Right thumb",
+  "finger.left-thumb": "Left thumb",
+  "finger.right-middle": "Right middle finger",
+  "finger.left-middle": "Left middle finger",
+  "finger.right-ring": "Right ring finger",
+  "finger.left-ring": "Left ring finger",
+  "finger.right-little": "Right little finger",
+  "finger.left-little": "Left little finger",
   "error.wrong_pin": "Wrong PIN.",
   "error.name_required": "Say who you are first.",
 });
@@ -48,4 +78,11 @@ export const english = Object.freeze({
 export function say(texts, key, values = {}) {
   const text = texts[key] ?? english[key];
   return typeof text === "function" ? text(values) : text?.replace(/\{(\w+)\}/g, (all, name) => values[name] ?? all);
+}
+
+/** The words for a note, which has a text's `key` and `values`, or an `error`. */
+export function sayNote(texts, note) {
+  const { error, key, fallback, values } = note ?? {};
+  if (error) return say(texts, `error.${error.code}`, error) ?? error.message;
+  return say(texts, key, values) ?? say(texts, fallback) ?? "";
 }

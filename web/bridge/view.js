@@ -1,53 +1,28 @@
-// The element's inside. Text is only ever set as text.
-import { say } from "./texts.js";
+// The element's lock screen and prompts. Text is only ever set as text.
+import { NameField, icon, keypad, make, nodeMaker, pinField, typeInto, write } from "./parts.js";
+import { say, sayNote } from "./texts.js";
 
 const RIDGES =
   "M14 13a27 27 0 0 1 36 0M7 29c3-9 13-16 25-16s22 7 25 16M10 45c2-3 3-7 3-10 1-9 9-15 19-15s19 7 19 17c0 3 0 6-1 9" +
   "M15 53c4-5 5-11 5-16 0-6 5-10 12-10s12 4 12 10c0 7-1 14-4 20M23 57c3-6 4-13 4-20a5 4 0 0 1 10 0c0 3 0 5-.3 8M35.5 51c-.7 3-1.7 6-3 8";
-const BACKSPACE = "M22 16h32v32H22L8 32zM30 25l14 14M44 25 30 39";
 
-function make(tag, attributes = {}, ...children) {
-  const isDrawing = tag === "svg" || tag === "path";
-  const node = isDrawing ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
-const icon = (d) => make("svg", { viewBox: "0 0 64 64", "aria-hidden": "true" }, make("path", { d }));
+const isTyped = ({ key, ctrlKey, altKey, metaKey }) => /^[\p{L}\d]$/u.test(key) && !(ctrlKey || altKey || metaKey);
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-
-/** Leaves the node alone if it says that already, so that a screen reader does not repeat it. */
-function write(node, text) {
-  if (node.textContent !== text) node.textContent = text;
-}
 
 export class View {
   #root;
   #nodes = {};
+  #who;
   #state = { isOpen: false };
   #shown = {};
   #tick;
 
   constructor(root) {
     this.#root = root;
-    const node = (id, tag, attributes, ...children) =>
-      (this.#nodes[id] = make(tag, { id, part: id, ...attributes }, ...children));
-    const button = (id, ...children) => node(id, "button", { type: "button" }, ...children);
-    // A keyboard types into the field, so the keys are no stops for Tab.
-    const digit = (text) => make("button", { type: "button", part: "key", tabindex: -1, value: text }, text);
-    const field = (id, ...controls) => make("label", {}, node(`${id}-label`, "span"), ...controls);
-    const keys = [..."123456789"].map(digit);
-    keys.push(button("erase", icon(BACKSPACE)), digit("0"), node("submit", "button"));
-    const form = node(
-      "form",
-      "form",
-      {},
-      (this.#nodes.who = field("name", node("names", "select"))),
-      (this.#nodes.typedWho = field("typed-name", node("name", "input", { autocomplete: "off" }))),
-      field("pin", node("pin", "input", { type: "password", inputmode: "none", autocomplete: "off", maxlength: 128 })),
-      node("keypad", "div", { role: "group" }, ...keys),
-    );
+    const node = nodeMaker(this.#nodes);
+    const button = (id) => node(id, "button", { type: "button" });
+    this.#who = new NameField(node, () => this.#nodes.pin.focus());
+    const form = node("form", "form", {}, this.#who.node, pinField(node), keypad(node, () => this.#field));
     const card = node(
       "card",
       "div",
@@ -55,6 +30,7 @@ export class View {
       node("asked", "p"),
       node("heading", "h2", { dir: "auto" }, node("title", "span"), node("details", "span")),
       node("sensor", "div", {}, icon(RIDGES)),
+      node("progress", "progress"),
       node("instruction", "p", { "aria-live": "polite" }),
       node("note", "p", { role: "status" }),
       node("countdown", "p", { role: "timer" }),
@@ -66,7 +42,7 @@ export class View {
     this.#listen();
   }
 
-  /** `state` has `isOpen`, `isLocked`, `talk` (a Conversation), `note`, `people` (or null to type names) and `texts`. */
+  /** `state` has `isOpen`, `isLocked`, `talk` (a Conversation), `note`, `people` (or null to list nobody) and `texts`. */
   show(state) {
     this.#state = state;
     const { dialog } = this.#nodes;
@@ -79,25 +55,22 @@ export class View {
   }
 
   get #name() {
-    const { talk, people } = this.#state;
-    return talk.subject?.operator ?? (people ? this.#nodes.names : this.#nodes.name).value.trim();
+    return this.#state.talk.subject?.operator ?? this.#who.value;
+  }
+
+  /** What the on-screen keys type into. */
+  get #field() {
+    return this.#root.activeElement === this.#nodes.name ? this.#nodes.name : this.#nodes.pin;
   }
 
   #listen() {
-    const { dialog, form, keypad, pin, names, name, ...nodes } = this.#nodes;
+    const { dialog, form, pin, who, ...nodes } = this.#nodes;
     const talk = () => this.#state.talk;
     nodes.wake.onclick = nodes["use-finger"].onclick = () => talk().useFinger(this.#name);
     nodes["use-pin"].onclick = () => talk().usePin();
     nodes.cancel.onclick = () => talk().cancel();
-    names.onchange = name.onchange = () => talk()?.nameChanged();
+    who.oninput = () => talk()?.nameChanged();
     form.oninput = () => talk().noteTyping();
-    keypad.onmousedown = (event) => event.preventDefault();
-    keypad.onclick = ({ target }) => {
-      const key = target.closest("button[type=button]");
-      if (!key) return;
-      pin.value = key === nodes.erase ? pin.value.slice(0, -1) : pin.value + key.value;
-      talk().noteTyping();
-    };
     form.onsubmit = (event) => {
       event.preventDefault();
       const typed = pin.value;
@@ -110,11 +83,10 @@ export class View {
       if (event.key === "Escape") {
         event.preventDefault();
         if (!this.#state.isLocked) talk()?.cancel();
-      } else if (/^\d$/.test(event.key) && !nodes["use-pin"].hidden && !event.target.matches("input, textarea")) {
+      } else if (isTyped(event) && !nodes["use-pin"].hidden && !event.target.matches("input, textarea")) {
         event.preventDefault();
         talk().usePin();
-        pin.value = event.key;
-        talk().noteTyping();
+        typeInto(this.#field, () => event.key);
       }
     };
     dialog.oncancel = (event) => event.preventDefault();
@@ -125,10 +97,9 @@ export class View {
   /** What one person typed is not left for the next. */
   #forgetWhatIsStale() {
     const { talk, isOpen } = this.#state;
-    const { pin, names, name } = this.#nodes;
     if (isOpen && talk === this.#shown.talk && talk?.view === this.#shown.view) return;
-    pin.value = "";
-    if (talk !== this.#shown.talk || talk?.view === "finger") names.value = name.value = "";
+    this.#nodes.pin.value = "";
+    if (talk !== this.#shown.talk || talk?.view === "finger") this.#who.clear();
     this.#shown = { talk, view: talk?.view, needsFocus: true };
   }
 
@@ -148,11 +119,13 @@ export class View {
     const details = heading.match(/ \([^()]+: [^()]+\)$/)?.[0] ?? "";
     write(nodes.title, heading.slice(0, heading.length - details.length));
     write(nodes.details, details);
-    write(nodes.asked, isLocked || !talk.subject ? "" : this.#whoIsAsked(talk.subject, text));
+    write(nodes.asked, isLocked || !talk.subject?.methods.length ? "" : this.#whoIsAsked(talk.subject, text));
     nodes.sensor.hidden = nodes.instruction.hidden = isTyping;
     nodes.sensor.className = [talk?.isArmed && "armed", note?.isBad && "bad"].filter(Boolean).join(" ");
     write(nodes.instruction, isWorking ? text("working") : talk?.prompt && !isWaiting ? text("touch") : "");
-    this.#drawNote(note, text);
+    nodes.progress.hidden = !talk?.stage;
+    if (talk?.stage) Object.assign(nodes.progress, { max: talk.stage.total, value: talk.stage.done, ariaLabel: text("progress") });
+    this.#drawNote(note);
     nodes.countdown.hidden = !isWaiting;
     if (isWaiting) {
       const seconds = Math.ceil(waitMs / 1000);
@@ -182,9 +155,8 @@ export class View {
     return text(`for.${role}`) ?? text("forAnyone");
   }
 
-  #drawNote(note, text) {
-    const { error, key, fallback, values } = note ?? {};
-    const words = error ? text(`error.${error.code}`, error) ?? error.message : text(key, values) ?? text(fallback) ?? "";
+  #drawNote(note) {
+    const words = sayNote(this.#state.texts, note);
     const node = this.#nodes.note;
     node.className = note?.isBad ? "bad" : "";
     // A second miss reads like the first, and is announced all the same.
@@ -195,22 +167,14 @@ export class View {
 
   #drawForm(talk, text) {
     const { people } = this.#state;
-    const { who, typedWho, names, name, keypad, erase, submit, ...nodes } = this.#nodes;
-    const asksName = talk.view === "pin" && !talk.subject?.operator;
-    who.hidden = names.disabled = !(asksName && people);
-    typedWho.hidden = name.disabled = !(asksName && !people);
-    names.required = name.required = true;
+    const { who, name, keypad, erase, submit, ...nodes } = this.#nodes;
+    who.hidden = name.disabled = talk.view !== "pin" || !!talk.subject?.operator;
     const role = talk.subject?.role;
-    const choices = (people ?? []).filter((one) => !role || one.role === role).map((one) => one.name);
-    const listed = JSON.stringify([text("chooseName"), choices]);
-    if (listed !== this.#shown.listed) {
-      const chosen = choices.includes(names.value) ? names.value : choices.length === 1 ? choices[0] : "";
-      names.replaceChildren(new Option(text("chooseName"), ""), ...choices.map((one) => new Option(one, one)));
-      names.value = chosen;
-      this.#shown.listed = listed;
-    }
-    write(nodes["name-label"], text("name"));
-    write(nodes["typed-name-label"], text("name"));
+    const choices = people?.filter((one) => !role || one.role === role) ?? null;
+    // The only one who can answer need not say who they are, unless they have a number, which a badge may be typing.
+    const isObvious = choices?.length === 1 && !choices[0].number;
+    if (isObvious && this.#shown.needsFocus && !name.value) name.value = choices[0].name;
+    this.#who.show(choices, text);
     write(nodes["pin-label"], text({ pin: "pin", "new-pin": "newPin", "repeat-pin": "repeatPin" }[talk.view]));
     write(submit, text("submit"));
     keypad.ariaLabel = text("keypad");
@@ -219,10 +183,11 @@ export class View {
 
   /** On a change of view, and when the control that had the focus has gone. */
   #placeFocus() {
-    const { form, pin, card, wake } = this.#nodes;
+    const { form, who, name, pin, card, wake } = this.#nodes;
     const focused = this.#root.activeElement;
     if (!this.#shown.needsFocus && !focused?.closest("[hidden]") && document.activeElement !== document.body) return;
     this.#shown.needsFocus = false;
-    (!form.hidden ? pin : !wake.hidden ? wake : card).focus();
+    const field = !who.hidden && !this.#who.value ? name : pin;
+    (!form.hidden ? field : !wake.hidden ? wake : card).focus();
   }
 }

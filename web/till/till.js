@@ -154,6 +154,7 @@ async function drawPayments() {
     return row;
   });
   $("#payments").replaceChildren(...rows);
+  $("#staff").hidden = !(status.role === "manager" && status.fleet?.managers_enroll);
   $("#queue").hidden = !status.outbox.queued;
   $("#queue").textContent = `${status.outbox.queued} waiting to be sent`;
 }
@@ -170,6 +171,7 @@ for (const product of PRODUCTS) {
 // The session
 
 $("#lock").onclick = () => latch.call("Lock").catch((error) => tell(error.message, true));
+$("#staff").onclick = () => gate.enroll().catch((error) => error.code === "cancelled" || tell(error.message, true));
 
 gate.addEventListener("statechange", () => {
   const isUnlocked = gate.state === "unlocked";

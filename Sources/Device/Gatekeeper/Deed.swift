@@ -22,6 +22,8 @@ public enum Deed: Hashable, Sendable {
   case obey(Order)
   /// A technician's change. With `askOperator`, the proof is that of the operator who is changed.
   case administer(Change, askOperator: Bool)
+  /// A finger or a temporary PIN that a manager gives an operator, where the site lets them. `askOperator` is as above.
+  case supervise(Change, askOperator: Bool)
   /// An operator's change to their own PIN or fingers.
   case selfService(Change, ProofKind)
   /// A technician's look at whose finger is on the reader. It proves nothing.
@@ -40,7 +42,7 @@ public enum Deed: Hashable, Sendable {
   /// deed does not show, such as a new PIN, or must not happen twice.
   var isJoinable: Bool {
     switch self {
-    case .testReader, .pruneReader, .removeDevice: false
+    case .supervise, .testReader, .pruneReader, .removeDevice: false
     case .unlock, .verify, .use: true
     case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
       .administer,
@@ -55,7 +57,7 @@ public enum Deed: Hashable, Sendable {
     case .administer, .testReader, .pruneReader: true
     case .authenticate: false
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
-      .speakForDevice, .obey, .selfService, .removeDevice, .maintain, .inspect:
+      .speakForDevice, .obey, .supervise, .selfService, .removeDevice, .maintain, .inspect:
       false
     }
   }
@@ -68,7 +70,7 @@ public enum Deed: Hashable, Sendable {
     case .use(_, let policy, _): policy.quorum?.role
     case .approve(_, _, _, let approver): approver == .operator ? nil : .manager
     case .unlock, .manage, .register, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey, .administer,
-      .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
+      .supervise, .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect:
       nil
     }
   }
@@ -76,7 +78,7 @@ public enum Deed: Hashable, Sendable {
   public var change: Change? {
     switch self {
     case .testReader, .pruneReader, .removeDevice: nil
-    case .administer(let change, _), .selfService(let change, _): change
+    case .administer(let change, _), .supervise(let change, _), .selfService(let change, _): change
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .answer, .resolve,
       .speakForDevice,
       .obey, .maintain, .inspect, .authenticate:
@@ -90,7 +92,7 @@ public enum Deed: Hashable, Sendable {
       .payByServerPIN(let key, _, _), .answer(let key, _, _), .obey(.destroy(let key)),
       .removeDevice(let key, _):
       key
-    case .obey(.roster), .testReader, .pruneReader: nil
+    case .obey(.roster), .supervise, .testReader, .pruneReader: nil
     case .unlock, .verify, .resolve, .speakForDevice, .obey(.lock), .obey(.revokeDevice), .administer,
       .selfService,
       .maintain, .inspect, .authenticate:

@@ -3,12 +3,13 @@ import ThumblatchModel
 /// The deeds that a change to an operator must be granted as.
 public struct ChangePlan: Equatable, Sendable {
   /// Where the operator is asked to approve a technician's change, this renews the technician's authority first.
+  /// For a manager's change, it takes the manager's proof.
   public let techniciansDeed: Deed?
   /// The vault makes the change on this one's grant.
   public let deed: Deed
 }
 
-/// Whether a change is an operator's own or a technician's, and whose proof it takes.
+/// Whether a change is an operator's own, a technician's or a manager's, and whose proof it takes.
 extension Gate {
   /// `offersPIN` says that the caller gave a PIN, or asked to type one. `items` must include the device's and
   /// those of the operator who is changed.
@@ -20,7 +21,11 @@ extension Gate {
       try change.check(among: operators)
       return ChangePlan(techniciansDeed: nil, deed: .selfService(change, ownProof(for: change, among: items)))
     }
-    _ = try technician(for: caller)
+    try checkAuthority(for: change, of: caller)
+    guard approval != .reset || caller.isAdministrator else {
+      throw ThumblatchError(
+        .notPermitted, "Only root or a member of the group thumblatch-admin may give --reset.")
+    }
     try change.check(among: operators)
     var asksOperator: Bool = approval == .askOperator
     switch change {
@@ -31,16 +36,20 @@ extension Gate {
     case .setFingerUnlock(_, let isOn): asksOperator = isOn
     case .add, .remove, .setRole, .rename, .unblock, .importAll: break
     }
-    let alone: Deed = .administer(change, askOperator: false)
+    func deed(askOperator: Bool) -> Deed {
+      isSupervised(change)
+        ? .supervise(change, askOperator: askOperator) : .administer(change, askOperator: askOperator)
+    }
+    let alone: Deed = deed(askOperator: false)
     return asksOperator
-      ? ChangePlan(techniciansDeed: alone, deed: .administer(change, askOperator: true))
+      ? ChangePlan(techniciansDeed: alone, deed: deed(askOperator: true))
       : ChangePlan(techniciansDeed: nil, deed: alone)
   }
 
   private func isSelfService(_ change: Change, _ approval: ChangeApproval, by caller: Caller, offersPIN: Bool)
     -> Bool
   {
-    let mayAdminister: Bool = (try? technician(for: caller)) != nil
+    let mayAdminister: Bool = (try? checkAuthority(for: change, of: caller)) != nil
     switch change {
     case .setPIN(let id) where id == sessionOperator: return approval != .reset
     case .setPIN(let id):

@@ -62,6 +62,8 @@ extension Gate {
         Demand(proof: proof.atLeastOneFactor, operator: try requireSession(of: key.owner)))
     case .administer(let change, let askOperator):
       return try rule(onAdministering: change, askOperator: askOperator, by: caller, at: now)
+    case .supervise(let change, let askOperator):
+      return .ask(try demand(toSupervise: change, askOperator: askOperator, at: now))
     case .testReader:
       let technician: OperatorID = try technician(for: caller)
       guard session?.authority(at: now) == nil else { return .allow([]) }
@@ -215,7 +217,7 @@ extension Deed {
 
   fileprivate var isUpkeep: Bool {
     switch self {
-    case .testReader, .pruneReader, .removeDevice: false
+    case .supervise, .testReader, .pruneReader, .removeDevice: false
     case .maintain, .inspect, .speakForDevice, .obey: true
     case .unlock, .verify, .use, .manage, .register, .approve, .payByServerPIN, .resolve, .answer,
       .administer,

@@ -35,6 +35,8 @@ public struct Gate {
   var reader: ReaderAbility = .unavailable(ReaderState.noneFound)
   var weaknesses: Set<Weakness> = []
   var isRevoked: Bool = false
+  /// Whether the device's site lets its managers enroll its operators.
+  public private(set) var managersEnroll: Bool = false
   var session: Session?
   var prompt: Prompt?
   var standby: Standby = Standby()
@@ -93,6 +95,7 @@ public struct Gate {
     case .revocationChanged(let revoked):
       isRevoked = revoked
       if revoked { lock(.order) }
+    case .siteChanged(let isAllowed): managersEnroll = isAllowed
     case .changeCommitted(let terms):
       guard case .administer(.unblock(let id), _) = terms.deed else { break }
       for counter in [Counter.finger(id), .pin(id)] { lockout.clear(counter) }
@@ -131,6 +134,7 @@ public struct Gate {
     try checkMapping(for: terms.deed, by: terms.caller, leadsTo: terms.proofs.first?.operator)
     try terms.check(sessionEpoch: sessionEpoch) { id in profiles[id].map { ($0.setEpoch, $0.role) } }
     try checkSparesFingers(terms.deed)
+    if case .supervise = terms.deed, !managersEnroll { throw .notForManagers }
   }
 
   public var sessionOperator: OperatorID? { session?.operator }

@@ -34,6 +34,11 @@ public struct Terms: Hashable, Sendable {
     if deed.needsTechnician, sessionOperator.flatMap(present)?.role != .technician {
       throw .roleLost(.technician)
     }
+    if case .supervise(let change, _) = deed,
+      !change.isOpenToManager(sessionOperator, roleOf: { present($0)?.role })
+    {
+      throw .notForManagers
+    }
     if let role = deed.proversRole, proofs.contains(where: { present($0.operator)?.role != role }) {
       throw .roleLost(role)
     }
@@ -43,7 +48,8 @@ public struct Terms: Hashable, Sendable {
   /// even where they change themselves.
   public func hasOwnProof(of id: OperatorID) -> Bool {
     switch deed {
-    case .selfService, .administer(_, askOperator: true): proofs.contains { $0.operator == id && $0.isFresh }
+    case .selfService, .administer(_, askOperator: true), .supervise(_, askOperator: true):
+      proofs.contains { $0.operator == id && $0.isFresh }
     default: false
     }
   }

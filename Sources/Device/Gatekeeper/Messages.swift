@@ -165,6 +165,7 @@ extension Gate {
     case readerChanged(ReaderAbility)
     case weaknessesFound(Set<Weakness>)
     case revocationChanged(Bool)
+    case siteChanged(managersEnroll: Bool)
     /// The vault has stored the change that these terms allowed. Only now does an `unblock` take effect.
     case changeCommitted(Terms)
     /// Its uses no longer count against an item of the same name.

@@ -51,7 +51,8 @@ extension Deed {
   public var resources: [Resource] {
     switch self {
     case .use(let key, _, _), .manage(let key, _): key.isApps ? [.logEntries] : []
-    case .register, .selfService(.setPIN, _), .selfService(.setFingerUnlock(_, true), _): [.tpmWrites]
+    case .register, .supervise, .selfService(.setPIN, _), .selfService(.setFingerUnlock(_, true), _):
+      [.tpmWrites]
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,
       .selfService, .testReader, .pruneReader, .removeDevice, .maintain, .inspect, .authenticate:
       []
@@ -71,7 +72,7 @@ extension Terms {
     else { return nil }
     switch deed {
     case .use(let key, _, _): return key.isApps ? caller.user : nil
-    case .manage, .register, .selfService: return caller.user
+    case .manage, .register, .supervise, .selfService: return caller.user
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,
       .testReader, .pruneReader, .removeDevice, .maintain, .inspect, .authenticate:
       return nil

@@ -31,7 +31,7 @@ struct PaymentIntent {
     account = try accounts.account(request.backend, call).paying(in: catalog)
     guard case .webauthn(let backend) = account.backend else { throw account.lacks("payments") }
     try backend.check(payment, sensitive: sensitive)
-    let manager: OperatorID? = try request.manager.map(catalog.id(named:))
+    let manager: OperatorID? = try request.manager.map { try catalog.id(named: $0) }
     approver = request.role == nil && manager == nil ? .operator : .manager(manager)
     (self.payment, client) = (payment, backend)
   }

@@ -96,6 +96,9 @@ package final class GateRunner {
     var news: [Gate.Event] = known?.ability == ability ? [] : [.readerChanged(ability)]
     if known?.weaknesses != weaknesses { news.append(.weaknessesFound(weaknesses)) }
     if known?.isRevoked != isRevoked { news.append(.revocationChanged(isRevoked)) }
+    if let catalog, catalog.managersEnroll != gate.managersEnroll {
+      news.append(.siteChanged(managersEnroll: catalog.managersEnroll))
+    }
     if known?.opening != snapshot.opening {
       news.append(.vaultOpened(snapshot.opening, profiles(), catalog?.counters ?? [:]))
     } else if known?.revision != snapshot.revision || known?.sensor != sensor {

@@ -37,7 +37,8 @@ package struct Sessions {
   }
 
   func answerPrompt(_ request: AnswerPrompt, _ call: Call) async throws -> Proved {
-    let id: OperatorID = try vault.catalog().id(named: request.name)
+    let asked: OperatorID? = runner.current.openPrompt(at: .now)?.operator
+    let id: OperatorID = try vault.catalog().id(named: request.name, asked: asked)
     if let error = await runner.offer(try Secret(pin: request.pin), from: id, to: request.id, by: call.caller)
     {
       throw error

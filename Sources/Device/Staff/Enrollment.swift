@@ -30,7 +30,9 @@ struct Enrollment {
     }
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     // Who may enroll for whom comes first, so that nobody else learns which fingers are enrolled.
-    if runner.current.sessionOperator != id { _ = try runner.current.technician(for: call.caller) }
+    if runner.current.sessionOperator != id {
+      try runner.current.checkAuthority(for: .enroll(id, finger), of: call.caller)
+    }
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
     let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
     let allowed: Grant = try await changes.authorize(

@@ -23,7 +23,7 @@ struct Erasures {
     let catalog: Catalog = try vault.catalog()
     // Of someone who was removed, only the id is known.
     let id: OperatorID =
-      try catalog.id(of: OperatorName(request.name)) ?? OperatorID(logged: request.name.trimmed)
+      try catalog.find(named: request.name) ?? OperatorID(logged: request.name.trimmed)
       ?? vault.catalog().id(named: request.name)
     let name: OperatorName? = catalog.operators[id]?.name
     if name != nil { try Change.remove(id).check(among: catalog.operators) }

@@ -13,6 +13,7 @@ extension OperatorInfo {
       pinChangeRequired: stored.mustChangePIN, fingerLockout: LockoutInfo(of: .finger(id), in: gate),
       pinLockout: LockoutInfo(of: .pin(id), in: gate), fingerUnlock: stored.fingerUnlock,
       rostered: stored.person == nil ? nil : true, pinMissing: stored.hasPIN ? nil : true)
+    number = stored.number?.description
     let stale: [StaleFinger] = scanner.staleFingers(in: stored)
     needsEnrollment = stale.isEmpty ? nil : stale
   }

@@ -36,10 +36,12 @@ struct TechnicianChecks {
   }
 
   func previewChange(_ request: PreviewChange, _ call: Call) throws -> ChangePreview {
-    _ = try runner.current.technician(for: call.caller)
     let (id, catalog): (OperatorID, Catalog) = (
       try vault.catalog().id(named: request.name), try vault.catalog()
     )
+    // Who may see what a new PIN ends may also see what a change of fingers does.
+    try runner.current.checkSeesConsequences(
+      of: request.change == .removal ? .remove(id) : .setPIN(id), call.caller)
     let stored: StoredOperator = try catalog.storedOperator(id)
     if request.change == .removal { try Change.remove(id).check(among: catalog.operators) }
     let cause: Consequences.Cause =

@@ -5,7 +5,7 @@ enum Offer {
   static let methods: [any Method.Type] = [
     Status.self, Watch.self,
     Unlock.self, Lock.self, Verify.self, Activity.self, Background.self, Foreground.self,
-    AnswerPrompt.self, CancelPrompt.self, ListOperators.self, SetPin.self,
+    AnswerPrompt.self, CancelPrompt.self, ListOperators.self, SetPin.self, Enroll.self,
     GetConsentText.self, ListConsents.self, WithdrawConsent.self, SetFingerUnlock.self,
     PutSecret.self, GetSecret.self, ListSecrets.self, RenewSecret.self, DeleteSecret.self,
     CreateKey.self, GetPublicKey.self, GetKeyInfo.self, ListKeys.self, RotateKey.self, RetireKey.self,
@@ -18,11 +18,11 @@ enum Offer {
   ]
 
   static let events: [Event.Kind] = [
-    .prompt, .touch, .retry, .miss, .accepted, .repeated, .fault, .reader, .signInCode, .signInPage,
+    .prompt, .touch, .retry, .miss, .accepted, .repeated, .stage, .fault, .reader, .signInCode, .signInPage,
     .watching, .promptEnded, .unlocked, .locked, .enrollmentChanged, .roster, .expiring, .expired,
     .rotationDue, .rotated, .confirmation, .securityAlert, .order, .paymentSettled,
   ]
 
-  /// Only root or a technician has a use for these.
-  static let closedParameters: Set<String> = ["for_user", "ask_operator", "reset"]
+  /// The agent takes these from no app.
+  static let closedParameters: Set<String> = ["for_user", "reset"]
 }

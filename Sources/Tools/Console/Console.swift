@@ -11,11 +11,17 @@ public struct Console {
     let socket: String
     let idle: Duration
     let wantsColour: Bool
+    /// Whether the lock screen shows who can open it.
+    let listsNames: Bool
     let advice: (Event) -> String?
 
     /// `advice` is what the person at the reader should hear about an event.
-    public init(socket: String, idle: Duration, wantsColour: Bool, advice: @escaping (Event) -> String?) {
+    public init(
+      socket: String, idle: Duration, wantsColour: Bool, listsNames: Bool,
+      advice: @escaping (Event) -> String?
+    ) {
       (self.socket, self.idle, self.wantsColour, self.advice) = (socket, idle, wantsColour, advice)
+      self.listsNames = listsNames
     }
   }
 
@@ -60,24 +66,36 @@ public struct Console {
   private func home() throws {
     while true {
       let status: StatusReport = try session.status()
-      guard status.role == .technician else { throw Interruption.locked("The console is for technicians.") }
+      guard let role = status.role, status.consoleRoles.contains(role) else {
+        throw Interruption.locked("The console is for technicians.")
+      }
       let unsettled: Int = status.outbox.outcomeUnknown
       let warnings: [String?] = [
         status.vault.error?.message, status.vault.warning, status.reader.trouble, status.fleet?.problem,
         status.overBudget?.first?.message,
       ]
-      try session.offer(
-        "Main menu",
-        [.text("What would you like to do?")] + warnings.compactMap { $0.map { .text($0, .bad) } },
-        [
+      let tasks: [Choice] =
+        role == .manager
+        ? [Choice("Enroll people", action: enrollQueue), Choice("Give a temporary PIN", action: pinQueue)]
+        : [
           Choice("Enroll people", action: enrollQueue), Choice("Operators", action: operators),
           Choice("Test the reader", action: readerTest), Choice("Device health", action: health),
           Choice("Backends", action: backends),
           Choice("Payments" + (unsettled > 0 ? " (\(unsettled) to settle)" : ""), action: payments),
           Choice("Audit log", action: auditLog),
+        ]
+      try session.offer(
+        "Main menu",
+        [.text("What would you like to do?")] + warnings.compactMap { $0.map { .text($0, .bad) } },
+        tasks + [
           Choice("Lock") { throw Interruption.locked("The device is locked.") },
           Choice("Lock and quit") { throw Interruption.quit },
         ], canGoBack: false)
     }
   }
+}
+
+extension StatusReport {
+  /// The roles for which the console has anything to do.
+  var consoleRoles: [Role] { fleet?.managersEnroll == true ? [.technician, .manager] : [.technician] }
 }

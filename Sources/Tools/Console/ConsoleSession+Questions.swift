@@ -61,9 +61,10 @@ extension ConsoleSession {
   }
 
   /// The index of one of any number of rows. Typing searches the texts in `search`, one for each row.
+  /// The row whose entry in `numbers` has been typed whole comes first, so that a badge and its Enter pick no other.
   func pick(
     _ title: String, _ body: [Block] = [], columns: [Column], rows: [[String]], search: [String],
-    first: Int = 0
+    numbers: [String?] = [], first: Int = 0
   ) throws -> Int {
     turnBack()
     var texts: [Searchable] = []
@@ -92,7 +93,13 @@ extension ConsoleSession {
       }
       guard query != before else { continue }
       if texts.isEmpty { texts = search.map(Searchable.init) }
-      (found, selected) = (texts.indices.filter { texts[$0].matches(query) }, 0)
+      let typed: StaffNumber? = try? StaffNumber(query)
+      let exact: [Int] = numbers.indices.filter {
+        typed != nil && (try? StaffNumber(numbers[$0] ?? "")) == typed
+      }
+      (found, selected) = (
+        exact + texts.indices.filter { texts[$0].matches(query) && !exact.contains($0) }, 0
+      )
     }
   }
 

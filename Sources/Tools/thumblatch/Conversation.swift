@@ -113,7 +113,7 @@ final class Conversation {
     } else {
       unnamedPIN = Secret(text: line)
       keyboard.showTyping()
-      try keyboard.show("Your name: ")
+      try keyboard.show("Your name or staff number: ")
     }
   }
 

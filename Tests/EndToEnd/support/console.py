@@ -52,7 +52,7 @@ class Console:
         return self.start(*options, **environment).unlock()
 
     def unlock(self):
-        self.see("> Open as tess").press("Enter").see("type your PIN")
+        self.see("> Open the console").press("Enter").see("type your PIN")
         return self.type(PINS["tess"]).see("Main menu")
 
     @property

@@ -71,7 +71,9 @@ def test_nothing_administrative_passes_even_for_the_agents_owner_in_a_technician
     offered = [name for name, reply in replies.items() if reply.http == 200]
     assert {replies[name].code for name in offered} == {"invalid_request"}
     assert sorted(offered) == sorted(documented("Methods"))
-    assert not {"Setup", "Reset", "AddOperator", "Enroll", "ReadAudit", "Doctor", "ExportKey"} & set(offered)
+    assert not {"Setup", "Reset", "AddOperator", "Unenroll", "ReadAudit", "Doctor", "ExportKey"} & set(
+        offered
+    )
     assert bridge.ask("org.varlink.service.GetInfo").http == 403
     assert bridge.ask("ListKeys", for_user="61010").http == 403
     assert bridge.ask("ListKeys", forUser="61010").code == "invalid_request"
@@ -86,6 +88,7 @@ def test_nothing_administrative_passes_even_for_the_agents_owner_in_a_technician
 
     # On the socket, this call by this user would reset her PIN.
     assert bridge.ask("SetPin", name="ana", new_pin="new-pin-9").code == "not_permitted"
+    assert bridge.ask("Enroll", name="ana", finger="left-thumb", consent=True).code == "not_permitted"
     enroll = agent.begin("enroll", "tess", "left-thumb", "--consent")
     prompt = enroll.wait_for("prompt")
     watch = bridge.begin("Watch")
@@ -93,7 +96,6 @@ def test_nothing_administrative_passes_even_for_the_agents_owner_in_a_technician
     assert bridge.ask("CancelPrompt", id=prompt["id"]).code == "not_permitted"
     assert "stage" in enroll.finish("tess").kinds
     watch.wait_for("prompt_ended")
-    assert "stage" not in [event["event"] for event in watch.events]
     assert agent.ask("SetPin", name="ana", new_pin="new-pin-9").ok["pin_change_required"]
 
 

@@ -9,8 +9,9 @@ from selenium.webdriver.common.keys import Keys
 
 from support.agent import PINS
 from support.programs import ROOT
+from support.shop import let_managers_enroll
 
-pytest_plugins = ["support.bridge", "support.browser"]
+pytest_plugins = ["support.bridge", "support.browser", "support.shop"]
 
 PAGE = (ROOT / "docs" / "bridge.md").read_text()
 GATE = "thumblatch-gate >> "
@@ -30,9 +31,15 @@ def site(tmp_path):
 
 
 @pytest.fixture
-def bridge(agent, make_bridge, site, tmp_path, browser):
+def device(request):
+    """The agent behind the bridge. A test may name another fixture for it."""
+    return request.getfixturevalue(getattr(request, "param", "agent"))
+
+
+@pytest.fixture
+def bridge(device, make_bridge, site, tmp_path, browser):
     """With the manual's page open, in the technician's session."""
-    bridge = make_bridge(agent, origins=f"http://localhost:{site}")
+    bridge = make_bridge(device, origins=f"http://localhost:{site}")
     for name, language in [("index.html", "html"), ("app.js", "js")]:
         text = PAGE.split(f"```{language}\n")[1].split("```")[0]
         (tmp_path / name).write_text(text.replace("http://127.0.0.1:7460", bridge.url))
@@ -61,8 +68,7 @@ def touch(agent, browser, finger):
 
 def enter(browser, pin, name=None):
     if name:
-        browser.until(lambda: name in browser.find(GATE + "#names").text)
-        browser.find(GATE + "#names").send_keys(name)
+        browser.type(GATE + "#name", name)
     browser.find(GATE + "#submit:enabled")
     browser.type(GATE + "#pin", pin + Keys.ENTER)
 
@@ -91,8 +97,10 @@ def test_the_lock_screen_through_misses_a_lockout_and_a_temporary_pin(agent, bri
     )
 
     press(browser, "7")
-    field = browser.find(GATE + "#pin:focus")
-    assert (field.get_property("value"), field.accessible_name) == ("7", "<b>Code")
+    assert browser.find(GATE + "#name:focus").get_property("value") == "7"
+    press(browser, Keys.ENTER)
+    assert browser.find(GATE + "#pin:focus").accessible_name == "<b>Code"
+    assert browser.all(GATE + "#names") == []
     assert all(button.accessible_name for button in browser.all(GATE + "button"))
     enter(browser, "wrong-pin", "bo")
     browser.find(GATE + "#note", "Faux")
@@ -191,7 +199,6 @@ def test_an_approval_is_answered_cancelled_and_ends_with_its_page(agent, bridge,
 
 def test_a_typed_name_narrows_the_search_and_a_lost_answer_is_never_a_refusal(agent, bridge, browser):
     agent.hire("mia")
-    browser.script("document.querySelector('thumblatch-gate').setAttribute('type-names', '')")
     agent.restart(reader={"search_limit": 1})
     browser.find(GATE + "#note", "Say who you are")
     browser.type(GATE + "#name", "mia")
@@ -209,6 +216,74 @@ def test_a_typed_name_narrows_the_search_and_a_lost_answer_is_never_a_refusal(ag
         "outcome_unknown",
         "agent_unreachable",
     ]
+
+
+@pytest.mark.parametrize("device", ["shop"], indirect=True)
+def test_a_manager_unlocks_by_number_and_enrolls_an_operator(device, bridge, browser):
+    def listed(selector):
+        return browser.find(GATE + selector).text.split()
+
+    def approve():
+        browser.find(GATE + "#asked", "Confirm as mia")
+        enter(browser, PINS["mia"])
+
+    let_managers_enroll(device)
+    device.run("lock").ok
+    browser.find(GATE + "#name:focus")
+    assert "mia" not in browser.script(
+        "return document.querySelector('thumblatch-gate').shadowRoot.innerHTML"
+    )
+    browser.script("document.querySelector('thumblatch-gate').setAttribute('list-names', '')")
+    browser.find(GATE + "#names", "tess")
+    press(browser, "MÁ")
+    assert listed("#names") == ["max"]
+    press(browser, Keys.BACKSPACE, Keys.BACKSPACE)
+    browser.click(GATE + "#keypad button", "7")
+    assert listed("#names") == ["mia"]
+    browser.click(GATE + "#submit")
+    press(browser, PINS["mia"], Keys.ENTER)
+    browser.gone(GATE + "dialog")
+
+    browser.script(
+        "window.enrolled = document.querySelector('thumblatch-gate').enroll().catch((e) => e.code)"
+    )
+    assert listed("#enroll-names") == ["ana", "bo"]
+    press(browser, "1042", Keys.ENTER)
+    browser.find(GATE + "#enroll-heading", "ana")
+    browser.click(GATE + "#enroll-give-pin")
+    for label in ["New PIN", "New PIN again"]:
+        browser.find(GATE + "#enroll-pin-label", label)
+        press(browser, "135790", Keys.ENTER)
+    approve()
+    browser.find(GATE + "#enroll-note", "ana has a temporary PIN")
+    browser.click(GATE + "#enroll-add-finger")
+    browser.find(GATE + "#enroll-consent", device.ask("GetConsentText").ok["text"])
+    browser.click(GATE + "#enroll-decline")
+    browser.find(GATE + "#enroll-note", "No finger was enrolled")
+    browser.click(GATE + "#enroll-add-finger")
+    watcher = device.watch()
+    browser.click(GATE + "#enroll-agree")
+    approve()
+    watcher.wait_for("prompt", methods=[])
+    while (event := watcher.next_event())["event"] != "prompt_ended":
+        if event["event"] == "touch":
+            device.reader.touch("ana")
+        elif event["event"] == "stage" and event["done"] == 1:
+            browser.find(GATE + "#progress[value='1']")
+    browser.find(GATE + "#enroll-note", "The finger of ana is enrolled.")
+    assert listed("#enroll-names") == ["bo", "ana"]
+    browser.click(GATE + "#enroll-back")
+    assert [change["fingers"] for change in browser.script("return enrolled")] == [[], ["right-index"]]
+    assert device.run("consent", "show", "ana").ok["consents"][0]["witness"] == "mia"
+    assert bridge.ask("Enroll", name="max", finger="left-index", consent=True).code == "not_permitted"
+
+    browser.script(
+        "window.enrolled = document.querySelector('thumblatch-gate').enroll().catch((e) => e.code)"
+    )
+    browser.find(GATE + "#enroll-names")
+    device.run("lock").ok
+    assert browser.script("return enrolled") == "cancelled"
+    browser.gone(GATE + "#enroll-card")
 
 
 def test_another_origin_a_wrong_host_and_a_missing_token_are_refused(agent, bridge, browser, site):

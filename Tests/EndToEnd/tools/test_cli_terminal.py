@@ -69,9 +69,9 @@ def test_a_pin_may_be_typed_instead_of_a_touch(agent):
 def test_a_prompt_for_anyone_asks_whose_pin_it_is(agent):
     child = at_terminal(agent, "unlock")
     answer(child, "or type the PIN", PINS["ana"])
-    answer(child, "Your name:", "anna")
+    answer(child, "Your name or staff number:", "anna")
     answer(child, 'no operator called "anna"', PINS["ana"])
-    answer(child, "Your name:", "ana")
+    answer(child, "Your name or staff number:", "ana")
     assert "Unlocked for ana, by PIN" in end(child)
 
 
@@ -222,7 +222,7 @@ def test_two_managers_answer_one_prompt_by_pin(agent):
         if reply != "open sesame":
             child.expect_exact("Type the PIN")
         child.sendline(PINS[name])
-        answer(child, "Your name:", name)
+        answer(child, "Your name or staff number:", name)
         child.expect_exact(reply)
     end(child)
 

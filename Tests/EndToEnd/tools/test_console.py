@@ -58,7 +58,7 @@ def test_from_first_run_to_an_unlock_by_finger_with_only_a_keypad(make_agent, ma
     console.touch(watcher, "ana").see("once more").touch(watcher, "ana")
     console.see("Ana Lima is enrolled", "Who is next? Without a finger so far: 0 of 2")
 
-    console.press("Escape").choose("Lock").see("> Open as Tess").press("Enter").touch(watcher, "tess")
+    console.press("Escape").choose("Lock").see("> Open the console").press("Enter").touch(watcher, "tess")
     console.choose("Lock and quit")
     assert console.pressed <= KEYPAD
     assert console.exit_status() == 0
@@ -243,7 +243,7 @@ def test_signing_someone_in_and_settling_a_payment(connect, peer, make_console):
     )
     console.see("Account:").type(ANA).see("Password:").type(PASSWORD).see("ana was not signed in", "way")
     console.choose("Try again").see("Account:").type(codes(ANA)).see("Password:").type(PASSWORD)
-    console.touch(watcher, "ana").see(f"ana is signed in as {ANA}, with a key", "Open as tess")
+    console.touch(watcher, "ana").see(f"ana is signed in as {ANA}, with a key", "Open the console")
     assert agent.status()["state"] == "locked"
     agent.unlock("ana")
     assert standing(agent) == (True, True)

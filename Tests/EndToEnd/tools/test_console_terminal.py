@@ -98,7 +98,9 @@ def test_every_way_out_restores_the_terminal_and_locks(agent, make_console):
         agent.process.send_signal(signal.SIGCONT)
 
     # The rest of a PIN that was being typed must not reach the shell.
-    console.start().see("Open as").press("Enter").see("type your PIN").write("8642").see("PIN: ****_")
+    console.start().see("Open the console").press("Enter").see("type your PIN").write("8642").see(
+        "PIN: ****_"
+    )
     agent.kill()
     console.type("97531").see("No answer from the agent")
     assert console.exit_status() == 3
@@ -122,7 +124,7 @@ def test_it_needs_a_terminal(agent):
 
 def test_it_asks_for_a_proof_and_follows_locks(agent, make_console):
     assert agent.status()["operator"] == "tess"
-    console = make_console(agent).start().see("Open as tess").write("975319").see("Press Enter first")
+    console = make_console(agent).start().see("Open the console").write("975319").see("Press Enter first")
     console.press("Enter").see("type your PIN").type("975319").see("The PIN is wrong", "PIN: _")
     console.type(PINS["tess"]).choose("Operators").see("A new person").press("Enter").see("Name:").type("bo")
     console.choose("operator").see("New PIN").write("975").see("New PIN: ***_")
@@ -132,7 +134,7 @@ def test_it_asks_for_a_proof_and_follows_locks(agent, make_console):
 
     console.choose("Test the reader").choose("Test a touch").see("Touch the reader")
     agent.ask("Lock").ok
-    console.see("Open as tess").unlock()
+    console.see("Open the console").unlock()
     agent.unlock("ana")
     console.see("ana has unlocked the device").press("Down", "Enter")
     assert (console.exit_status(), agent.status()["operator"]) == (0, "ana")
@@ -140,6 +142,6 @@ def test_it_asks_for_a_proof_and_follows_locks(agent, make_console):
 
 def test_it_locks_the_device_when_left_alone(make_agent, make_console):
     agent = make_agent(lock={"idle": "never"}).set_up()
-    console = make_console(agent).start("--idle", "1s").see("Open as tess").press("Enter")
-    console.see("type your PIN").type(PINS["tess"]).see("left alone", "Open as tess")
+    console = make_console(agent).start("--idle", "1s").see("Open the console").press("Enter")
+    console.see("type your PIN").type(PINS["tess"]).see("left alone", "Open the console")
     assert agent.status()["state"] == "locked"

@@ -71,6 +71,7 @@ package struct Joining {
         id: fleet.key.fleetID, backend: backend.name, roster: fleet.roster,
         technicians: catalog.operators.values.count(where: \.isWorkingTechnician), problem: problem)
       (info.site, info.passedOver) = (fleet.site?.name, fleet.passedOver?.people)
+      info.managersEnroll = catalog.managersEnroll ? true : nil
       return info
     }
     return nil

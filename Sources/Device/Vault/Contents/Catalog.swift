@@ -31,15 +31,10 @@ public struct Catalog: Sendable {
 
   public func link(to backend: String) -> BackendLink { device.links[backend] ?? BackendLink() }
 
-  public func id(of name: OperatorName) -> OperatorID? { operators.first { $0.value.name == name }?.key }
+  /// Whether the site that the device has joined lets its managers enroll its operators.
+  public var managersEnroll: Bool { device.links.values.contains { $0.fleet?.site?.managersEnroll == true } }
 
-  /// The operator whom a request names.
-  public func id(named name: String) throws -> OperatorID {
-    guard let id = try id(of: OperatorName(name)) else {
-      throw ThumblatchError(.notFound, "There is no operator called \(name.quoted).")
-    }
-    return id
-  }
+  public func id(of name: OperatorName) -> OperatorID? { operators.first { $0.value.name == name }?.key }
 
   public func storedOperator(_ id: OperatorID) throws(ThumblatchError) -> StoredOperator {
     guard let bag = operators[id] else { throw .operatorRemoved }

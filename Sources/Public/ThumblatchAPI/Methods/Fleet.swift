@@ -17,6 +17,8 @@ public struct FleetInfo: Codable, Sendable {
   /// It names the fleet's key, as its join codes do.
   public var id: String
   public var backend: String
+  /// True where the site lets its managers enroll its operators.
+  public var managersEnroll: Bool?
   /// The version that is applied.
   public var roster: Int64?
   /// Those who have a PIN or a finger here. With none, root must run `recover`.

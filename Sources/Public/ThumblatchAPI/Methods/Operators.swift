@@ -17,6 +17,8 @@ public struct OperatorList: Codable, Sendable {
 
 public struct OperatorInfo: Codable, Sendable {
   public var name: String
+  /// Their staff number from the roster, which can be given wherever their name can.
+  public var number: String?
   public var role: Role
   /// The fleet's roster decides their name and role.
   public var rostered: Bool?

@@ -57,11 +57,9 @@ extension Console {
   /// A login belongs to the session's operator, so the technician's session ends here.
   private func signInOther(to backend: BackendInfo, _ title: String) throws {
     let others: [OperatorInfo] = try people().filter { $0.name != session.holder }
-    let name: String = others[
-      try session.pick(
-        title, [.text("Who signs in? They unlock the device for it, and the console locks afterwards.")],
-        columns: OperatorInfo.columns, rows: others.map(\.row), search: others.map(\.name))
-    ].name
+    let question: Block = .text(
+      "Who signs in? They unlock the device for it, and the console locks afterwards.")
+    guard let name = try pickPerson(title, [question], among: others)?.name else { return }
     try session.handOver(to: name) {
       try session.converse(title, Unlock(name: name, reason: "Sign in to \(backend.name)"))
     }

@@ -5,14 +5,13 @@ import ThumblatchModel
 extension Console {
   func enrollQueue() throws {
     while true {
-      let all: [OperatorInfo] = try people()
+      let isManager: Bool = try session.status().role == .manager
+      let all: [OperatorInfo] = try people().filter { !isManager || $0.role == .operator }
       let waiting: [OperatorInfo] = all.filter(\.needsFinger)
-      let queue: [OperatorInfo] = waiting + all.filter { !$0.needsFinger }
-      let index: Int = try session.pick(
+      let chosen: OperatorInfo? = try pickPerson(
         "Enroll people", [.text("Who is next? Without a finger so far: \(waiting.count) of \(all.count).")],
-        columns: OperatorInfo.columns, rows: [["+ A new person"]] + queue.map(\.row),
-        search: [""] + queue.map(\.name))
-      try session.attempt { try enroll(index == 0 ? addOperator() : queue[index - 1].name) }
+        among: waiting + all.filter { !$0.needsFinger }, offersNew: !isManager)
+      try session.attempt { try enroll(chosen?.name ?? addOperator()) }
     }
   }
 
@@ -60,7 +59,10 @@ extension Console {
       default: return
       }
     }
-    try finish(name, finger, quality: quality, title)
+    guard status.role == .manager else { return try finish(name, finger, quality: quality, title) }
+    // Only a technician may test the reader, or remove a finger that fails.
+    session.notice = .good("The \(finger.spoken) of \(name) is enrolled.")
+    if try person(name).pinChangeRequired { try offerOwnPIN(to: name, title) }
   }
 
   /// Returns the finger's quality, where the reader gives one.

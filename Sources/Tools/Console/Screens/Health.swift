@@ -17,10 +17,7 @@ extension Console {
         [
           Choice("Test a touch: whose finger is it?") { try testTouch(of: nil) },
           Choice("Test one person's finger") {
-            let all: [OperatorInfo] = try people()
-            let index: Int = try session.pick(
-              "Whose finger?", columns: OperatorInfo.columns, rows: all.map(\.row), search: all.map(\.name))
-            try testTouch(of: all[index].name)
+            try testTouch(of: pickPerson("Whose finger?", among: people())?.name)
           },
         ] + (reader.foreignPrints == nil ? [] : [Choice("Remove the prints of others", action: prune)]))
     }

@@ -3,7 +3,7 @@ import ThumblatchModel
 
 /// The first run, and the lock screen.
 extension Console {
-  /// Returns once a technician has unlocked the device here. A session from elsewhere does not count.
+  /// Returns once a technician, or a manager who may enroll, has unlocked the device here. A session from elsewhere does not count.
   func open() throws {
     while session.holder == nil {
       let status: StatusReport = try session.status()
@@ -26,8 +26,8 @@ extension Console {
       } else {
         // Only an administrator may read the log, and nobody else could do anything here.
         _ = try session.call(ReadAudit(after: 0, last: 0))
-        let name: String = try askTechnician()
-        try session.attempt { try unlock(name) }
+        try awaitVisitor()
+        try session.attempt { try unlock(askWhoOpens()) }
       }
     }
   }
@@ -53,26 +53,46 @@ extension Console {
   private static let purpose: String = "Open the technician's console"
 
   /// Digits choose nothing here, since somebody may well begin with their PIN.
-  private func askTechnician() throws -> String {
-    let names: [String] = try people().filter { $0.role == .technician && !$0.isNewcomer }.map(\.name)
-    let rows: [[String]] = names.map { ["Open as \($0)"] } + [["Quit"]]
+  private func awaitVisitor() throws {
+    let rows: [[String]] = [["Open the console"], ["Quit"]]
+    let whose: String = try session.status().consoleRoles.map { "\($0.rawValue)'s" }.joined(separator: " or ")
     var selected: Int = 0
     session.turnBack()
     while true {
       let page = Page(
-        title: "Locked", body: [.text("The console opens with a technician's finger or PIN.")],
+        title: "Locked", body: [.text("The console opens with a \(whose) finger or PIN.")],
         controls: [.table([Column("")], rows: rows, selected: selected)],
         keys: "Up, Down: move   Enter: choose")
       switch try session.key(on: page) {
       case .up: selected = (selected + rows.count - 1) % rows.count
       case .down: selected = (selected + 1) % rows.count
       case .enter:
-        guard selected < names.count else { throw Interruption.quit }
-        return names[selected]
+        guard selected == 0 else { throw Interruption.quit }
+        return
       case .character: session.notice = .bad("Press Enter first.")
       default: break
       }
     }
+  }
+
+  private func askWhoOpens() throws -> String {
+    let roles: [Role] = try session.status().consoleRoles
+    let able: [OperatorInfo] = try people().filter { roles.contains($0.role) && !$0.isNewcomer }
+    guard able.count != 1 else { return able[0].name }
+    let question: [Block] = [.text("Who are you?")]
+    guard !session.settings.listsNames else {
+      let index: Int = try session.pick(
+        "Locked", question, columns: [Column("Name")], rows: able.map { [$0.name] }, search: able.map(\.name),
+        numbers: able.map(\.number))
+      return able[index].name
+    }
+    let given: String = try session.ask("Locked", question, label: "Name or number", .code)
+    do {
+      let name: String = try person(given).name
+      if able.contains(where: { $0.name == name }) { return name }
+    } catch let refusal as ThumblatchError where refusal.code == .notFound {}
+    // What was typed may be a PIN, so it is not repeated.
+    throw ThumblatchError(.notFound, "Nobody who can open the console has that name or staff number.")
   }
 
   private func unlock(_ name: String) throws {

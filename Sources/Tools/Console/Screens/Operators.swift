@@ -12,15 +12,33 @@ extension Console {
     return info
   }
 
+  /// Nil is "A new person", where that is offered.
+  func pickPerson(
+    _ title: String, _ body: [Block] = [], among people: [OperatorInfo], offersNew: Bool = false,
+    first: String? = nil
+  ) throws -> OperatorInfo? {
+    let choices: [OperatorInfo?] = (offersNew ? [nil] : []) + people
+    let hasNumbers: Bool = people.contains { $0.number != nil }
+    let index: Int = try session.pick(
+      title, body, columns: OperatorInfo.columns(withNumber: hasNumbers),
+      rows: choices.map { $0?.row(withNumber: hasNumbers) ?? ["+ A new person"] },
+      search: choices.map { [$0?.name, $0?.number].compactMap { $0 }.joined(separator: " ") },
+      numbers: choices.map { $0?.number }, first: choices.firstIndex { $0?.name == first } ?? 0)
+    return choices[index]
+  }
+
   func operators() throws {
-    var index: Int = 0
+    var chosen: OperatorInfo?
     while true {
-      let all: [OperatorInfo] = try people()
-      index = try session.pick(
-        "Operators", columns: OperatorInfo.columns, rows: [["+ A new person"]] + all.map(\.row),
-        search: [""] + all.map(\.name), first: index)
-      try session.attempt { try manage(index == 0 ? addOperator() : all[index - 1].name) }
+      chosen = try pickPerson("Operators", among: people(), offersNew: true, first: chosen?.name)
+      try session.attempt { try manage(chosen?.name ?? addOperator()) }
     }
+  }
+
+  /// A manager's way to the PINs of operators.
+  func pinQueue() throws {
+    let operators: [OperatorInfo] = try people().filter { $0.role == .operator }
+    try pickPerson("Give a temporary PIN", among: operators).map(changePIN)
   }
 
   /// Returns the name.
@@ -159,8 +177,10 @@ extension Role {
 }
 
 extension OperatorInfo {
-  static var columns: [Column] {
-    [Column("Name"), Column("Role", 10), Column("Fingers", 7), Column("State", 18)]
+  fileprivate static func columns(withNumber: Bool) -> [Column] {
+    [Column("Name")] + (withNumber ? [Column("Number", 10)] : []) + [
+      Column("Role", 10), Column("Fingers", 7), Column("State", 18),
+    ]
   }
 
   var usableFingers: [Finger] { fingers.filter { !(needsEnrollment ?? []).map(\.finger).contains($0) } }
@@ -168,21 +188,22 @@ extension OperatorInfo {
   var isNewcomer: Bool { pinMissing == true && fingers.isEmpty }
   var needsFinger: Bool { usableFingers.isEmpty }
 
-  var row: [String] {
+  fileprivate func row(withNumber: Bool) -> [String] {
     let states: [(Bool, String)] = [
       (pinLockout.exhausted, "PIN blocked"), (fingerLockout.exhausted, "finger blocked"),
       ((pinLockout.retryAfter ?? fingerLockout.retryAfter) != nil, "locked out"),
       (needsEnrollment != nil, "enroll again"), (pinChangeRequired, "temporary PIN"),
       (pinMissing == true, "no PIN"), (fingerUnlock == false, "finger unlock off"),
     ]
-    return [
-      name, role.rawValue, needsFinger ? "none" : "\(usableFingers.count)", states.first(where: \.0)?.1 ?? "",
+    return [name] + (withNumber ? [number ?? ""] : []) + [
+      role.rawValue, needsFinger ? "none" : "\(usableFingers.count)", states.first(where: \.0)?.1 ?? "",
     ]
   }
 
   fileprivate var facts: [(String, String?)] {
     [
-      ("Name", name), ("Role", role.rawValue + (rostered == true ? ", by the fleet's roster" : "")),
+      ("Name", name), ("Staff number", number),
+      ("Role", role.rawValue + (rostered == true ? ", by the fleet's roster" : "")),
       ("Fingers", needsFinger ? "none" : usableFingers.map(\.spoken).joined(separator: ", ")),
       (
         "Enroll again",

@@ -9,7 +9,10 @@ let consoleCommands: [Subcommand] = [
     "console", "Open the technician's full-screen console.",
     details: "It needs a terminal of 80x24, and no more keys than a keypad has.",
     example: "thumblatch console",
-    options: [.value("idle", "TIME", "Lock after this long without a key or an enrolled touch. Default: 3m.")]
+    options: [
+      .value("idle", "TIME", "Lock after this long without a key or an enrolled touch. Default: 3m."),
+      .flag("list-names", "List those who can open it on the lock screen, where anybody can read them."),
+    ]
   ) { run in
     guard !run.output.isJSON else {
       throw ThumblatchError(.invalidRequest, "The console has no JSON form. Each of its steps is a command.")
@@ -19,7 +22,10 @@ let consoleCommands: [Subcommand] = [
       throw ThumblatchError(.invalidRequest, "The idle time must be more than zero.")
     }
     let wantsColour: Bool = ProcessInfo.processInfo.environment["NO_COLOR", default: ""].isEmpty
-    try Console.run(Console.Settings(socket: run.socket, idle: idle, wantsColour: wantsColour) { $0.advice })
+    try Console.run(
+      Console.Settings(
+        socket: run.socket, idle: idle, wantsColour: wantsColour, listsNames: run.values.has("list-names")
+      ) { $0.advice })
   },
   Subcommand(
     "reader test", "Take one touch, and say whose finger it is.",

@@ -58,9 +58,12 @@ extension Invocation {
       items = try call(PreviewChange(name: name, change: .fingers)).items
     } catch let error as ThumblatchError where error.code == .notPermitted {
       // Only a technician may see other Unix users' items. An operator can still leave the prompt that follows.
-      if try call(Status()).operator.map(OperatorName.init) == OperatorName(name) {
+      let status: StatusReport = try call(Status(name: name))
+      let isOwn: Bool = status.operator != nil && status.operator == status.enrollment?.name
+      if isOwn || (status.role == .manager && status.fleet?.managersEnroll == true) {
         output.say(
-          "This ends your current-set secrets, keys and logins for good, and the device's current-set items.")
+          "This ends \(isOwn ? "your" : "their") current-set secrets, keys and logins for good, "
+            + "and the device's current-set items.")
       }
       return
     }

@@ -37,15 +37,18 @@ private let singleCommands: [Subcommand] = [
   },
   Subcommand("operator list", "List the operators.", example: "thumblatch operator list") { run in
     let list: OperatorList = try run.call(ListOperators())
+    let hasNumbers: Bool = list.operators.contains { $0.number != nil }
+    let headings: [String] =
+      ["NAME"] + (hasNumbers ? ["NUMBER"] : []) + ["ROLE", "FINGERS", "PIN", "FINGER LOCKOUT", "PIN LOCKOUT"]
     let rows: [[String]] = list.operators.map {
-      [
-        $0.name, $0.role.rawValue, $0.fingers.listed + ($0.fingerUnlock == false ? " (off)" : ""),
+      [$0.name] + (hasNumbers ? [$0.number ?? "-"] : []) + [
+        $0.role.rawValue, $0.fingers.listed + ($0.fingerUnlock == false ? " (off)" : ""),
         $0.pinMissing == true ? "none" : $0.pinChangeRequired ? "temporary" : "set",
         $0.fingerLockout.summary, $0.pinLockout.summary,
       ]
     }
     try run.output.result(
-      list, lines: table([["NAME", "ROLE", "FINGERS", "PIN", "FINGER LOCKOUT", "PIN LOCKOUT"]] + rows))
+      list, lines: table([headings] + rows))
   },
   Subcommand(
     "operator remove", "Remove an operator with their fingers and items.",

@@ -46,6 +46,7 @@ extension StatusReport {
     rows += backends.map { ("Backend", $0.summary) }
     rows += [
       ("Outbox", outbox.summary),
+      ("Staff number", enrollment?.number),
       ("Fingers", enrollment.map { "\($0.name): \($0.fingers.listed)" }),
       ("Enroll again", enrollment?.staleFingers),
       ("Finger lockout", enrollment?.fingerLockout.summary),
