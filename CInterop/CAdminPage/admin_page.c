@@ -44,6 +44,9 @@ static const struct {
   {"authenticator.js", (const unsigned char[]){
 #embed "../../web/admin/authenticator.js" suffix(, 0)
   }},
+  {"sites.js", (const unsigned char[]){
+#embed "../../web/admin/sites.js" suffix(, 0)
+  }},
   {"activity.js", (const unsigned char[]){
 #embed "../../web/admin/activity.js" suffix(, 0)
   }},

@@ -6,8 +6,11 @@ import { device, devices } from "./devices.js";
 import { el, heading, toast } from "./dom.js";
 import { passkeys } from "./passkeys.js";
 import { joinCodes, people } from "./people.js";
+import { sites } from "./sites.js";
 
-const LISTS = new Map(Object.entries({ devices, approvals: payments, receipts, people, "join-codes": joinCodes, activity, passkeys }));
+const LISTS = new Map(
+  Object.entries({ devices, approvals: payments, receipts, sites, people, "join-codes": joinCodes, activity, passkeys }),
+);
 const DETAILS = new Map(Object.entries({ devices: device, approvals: approval }));
 
 const form = document.querySelector("#sign-in");

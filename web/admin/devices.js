@@ -4,6 +4,7 @@ import {
   ago, ask, badge, button, code, deviceLink, el, facts, heading, muted, number, panel, sentence, table, time, twoLines,
 } from "./dom.js";
 import { list } from "./list.js";
+import { onlyAt, ownSites } from "./sites.js";
 
 const CONCERNS = {
   held: ["Held receipts", "warn"],
@@ -32,12 +33,12 @@ function misses({ touches, misses: count }) {
 const anchor = ({ health }) => health && (health.anchor === "tpm" ? "TPM" : sentence(health.anchor));
 
 export async function devices(query) {
-  const counts = await get("summary");
+  const [counts, sites] = await Promise.all([get("summary"), query.site ? ownSites() : []]);
   const tile = (count, text, href, alarms) =>
     el(`a.card.tile${alarms && count ? ".alarm" : ""}`, { href }, el("strong", {}, number(count)), text);
   return [
-    heading("Devices", "Each one's health, as it last reported it."),
-    el("div.tiles", {}, [
+    heading("Devices", ["Each one's health, as it last reported it.", onlyAt(sites, query)]),
+    !query.site && el("div.tiles", {}, [
       tile(counts.active, "In service", "#/devices?filter=active"),
       tile(counts.attention, "Need attention", "#/devices?filter=attention", true),
       tile(counts.queued, "Payments queued offline", "#/devices?filter=active"),
@@ -51,6 +52,7 @@ export async function devices(query) {
       empty: "There are no devices yet. Make a join code for the first.",
       columns: {
         Device: (device) => twoLines(deviceLink(device.id, device.name), device.name && code(device.id.slice(0, 12))),
+        Site: (device) => device.site,
         State: state,
         "Last heard": (device) => ago(device.heard),
         Reader: ({ health }) => health && sentence(health.reader),
@@ -117,6 +119,7 @@ export async function device(id) {
     el("div.pair", {}, [
       panel("Device", facts({
         Id: code(device.id),
+        Site: device.site,
         Registered: time(device.registered),
         Joined: device.joined ? time(device.joined) : "No: it only registered with a login",
         "Last heard": ago(device.heard),

@@ -91,21 +91,24 @@ export function dialog(title, ...content) {
 
 /**
  * Asks, performs `command` with `subject` and the fields that are filled in, and shows the view afresh.
- * Where it is not that simple, `send` is given those fields instead.
+ * With `onlyChanges` it sends the fields that were changed, also to nothing. `fixed` has members that are always sent.
+ * Where one command will not do, `send` is given the fields instead.
  */
-export function ask({ title, text, fields, verb, danger, command, subject, send, done }) {
+export function ask({ title, text, fields, verb, danger, command, subject, fixed, onlyChanges, send, done }) {
   const error = el("p.error", { role: "alert" });
   const confirm = el(danger ? "button.danger" : "button.primary", {}, verb);
   const buttons = el("div.actions", {}, button("Cancel", () => box.close()), confirm);
   const form = el("form", { onsubmit }, el("p", {}, text), fields, error, buttons);
   const box = dialog(title, form);
+  const before = new FormData(form);
 
   async function onsubmit(event) {
     event.preventDefault();
     confirm.disabled = true;
     try {
-      const filled = Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
-      const result = await (send ? send(filled) : perform(command, { subject, ...filled }));
+      const isSent = ([name, value]) => (onlyChanges ? value !== before.get(name) : value.trim());
+      const filled = Object.fromEntries([...new FormData(form)].filter(isSent));
+      const result = await (send ? send(filled) : perform(command, { subject, ...fixed, ...filled }));
       box.close();
       dispatchEvent(new Event("refresh"));
       if (typeof done === "function") done(result);

@@ -1,29 +1,32 @@
 // The roster and the join codes: who and what belongs to the fleet.
+import { me } from "./api.js";
 import {
   ask, badge, button, choice, code, deviceLink, dialog, el, field, heading, sentence, time, twoLines,
 } from "./dom.js";
 import { list } from "./list.js";
+import { onlyAt, ownSites, siteField } from "./sites.js";
 
 const ROLES = { operator: "Operator", manager: "Manager", technician: "Technician" };
 const LIFETIMES = { "1h": "An hour", "1d": "A day", "7d": "A week", "30d": "30 days" };
 
-function personFields(name, person = {}) {
+function personFields(nameMember, person = {}) {
+  // Neither a number nor an account can be taken away again.
+  const kept = (value) => ({ value: value ?? "", required: Boolean(value), placeholder: "Optional" });
   return [
-    field("Name", name, { required: true, value: person.name ?? "" }),
+    field("Name", nameMember, { required: true, value: person.name ?? "" }),
+    field("Staff number", "number", kept(person.number)),
     choice("Role", "role", ROLES, person.role),
-    field("Account, which is disabled when they leave", "account", {
-      value: person.account ?? "",
-      required: Boolean(person.account),
-      placeholder: "Optional",
-    }),
+    me.hasWholeFleet && field("Account, which is disabled when they leave", "account", kept(person.account)),
   ];
 }
 
-function addPerson() {
+function addPerson(sites, query) {
   ask({
     title: "Add a person",
-    text: "They appear on every device. At each, a technician must give them a PIN or a finger.",
-    fields: personFields("subject"),
+    text:
+      "They appear on each device of the site, and need a PIN or a finger to get in. " +
+      "For someone who works at another site already, give the name and number that they have there.",
+    fields: [siteField(sites, query.site), personFields("subject")],
     verb: "Add",
     command: "roster add",
     done: "They are on the roster.",
@@ -31,42 +34,48 @@ function addPerson() {
 }
 
 function personActions(person) {
+  const record = { subject: person.id, fixed: { site: person.site } };
   const edit = {
     title: `Change ${person.name}`,
-    text: "Each device takes the change when it is next online.",
+    text: `The role is the one at ${person.siteName}. The rest holds at each of their sites.`,
+    onlyChanges: true,
     verb: "Save",
     command: "roster set",
-    subject: person.name,
     done: "The roster is changed.",
   };
   const leave = {
-    title: `Has ${person.name} left?`,
+    title: `Has ${person.name} left ${person.siteName}?`,
     text:
-      "Their account is disabled now. Each device erases their fingers, PIN, keys and secrets " +
-      "when it is next online. This cannot be undone.",
-    verb: "Remove everywhere",
+      "Each device there erases their fingers, PIN, keys and secrets when it is next online. " +
+      "If they work at no other site, their account is disabled now. This cannot be undone.",
+    verb: "Remove from the site",
     danger: true,
     command: "roster leave",
-    subject: person.name,
     done: `${person.name} has left.`,
   };
   return el("div.actions", {}, [
-    button("Change", () => ask({ ...edit, fields: personFields("name", person) })),
-    button("Mark as left", () => ask(leave)),
+    button("Change", () => ask({ ...edit, ...record, fields: personFields("name", person) })),
+    button("Mark as left", () => ask({ ...leave, ...record })),
   ]);
 }
 
-export function people(query) {
+export async function people(query) {
+  const sites = await ownSites();
   return [
-    heading("People", "The roster that every device of the fleet follows.", button("Add a person", addPerson, "primary")),
+    heading(
+      "People",
+      ["The roster that each site's devices follow.", onlyAt(sites, query)],
+      button("Add a person", () => addPerson(sites, query), "primary"),
+    ),
     list({
       path: "people",
       query,
-      hint: "Search by name, role or account",
+      hint: "Search by name, number, site, role or account",
       filters: { "": "On the roster", left: "Have left" },
       empty: "Nobody is on the roster yet.",
       columns: {
-        Name: (person) => el("strong", {}, person.name),
+        Name: (person) => twoLines(el("strong", {}, person.name), person.number),
+        Site: (person) => person.siteName,
         Role: (person) => ROLES[person.role],
         Account: (person) => person.account,
         Added: (person) => time(person.added),
@@ -90,11 +99,16 @@ function showCode(made) {
   box.addEventListener("close", () => URL.revokeObjectURL(href));
 }
 
-function addCode() {
+function addCode(sites) {
   ask({
     title: "Make a join code",
-    text: "One device can join the fleet with it.",
-    fields: [field("Name of the device", "name", { placeholder: "Optional" }), choice("Good for", "lifetime", LIFETIMES, "1d")],
+    text: "As many devices as you say can join the site with it. Several each get a number after the name.",
+    fields: [
+      siteField(sites),
+      field("Name of the device", "name", { placeholder: "Optional" }),
+      field("How many devices", "devices", { type: "number", min: 1, placeholder: "1" }),
+      choice("Good for", "lifetime", LIFETIMES, "1d"),
+    ],
     verb: "Make code",
     command: "join-code add",
     done: showCode,
@@ -104,7 +118,7 @@ function addCode() {
 function cancelCode({ id }) {
   ask({
     title: "Withdraw this join code?",
-    text: "No device will be able to join with it.",
+    text: "No further device will be able to join with it.",
     verb: "Withdraw code",
     danger: true,
     command: "join-code cancel",
@@ -113,21 +127,23 @@ function cancelCode({ id }) {
   });
 }
 
-export function joinCodes(query) {
+export async function joinCodes(query) {
+  const sites = await ownSites();
   return [
-    heading("Join codes", "Each lets one device into the fleet.", button("Make a join code", addCode, "primary")),
+    heading("Join codes", "Each lets devices into one site.", button("Make a join code", () => addCode(sites), "primary")),
     list({
       path: "join-codes",
       query,
-      hint: "Search by name or id",
+      hint: "Search by name, site or id",
       filters: { "": "All", open: "Open", spent: "Spent" },
       empty: "There are no join codes yet.",
       columns: {
         For: (entry) => twoLines(entry.name ?? "Any name", code(entry.id)),
+        Site: (entry) => entry.siteName,
         State: (entry) => badge(sentence(entry.state), entry.state === "open" ? "good" : "plain"),
         Made: (entry) => time(entry.created),
         Expires: (entry) => time(entry.expires),
-        Device: (entry) => deviceLink(entry.device),
+        Devices: (entry) => (entry.admits > 1 ? `${entry.used} of ${entry.admits}` : deviceLink(entry.device)),
         "": (entry) => entry.state === "open" && el("div.actions", {}, button("Withdraw", () => cancelCode(entry))),
       },
     }),

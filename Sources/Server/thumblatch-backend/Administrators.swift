@@ -10,17 +10,22 @@ private let passwordFile: Option = .value(
   required: true)
 private let passkey: Option = .value(
   "passkey", "RULE", "With required, they must add a passkey before the page shows anything. Or optional.")
+private let site: Option = .repeated(
+  "site", "SITE", "A site that they may see. Without any, they see the whole fleet.")
 private let usualActions: Int = 100
 
 let adminCommands: [Command<Action>] = [
   Command(
     "admin add", "Let someone sign in to the web page at /admin, which is off until then.",
     example: "thumblatch-backend admin add rita --password-file pw --database fleet.db", positionals: [name],
-    options: [passwordFile, passkey], action: addAdministrator),
+    options: [passwordFile, site, passkey], action: addAdministrator),
   Command(
-    "admin set", "Change what is asked of an administrator.",
+    "admin set", "Change an administrator's sites, or whether they need a passkey.",
     example: "thumblatch-backend admin set rita --passkey required --database fleet.db", positionals: [name],
-    options: [passkey], action: changeAdministrator),
+    options: [
+      .repeated("site", "SITE", "A site that they may see, in place of those that they have."),
+      .flag("all-sites", "Let them see the whole fleet."), passkey,
+    ], action: changeAdministrator),
   Command(
     "admin remove-passkeys", "Let an administrator who has lost their passkeys sign in by password again.",
     example: "thumblatch-backend admin remove-passkeys rita --database fleet.db", positionals: [name],
@@ -65,52 +70,73 @@ private func password(_ values: Values) throws -> Secret {
 }
 
 private func addAdministrator(_ values: Values, _ output: Output) throws {
-  let administrator = try Administrator(
+  let draft = try Administrator(
     name: values.required("NAME"), password: password(values),
     passkeyRule: values.keyword("passkey") ?? .optional)
-  try AdminPageAccess(BackendDatabase(at: values.required("database"), create: true)).add(administrator)
+  let database = try BackendDatabase(at: values.required("database"), create: !values.has("site"))
+  let administrator: Administrator = try AdminPageAccess(database).add(
+    draft, for: values.has("site") ? .sites(values.all("site")) : .fleet)
   try output.result(
-    AdministratorEntry(administrator), text: "\(administrator.name.quoted) can now sign in at /admin.")
+    AdministratorEntry(administrator, SiteNames(database)),
+    text: "\(administrator.name.quoted) can now sign in at /admin.")
 }
 
 private func changeAdministrator(_ values: Values, _ output: Output) throws {
-  guard values.has("passkey") else {
-    throw ThumblatchError(.invalidRequest, "Say what to change, with --passkey.")
+  guard ["passkey", "site", "all-sites"].contains(where: values.has) else {
+    throw ThumblatchError(.invalidRequest, "Say what to change, with --site, --all-sites or --passkey.")
   }
-  let administrator: Administrator = try AdminPageAccess(values.database()).change(
-    values.required("NAME"), passkeyRule: values.keyword("passkey"))
-  try output.result(AdministratorEntry(administrator), text: "Changed \(administrator.name.quoted).")
+  guard !(values.has("site") && values.has("all-sites")) else {
+    throw ThumblatchError(.invalidRequest, "Give --site or --all-sites, but not both.")
+  }
+  let reach: AdminPageAccess.Reach? =
+    values.has("site") ? .sites(values.all("site")) : values.has("all-sites") ? .fleet : nil
+  let database: BackendDatabase = try values.database()
+  let administrator: Administrator = try AdminPageAccess(database).change(
+    values.required("NAME"), passkeyRule: values.keyword("passkey"), reach: reach)
+  try output.result(
+    AdministratorEntry(administrator, SiteNames(database)), text: "Changed \(administrator.name.quoted).")
 }
 
 private func removePasskeys(_ values: Values, _ output: Output) throws {
-  let administrator: Administrator = try AdminPageAccess(values.database()).removePasskeys(
+  let database: BackendDatabase = try values.database()
+  let administrator: Administrator = try AdminPageAccess(database).removePasskeys(
     ofAdministrator: values.required("NAME"))
   try output.result(
-    AdministratorEntry(administrator),
+    AdministratorEntry(administrator, SiteNames(database)),
     text:
       "\(administrator.name.quoted) has no passkey now, and is signed out everywhere. Their password signs them in."
   )
 }
 
 private func setPassword(_ values: Values, _ output: Output) throws {
-  let administrator: Administrator = try AdminPageAccess(values.database()).setPassword(
+  let database: BackendDatabase = try values.database()
+  let administrator: Administrator = try AdminPageAccess(database).setPassword(
     password(values), ofAdministrator: values.required("NAME"))
   try output.result(
-    AdministratorEntry(administrator),
+    AdministratorEntry(administrator, SiteNames(database)),
     text: "\(administrator.name.quoted) has a new password, and is signed out everywhere.")
 }
 
 private func removeAdministrator(_ values: Values, _ output: Output) throws {
-  let administrator: Administrator = try AdminPageAccess(values.database()).removeAdministrator(
+  let database: BackendDatabase = try values.database()
+  let administrator: Administrator = try AdminPageAccess(database).removeAdministrator(
     values.required("NAME"))
-  try output.result(AdministratorEntry(administrator), text: "Removed \(administrator.name.quoted).")
+  try output.result(
+    AdministratorEntry(administrator, SiteNames(database)), text: "Removed \(administrator.name.quoted).")
 }
 
 private func listAdministrators(_ values: Values, _ output: Output) throws {
+  let database: BackendDatabase = try values.database()
+  let sites = try SiteNames(database)
   try output.list(
-    AdminPageAccess(values.database()).administrators().map(AdministratorEntry.init), of: "administrators",
-    headings: ["NAME", "ADDED", "PASSKEY", "PASSKEYS"]
-  ) { [$0.name, $0.added, $0.passkey, $0.passkeys.joined(separator: ", ")] }
+    AdminPageAccess(database).administrators().map { AdministratorEntry($0, sites) }, of: "administrators",
+    headings: ["NAME", "ADDED", "SITES", "PASSKEY", "PASSKEYS"]
+  ) {
+    [
+      $0.name, $0.added, $0.sites?.joined(separator: ", ") ?? "all", $0.passkey,
+      $0.passkeys.joined(separator: ", "),
+    ]
+  }
 }
 
 private func showLog(_ values: Values, _ output: Output) throws {
@@ -125,10 +151,13 @@ private func showLog(_ values: Values, _ output: Output) throws {
 private struct AdministratorEntry: Encodable {
   let name: String
   let added: String
+  /// Nil for the whole fleet.
+  let sites: [String]?
   let passkey: String
   let passkeys: [String]
 
-  init(_ administrator: Administrator) {
+  init(_ administrator: Administrator, _ names: SiteNames) {
+    sites = administrator.sites?.map { names[$0] }.sorted()
     (name, added) = (administrator.name, administrator.added.timestamp)
     (passkey, passkeys) = (administrator.passkeyRule.rawValue, administrator.passkeys.map(\.name))
   }

@@ -23,7 +23,7 @@ ENDED, FORBIDDEN = (401, "TOKEN_INVALID"), (403, "FORBIDDEN")
 SCRIPTS = "".join(path.read_text() for path in (ROOT / "web/admin").glob("*.js"))
 COMMANDS = sorted({*re.findall(r'command: "(.*?)"', SCRIPTS), "receipt release", "receipt decline"})
 VIEWS = "session summary devices devices/a payments receipts approvals/a approvals/a/receipt"
-VIEWS += " people join-codes activity passkeys"
+VIEWS += " people join-codes activity passkeys sites"
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_only_an_administrators_own_page_gets_in(server, tmp_path):
         assert fetch(server, "GET", f"/api/{view}").refusal == ENDED
         sibling = rita.headers | {"Sec-Fetch-Site": "same-site"}
         assert fetch(server, "GET", f"/api/{view}", None, sibling).refusal == FORBIDDEN
-    assert len(COMMANDS) == 10
+    assert len(COMMANDS) == 12
     for command in COMMANDS:
         assert rita.perform(command, {"Cookie": None}, subject="a").refusal == ENDED
         for forged in [None, "", again.headers["X-CSRF-Token"]]:

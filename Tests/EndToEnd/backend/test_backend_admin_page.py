@@ -28,8 +28,8 @@ def server(tmp_path):
         yield running
 
 
-def sign_in(browser, password=ADMIN_PASSWORD):
-    browser.type("[name=name]", "rita")
+def sign_in(browser, password=ADMIN_PASSWORD, name="rita"):
+    browser.type("[name=name]", name)
     browser.type("[name=password]", password + "\n")
 
 
@@ -119,7 +119,9 @@ def a_device_joins(server, browser):
     touches = [{"event": "proof", "method": "finger"}] * 3 + [{"event": "miss", "method": "finger"}]
     device.hand_in(chained([*touches, {"event": MARKUP, "purpose": "pay\u202eyap", "time": MARKUP}])).data
     go(browser, "Devices")
-    assert rows(browser) == [f"{MARKUP} {device.id[:12]} Reader down just now Failed 25% 1,200 TPM 0.1.0"]
+    assert rows(browser) == [
+        f"{MARKUP} {device.id[:12]} main Reader down just now Failed 25% 1,200 TPM 0.1.0"
+    ]
     browser.click("td a", MARKUP)
     browser.find("td", "pay\\u{202e}yap")
     assert facts(browser)["Misses"] == "1 of the last 4 touches"
@@ -147,14 +149,14 @@ def people_come_and_go(server, browser):
     browser.type("dialog [name=account]", "")
     confirm(browser, "Add")
     browser.click("td button", "Change")
-    Select(browser.find("dialog select")).select_by_visible_text("Manager")
+    Select(browser.find("dialog [name=role]")).select_by_visible_text("Manager")
     confirm(browser, "Save")
     browser.find("td", "Manager")
     browser.click("td button", "Mark as left")
     confirm(browser, "Cancel")
     assert roster() == [("Zoë O'Neil", "manager", False)]
     browser.click("td button", "Mark as left")
-    confirm(browser, "Remove everywhere")
+    confirm(browser, "Remove from the site")
     browser.find(".list", "Nobody is on the roster yet.")
     browser.click(".tabs button", "Have left")
     browser.find("tr", "Zoë O'Neil")
@@ -251,6 +253,44 @@ def test_a_required_passkey_is_added_and_then_asked_for(server, browser):
     sign_in(browser)
     browser.find(".notice", "You are required to have a passkey.")
     browser.driver.remove_virtual_authenticator()
+    assert all("status of 401" in complaint for complaint in browser.complaints())
+
+
+def test_a_site_is_made_and_handed_to_its_own_administrator(server, browser):
+    server.command("roster", "add", "Elsewhere")
+    browser.open(f"http://127.0.0.1:{server.port}/admin/#/sites")
+    sign_in(browser)
+    browser.click("button", "Add a site")
+    browser.type("dialog [name=subject]", "<b>North")
+    Select(browser.find("dialog [name=roaming]")).select_by_value("yes")
+    confirm(browser, "Add")
+    browser.find("td", "<b>North")
+    assert rows(browser) == ["<b>North 0 0 On Off – Change", "main 1 0 Off Off – Change"]
+    browser.click("button", "Sign out")
+
+    add_administrator(server, "nora", "--site", "<b>North")
+    sign_in(browser, name="nora")
+    browser.click("td button", "Change")
+    assert browser.all("button", "Add a site") == browser.all("dialog input") == []
+    Select(browser.find("dialog select")).select_by_value("yes")
+    confirm(browser, "Save")
+    go(browser, "People")
+    browser.click("button", "Add a person")
+    browser.type("dialog [name=subject]", "Ana")
+    browser.type("dialog [name=number]", "1042")
+    confirm(browser, "Add")
+    browser.find("td", "1042")
+    assert [row[:26] for row in rows(browser)] == ["Ana 1042 <b>North Operator"]
+    go(browser, "Join codes")
+    browser.click("button", "Make a join code")
+    browser.type("dialog [name=devices]", "3")
+    confirm(browser, "Make code")
+    Member(server).join(browser.find(".secret").text)
+    browser.click("dialog button", "Done")
+    go(browser, "Sites")
+    assert rows(browser) == ["<b>North 1 1 On On – Change"]
+    go(browser, "Join codes")
+    browser.find("td", "1 of 3")
     assert all("status of 401" in complaint for complaint in browser.complaints())
 
 

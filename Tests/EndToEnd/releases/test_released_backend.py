@@ -154,4 +154,4 @@ def check_fleet(backend, kept):
     Session(backend).perform("join-code add", name="Till 3").data
     assert len(backend.command("admin", "log", "rita")["actions"]) > 1
     if hasattr(kept, "passkey"):
-        Session(backend, "sam", passkey=kept.passkey).get("devices").data
+        assert Session(backend, "sam", passkey=kept.passkey).all("sites", "name") == ["main"]

@@ -8,6 +8,12 @@ import ThumblatchModel
 /// It lies outside the API's base, so that a reverse proxy which passes on only that keeps it private. Its calls
 /// are the page's own, and no part of the OpenAPI description.
 struct AdminPage: Sendable {
+  /// `target` is given the segment that `*` matched.
+  private typealias View = (
+    path: String, target: @Sendable (String) -> AdminScope.Target,
+    show: @Sendable (Call, AdminScope) throws -> Response
+  )
+
   private static let base: String = "/admin"
   private static let headers: [String: String] = [
     "Content-Security-Policy":
@@ -31,11 +37,15 @@ struct AdminPage: Sendable {
     let (devices, approvals, lists) = (
       DeviceViews(database: database), ApprovalViews(database: database), ListViews(database: database)
     )
-    let views: [(path: String, show: @Sendable (Call) throws -> Response)] = [
-      ("summary", devices.summary), ("devices", devices.list), ("devices/*", devices.one),
-      ("payments", approvals.payments), ("receipts", approvals.receipts), ("approvals/*", approvals.one),
-      ("approvals/*/receipt", approvals.download), ("people", lists.people), ("join-codes", lists.joinCodes),
-      ("activity", lists.activity),
+    let list: @Sendable (String) -> AdminScope.Target = { _ in .list }
+    let views: [View] = [
+      ("summary", list, devices.summary), ("devices", list, devices.list),
+      ("devices/*", { .device($0) }, devices.one),
+      ("payments", list, approvals.payments), ("receipts", list, approvals.receipts),
+      ("approvals/*", { .approval($0) }, approvals.one),
+      ("approvals/*/receipt", { .approval($0) }, approvals.download),
+      ("sites", list, lists.sites), ("people", list, lists.people), ("join-codes", list, lists.joinCodes),
+      ("activity", list, lists.activity),
     ]
     var routes: [Route] = [
       Route("GET", Self.base, for: .anyone, { try file("index.html", for: $0) }, own),
@@ -52,9 +62,12 @@ struct AdminPage: Sendable {
       Route("POST", "\(api)/passkey/remove", for: .adminSession, .writing(sessions.passkeys.remove), own),
     ]
     for view in views {
-      routes.append(
-        Route(
-          "GET", "\(api)/\(view.path)", for: .administrator, handler { call, _ in try view.show(call) }, own))
+      let handle = handler { [database] call, caller in
+        let scope = AdminScope(of: caller.administrator)
+        try database.snapshot { _ = try scope.admit(view.target(call.parameter), in: $0) }
+        return try view.show(call, scope)
+      }
+      routes.append(Route("GET", "\(api)/\(view.path)", for: .administrator, handle, own))
     }
     for action in PageAction.all {
       let handle = handler { [database] in try action.perform($0, by: $1.administrator, in: database) }
@@ -87,6 +100,7 @@ struct AdminPage: Sendable {
         case .invalidRequest, .tooLarge: throw Refusal(.invalidRequest, error.message)
         case .notFound: throw Refusal(.notFound, error.message)
         case .alreadyExists, .deviceRevoked: throw Refusal(.conflict, error.message)
+        case .notPermitted: throw Refusal(.forbidden, error.message)
         default: throw error
         }
       }
@@ -95,11 +109,12 @@ struct AdminPage: Sendable {
 }
 
 extension Search {
-  init(_ call: Call, filters: [String] = []) throws(ThumblatchError) {
+  init(_ call: Call, in scope: AdminScope, filters: [String] = []) throws(ThumblatchError) {
     let query: [String: String] = call.request.query
     self.init(
-      text: query["search"]?.trimmed ?? "", filter: query["filter"] ?? "", device: query["device"] ?? "",
-      after: query["after"] ?? "")
+      scope: scope, text: query["search"]?.trimmed ?? "", filter: query["filter"] ?? "",
+      device: query["device"] ?? "",
+      site: query["site"] ?? "", after: query["after"] ?? "")
     guard text.utf8.count <= Limits.nameCharacters * 4 else {
       throw ThumblatchError(.tooLarge, "The search is longer than any name.")
     }

@@ -36,6 +36,7 @@ struct AdminSessions: Sendable {
     let name: String
     let csrfToken: String
     let lacksPasskey: Bool
+    let hasWholeFleet: Bool
   }
 
   /// With this prefix, a browser takes the cookie only from this very host, and only over HTTPS or loopback.
@@ -176,7 +177,7 @@ struct AdminSessions: Sendable {
       "Signed in.",
       Opened(
         name: administrator.name, csrfToken: formToken(for: token).text,
-        lacksPasskey: administrator.lacksPasskey))
+        lacksPasskey: administrator.lacksPasskey, hasWholeFleet: administrator.sites == nil))
   }
 }
 

@@ -51,8 +51,8 @@ struct ApprovalViews: Sendable {
 
   let database: BackendDatabase
 
-  func payments(_ call: Call) throws -> Response {
-    let search = try Search(call, filters: ["completed", "failed"])
+  func payments(_ call: Call, in scope: AdminScope) throws -> Response {
+    let search = try Search(call, in: scope, filters: ["completed", "failed"])
     return try .ok(
       "Payments.",
       database.snapshot { store in
@@ -61,8 +61,8 @@ struct ApprovalViews: Sendable {
     )
   }
 
-  func receipts(_ call: Call) throws -> Response {
-    let search = try Search(call, filters: ["flagged", "held"])
+  func receipts(_ call: Call, in scope: AdminScope) throws -> Response {
+    let search = try Search(call, in: scope, filters: ["flagged", "held"])
     return try .ok(
       "Receipts.",
       database.snapshot { store in
@@ -70,12 +70,12 @@ struct ApprovalViews: Sendable {
       })
   }
 
-  func one(_ call: Call) throws -> Response {
+  func one(_ call: Call, in scope: AdminScope) throws -> Response {
     try .ok("The approval.", database.snapshot { try Self.entry(call.parameter, in: $0) })
   }
 
   /// What `receipt show` prints.
-  func download(_ call: Call) throws -> Response {
+  func download(_ call: Call, in scope: AdminScope) throws -> Response {
     let receipt: Receipt = try ReceiptAdministration(database).receipt(call.parameter)
     return Response(
       status: 200, json: try JSON.encode(receipt) + "\n".utf8,

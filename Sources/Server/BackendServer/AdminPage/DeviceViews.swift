@@ -10,6 +10,7 @@ struct DeviceViews: Sendable {
     let name: String?
     let registered: Moment
     let joined: Moment?
+    let site: String?
     let heard: Moment
     let revoked: Moment?
     let health: DeviceAPI.Health?
@@ -26,7 +27,8 @@ struct DeviceViews: Sendable {
       joined = try store.devices.joined(device: device.id)
       heard = max(device.lastSeen, report?.reported ?? device.lastSeen)
       health = report?.health
-      hasRoster = try store.sites.of(device: device.id).map { $0.version == report?.health.roster } ?? false
+      let place: SiteRecord? = try store.sites.of(device: device.id)
+      (site, hasRoster) = (place?.name, place.map { $0.version == report?.health.roster } ?? false)
       (touches, misses, concerns) = (recent.count, recent.count { $0 == 1 }, found.concerns)
     }
   }
@@ -44,12 +46,14 @@ struct DeviceViews: Sendable {
 
   let database: BackendDatabase
 
-  func summary(_ call: Call) throws -> Response {
+  func summary(_ call: Call, in scope: AdminScope) throws -> Response {
     let counts: [String: Int64] = try database.snapshot { store in
       func count(_ filter: String) throws -> Int64 {
-        try store.searches.deviceConcerns(matching: Search(filter: filter, limit: 1), at: call.now).total ?? 0
+        try store.searches.deviceConcerns(
+          matching: Search(scope: scope, filter: filter, limit: 1), at: call.now
+        ).total ?? 0
       }
-      let totals: (queued: Int64, held: Int64) = try store.searches.fleetTotals()
+      let totals: (queued: Int64, held: Int64) = try store.searches.totals(in: scope)
       return [
         "active": try count("active"), "attention": try count("attention"), "queued": totals.queued,
         "held": totals.held,
@@ -58,20 +62,22 @@ struct DeviceViews: Sendable {
     return try .ok("The fleet.", counts)
   }
 
-  func list(_ call: Call) throws -> Response {
-    let search = try Search(call, filters: ["attention", "active", "revoked"])
+  func list(_ call: Call, in scope: AdminScope) throws -> Response {
+    let search = try Search(call, in: scope, filters: ["attention", "active", "revoked"])
     let page: Page<Entry> = try database.snapshot { store in
       try store.searches.deviceConcerns(matching: search, at: call.now).map { try Entry($0, in: store) }
     }
     return try .ok("Devices.", page)
   }
 
-  func one(_ call: Call) throws -> Response {
+  func one(_ call: Call, in scope: AdminScope) throws -> Response {
     let details: Details = try database.snapshot { store in
       guard
-        let found = try store.searches.deviceConcerns(matching: Search(device: call.parameter), at: call.now)
-          .items
-          .first
+        let found = try store.searches.deviceConcerns(
+          matching: Search(scope: scope, device: call.parameter), at: call.now
+        )
+        .items
+        .first
       else { throw Refusal(.notFound, "There is no device with the id \(call.parameter.quoted).") }
       let device: DeviceRecord = try store.devices.require(id: found.id)
       let names: [String: String] = try store.reports.operatorNames(on: device)

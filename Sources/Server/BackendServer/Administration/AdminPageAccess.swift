@@ -22,6 +22,17 @@ extension Administrator {
 
 /// Who may use the web page, and what they and the commands have done.
 public struct AdminPageAccess: Sendable {
+  public enum Reach: Sendable {
+    case fleet
+    /// By their names.
+    case sites([String])
+
+    fileprivate func siteIDs(in store: Store) throws -> Set<String>? {
+      guard case .sites(let names) = self else { return nil }
+      return Set(try names.map { try store.sites.require(named: $0).id })
+    }
+  }
+
   private let database: BackendDatabase
 
   public init(_ database: BackendDatabase) { self.database = database }
@@ -30,14 +41,17 @@ public struct AdminPageAccess: Sendable {
     try database.snapshot { try $0.administrators.all() }
   }
 
-  public func add(_ administrator: Administrator) throws {
+  public func add(_ draft: Administrator, for reach: Reach) throws -> Administrator {
     try database.transaction { store in
+      var administrator: Administrator = draft
+      administrator.sites = try reach.siteIDs(in: store)
       if let other = try store.administrators.find(named: administrator.name) {
         throw ThumblatchError(
           .alreadyExists, "The administrator \(other.name.quoted) already exists. Nothing was changed.")
       }
       try store.administrators.save(administrator)
       try Throttle(administrator: administrator.name).clear(in: store)
+      return administrator
     }
   }
 
@@ -55,10 +69,13 @@ public struct AdminPageAccess: Sendable {
   }
 
   /// What is nil stays as it is. It holds for their open sessions too.
-  public func change(_ name: String, passkeyRule: Administrator.PasskeyRule?) throws -> Administrator {
+  public func change(_ name: String, passkeyRule: Administrator.PasskeyRule?, reach: Reach?) throws
+    -> Administrator
+  {
     try database.transaction { store in
       var administrator: Administrator = try Self.administrator(name, in: store)
       administrator.passkeyRule = passkeyRule ?? administrator.passkeyRule
+      if let reach { administrator.sites = try reach.siteIDs(in: store) }
       try store.administrators.save(administrator)
       return administrator
     }
@@ -89,7 +106,7 @@ public struct AdminPageAccess: Sendable {
     var found: [AdminAction] = []
     var next: String? = ""
     while let after = next, found.count < limit {
-      let search = Search(text: text, after: after, limit: min(limit - found.count, 1000))
+      let search = Search(scope: .fleet, text: text, after: after, limit: min(limit - found.count, 1000))
       let page: Page<AdminAction> = try database.snapshot { try $0.searches.adminActions(matching: search) }
       (found, next) = (found + page.items, page.next)
     }

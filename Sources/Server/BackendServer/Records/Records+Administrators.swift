@@ -15,6 +15,8 @@ public struct Administrator: Sendable {
   public let added: Moment
   public internal(set) var passkeyRule: PasskeyRule
   public internal(set) var passkeys: [Passkey] = []
+  /// The ids of the only sites that they may see. Nil for the whole fleet.
+  public internal(set) var sites: Set<String>?
 
   /// Until they have added one, the page shows them nothing else.
   var lacksPasskey: Bool { passkeyRule == .required && passkeys.isEmpty }
@@ -46,6 +48,10 @@ public struct AdminAction: Encodable, Sendable {
   /// While this is set, each transaction also logs it. So a change and its log entry are committed together.
   @TaskLocal public static var current: AdminAction?
 
+  /// The same for the page. It runs first in each transaction, refuses what the administrator may not do, and
+  /// gives the entry to log.
+  @TaskLocal static var admitting: (@Sendable (Store) throws -> AdminAction)?
+
   let id: String
   public let time: Moment
   /// An administrator's name, or for a command the Unix user's.
@@ -57,6 +63,8 @@ public struct AdminAction: Encodable, Sendable {
   public let details: String
   /// For a failed sign-in, how many the entry stands for.
   public internal(set) var attempts: Int64?
+  /// The id of the one site that it concerns, whose administrators may therefore read it.
+  var site: String?
 }
 
 extension AdminAction {

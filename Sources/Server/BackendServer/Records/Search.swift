@@ -2,11 +2,15 @@ import ThumblatchModel
 
 /// What the administrator's page asks of a list.
 struct Search {
+  /// Nothing outside it is found.
+  let scope: AdminScope
   var text: String = ""
   /// One of the filters that the list offers, such as `held`, or empty for all.
   var filter: String = ""
   /// A device's id, or empty for any.
   var device: String = ""
+  /// A site's id, or empty for any.
+  var site: String = ""
   /// The `next` of the page before, or empty for the first.
   var after: String = ""
   var limit: Int = 50

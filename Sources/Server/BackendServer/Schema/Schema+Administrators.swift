@@ -28,4 +28,15 @@ extension Schema {
     ALTER TABLE admin_actions ADD COLUMN attempts INTEGER;
     CREATE INDEX admin_failures_by_time ON admin_actions (time) WHERE attempts IS NOT NULL;
     """
+
+  /// Administrators who see only some sites, and the site that an entry of the log concerns.
+  static let adminSites: StaticString = """
+    ALTER TABLE administrators ADD COLUMN all_sites INTEGER NOT NULL DEFAULT 1;
+    CREATE TABLE admin_sites (
+      administrator TEXT NOT NULL REFERENCES administrators ON DELETE CASCADE,
+      site TEXT NOT NULL REFERENCES sites, PRIMARY KEY (administrator, site)) STRICT;
+    CREATE VIEW admin_devices AS SELECT administrator, device FROM admin_sites JOIN joined_devices USING (site);
+
+    ALTER TABLE admin_actions ADD COLUMN site TEXT;
+    """
 }

@@ -126,7 +126,7 @@ enum Schema {
       UNION ALL
       SELECT id, 'webauthn', account, device_name, public_key, device, enrolled, revoked FROM enrollments;
     """,
-    fleet, receipts, administrators, formerNames, auditAges, recovery, passkeys, sites, vouching,
+    fleet, receipts, administrators, formerNames, auditAges, recovery, passkeys, sites, vouching, adminSites,
   ]
 
   /// Belongs in a transaction beside which no other migrates. `name` is for messages.

@@ -10,10 +10,17 @@ struct AdministratorStore {
   func save(_ administrator: Administrator) throws {
     try sql.run(
       """
-      INSERT INTO administrators (id, name, folded_name, password, added, passkey) VALUES (?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO UPDATE SET password = excluded.password, passkey = excluded.passkey
+      INSERT INTO administrators (id, name, folded_name, password, added, passkey, all_sites)
+      VALUES (?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE SET password = excluded.password, passkey = excluded.passkey,
+        all_sites = excluded.all_sites
       """, administrator.id, administrator.name, Account.folded(administrator.name),
-      administrator.password.encoded, administrator.added, administrator.passkeyRule.rawValue)
+      administrator.password.encoded, administrator.added, administrator.passkeyRule.rawValue,
+      Int64(administrator.sites == nil ? 1 : 0))
+    try sql.run("DELETE FROM admin_sites WHERE administrator = ?", administrator.id)
+    for site in administrator.sites ?? [] {
+      try sql.run("INSERT INTO admin_sites (administrator, site) VALUES (?, ?)", administrator.id, site)
+    }
   }
 
   /// Also ends their sessions.
@@ -35,11 +42,20 @@ struct AdministratorStore {
   }
 
   func find(id: String) throws -> Administrator? {
-    try sql.run("SELECT name, password, added, passkey FROM administrators WHERE id = ?", id).first.map {
-      try Administrator(
-        id: id, name: $0.value(0), password: PasswordHash(encoded: $0.value(1)), added: $0.value(2),
-        passkeyRule: $0.keyword(3), passkeys: passkeys(of: id))
-    }
+    try sql.run("SELECT name, password, added, passkey, all_sites FROM administrators WHERE id = ?", id).first
+      .map {
+        try Administrator(
+          id: id, name: $0.value(0), password: PasswordHash(encoded: $0.value(1)), added: $0.value(2),
+          passkeyRule: $0.keyword(3), passkeys: passkeys(of: id),
+          sites: $0.value(4, as: Int64.self) == 1 ? nil : sites(of: id))
+      }
+  }
+
+  private func sites(of administrator: String) throws -> Set<String> {
+    Set(
+      try sql.run("SELECT site FROM admin_sites WHERE administrator = ?", administrator).map {
+        try $0.value(0)
+      })
   }
 
   /// Oldest first.
@@ -115,10 +131,10 @@ struct AdministratorStore {
   func record(_ action: AdminAction) throws {
     try sql.run(
       """
-      INSERT INTO admin_actions (id, time, actor, via, action, subject, details) VALUES (?, ?, ?, ?, ?, ?, ?)
-      ON CONFLICT (id) DO NOTHING
+      INSERT INTO admin_actions (id, time, actor, via, action, subject, details, site)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING
       """, action.id, action.time, action.actor, action.via.rawValue, action.action, action.subject,
-      action.details)
+      action.details, action.site)
   }
 
   /// Records a failed sign-in, or counts one more in the entry that has its id.

@@ -16,8 +16,9 @@ public final class BackendDatabase: Sendable {
 
   /// `body` may run more than once, so it must change nothing but the store.
   func transaction<Value: Sendable>(_ body: @Sendable (Store) throws -> Value) throws -> Value {
-    try engine.transaction { [action = AdminAction.current] sql in
+    try engine.transaction { [command = AdminAction.current, admit = AdminAction.admitting] sql in
       let store = Store(sql: sql)
+      let action: AdminAction? = try admit?(store) ?? command
       let value: Value = try body(store)
       try action.map(store.administrators.record)
       return value

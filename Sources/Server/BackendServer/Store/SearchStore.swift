@@ -29,6 +29,8 @@ struct SearchStore {
           END AS concerns
         FROM devices LEFT JOIN device_health ON device = id
         WHERE (id = ?3 OR ?3 = '')
+          AND (?8 = '' OR id IN (SELECT device FROM admin_devices WHERE administrator = ?8))
+          AND (?9 = '' OR id IN (SELECT device FROM joined_devices WHERE site = ?9))
           AND (lower(name) LIKE ?1 ESCAPE '!' OR id LIKE ?1 ESCAPE '!' OR lower(version) LIKE ?1 ESCAPE '!')
       ), counted AS (
         SELECT id, place, concerns, count(*) OVER () AS total FROM listed
@@ -39,7 +41,8 @@ struct SearchStore {
       WHERE ?5 = '' OR (place, id) > (SELECT lower(coalesce(name, id)), id FROM devices WHERE id = ?5)
       ORDER BY place, id LIMIT ?6
       """, Self.holding(search.text), now + (.zero - DeviceConcerns.silence), search.device, search.filter,
-      search.after, Int64(search.limit + 1), now + (.zero - DeviceBranch.cloneMemory))
+      search.after, Int64(search.limit + 1), now + (.zero - DeviceBranch.cloneMemory), search.scope.limitedTo,
+      search.site)
     let items: [DeviceConcerns] = try rows.prefix(search.limit).map { row in
       try DeviceConcerns(
         id: row.value(0), concerns: row.value(1, as: String.self).split(separator: " ").map(String.init))
@@ -56,13 +59,14 @@ struct SearchStore {
         """
         SELECT sequence, id FROM payments
         WHERE sequence BETWEEN ?1 AND ?2 AND (device = ?3 OR ?3 = '') AND (status = ?4 OR ?4 = '')
+          AND (?8 = '' OR device IN (SELECT device FROM admin_devices WHERE administrator = ?8))
           AND (?5 = '%' OR id LIKE ?5 ESCAPE '!' OR lower(key) LIKE ?5 ESCAPE '!'
             OR lower(CAST((coalesce(client_data, members)) AS TEXT)) LIKE ?6 ESCAPE '!'
             OR account IN (SELECT id FROM accounts WHERE folded_name LIKE ?5 ESCAPE '!')
             OR device IN (SELECT id FROM devices WHERE lower(name) LIKE ?5 ESCAPE '!'))
         ORDER BY sequence DESC LIMIT ?7
         """, first, last, search.device, search.filter, Self.beginning(search.text),
-        Self.withValue(beginning: search.text), limit)
+        Self.withValue(beginning: search.text), limit, search.scope.limitedTo)
     }.map { try $0.value(1) }
   }
 
@@ -73,27 +77,34 @@ struct SearchStore {
         """
         SELECT sequence, hash FROM receipts
         WHERE sequence BETWEEN ?1 AND ?2 AND (device = ?3 OR ?3 = '')
+          AND (?8 = '' OR device IN (SELECT device FROM admin_devices WHERE administrator = ?8))
           AND CASE ?4 WHEN 'held' THEN status = 'pending'
             WHEN 'flagged' THEN hash IN (SELECT receipt FROM chain_flags) ELSE TRUE END
           AND (?5 = '%' OR hash LIKE ?5 ESCAPE '!' OR lower(CAST((client_data) AS TEXT)) LIKE ?6 ESCAPE '!'
             OR device IN (SELECT id FROM devices WHERE lower(name) LIKE ?5 ESCAPE '!'))
         ORDER BY sequence DESC LIMIT ?7
         """, first, last, search.device, search.filter, Self.beginning(search.text),
-        Self.withValue(beginning: search.text), limit)
+        Self.withValue(beginning: search.text), limit, search.scope.limitedTo)
     }.map { try $0.value(1) }
   }
 
-  /// Newest first.
+  /// Newest first. Someone who has only some sites finds what was done on the page at those, the locks and
+  /// revocations of their devices, and their own sign-ins and passkeys.
   func adminActions(matching search: Search) throws -> Page<AdminAction> {
     try newest(search, upTo: "SELECT max(sequence) FROM admin_actions") { first, last, limit in
       try sql.run(
         """
         SELECT sequence, id, time, actor, via, action, subject, details, attempts FROM admin_actions
         WHERE sequence BETWEEN ?1 AND ?2
+          AND (?5 = '' OR site IN (SELECT site FROM admin_sites WHERE administrator = ?5)
+            OR action IN ('device lock', 'device revoke')
+              AND subject IN (SELECT device FROM admin_devices WHERE administrator = ?5)
+            OR action IN ('sign in', 'sign out', 'failed sign-in', 'passkey add', 'passkey remove')
+              AND EXISTS (SELECT 1 FROM administrators WHERE id = ?5 AND name = actor AND added <= time))
           AND (lower(actor || ' ' || action || ' ' || subject || ' ' || details) LIKE ?3 ESCAPE '!'
             OR subject IN (SELECT id FROM devices WHERE lower(name) LIKE ?3 ESCAPE '!'))
         ORDER BY sequence DESC LIMIT ?4
-        """, first, last, Self.holding(search.text), limit)
+        """, first, last, Self.holding(search.text), limit, search.scope.limitedTo)
     }.map {
       try AdminAction(
         id: $0.value(1), time: $0.value(2), actor: $0.value(3), via: $0.keyword(4), action: $0.value(5),
@@ -101,15 +112,17 @@ struct SearchStore {
     }
   }
 
-  func fleetTotals() throws -> (queued: Int64, held: Int64) {
+  func totals(in scope: AdminScope) throws -> (queued: Int64, held: Int64) {
     // A device may report any number, and the sum must not overflow.
     let row: Row? = try sql.run(
       """
       SELECT
         (SELECT CAST(coalesce(sum(queued), 0) AS BIGINT) FROM device_health JOIN devices ON id = device
-          WHERE revoked IS NULL AND queued BETWEEN 0 AND 1000000000),
-        (SELECT count(*) FROM receipts WHERE status = 'pending')
-      """
+          WHERE revoked IS NULL AND queued BETWEEN 0 AND 1000000000
+            AND (?1 = '' OR id IN (SELECT device FROM admin_devices WHERE administrator = ?1))),
+        (SELECT count(*) FROM receipts WHERE status = 'pending'
+            AND (?1 = '' OR device IN (SELECT device FROM admin_devices WHERE administrator = ?1)))
+      """, scope.limitedTo
     ).first
     return (try row?.value(0) ?? 0, try row?.value(1) ?? 0)
   }

@@ -74,7 +74,7 @@ def add_fleet(backend, kept):
     member.session(kept.spent_proof).data
     add_administrator(backend)
     kept.rita = Session(backend)
-    add_administrator(backend, "sam", "--passkey", "required")
+    add_administrator(backend, "sam", "--passkey", "required", "--site", "main")
     kept.passkey = Session(backend, "sam").add_passkey()
     assert try_sign_in(backend, "sam", "a guess").status == 401
 
