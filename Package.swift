@@ -58,7 +58,7 @@ let layers: [[Target]] = [
       "thumblatch", in: "Tools",
       [
         "Arguments", "Audit", "BackendWire", "Bridge", "Console", "Cryptography", "Demo", "Exposition",
-        "HTTPServer", "Posix", "StaffFile", "ThumblatchAPI", "ThumblatchClient", model,
+        "HTTPServer", "Posix", "Roaming", "StaffFile", "ThumblatchAPI", "ThumblatchClient", model,
       ]),
     program(
       "thumblatch-backend", in: "Server",
@@ -94,7 +94,7 @@ let layers: [[Target]] = [
       "Remote", in: "Device",
       [
         "Accounts", "Audit", "BackendClients", "BackendWire", "Configuration", "Cryptography", "EventLoop",
-        "Gatekeeper", "Payments", "Posix", "Prompting", "ThumblatchAPI", "Vault", model,
+        "Gatekeeper", "Payments", "Posix", "Prompting", "Roaming", "ThumblatchAPI", "Vault", model,
       ])
   ],
   [
@@ -144,10 +144,12 @@ let layers: [[Target]] = [
     module(
       "Vault", in: "Device",
       [
-        "Audit", "BackendWire", "CGLib", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "SQLite", "TPM",
+        "Audit", "BackendWire", "CGLib", "Cryptography", "EventLoop", "Gatekeeper", "Posix", "Roaming",
+        "SQLite", "TPM",
         model,
       ]),
   ],
+  [module("Roaming", in: "Device", ["BackendWire", "Cryptography", model])],
   [
     module("Arguments", in: "Shared", ["Posix", model]),
     module("Audit", in: "Shared", ["Cryptography", model]),
@@ -238,6 +240,7 @@ let package: Package = Package(
     tests("BackendServer", ["BackendWire", "Cryptography", "HTTPServer", model]),
     tests("Gatekeeper", [model]),
     tests("Reader", ["EventLoop", "FingerSimulator", "Matcher", "Posix", model]),
+    tests("Roaming", ["BackendWire", "Cryptography", model]),
     tests("ThumblatchModel"),
     tests("TPM", ["Cryptography", "Posix", model]),
     .testTarget(

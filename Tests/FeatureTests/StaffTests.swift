@@ -49,7 +49,7 @@ struct StaffTests {
     let ana = try device.vault.catalog().id(named: "ana")
     _ = try await device.vault.staff.apply(
       device.authorize(.administer(.enroll(ana, .rightIndex), askOperator: false)),
-      .prints([Secret(text: "print")], Sensor(driver: "virtual", device: "0")))
+      .prints([Secret(text: "print")], Sensor(driver: "virtual", device: "0"), .local, isPortable: false))
     #expect(try await device.call(WithdrawConsent(name: "ana")).fingers == [])
     #expect(announced.resolved?.0 == ana)
     #expect(announced.resolved?.1 == 1)

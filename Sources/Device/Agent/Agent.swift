@@ -94,7 +94,8 @@ public final class Agent {
       paymentHistory: payments.history, remote: remote, firstBoot: firstBoot, settings: settings)
     let diagnostics = Diagnostics(
       vault: vault, runner: runner, scanner: scanner, systemBus: systemBus, integrity: integrity,
-      deviceClients: accounts.deviceClients, firstBoot: firstBoot, settings: settings,
+      deviceClients: accounts.deviceClients, firstBoot: firstBoot, joining: remote.joining,
+      settings: settings,
       configurationPath: configurationPath)
     return [
       reports.routes,

@@ -24,6 +24,10 @@ struct DeviceMaintenance {
 
   func setup(_ request: Setup, _ call: Call) async throws -> SetupReply {
     if let code = request.joinCode { return try await setUpAndJoin(request, code: code, call) }
+    guard request.siteKey == nil else {
+      throw ThumblatchError(
+        .invalidRequest, "A site key needs a join code with it, which says where the site is.")
+    }
     let grant: Grant = try await runner.authorize(.maintain(.setup), for: call)
     let name = try OperatorName(request.name)
     let note: String? = try await vault.maintenance.setUp(
@@ -93,6 +97,7 @@ struct DeviceMaintenance {
   private func setUpAndJoin(_ request: Setup, code: String, _ call: Call) async throws -> SetupReply {
     _ = try await runner.authorize(.maintain(.setup), for: call)
     try joining.check(code: code, backend: request.backend)
+    try joining.check(siteKey: request.siteKey)
     var reply: SetupReply
     if let catalog = try? await vault.openCatalog() {
       guard let id = catalog.id(of: try OperatorName(request.name)),
@@ -115,6 +120,9 @@ struct DeviceMaintenance {
         error.code,
         "The device is set up, but has not joined. \(error.message) Try again with: thumblatch join --join-file FILE",
         action: error.action, retryAfter: error.retryAfter.map { .seconds($0) })
+    }
+    if let siteKey = request.siteKey {
+      reply.fleet = try await joining.admit(afterJoiningWith: siteKey, call)
     }
     return reply
   }

@@ -41,6 +41,8 @@ final class FirstBoot {
 
   var files: [JoinFile] { JoinFile.all(beside: configurationPath) }
 
+  var siteKeyFile: SiteKeyFile? { SiteKeyFile(in: settings.agent.stateDirectory) }
+
   /// At the agent's start and after a reload. It tries at once, also where it had given up.
   func start() {
     guard !wasReset else { return }
@@ -66,16 +68,20 @@ final class FirstBoot {
   /// Someone may have joined the device by hand.
   func update() { if info != nil, isDone { info = nil } }
 
-  private var isDone: Bool { joining.fleetInfo != nil }
+  private var isDone: Bool { joining.fleetInfo != nil && siteKeyFile == nil }
 
   /// The steps, in order. One that is added here also belongs in `isDone`.
   private func advance(with file: JoinFile) async throws {
     let code: String = try file.code()
     try joining.check(code: code, backend: file.backend)
+    try joining.check(siteKey: siteKeyFile?.key())
     try await makeVaultIfNone(for: file)
     if joining.fleetInfo == nil {
       _ = try await joining.join(Join(joinCode: code, backend: file.backend), Self.rootsCall)
     }
+    guard let siteKeyFile else { return }
+    _ = try await joining.admit(AdmitToSite(siteKey: siteKeyFile.key()), Self.rootsCall)
+    try siteKeyFile.destroy()
   }
 
   private func attempt() async throws {

@@ -75,6 +75,14 @@ public enum Deed: Hashable, Sendable {
     }
   }
 
+  /// Whether it is a change whose proof is that of the operator who is changed.
+  var asksItsSubject: Bool {
+    switch self {
+    case .selfService, .administer(_, askOperator: true), .supervise(_, askOperator: true): true
+    default: false
+    }
+  }
+
   public var change: Change? {
     switch self {
     case .testReader, .pruneReader, .removeDevice: nil
@@ -122,13 +130,14 @@ public enum Change: Hashable, Sendable {
   /// All fingers, if nil.
   case unenroll(OperatorID, Finger?)
   case setFingerUnlock(OperatorID, Bool)
+  case consentToRoaming(OperatorID)
   /// Adds these people, or gives them fingers that were enrolled elsewhere.
   case importAll([OperatorName])
 
   public var target: OperatorID? {
     switch self {
     case .add, .importAll: nil
-    case .setFingerUnlock(let id, _), .rename(let id, _): id
+    case .setFingerUnlock(let id, _), .rename(let id, _), .consentToRoaming(let id): id
     case .remove(let id), .setRole(let id, _), .unblock(let id), .setPIN(let id), .enroll(let id, _),
       .unenroll(let id, _):
       id

@@ -34,7 +34,7 @@ extension Gate {
       try Consequences(of: .fingerChange, for: id, among: items).check(approval)
     // Only its owner can agree that a finger is compared again.
     case .setFingerUnlock(_, let isOn): asksOperator = isOn
-    case .add, .remove, .setRole, .rename, .unblock, .importAll: break
+    case .add, .remove, .setRole, .rename, .unblock, .importAll, .consentToRoaming: break
     }
     func deed(askOperator: Bool) -> Deed {
       isSupervised(change)
@@ -59,6 +59,7 @@ extension Gate {
       return mayAdminister ? isTemporary && offersPIN : isTemporary || offersPIN
     case .enroll(let id, _), .unenroll(let id, _): return id == sessionOperator && !mayAdminister
     case .setFingerUnlock(let id, _): return id == sessionOperator
+    case .consentToRoaming: return true
     case .add, .remove, .setRole, .rename, .unblock, .importAll: return false
     }
   }

@@ -6,7 +6,8 @@ extension Gate {
 
   mutating func receive(_ request: Request, at now: Instant) {
     do throws(ThumblatchError) {
-      let ruling: Ruling = try rule(on: request.deed, by: request.caller, at: now)
+      let ruling: Ruling = tightenedForSite(
+        try rule(on: request.deed, by: request.caller, at: now), on: request.deed)
       try checkRate(of: request.deed, at: now)
       switch ruling {
       case .allow(let proofs): issue(terms(for: request, proofs), to: request.call, at: now)

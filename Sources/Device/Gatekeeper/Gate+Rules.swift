@@ -183,7 +183,7 @@ extension Gate {
   /// The operator who may make this change for themselves.
   private func subject(ofOwn change: Change) throws(ThumblatchError) -> OperatorID {
     switch change {
-    case .setPIN(let id):
+    case .setPIN(let id), .consentToRoaming(let id):
       // In anyone's session or none, since a temporary PIN must be replaced before its owner can unlock.
       return id
     case .unenroll(let id, _), .setFingerUnlock(let id, _):

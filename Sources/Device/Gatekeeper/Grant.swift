@@ -47,11 +47,7 @@ public struct Terms: Hashable, Sendable {
   /// Whether the operator approved this very change to themselves. A technician's authority does not count,
   /// even where they change themselves.
   public func hasOwnProof(of id: OperatorID) -> Bool {
-    switch deed {
-    case .selfService, .administer(_, askOperator: true), .supervise(_, askOperator: true):
-      proofs.contains { $0.operator == id && $0.isFresh }
-    default: false
-    }
+    deed.asksItsSubject && proofs.contains { $0.operator == id && $0.isFresh }
   }
 
   /// An item that needs no proof can be made while the device is locked, but not in place of one that needs a proof.

@@ -53,12 +53,14 @@ public struct Profile: Equatable, Sendable {
   public var fingerUnlock: Bool
   /// The Unix users whom root has mapped to them.
   public var unixUsers: [UnixUser: UnixMapping.Reach]
+  public var sharing: Sharing
 
   public init(
     role: Role, fingers: Int, setEpoch: Int, mustChangePIN: Bool, hasPIN: Bool = true,
-    fingerUnlock: Bool = true, unixUsers: [UnixUser: UnixMapping.Reach] = [:]
+    fingerUnlock: Bool = true, unixUsers: [UnixUser: UnixMapping.Reach] = [:], sharing: Sharing = .nothing
   ) {
     self.unixUsers = unixUsers
+    self.sharing = sharing
     self.fingerUnlock = fingerUnlock
     self.hasPIN = hasPIN
     self.role = role

@@ -86,7 +86,8 @@ extension Change {
           .notEnrolled, "This operator has no \(finger?.rawValue ?? "finger") enrolled.",
           action: ErrorAction.none)
       }
-    case .setRole(let id, .technician), .unblock(let id), .setPIN(let id), .enroll(let id, _):
+    case .setRole(let id, .technician), .unblock(let id), .setPIN(let id), .enroll(let id, _),
+      .consentToRoaming(let id):
       _ = try record(of: id)
     }
   }

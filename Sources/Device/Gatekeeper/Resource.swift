@@ -51,6 +51,7 @@ extension Deed {
   public var resources: [Resource] {
     switch self {
     case .use(let key, _, _), .manage(let key, _): key.isApps ? [.logEntries] : []
+    case .selfService(.consentToRoaming, _): [.logEntries]
     case .register, .supervise, .selfService(.setPIN, _), .selfService(.setFingerUnlock(_, true), _):
       [.tpmWrites]
     case .unlock, .verify, .approve, .payByServerPIN, .resolve, .answer, .speakForDevice, .obey, .administer,

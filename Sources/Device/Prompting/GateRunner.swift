@@ -205,10 +205,10 @@ package final class GateRunner {
 }
 
 extension StoredOperator {
-  /// With no reader, every finger counts, so that the reader is named as what is missing.
   fileprivate func profile(on sensor: Sensor?) -> Profile {
     Profile(
-      role: role, fingers: templates.count { sensor == nil || $0.sensor == sensor }, setEpoch: setEpoch,
-      mustChangePIN: mustChangePIN, hasPIN: hasPIN, fingerUnlock: fingerUnlock, unixUsers: reachOfUnixUsers)
+      role: role, fingers: fingerCount(on: sensor), setEpoch: setEpoch,
+      mustChangePIN: mustChangePIN, hasPIN: hasPIN, fingerUnlock: fingerUnlock, unixUsers: reachOfUnixUsers,
+      sharing: sharing)
   }
 }

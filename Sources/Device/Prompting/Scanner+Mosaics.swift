@@ -11,7 +11,7 @@ extension Scanner {
   private static let batchSize: Int = 25
 
   /// Whether the reader gives images, so that the verdict is the matcher's.
-  var takesImages: Bool { identity?.matchesOnChip == false }
+  package var takesImages: Bool { identity?.matchesOnChip == false }
 
   /// Wipes the fingers that have left the vault, and starts on the new ones.
   func followVault() {

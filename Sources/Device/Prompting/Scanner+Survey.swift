@@ -15,8 +15,11 @@ extension Scanner {
   }
 
   package func staleFingers(in stored: StoredOperator) -> [StaleFinger] {
-    stored.templates.compactMap { template in
-      staleness(of: template).map { StaleFinger(finger: template.finger, reason: $0) }
+    stored.fingers.compactMap { finger in
+      // A site may have the finger from other models of reader too, which is no fault.
+      let templates: [Template] = stored.templates.filter { $0.finger == finger }
+      return (templates.first { $0.sensor == sensor } ?? templates.first).flatMap(staleness)
+        .map { StaleFinger(finger: finger, reason: $0) }
     }
   }
 

@@ -169,7 +169,7 @@ package final class Scanner {
         guard !Task.isCancelled else { return }
         report(.scanned(id, .success(finger?.operator)))
         // The date only serves to retire templates that go unused.
-        if let finger { try? await vault.noteUse(of: finger.finger, by: finger.operator) }
+        if let finger { try? await vault.noteUse(of: finger.finger, on: sensor, by: finger.operator) }
       } catch {
         guard !Task.isCancelled else { return }
         if isStandby, error.code == .cancelled { return report(.pulseEnded(id)) }

@@ -16,15 +16,19 @@ struct Consents {
 
   var routes: [APIRoute] {
     [
-      APIRoute(consentText, needsVault: false), APIRoute(listConsents), APIRoute(withdrawConsent),
+      APIRoute(consentText, needsVault: false), APIRoute(listConsents), APIRoute(giveConsent),
+      APIRoute(withdrawConsent),
       APIRoute(setFingerUnlock),
     ]
   }
 
   func consentText(_ request: GetConsentText, _ call: Call) async throws -> ConsentText {
-    ConsentText(
-      version: Consent.version, text: Consent.text,
+    let consent: Consent = request.local == true ? .local : (try? vault.catalog().widestConsent) ?? .local
+    var text = ConsentText(
+      version: consent.version, text: consent.text,
       retentionDays: settings.retention.map { Self.days(Int64($0.secondsRoundedUp)) })
+    text.roaming = consent == .roaming ? true : nil
+    return text
   }
 
   func listConsents(_ request: ListConsents, _ call: Call) async throws -> ConsentList {
@@ -33,7 +37,7 @@ struct Consents {
     let (catalog, now): (Catalog, Int64) = (try vault.catalog(), WallClock.unixSeconds)
     let stored: StoredOperator = try catalog.storedOperator(id)
     let consents: [ConsentInfo] = stored.templates.map { template in
-      ConsentInfo(
+      var info = ConsentInfo(
         finger: template.finger, textVersion: template.consent.textVersion,
         given: WallClock.timestamp(template.enrolled), witness: runner.name(of: template.consent.witness),
         source: (template.consent.source ?? .enrollment).rawValue,
@@ -41,18 +45,42 @@ struct Consents {
         daysLeft: settings.retention.map {
           Self.days(Int64($0.secondsRoundedUp) - catalog.disuse(of: template, at: now))
         })
+      info.roams = template.isShared
+      return info
     }
-    return ConsentList(
+    var list = ConsentList(
       name: name.description, fingerUnlock: stored.fingerUnlock, consents: consents,
       withdrawn: stored.consentWithdrawn.map(WallClock.timestamp),
       retentionRunning: settings.retention != nil)
+    list.roaming = stored.roamingSince.map(WallClock.timestamp)
+    return list
+  }
+
+  func giveConsent(_ request: GiveConsent, _ call: Call) async throws -> OperatorChange {
+    let (id, name) = try changes.target(request.name)
+    let catalog: Catalog = try vault.catalog()
+    guard catalog.widestConsent == .roaming, try catalog.storedOperator(id).isOnRoster else {
+      throw ThumblatchError(
+        .notPermitted,
+        "Only people on a roaming site's roster can roam, on a device that the site's key has admitted.")
+    }
+    guard request.consentVersion == Consent.roaming.version else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "The text on roaming is version \(Consent.roaming.version). Show the operator that one.")
+    }
+    try catalog.checkMayRoam(id, ChangeApproval(askOperator: nil, reset: request.reset))
+    let scanner: Scanner = changes.scanner
+    return try await changes.make(
+      .consentToRoaming(id), .sharing(scanner.takesImages ? scanner.sensor : nil),
+      purpose: "Let the PIN and fingers of \(name) work on every device of the site", for: call)
   }
 
   func withdrawConsent(_ request: WithdrawConsent, _ call: Call) async throws -> OperatorChange {
     let (id, name) = try changes.target(request.name)
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     let grant: Grant = try await changes.authorize(
-      changes.plan(.unenroll(id, nil), approval, for: call),
+      changes.plan(.unenroll(id, nil), approval, reachesSite: true, for: call),
       purpose: "Withdraw the consent of \(name), and remove all fingers",
       for: call)
     await changes.willChangeFingers(id)

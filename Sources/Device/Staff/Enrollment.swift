@@ -24,9 +24,12 @@ struct Enrollment {
       throw ThumblatchError(
         .invalidRequest, "Enrolling needs the operator's consent. Show them the text, then give --consent.")
     }
-    guard request.consentVersion ?? Consent.version == Consent.version else {
+    let offered: Consent = try vault.catalog().widestConsent
+    // An app that names no version may have shown a text from before the site roamed.
+    let version: Int = request.consentVersion ?? Consent.local.version
+    guard let consent = [offered, .local].first(where: { $0.version == version }) else {
       throw ThumblatchError(
-        .invalidRequest, "The consent text is now version \(Consent.version). Show the operator that one.")
+        .invalidRequest, "The consent text is now version \(offered.version). Show the operator that one.")
     }
     let approval = try ChangeApproval(askOperator: request.askOperator, reset: request.reset)
     // Who may enroll for whom comes first, so that nobody else learns which fingers are enrolled.
@@ -34,6 +37,8 @@ struct Enrollment {
       try runner.current.checkAuthority(for: .enroll(id, finger), of: call.caller)
     }
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
+    if consent == .roaming { try vault.catalog().checkMayRoam(id, approval) }
+    let isPortable: Bool = scanner.takesImages
     let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
     let allowed: Grant = try await changes.authorize(
       changes.plan(.enroll(id, finger), approval, for: call), purpose: purpose, for: call)
@@ -55,7 +60,8 @@ struct Enrollment {
         }
       }
       await changes.willChangeFingers(id)
-      var change: OperatorChange = try await changes.apply(grant, .prints(new.resolved?.prints ?? [], sensor))
+      var change: OperatorChange = try await changes.apply(
+        grant, .prints(new.resolved?.prints ?? [], sensor, consent, isPortable: isPortable))
       change.quality = new.resolved?.quality
       return change
     } catch {

@@ -26,11 +26,15 @@ struct OperatorChanges {
     try await apply(authorize(plan(change, .unstated, for: call), purpose: purpose, for: call), detail)
   }
 
-  func plan(_ change: Change, _ approval: ChangeApproval, for call: Call) throws -> ChangePlan {
+  /// A change reaches the operator's whole site if they roam, or if `reachesSite` says so.
+  func plan(_ change: Change, _ approval: ChangeApproval, reachesSite: Bool = false, for call: Call) throws
+    -> ChangePlan
+  {
     let catalog: Catalog = try vault.catalog()
+    let isShared: Bool = reachesSite || change.target.flatMap { catalog.operators[$0] }?.roams == true
     return try runner.current.plan(
       change, approval, by: call.caller, offersPIN: call.options.pin != nil || call.options.usePin == true,
-      operators: catalog.operators, items: catalog.liveItems(around: change.target))
+      operators: catalog.operators, items: catalog.liveItems(around: change.target, inWholeSite: isShared))
   }
 
   func authorize(_ plan: ChangePlan, purpose: String, for call: Call) async throws -> Grant {
@@ -51,10 +55,12 @@ struct OperatorChanges {
     runner.send(.changeCommitted(terms))
     await scanner.finishForgetting()
     let stored: StoredOperator = report.stored
-    return OperatorChange(
+    var change = OperatorChange(
       name: stored.name.description, role: stored.role, fingers: stored.fingers,
       pinChangeRequired: stored.mustChangePIN, itemsDestroyed: report.itemsDestroyed,
       operator: prover.operator,
       method: prover.method, fingerUnlock: stored.fingerUnlock)
+    change.roams = stored.roams ? true : nil
+    return change
   }
 }

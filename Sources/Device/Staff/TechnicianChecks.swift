@@ -50,8 +50,11 @@ struct TechnicianChecks {
       case .pin: .pinReset
       case .removal: .removal(hadFingers: !stored.templates.isEmpty)
       }
+    // A new finger may be the one with which they begin to roam.
+    let items: [LiveItem] = try catalog.liveItems(
+      around: id, inWholeSite: stored.roams || request.change == .fingers)
     return ChangePreview(
-      items: catalog.consequences(of: cause, for: id).losses.map { loss in
+      items: Consequences(of: cause, for: id, among: items).losses.map { loss in
         EndedItem(
           kind: loss.key.kind.rawValue, name: loss.key.name,
           operator: loss.key.owner == .device ? nil : stored.name.description, keptByProof: loss.isKeptByProof

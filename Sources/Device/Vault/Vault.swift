@@ -37,6 +37,8 @@ public final class Vault {
     public fileprivate(set) var revision: UInt64 = 0
     /// Changes with every commit that adds or removes a template.
     public fileprivate(set) var templateRevision: UInt64 = 0
+    /// Changes with every commit that has news for the device's site.
+    public fileprivate(set) var siteRevision: UInt64 = 0
     /// Changes when the vault is opened, made or erased.
     public fileprivate(set) var opening: UInt64 = 0
   }
@@ -161,6 +163,7 @@ public final class Vault {
       var draft = Draft(store.catalog)
       for use in unsavedUses { use.apply(to: &draft) }
       let value: Value = try edit(&draft, store)
+      try draft.storeAbsentees(in: store)
       try checkBudget(for: draft)
       let dropped: Set<String> = draft.rowsDropped(from: store.catalog)
       if let row = loadedKey?.row, dropped.contains(row) { loadedKey = nil }
@@ -201,6 +204,7 @@ public final class Vault {
       where old?.operators[id]?.templates.map(\.id) != catalog.operators[id]?.templates.map(\.id) {
         snapshot.templateRevision += 1
       }
+      if old.map({ catalog.hasNewsForSite(since: $0, about: owners) }) ?? true { snapshot.siteRevision += 1 }
       snapshot.catalog = .success(catalog)
       snapshot.revision += 1
     }

@@ -26,6 +26,7 @@ public final class BackendServer {
     sweeper = ExpirySweeper(database: database, auditRetention: settings.auditRetention)
     // Each worker may be hashing a password, which takes 19 MiB.
     var options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
+    options.longBodies = Server.LongBodies(bytes: DeviceAPI.siteBodyBytes, pathEndings: Routes.longBodyPaths)
     // Each idle stream slows the requests of its network thread.
     options.networkThreads = UInt32(max(1, room / 1536))
     do {

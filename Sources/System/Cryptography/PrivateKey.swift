@@ -22,6 +22,13 @@ public struct PrivateKey {
     handle = KeyHandle(owning: try check(key, "read a key"))
   }
 
+  /// The key whose private number is these 32 bytes.
+  public init(scalar: Secret) throws(CryptographyError) {
+    let head: Bytes = [0x30, 0x31, 0x02, 0x01, 0x01, 0x04, 0x20]
+    let curve: Bytes = [0xa0, 0x0a, 0x06, 0x08, 0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x07]
+    try self.init(der: Secret(head + scalar.bytes + curve))
+  }
+
   /// Reads an unencrypted key file in PEM or DER, as PKCS#8 or SEC1.
   public init(parsing file: Secret) throws(KeyFormatError) {
     handle = try Self.read(file)

@@ -8,9 +8,12 @@ final class Exchange {
   fileprivate var request: Request
   /// The body's bytes so far, kept or not.
   fileprivate var received: Int = 0
+  /// It counts among the long bodies that are being read.
+  fileprivate var isLong: Bool = false
+  fileprivate let limit: Int
   fileprivate let outcome: Outcome = Outcome()
 
-  fileprivate init(_ request: Request) { self.request = request }
+  fileprivate init(_ request: Request, limit: Int) { (self.request, self.limit) = (request, limit) }
 }
 
 /// Where a worker leaves the response for the network thread.
@@ -22,6 +25,8 @@ private final class Outcome: Sendable {
 final class Exchanges: Sendable {
   private let service: any Service
   private let bodyLimit: Int
+  private let longBodies: Server.LongBodies?
+  private let longBodiesInHand: Atomic<Int> = Atomic(0)
   private let workers: Workers
   private let streams: OpenStreams
   private let open: DispatchGroup = DispatchGroup()
@@ -32,21 +37,31 @@ final class Exchanges: Sendable {
   init(service: any Service, options: Server.Options) throws {
     streams = try OpenStreams()
     self.service = service
-    bodyLimit = options.bodyBytes
+    (bodyLimit, longBodies) = (options.bodyBytes, options.longBodies)
     workers = Workers(count: options.workers)
   }
 
   func begin(_ request: Request, on connection: Connection) -> (Exchange, MHD_Result) {
     open.enter()
     let announced: UInt64 = request.headers["content-length"].flatMap { UInt64($0) } ?? 0
+    let limit: Int =
+      longBodies.flatMap { $0.pathEndings.contains(where: request.path.hasSuffix) ? $0.bytes : nil }
+      ?? bodyLimit
     let result: MHD_Result =
-      announced > discardLimit ? connection.send(service.answer(.bodyTooLarge(limit: bodyLimit))) : mhd_yes
-    return (Exchange(request), result)
+      announced > discardLimit ? connection.send(service.answer(.bodyTooLarge(limit: limit))) : mhd_yes
+    return (Exchange(request, limit: limit), result)
   }
 
   func receive(_ chunk: UnsafeRawBufferPointer, for exchange: Exchange) -> MHD_Result {
     exchange.received += chunk.count
-    if exchange.received <= bodyLimit { exchange.request.body += chunk }
+    if exchange.received > bodyLimit, exchange.limit > bodyLimit, !exchange.isLong {
+      exchange.isLong = true
+      // Closing the connection makes the client try again later.
+      guard longBodiesInHand.add(1, ordering: .relaxed).newValue <= Server.LongBodies.atOnce else {
+        return mhd_no
+      }
+    }
+    if exchange.received <= exchange.limit { exchange.request.body += chunk }
     return exchange.received <= discardLimit ? mhd_yes : mhd_no
   }
 
@@ -56,8 +71,8 @@ final class Exchanges: Sendable {
       if let stream = response.stream { streams.add(stream, on: connection) }
       return connection.send(response)
     }
-    guard exchange.received <= bodyLimit else {
-      return connection.send(service.answer(.bodyTooLarge(limit: bodyLimit)))
+    guard exchange.received <= exchange.limit else {
+      return connection.send(service.answer(.bodyTooLarge(limit: exchange.limit)))
     }
     let isTaken: Bool = workers.submit(after: connection.suspend) {
       [service, request = exchange.request, outcome = exchange.outcome] in
@@ -73,6 +88,7 @@ final class Exchanges: Sendable {
       streams.remove(stream)
       stream.close()
     }
+    if exchange.isLong { longBodiesInHand.subtract(1, ordering: .relaxed) }
     open.leave()
   }
 

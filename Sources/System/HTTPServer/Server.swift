@@ -5,8 +5,20 @@ import ThumblatchModel
 
 /// Plain HTTP/1.1 on libmicrohttpd: network threads on epoll, and workers for the service.
 public final class Server {
+  /// A higher limit for the bodies of a few calls.
+  public struct LongBodies: Sendable {
+    /// They are read before anyone is authenticated, so only this many are in memory at a time.
+    static let atOnce: Int = 128
+
+    let bytes: Int
+    let pathEndings: [String]
+
+    public init(bytes: Int, pathEndings: [String]) { (self.bytes, self.pathEndings) = (bytes, pathEndings) }
+  }
+
   public struct Options: Sendable {
     public let bodyBytes: Int
+    public var longBodies: LongBodies?
     /// How long a connection may be silent.
     public let idleTimeout: Duration
     public let workers: Int

@@ -6,7 +6,7 @@ enum Offer {
     Status.self, Watch.self,
     Unlock.self, Lock.self, Verify.self, Activity.self, Background.self, Foreground.self,
     AnswerPrompt.self, CancelPrompt.self, ListOperators.self, SetPin.self, Enroll.self,
-    GetConsentText.self, ListConsents.self, WithdrawConsent.self, SetFingerUnlock.self,
+    GetConsentText.self, ListConsents.self, GiveConsent.self, WithdrawConsent.self, SetFingerUnlock.self,
     PutSecret.self, GetSecret.self, ListSecrets.self, RenewSecret.self, DeleteSecret.self,
     CreateKey.self, GetPublicKey.self, GetKeyInfo.self, ListKeys.self, RotateKey.self, RetireKey.self,
     DeleteKey.self, Sign.self, VerifySignature.self, Encrypt.self, Decrypt.self, AttestKey.self,

@@ -9,6 +9,12 @@ extension Diagnostics {
           "join_file", "\($0.path.printable) is not in use, and may hold a code that admits other devices.",
           "Delete it. If this device has yet to join with it, reload the agent.")
       }
+        + [firstBoot.siteKeyFile].compactMap { $0 }.map {
+          .failed(
+            "site_key",
+            "\($0.path.printable) holds the key to a site's fingerprints, and no join file is there to use it.",
+            "Give it to thumblatch join --site-key-file if this device does not roam yet, and then shred it.")
+        }
     }
     return [
       info.retrying

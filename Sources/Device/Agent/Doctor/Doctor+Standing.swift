@@ -1,10 +1,22 @@
+import Remote
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
 
 extension Diagnostics {
   /// What the backends said of this device with their last rosters and lists of orders.
-  func standingChecks() async -> [Check] { await rosterChecks() + orderChecks() }
+  func standingChecks() async -> [Check] { await rosterChecks() + roamingChecks + orderChecks() }
+
+  private var roamingChecks: [Check] {
+    guard let roaming = joining.fleetInfo?.roaming else { return [] }
+    return [
+      roaming.admitted && roaming.problem == nil
+        ? Check(name: "roaming", state: .ok, detail: roaming.summary)
+        : .warning(
+          "roaming", roaming.summary,
+          "Until then, changes made here and on the site's other devices stay apart.")
+    ]
+  }
 
   private func rosterChecks() async -> [Check] {
     guard let catalog = try? await vault.openCatalog() else { return [] }

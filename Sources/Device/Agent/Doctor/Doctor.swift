@@ -6,6 +6,7 @@ import HTTP
 import Logind
 import Posix
 import Prompting
+import Remote
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -22,6 +23,7 @@ struct Diagnostics {
   let integrity: Integrity
   let deviceClients: DeviceClients
   let firstBoot: FirstBoot
+  let joining: Joining
   let settings: LiveSettings
   let configurationPath: String
 

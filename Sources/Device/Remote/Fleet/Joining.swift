@@ -4,6 +4,7 @@ import BackendWire
 import Cryptography
 import EventLoop
 import Prompting
+import Roaming
 import ThumblatchAPI
 import ThumblatchModel
 import Vault
@@ -18,12 +19,13 @@ package struct Joining {
   let settings: LiveSettings
 
   var routes: [APIRoute] {
-    [APIRoute(join)]
+    [APIRoute(join), APIRoute(admit)]
   }
 
   package func join(_ request: Join, _ call: Call) async throws -> FleetInfo {
     _ = try await runner.authorize(.maintain(.join), for: call)
     let (code, backend) = (try JoinCode(parsing: request.joinCode), try fleetBackend(request.backend))
+    try check(siteKey: request.siteKey)
     let catalog: Catalog = try vault.catalog()
     guard !catalog.isRevoked else { throw ThumblatchError.deviceRevoked }
     if let other = fleetInfo?.backend, other != backend {
@@ -39,8 +41,38 @@ package struct Joining {
         as: catalog.deviceID)
     }
     guard let info = fleetInfo else { throw ThumblatchError.callerLeft }
+    guard let siteKey = request.siteKey else { return info }
+    return try await admit(afterJoiningWith: siteKey, call)
+  }
+
+  /// Its error says that the joining need not be repeated.
+  package func admit(afterJoiningWith siteKey: String, _ call: Call) async throws -> FleetInfo {
+    do {
+      return try await admit(AdmitToSite(siteKey: siteKey), call)
+    } catch let error as ThumblatchError {
+      throw ThumblatchError(
+        error.code,
+        "The device has joined, but does not roam. \(error.message) Try again with: thumblatch join --site-key-file FILE",
+        action: error.action, retryAfter: error.retryAfter.map { .seconds($0) })
+    }
+  }
+
+  package func admit(_ request: AdmitToSite, _ call: Call) async throws -> FleetInfo {
+    _ = try await runner.authorize(.maintain(.join), for: call)
+    let key = try SiteKey(parsing: request.siteKey)
+    guard let orders = fleetInfo.flatMap({ push.orders(from: $0.backend) }) else {
+      throw ThumblatchError(
+        .invalidRequest, "This device is in no fleet yet. Give a join code with the site key.")
+    }
+    try await orders.membership.sharing.admit(with: key) {
+      try await runner.authorize(.maintain(.join), for: call)
+    }
+    guard let info = fleetInfo else { throw ThumblatchError.callerLeft }
     return info
   }
+
+  /// Throws if it is given and does not have the form of one.
+  package func check(siteKey: String?) throws { _ = try siteKey.map(SiteKey.init(parsing:)) }
 
   /// Throws if `join` would refuse the code's form or the backend's name.
   package func check(code: String, backend: String?) throws {
@@ -72,6 +104,7 @@ package struct Joining {
         technicians: catalog.operators.values.count(where: \.isWorkingTechnician), problem: problem)
       (info.site, info.passedOver) = (fleet.site?.name, fleet.passedOver?.people)
       info.managersEnroll = catalog.managersEnroll ? true : nil
+      info.roaming = push.orders(from: backend.name)?.membership.sharing.info
       return info
     }
     return nil

@@ -13,6 +13,7 @@ import Vault
 /// Keeps a device that has joined a fleet on that fleet's roster, in any session or none.
 @ServiceActor
 final class Membership {
+  let sharing: SiteSharing
   /// A job of its own, so that the roster and the orders cannot hold each other up.
   private let fetching: RetryingJob
   private let reports: Reports
@@ -30,6 +31,7 @@ final class Membership {
   init(_ context: ChannelContext, client: DeviceClient, reports: Reports, scanner: Scanner) {
     (self.context, self.client) = (context, client)
     (self.reports, self.scanner) = (reports, scanner)
+    sharing = SiteSharing(context, client: client, scanner: scanner)
     fetching = RetryingJob("fetching the roster from \(context.name)")
     fetching.work = { try await self.fetch() }
   }
@@ -43,16 +45,22 @@ final class Membership {
     if isMember, hasRoomAgain { fetching.request() }
     isMember && !isJoining ? reports.start() : reports.stop()
     reports.lookForNews()
+    sharing.update(isMember: isMember && !isJoining)
   }
 
   /// Takes the roster that a list of orders names, and fetches it if the device has another.
   func noteRoster(in list: DeviceAPI.OrderList) {
     guard let version = list.roster else { return }
+    sharing.note(state: list.shared)
     offered = (version, list.revision)
     if lacksOfferedRoster { fetching.request() } else { problem = nil }
   }
 
-  func streamOpened(again: Bool) { if again { reports.sendAgain() } }
+  func streamOpened(again: Bool) {
+    guard again else { return }
+    reports.sendAgain()
+    sharing.streamOpenedAgain()
+  }
 
   /// Runs `store`, and fetches the roster at once for the person who is joining the device. A failure of the
   /// fetch is left to the retries.
@@ -72,6 +80,7 @@ final class Membership {
     fetching.stop()
     fetching.work = nil
     reports.stop()
+    sharing.stop()
   }
 
   private var access: BackendAccess<RemoteStore> { context.access }

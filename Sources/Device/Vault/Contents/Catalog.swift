@@ -57,6 +57,12 @@ public struct Catalog: Sendable {
     }
   }
 
+  /// The same, and with `inWholeSite` one more that stands for theirs on other devices, if they have any there.
+  public func liveItems(around id: OperatorID?, inWholeSite: Bool) throws(ThumblatchError) -> [LiveItem] {
+    guard inWholeSite, let id, keepsItemsElsewhere(id) else { return liveItems(around: id) }
+    return try liveItems(around: id) + [.elsewhere(of: id)]
+  }
+
   public func consequences(of cause: Consequences.Cause, for id: OperatorID?) -> Consequences {
     Consequences(of: cause, for: id, among: liveItems(around: id))
   }
@@ -76,6 +82,9 @@ public struct Catalog: Sendable {
     var ids = Set(items(of: owner).flatMap(\.versions).map(\.row.id))
     if case .operator(let id) = owner { ids.formUnion(operators[id]?.templates.map(\.row.id) ?? []) }
     if owner == .device { ids.formUnion(device.links.values.compactMap { $0.fleet?.changes?.id }) }
+    if owner == .device, let site = device.site {
+      ids.formUnion([site.membership, site.absentees].compactMap { $0?.id })
+    }
     return ids
   }
 }

@@ -51,7 +51,10 @@ extension PasswordHash {
 
 extension StoredOperator: OperatorRecord {
   public var hasPIN: Bool { pin != .unset }
-  public var fingers: [Finger] { templates.map(\.finger) }
+  /// Each once, although a site may have a finger from several models of reader.
+  public var fingers: [Finger] {
+    templates.map(\.finger).reduce(into: []) { if !$0.contains($1) { $0.append($1) } }
+  }
   public var isOnRoster: Bool { person != nil }
   public var hasWithdrawnConsent: Bool { consentWithdrawn != nil }
 }

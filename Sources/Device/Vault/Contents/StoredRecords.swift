@@ -2,6 +2,7 @@ import Audit
 import Cryptography
 import FoundationEssentials
 import Gatekeeper
+import Roaming
 import ThumblatchModel
 
 // These types are the stored format: their property names are the members of sealed JSON.
@@ -51,6 +52,7 @@ struct StoredDevice: Codable, Sendable {
   var blankedUpTo: Int64?
   /// What Unix users have spent of their budgets.
   var spending: [Budgets.Stored]?
+  var site: SiteLink?
 }
 
 /// What the device itself, as opposed to an operator, keeps for one backend.
@@ -107,8 +109,15 @@ public struct StoredOperator: Codable, Sendable {
   public internal(set) var switchUnreported: Bool?
   /// When, unless a finger has been enrolled since.
   public internal(set) var consentWithdrawn: Int64?
+  /// What a roaming site's devices know of them.
+  var holding: Holding?
 
   public var fingerUnlock: Bool { fingersOff != true }
+
+  /// With no reader, every finger counts, so that the reader is named as what is missing.
+  public func fingerCount(on sensor: Sensor?) -> Int {
+    templates.count { sensor == nil || $0.sensor == sensor }
+  }
 }
 
 /// Names a row and holds its key. Dropping it from a bag destroys the row's content.
@@ -132,6 +141,8 @@ public struct Sensor: Codable, Sendable, Equatable {
 public struct Template: Codable, Sendable {
   public enum Source: String, Codable, Sendable {
     case enrollment, fprintd
+    /// Another device of the site.
+    case site
   }
 
   public struct ConsentRecord: Codable, Sendable {
@@ -156,4 +167,10 @@ public struct Template: Codable, Sendable {
   public internal(set) var isChecked: Bool? = true
   /// What that check found.
   public internal(set) var flaw: TemplateFlaw?
+  /// It is in the operator's shared record, and so on every device of the site.
+  public internal(set) var isShared: Bool?
+
+  mutating func noteUse(at time: Int64, by clock: RetentionClock?) {
+    (lastUsed, countedAtUse, ranAtUse) = (time, clock?.counted, clock?.ran)
+  }
 }

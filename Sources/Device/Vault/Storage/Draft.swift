@@ -1,5 +1,6 @@
 import Audit
 import Gatekeeper
+import Roaming
 import ThumblatchModel
 
 /// The changes of one commit.
@@ -9,6 +10,8 @@ struct Draft {
   private(set) var newRows: [String: Bytes] = [:]
   private(set) var payment: (lookup: String, sealed: Bytes, user: UInt32)?
   var log: [AuditRecord] = []
+  /// By person, the shared records of those who have no operator here any more.
+  var absenteeChanges: [String: Holding] = [:]
   /// Changes rows that are too many to hold here, inside the transaction.
   var rewrite: ((Tables) throws -> Void)?
   /// Replaces the vault key, so that no earlier database opens again.

@@ -8,6 +8,7 @@ public struct Setup: Method {
   /// Join a fleet too, as `Join` does.
   public var joinCode: String?
   public var backend: String?
+  public var siteKey: String?
 
   public init(name: String, newPin: String, joinCode: String? = nil, backend: String? = nil) {
     self.name = name

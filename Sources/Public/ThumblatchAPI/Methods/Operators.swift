@@ -32,6 +32,8 @@ public struct OperatorInfo: Codable, Sendable {
   public var fingerUnlock: Bool?
   /// Those of `fingers` that no longer work, if there are any.
   public var needsEnrollment: [StaleFinger]?
+  /// Their fingers and PIN roam to every device of the site.
+  public var roams: Bool?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, fingerLockout: LockoutInfo,
@@ -135,7 +137,7 @@ public struct Enroll: PromptingMethod {
   public var finger: Finger
   /// The operator agreed to their fingerprint being stored. It must be true.
   public var consent: Bool?
-  /// The version of the text that they were shown. It must be the agent's.
+  /// The version of the text that they were shown. The finger roams only if that is the text on roaming.
   public var consentVersion: Int?
   /// Ask for the operator's own proof, which keeps their `any-set` items.
   public var askOperator: Bool?
@@ -188,6 +190,8 @@ public struct OperatorChange: Codable, Sendable {
   public var fingerUnlock: Bool?
   /// After an enrollment on an image reader, how good the new finger is, from 0 to 100.
   public var quality: Int?
+  /// Their fingers and PIN roam to every device of the site.
+  public var roams: Bool?
 
   public init(
     name: String, role: Role, fingers: [Finger], pinChangeRequired: Bool, itemsDestroyed: Int,

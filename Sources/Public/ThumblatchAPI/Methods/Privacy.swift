@@ -3,8 +3,10 @@ import ThumblatchModel
 public struct GetConsentText: Method {
   public typealias Reply = ConsentText
   public static let summary: String = "What a person agrees to before a finger is enrolled."
+  /// Give the text for a finger that stays on this device, although the device roams.
+  public var local: Bool?
 
-  public init() {}
+  public init(local: Bool? = nil) { self.local = local }
 }
 
 public struct ConsentText: Codable, Sendable {
@@ -12,6 +14,8 @@ public struct ConsentText: Codable, Sendable {
   public var text: String
   /// After how many days without use a template is destroyed. Absent if it never is.
   public var retentionDays: Int?
+  /// The text lets the person's fingers and PIN roam to every device of the site.
+  public var roaming: Bool?
 
   public init(version: Int, text: String, retentionDays: Int?) {
     (self.version, self.text, self.retentionDays) = (version, text, retentionDays)
@@ -35,6 +39,8 @@ public struct ConsentList: Codable, Sendable {
   public var withdrawn: String?
   /// Whether days without use are being counted. They are unless `retention` is `never`.
   public var retentionRunning: Bool
+  /// When they agreed that their fingers and PIN roam, if that consent stands. RFC 3339.
+  public var roaming: String?
 
   public init(
     name: String, fingerUnlock: Bool, consents: [ConsentInfo], withdrawn: String?, retentionRunning: Bool
@@ -51,12 +57,14 @@ public struct ConsentInfo: Codable, Sendable {
   public var given: String
   /// In whose session it was given. Absent once they have been removed.
   public var witness: String?
-  /// `enrollment` or `fprintd`.
+  /// `enrollment`, `fprintd`, or `site` for a finger that was enrolled on another device.
   public var source: String
   /// RFC 3339, right to within a day.
   public var lastUsed: String
   /// How many more days without use destroy the template.
   public var daysLeft: Int?
+  /// The finger is on every device of the site.
+  public var roams: Bool?
 
   public init(
     finger: Finger, textVersion: Int, given: String, witness: String?, source: String, lastUsed: String,
@@ -64,6 +72,21 @@ public struct ConsentInfo: Codable, Sendable {
   ) {
     (self.finger, self.textVersion, self.given, self.witness) = (finger, textVersion, given, witness)
     (self.source, self.lastUsed, self.daysLeft) = (source, lastUsed, daysLeft)
+  }
+}
+
+public struct GiveConsent: PromptingMethod {
+  public typealias Reply = OperatorChange
+  public static let summary: String =
+    "Lets an operator's PIN and the fingers that they have here roam to their whole site, on their own proof."
+  public var name: String
+  /// The version of the text on roaming that they were shown.
+  public var consentVersion: Int
+  /// Go on although it destroys their secrets and keys on other devices.
+  public var reset: Bool?
+
+  public init(name: String, consentVersion: Int, reset: Bool? = nil) {
+    (self.name, self.consentVersion, self.reset) = (name, consentVersion, reset)
   }
 }
 

@@ -95,10 +95,11 @@ struct Devices: Sendable {
       mark: device.caller?.mark, held: try store.receipts.countHeldAsLost(on: device.id),
       clone: device.callerIsClone, push: device.hasPush)
     let site: SiteRecord? = try device.revoked == nil ? store.sites.of(device: device.id) : nil
-    let list = DeviceAPI.OrderList(
+    var list = DeviceAPI.OrderList(
       orders: records.prefix(Self.ordersAtOnce).map(\.order),
       more: records.count > Self.ordersAtOnce && !device.callerIsClone,
       roster: site?.version, revision: site?.revision, standing: standing)
+    list.shared = try site.flatMap { try SharedRecords.state(of: $0, in: store) }
     return try .ok("The device's orders.", list)
   }
 

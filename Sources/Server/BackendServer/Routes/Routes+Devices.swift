@@ -11,7 +11,8 @@ extension Routes {
     )
     let receipts = try Receipts(database: database, settings: settings, vouchers: vouchers)
     return [Self.base, Self.challengeBase].flatMap { (base: String) -> [Route] in
-      sessionsAndOrders(devices, under: base) + fleet(devices, under: base) + payments(receipts, under: base)
+      sessionsAndOrders(devices, under: base) + fleet(devices, under: base) + sharing(under: base)
+        + payments(receipts, under: base)
     }
   }
 
@@ -37,7 +38,7 @@ extension Routes {
         Operation(
           "Fetch the pending orders.",
           gives: .object([
-            "more": .flag, "roster?": .integer, "revision?": .text,
+            "more": .flag, "shared?": .text, "roster?": .integer, "revision?": .text,
             "standing": .object([
               "ledger": .text, "voucher": .text, "mark?": .text, "held": .integer, "clone": .flag,
               "push": .flag,

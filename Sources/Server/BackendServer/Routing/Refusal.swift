@@ -27,6 +27,7 @@ struct Refusal: Error {
     case forbidden = "FORBIDDEN"
     case deviceRevoked = "DEVICE_REVOKED"
     case deviceNotJoined = "DEVICE_NOT_JOINED"
+    case siteNotRoaming = "SITE_NOT_ROAMING"
     case joinCodeInvalid = "JOIN_CODE_INVALID"
     case accountDisabled = "ACCOUNT_DISABLED"
     case confirmationNotFound = "CONFIRMATION_NOT_FOUND"
@@ -54,7 +55,7 @@ struct Refusal: Error {
         .deviceRevoked, .managerRequired, .refundRefused:
         403
       case .notFound, .deviceNotRegistered, .paymentNotFound, .confirmationNotFound, .orderNotFound: 404
-      case .deviceNotJoined, .joinCodeInvalid, .accountDisabled: 403
+      case .deviceNotJoined, .siteNotRoaming, .joinCodeInvalid, .accountDisabled: 403
       case .methodNotAllowed: 405
       case .conflict, .topUpPending: 409
       case .paymentVoided: 410

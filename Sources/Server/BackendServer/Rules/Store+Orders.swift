@@ -40,6 +40,8 @@ extension Store {
       code.cancelled = now
       try joinCodes.saveCancellation(of: code)
     }
+    // The others must change the key that they share with it.
+    if let site = try sites.of(device: device.id), site.isRoaming { try wakeDevices(at: site, at: now) }
     return try order(.revokeDevice, to: device, at: now)
   }
 

@@ -33,6 +33,11 @@ extension Store {
   func reviseRoster(of site: inout SiteRecord, at now: Moment) throws {
     (site.version, site.revision) = (max(site.version + 1, now.unixSeconds), newID())
     try sites.save(site)
+    try wakeDevices(at: site, at: now)
+  }
+
+  /// Queues a push that makes each of the site's devices fetch its orders.
+  func wakeDevices(at site: SiteRecord, at now: Moment) throws {
     try push(PushPayload(.orders), to: devices.pushAddresses(at: site), until: now + PushCache.lifetime)
   }
 }

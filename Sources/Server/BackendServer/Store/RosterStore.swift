@@ -64,7 +64,11 @@ struct RosterStore {
       person.name.description)
   }
 
+  /// A leaver's encrypted fingers and PIN go with them.
   func save(_ person: PersonRecord) throws {
+    if person.left != nil {
+      try sql.run("DELETE FROM site_records WHERE site = ? AND person = ?", person.site, person.id)
+    }
     let accountID: String? = try person.account.flatMap(AccountStore(sql: sql).find(named:))?.id
     try sql.run(
       """

@@ -26,6 +26,7 @@ struct Store {
   var roster: RosterStore { RosterStore(sql: sql) }
   var searches: SearchStore { SearchStore(sql: sql) }
   var secrets: SecretStore { SecretStore(sql: sql) }
+  var shared: SharedStore { SharedStore(sql: sql) }
   var sites: SiteStore { SiteStore(sql: sql) }
 
   func removeExpired(at now: Moment) throws {

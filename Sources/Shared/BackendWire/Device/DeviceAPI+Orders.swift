@@ -79,6 +79,8 @@ extension DeviceAPI {
     /// That roster's `revision`.
     public let revision: String?
     public let standing: Standing?
+    /// The `state` of a roaming site's overview.
+    public var shared: String?
 
     public init(
       orders: [Order], more: Bool? = nil, roster: Int64? = nil, revision: String? = nil,

@@ -5,9 +5,9 @@ import ThumblatchModel
 ///
 /// It names the fleet's key, so the device need not take that on the server's word.
 public struct JoinCode: Sendable {
-  private static let prefix: String = "thumblatch-join-"
-  private static let format: Int = 1
-  private static let partBytes: Int = 16
+  private static let form: CodeForm = CodeForm(
+    called: "join code", prefix: "thumblatch-join-", format: 1, partBytes: [16, 16],
+    madeBy: "thumblatch-backend join-code add")
 
   /// The `fleetID` of the fleet's key.
   public let fleet: String
@@ -16,31 +16,12 @@ public struct JoinCode: Sendable {
 
   public init(for key: PublicKey) {
     fleet = key.fleetID
-    text = Secret(text: "\(Self.prefix)\(Self.format).\(fleet).\(randomBytes(Self.partBytes).hex)")
+    text = Self.form.text(of: [Bytes(hex: fleet) ?? [], randomBytes(16)])
   }
 
-  /// Letter case and white space do not count, so a code survives being wrapped in a mail.
   public init(parsing given: String) throws(ThumblatchError) {
-    let plain: String = given.filter { !$0.isWhitespace }.lowercased()
-    let parts: [Substring] = plain.split(separator: ".", omittingEmptySubsequences: false)
-    guard plain.hasPrefix(Self.prefix), let format = Int(parts[0].dropFirst(Self.prefix.count)) else {
-      throw ThumblatchError(
-        .invalidRequest,
-        "This is not a join code, which begins with \(Self.prefix). Make one with: thumblatch-backend join-code add"
-      )
-    }
-    guard format <= Self.format else {
-      throw ThumblatchError(
-        .invalidRequest,
-        "The join code has format \(format), and this thumblatch reads up to \(Self.format). Install a newer version."
-      )
-    }
-    guard parts.count == 3, parts.dropFirst().allSatisfy({ Bytes(hex: String($0))?.count == Self.partBytes })
-    else {
-      throw ThumblatchError(
-        .invalidRequest, "The join code is cut short, or has other text beside it. Copy it again.")
-    }
-    (fleet, text) = (String(parts[1]), Secret(text: plain))
+    let parts: [Bytes] = try Self.form.parts(of: given)
+    (fleet, text) = (parts[0].hex, Self.form.text(of: parts))
   }
 }
 

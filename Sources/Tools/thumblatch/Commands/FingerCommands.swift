@@ -4,6 +4,11 @@ import ThumblatchModel
 
 private let fingers: String = "left- or right-, then thumb, index, middle, ring or little."
 
+extension Option {
+  static let consent: Option = .flag(
+    "consent", "The operator has agreed. Without it, they are asked at the terminal.")
+}
+
 let fingerCommands: [Subcommand] = [
   Subcommand(
     "enroll", "Add a finger to an operator.",
@@ -11,18 +16,20 @@ let fingerCommands: [Subcommand] = [
       "This destroys the operator's current-set secrets, keys and logins. At a terminal it lists them first.",
     example: "thumblatch enroll ana right-index --consent",
     positionals: [.required("NAME", "The operator."), .required("FINGER", fingers)],
-    options: [.flag("consent", "The operator has agreed. Without it, they are asked at the terminal.")]
+    options: [.consent, .flag("local", "Keep the finger on this device, although the site roams.")]
       + .approval + .prompt
   ) { run in
     let name: String = try run.values.required("NAME")
     let finger = try Finger(parsing: run.values.required("FINGER"), as: "finger")
     try run.confirmLosses(ofChangingFingersOf: name)
-    guard try run.hasConsent(of: name) else {
+    let text: ConsentText = try run.call(GetConsentText(local: run.flag("local")))
+    guard try run.hasConsent(of: name, to: text) else {
       throw ThumblatchError(.cancelled, "No consent was given, so nothing was enrolled. The PIN still works.")
     }
     try run.change(
       Enroll(
-        name: name, finger: finger, consent: true, askOperator: run.flag("ask-operator"),
+        name: name, finger: finger, consent: true, consentVersion: text.version,
+        askOperator: run.flag("ask-operator"),
         reset: run.flag("reset"))
     ) {
       "Enrolled\($0.quality.map { ", with quality \($0) of 100" } ?? ""). The fingers of \($0.name): \($0.fingers.listed)."
@@ -84,14 +91,14 @@ extension Invocation {
   }
 
   /// Takes --consent for an answer, and otherwise shows the text and asks.
-  func hasConsent(of name: String) throws -> Bool {
+  func hasConsent(of name: String, to text: ConsentText) throws -> Bool {
     if values.has("consent") { return true }
     guard let terminal else {
       throw ThumblatchError(
         .invalidRequest,
         "Storing a fingerprint needs its owner's consent. Add --consent once \(name.quoted) has agreed.")
     }
-    try call(GetConsentText()).lines.forEach(output.say)
+    text.lines.forEach(output.say)
     return try terminal.agrees("Does \(name) agree?")
   }
 }

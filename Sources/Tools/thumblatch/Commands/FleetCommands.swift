@@ -1,12 +1,15 @@
 import Arguments
+import Roaming
 import ThumblatchAPI
 import ThumblatchModel
 
 extension [Option] {
-  static func joining(required: Bool) -> [Option] {
+  static var joining: [Option] {
     [
+      .value("join-file", "FILE", "A join code from the fleet's backend; - is standard input."),
       .value(
-        "join-file", "FILE", "A join code from the fleet's backend; - is standard input.", required: required),
+        "site-key-file", "FILE", "The key of a roaming site, which admits the device to its fingers and PINs."
+      ),
       .value("backend", "NAME", "The fleet's backend, where several have orders = yes."),
     ]
   }
@@ -15,24 +18,51 @@ extension [Option] {
 let fleetCommands: [Subcommand] = [
   Subcommand(
     "join", "Join a fleet with a one-time code, and follow its roster.",
-    details: "Run it as root or as the agent's user. If it fails, the same code can be tried again.",
-    example: "thumblatch join --join-file till-7.join", options: .joining(required: true)
+    details: "Run it as root or as the agent's user. If it fails, the same code can be tried again. "
+      + "A device that has joined already needs only --site-key-file to begin roaming.",
+    example: "thumblatch join --join-file till-7.join", options: .joining
   ) { run in
-    let fleet: FleetInfo = try run.call(Join(joinCode: run.joinCode() ?? "", backend: run.values["backend"]))
-    try run.output.result(fleet, saying: fleet.welcome)
-  }
+    let (code, key): (String?, String?) = try run.joiningSecrets()
+    if let code {
+      var request = Join(joinCode: code, backend: run.values["backend"])
+      request.siteKey = key
+      let fleet: FleetInfo = try run.call(request)
+      return try run.output.result(fleet, saying: fleet.welcome)
+    }
+    guard let key else {
+      throw ThumblatchError(.invalidRequest, "Give --join-file, --site-key-file or both.")
+    }
+    let fleet: FleetInfo = try run.call(AdmitToSite(siteKey: key))
+    try run.output.result(fleet, saying: "The device is admitted. \(fleet.roaming?.summary ?? "")")
+  },
+  Subcommand(
+    "site-key create", "Print a new key for a site whose fingers and PINs roam. It needs no agent.",
+    details:
+      "Whoever has the key and the backend's database can read the site's fingerprints. Keep it off the devices "
+      + "and the backend, and make one for each site.",
+    example: "(umask 077; thumblatch site-key create > lyon.site-key)"
+  ) { run in
+    struct Made: Encodable { let siteKey: String }
+    let text: String = SiteKey().text.text
+    try run.output.result(Made(siteKey: text), data: Bytes("\(text)\n".utf8))
+  },
 ]
 
 extension Invocation {
-  /// Nil without `--join-file`.
-  func joinCode() throws -> String? {
-    guard let path = values["join-file"] else {
-      guard values.has("backend") else { return nil }
+  /// The join code and the site key, each if its file was given.
+  func joiningSecrets() throws -> (code: String?, siteKey: String?) {
+    try checkStandardInput()
+    guard values.has("join-file") || !values.has("backend") else {
       throw ThumblatchError(.invalidRequest, "--backend says where to join, and needs --join-file.")
     }
-    let text: String = try Input.text(from: path, as: "join code", limit: 4096).trimmed
+    return try (secret(in: "join-file", called: "join code"), secret(in: "site-key-file", called: "site key"))
+  }
+
+  private func secret(in option: String, called name: String) throws -> String? {
+    guard let path = values[option] else { return nil }
+    let text: String = try Input.text(from: path, as: name, limit: 4096).trimmed
     guard !text.isEmpty else {
-      throw ThumblatchError(.invalidRequest, "The join code in \(path.quoted) is empty.")
+      throw ThumblatchError(.invalidRequest, "The \(name) in \(path.quoted) is empty.")
     }
     return text
   }
@@ -50,7 +80,7 @@ extension FleetInfo {
 
   private var warnings: [String] {
     [
-      problem,
+      problem, roaming?.summary,
       passedOver.map { "This device could not take \($0) of the roster's people. See: thumblatch doctor" },
       technicians == 0 ? "No technician can get in. Add one with: thumblatch recover NAME" : nil,
     ].compactMap { $0 }

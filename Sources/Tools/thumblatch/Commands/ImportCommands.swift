@@ -63,7 +63,8 @@ extension Invocation {
     var prints: [FprintdFile] = folder.prints.filter { !unusable.contains($0.file) }
     var skipped: [ImportRemark] = plan.skipped + folder.skipped
     if !values.has("dry-run"), plan.faults.isEmpty {
-      for person in plan.operators where try !hasConsent(of: person.name) {
+      for person in plan.operators
+      where try !hasConsent(of: person.name, to: call(GetConsentText(local: true))) {
         let name = try OperatorName(person.name)
         skipped += prints.filter { (try? OperatorName($0.name)) == name }.map {
           ImportRemark(file: $0.file, message: "No consent was given.")

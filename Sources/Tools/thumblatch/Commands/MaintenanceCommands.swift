@@ -9,12 +9,14 @@ private let asOwner: String = "Run it as root or as the agent's user."
 let maintenanceCommands: [Subcommand] = [
   Subcommand(
     "setup", "Create the vault and its first technician.", details: asOwner, example: "thumblatch setup tess",
-    positionals: technician, options: [.newPIN] + .joining(required: false)
+    positionals: technician, options: [.newPIN] + .joining
   ) { run in
     let name: String = try run.values.required("NAME")
-    let code: String? = try run.joinCode()
-    let reply: SetupReply = try run.call(
-      Setup(name: name, newPin: run.newPIN(for: name), joinCode: code, backend: run.values["backend"]))
+    let (code, key): (String?, String?) = try run.joiningSecrets()
+    var request = Setup(
+      name: name, newPin: try run.newPIN(for: name), joinCode: code, backend: run.values["backend"])
+    request.siteKey = key
+    let reply: SetupReply = try run.call(request)
     try run.welcome(
       reply, "The vault is ready, with the \(reply.anchor) anchor and the technician \(reply.name).")
   },

@@ -7,15 +7,36 @@ private let who: Positional = .required("NAME", "The operator.")
 
 let privacyCommands: [Subcommand] = [
   Subcommand(
-    "consent text", "Print what a person agrees to before enrolling.", example: "thumblatch consent text"
+    "consent text", "Print what a person agrees to before enrolling.", example: "thumblatch consent text",
+    options: [.flag("local", "The text for a finger that stays on this device, although the site roams.")]
   ) {
     run in
-    let text: ConsentText = try run.call(GetConsentText())
+    let text: ConsentText = try run.call(GetConsentText(local: run.flag("local")))
     try run.output.result(text, lines: text.lines)
   },
   Subcommand(
     "consent show", "Show an operator's consent to each finger.", example: "thumblatch consent show ana",
     positionals: [who], action: showConsent),
+  Subcommand(
+    "consent give", "Let an operator's PIN, and the fingers that they have here, roam to their whole site.",
+    details:
+      "It takes the operator's own PIN. Someone who enrolls a finger on a roaming device does not need it.",
+    example: "thumblatch consent give ana", positionals: [who],
+    options: [
+      .consent, .flag("reset", "Go on although it destroys their secrets and keys on other devices."),
+    ] + .prompt
+  ) { run in
+    let (name, text): (String, ConsentText) = (
+      try run.values.required("NAME"), try run.call(GetConsentText())
+    )
+    // Without the text on roaming there is nothing to agree to, and the agent says why.
+    guard try text.roaming != true || run.hasConsent(of: name, to: text) else {
+      throw ThumblatchError(.cancelled, "No consent was given, so everything stays on this device.")
+    }
+    try run.change(GiveConsent(name: name, consentVersion: text.version, reset: run.flag("reset"))) {
+      "\($0.name) can now work on every device of the site."
+    }
+  },
   Subcommand(
     "consent withdraw", "Withdraw an operator's consent, and destroy all their fingers.",
     details: "This destroys the operator's current-set secrets, keys and logins. Their PIN keeps working.",
@@ -87,6 +108,7 @@ private func showConsent(_ run: Invocation) throws {
   }
   try run.output.result(list, lines: rows.isEmpty ? [] : table([heading] + rows))
   if rows.isEmpty { run.output.say("No finger of \(list.name) is stored.") }
+  if let roaming = list.roaming { run.output.say("They agreed to roaming at \(roaming).") }
   if let withdrawn = list.withdrawn { run.output.say("Consent was withdrawn at \(withdrawn).") }
   if !list.fingerUnlock { run.output.say("Finger unlock is switched off.") }
 }

@@ -1,6 +1,7 @@
 import EventLoop
 import Gatekeeper
 import Posix
+import Roaming
 import ThumblatchModel
 
 /// A finger with its prints, for the reader alone.
@@ -52,16 +53,18 @@ public final class TemplateStore: VaultArea {
 
   /// Notes that a finger matched, at most once a day for each. The note goes into the next commit, which is usually the
   /// proof's own, so that nobody waits for it.
-  public func noteUse(of finger: Finger, by id: OperatorID) throws(ThumblatchError) {
+  public func noteUse(of finger: Finger, on sensor: Sensor?, by id: OperatorID) throws(ThumblatchError) {
     let (now, counted): (Int64, Int64) = (WallClock.unixSeconds, try catalog().device.retention?.counted ?? 0)
     let ran: Int64 = try catalog().device.retention?.ran ?? 0
-    guard let template = try catalog().operators[id]?.templates.first(where: { $0.finger == finger }),
+    guard
+      let template = try catalog().operators[id]?.templates.first(where: {
+        $0.finger == finger && $0.sensor == sensor
+      }),
       // The date may have been wrong then, or be wrong now.
       abs(now - template.lastUsed) >= 86_400 || counted - (template.countedAtUse ?? 0) > 2 * 86_400
         || ran - (template.ranAtUse ?? 0) > 2 * 86_400
     else { return }
-    vault.unsavedUses.append(
-      TemplateUse(owner: id, template: template.id, time: now, counted: counted, ran: ran))
+    vault.unsavedUses.append(TemplateUse(owner: id, template: template.id, time: now))
   }
 }
 
@@ -69,14 +72,13 @@ struct TemplateUse {
   let owner: OperatorID
   let template: String
   let time: Int64
-  let counted: Int64
-  let ran: Int64
 
   func apply(to draft: inout Draft) {
     guard let index = draft[owner]?.templates.firstIndex(where: { $0.id == template }) else { return }
-    draft[owner]?.templates[index].lastUsed = time
-    draft[owner]?.templates[index].countedAtUse = counted
-    draft[owner]?.templates[index].ranAtUse = ran
+    let clock: RetentionClock? = draft.device.retention
+    draft[owner]?.templates[index].noteUse(at: time, by: clock)
+    guard let used = draft[owner]?.templates[index], used.isShared == true else { return }
+    draft[owner]?.holding?.record.noteUse(of: used.slot, at: time)
   }
 }
 

@@ -83,6 +83,7 @@ extension RemoteStore {
     guard roster.version != applied || roster.revision != fleet.revision || hasRoomAgain else { return false }
     let changes: [DeviceAPI.RosterChange] = verified.changes ?? []
     try vault.commit { draft, _ in
+      if let site = roster.site, site.id != draft.catalog.roamingSite { draft.stopRoaming() }
       var follower = RosterFollower(draft: draft, terms: terms)
       follower.draft.log.append(
         AuditRecord(.roster) { $0.detail = "version \(staffing.version) of \(staffing.backend)" })
@@ -129,7 +130,12 @@ private struct RosterFollower {
     for (id, stored) in draft.catalog.operators.sorted(by: { $0.key < $1.key }) {
       let person: String? = stored.person.flatMap { known.contains($0) ? $0 : nil }
       // Someone whom this roster has never heard of is a local operator from now on.
-      if person != stored.person { draft[id]?.person = nil }
+      if person != stored.person {
+        // Unless they roam: a later roster must not be able to pair their keys with another person's fingers.
+        if stored.roams, applied != nil { continue }
+        draft.stopRoaming(of: id)
+        draft[id]?.person = nil
+      }
       guard
         person.map(gone.contains) ?? (lately.person(for: stored) != nil && present.person(for: stored) == nil)
       else { continue }

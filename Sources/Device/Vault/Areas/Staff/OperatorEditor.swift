@@ -2,6 +2,7 @@ import Audit
 import Cryptography
 import Gatekeeper
 import Posix
+import Roaming
 import ThumblatchModel
 
 /// Makes one change to one operator, and destroys the items that it ends.
@@ -14,7 +15,7 @@ struct OperatorEditor {
 
   init(draft: Draft, id: OperatorID, terms: Terms?) { (self.draft, self.id, self.terms) = (draft, id, terms) }
 
-  private var isApproved: Bool { terms?.hasOwnProof(of: id) == true }
+  var isApproved: Bool { terms?.hasOwnProof(of: id) == true }
 
   mutating func apply(_ change: Change, _ detail: ChangeDetail) throws {
     draft.revokes = true
@@ -22,9 +23,8 @@ struct OperatorEditor {
     case (.add(let name, let role), .pin(let pin, let isTemporary)):
       add(name, role, try PasswordHash(pin: pin), isTemporary: isTemporary)
     case (.remove, .none):
-      note(.operatorRemoved)
-      destroyItems(after: .removal(hadFingers: draft[id]?.templates.isEmpty == false))
-      draft[id] = nil
+      noteRemovalForSite()
+      remove()
     case (.setRole(_, let role), .none):
       draft[id]?.role = role
       note(.roleChanged, role.rawValue)
@@ -37,21 +37,31 @@ struct OperatorEditor {
       note(.unblocked)
     case (.setPIN, .pin(let pin, _)):
       try setPIN(pin)
-    case (.enroll(_, let finger), .prints(let prints, let sensor)):
-      try enroll(finger, prints, sensor, source: .enrollment)
+    case (.enroll(_, let finger), .prints(let prints, let sensor, let consent, let isPortable)):
+      try enroll(finger, prints, sensor, source: .enrollment, consent: consent, isPortable: isPortable)
+    case (.consentToRoaming, .sharing(let sensor)):
+      draft.revokes = false
+      try giveConsentToRoaming(withFingersOn: sensor)
     case (.unenroll(_, let finger), .none):
       draft[id]?.templates.removeAll { finger == nil || $0.finger == finger }
       note(.unenrolled, finger?.rawValue ?? "all")
+      if roams {
+        mark(
+          (finger.map { [$0] } ?? Finger.allCases).map(Mark.unenrolled) + [.fingersChanged],
+          isApproved: isApproved)
+      }
       changeFingers(.fingerChange)
     case (.unenroll(_, nil), .withdrawal):
       draft[id]?.consentWithdrawn = WallClock.unixSeconds
       note(.consentWithdrawn)
+      mark([.withdrawal, .fingersChanged], isApproved: isApproved)
       try apply(change, .none)
     case (.setFingerUnlock(_, let isOn), .none):
       guard isApproved || !isOn else { throw ThumblatchError.wrongGrant }
       draft[id]?.fingersOff = isOn ? nil : true
       draft[id]?.switchUnreported = true
       note(.fingerUnlock, isOn ? "on" : "off")
+      shareFingerUnlock()
     default:
       throw ThumblatchError.wrongGrant
     }
@@ -63,11 +73,25 @@ struct OperatorEditor {
     note(.operatorAdded, role.rawValue)
   }
 
-  /// Destroys fingers that went unused.
-  mutating func retire(_ fingers: [Finger]) {
+  mutating func remove() {
     draft.revokes = true
-    draft[id]?.templates.removeAll { fingers.contains($0.finger) }
-    for finger in fingers { note(.fingerRetired, finger.rawValue) }
+    note(.operatorRemoved)
+    destroyItems(after: .removal(hadFingers: draft[id]?.templates.isEmpty == false), withOwnProof: false)
+    draft[id] = nil
+  }
+
+  /// Destroys fingers that went unused. Whether a shared one ends on other devices too is decided at the next exchange.
+  mutating func retire(_ unused: [Template]) {
+    draft.revokes = true
+    for template in unused {
+      draft[id]?.templates.removeAll { $0.id == template.id }
+      note(.fingerRetired, template.finger.rawValue)
+      if template.isShared == true {
+        draft[id]?.holding?.lapse(template.slot)
+      } else if roams {
+        mark([.fingersChanged])
+      }
+    }
     changeFingers(.fingerRetirement)
   }
 
@@ -80,47 +104,72 @@ struct OperatorEditor {
     draft[id]?.pin = try PasswordHash(pin: pin)
     draft[id]?.mustChangePIN = !isOwn
     note(isOwn ? .pinChanged : .pinReset)
+    if roams { mark([.pinChanged] + (isOwn ? [] : [.pinReset]), isApproved: isApprovedForSite) }
+    sharePIN()
     guard !isOwn else { return }
     draft[id]?.setEpoch += 1
     draft.set(.pin(id), to: Tally())
-    destroyItems(after: .pinReset)
+    destroyItems(after: .pinReset, withOwnProof: isApproved)
   }
 
-  mutating func enroll(_ finger: Finger, _ prints: [Secret], _ sensor: Sensor, source: Template.Source) throws
-  {
-    let now: Int64 = WallClock.unixSeconds
-    if draft.device.retention == nil { draft.device.retention = RetentionClock(seen: now) }
-    let template = Template(
-      finger: finger, sensor: sensor, enrolled: now,
+  /// `isPortable` says that the prints are minutiae, and not the handle of a record on a chip.
+  mutating func enroll(
+    _ finger: Finger, _ prints: [Secret], _ sensor: Sensor, source: Template.Source,
+    consent: Consent = .local,
+    isPortable: Bool = false
+  ) throws {
+    let template: Template = try newTemplate(
+      finger, prints, sensor, enrolled: WallClock.unixSeconds,
       consent: Template.ConsentRecord(
-        textVersion: Consent.version, witness: terms?.sessionOperator, source: source),
-      lastUsed: now, countedAtUse: draft.device.retention?.counted, ranAtUse: draft.device.retention?.ran,
-      row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
-    draft[id]?.templates.removeAll { $0.finger == finger }
+        textVersion: consent.version, witness: terms?.sessionOperator, source: source))
+    if roams {
+      let replacesShared: Bool = draft[id]?.holding?.record.entry(for: template.slot) != nil
+      mark(
+        [.fingersChanged] + (replacesShared ? [.retired(template.slot)] : []), isApproved: isApprovedForSite)
+    } else if consent == .roaming {
+      beginRoaming()
+      sharePIN()
+    }
+    // The site's other devices may need this finger from their own model of reader.
+    draft[id]?.templates.removeAll { $0.finger == finger && ($0.sensor == sensor || $0.isShared != true) }
     draft[id]?.templates.append(template)
+    if consent == .roaming, isPortable { share(template) }
     draft[id]?.consentWithdrawn = nil
     draft.isDispensable = true
-    note(.consent, "text \(Consent.version), \(source.rawValue)")
+    note(.consent, "text \(consent.version), \(source.rawValue)")
     note(.enrolled, finger.rawValue)
     changeFingers(.fingerChange)
+  }
+
+  /// Its time of retention begins now.
+  mutating func newTemplate(
+    _ finger: Finger, _ prints: [Secret], _ sensor: Sensor, enrolled: Int64, consent: Template.ConsentRecord
+  ) throws -> Template {
+    let now: Int64 = WallClock.unixSeconds
+    if draft.catalog.device.retention == nil { draft.device.retention = RetentionClock(seen: now) }
+    return Template(
+      finger: finger, sensor: sensor, enrolled: enrolled, consent: consent, lastUsed: now,
+      countedAtUse: draft.device.retention?.counted, ranAtUse: draft.device.retention?.ran,
+      row: try draft.addRow(JSON.encode(prints), about: finger.rowContext(of: id)))
   }
 
   private mutating func changeFingers(_ cause: Consequences.Cause) {
     // The switch goes with the last finger, so that the next one works.
     if draft[id]?.templates.isEmpty == true { draft[id]?.fingersOff = nil }
+    shareFingerUnlock()
     draft[id]?.setEpoch += 1
-    destroyItems(after: cause)
+    destroyItems(after: cause, withOwnProof: isApproved)
   }
 
-  private mutating func destroyItems(after cause: Consequences.Cause) {
-    for key in draft.catalog.consequences(of: cause, for: id).destroyed(withOwnProof: isApproved) {
+  mutating func destroyItems(after cause: Consequences.Cause, withOwnProof: Bool) {
+    for key in draft.catalog.consequences(of: cause, for: id).destroyed(withOwnProof: withOwnProof) {
       draft[key]?.destroy()
       itemsDestroyed += 1
       record(.wipe) { $0.item = key.label }
     }
   }
 
-  private mutating func note(_ event: AuditRecord.Event, _ detail: String? = nil) {
+  mutating func note(_ event: AuditRecord.Event, _ detail: String? = nil) {
     let subject: String = id.rawValue
     record(event) { ($0.subject, $0.detail) = (subject, detail) }
   }

@@ -4,6 +4,7 @@ import EventLoop
 import FoundationEssentials
 import Gatekeeper
 import Posix
+import Roaming
 import ThumblatchModel
 
 /// An erasure that has been committed. Only the vault can make one, so it signs for no other.
@@ -31,6 +32,7 @@ extension StaffStore {
         // So the log names only the device's items that end with their fingers.
         draft[id]?.items = []
         var editor = OperatorEditor(draft: draft, id: id, terms: terms)
+        editor.mark([.erasure])
         try editor.apply(.remove(id), .none)
         draft = editor.draft
         items += editor.itemsDestroyed
@@ -41,9 +43,7 @@ extension StaffStore {
       draft.note(.erased, under: terms) { $0.detail = ErasureReceipt.Kind.operator.rawValue }
       let unknown = ThumblatchError(
         .notFound, "No operator is called \(id.rawValue.quoted), and the log has nobody with that id.")
-      try draft.blankLog(in: store, ifNone: stored == nil ? unknown : nil) { entry in
-        entry["subject"] == id.rawValue || entry["operator"]?.contains(id.rawValue) == true
-      }
+      try draft.blankLog(in: store, ifNone: stored == nil ? unknown : nil) { $0.concerns(id) }
     }
     return Erased(
       receipt: try receipt(
@@ -111,7 +111,7 @@ extension Draft {
   ///
   /// The whole log is sealed under a new secret. So no present key opens the copies of its rows that stay in
   /// the journal, in a page's slack, in flash or in an older vault.db.
-  fileprivate mutating func blankLog(
+  mutating func blankLog(
     in store: Store, ifNone: ThumblatchError? = nil, where concerns: @escaping (AuditEntry) -> Bool
   ) throws {
     let blanker = try AuditBlanker(sign: store.deviceKey().sign)
@@ -145,6 +145,10 @@ extension Draft {
 }
 
 extension AuditEntry {
+  func concerns(_ id: OperatorID) -> Bool {
+    self["subject"] == id.rawValue || self["operator"]?.contains(id.rawValue) == true
+  }
+
   fileprivate var namesAppItem: Bool {
     [ItemKey.Kind.secret, .key].contains { self["item"]?.hasPrefix("\($0.rawValue):") == true }
   }

@@ -50,7 +50,7 @@ extension StaffStore {
         let unused: [Template] = stored.templates.filter { before.disuse(of: $0, at: now) >= retention }
         guard !unused.isEmpty else { continue }
         var editor = OperatorEditor(draft: draft, id: id, terms: nil)
-        editor.retire(unused.map(\.finger))
+        editor.retire(unused)
         draft = editor.draft
       }
     }

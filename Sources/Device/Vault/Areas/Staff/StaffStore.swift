@@ -5,7 +5,10 @@ import ThumblatchModel
 public enum ChangeDetail: Sendable {
   case none
   case pin(Secret, isTemporary: Bool)
-  case prints([Secret], Sensor)
+  /// They are portable unless they only name a record on the reader's chip.
+  case prints([Secret], Sensor, Consent, isPortable: Bool)
+  /// The image reader whose fingers are to be shared, if the device has one.
+  case sharing(Sensor?)
   /// The fingers go because their owner no longer agrees.
   case withdrawal
 }
