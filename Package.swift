@@ -79,7 +79,8 @@ let layers: [[Target]] = [
     module(
       "Demo", in: "Tools",
       [
-        "Bridge", "CLinux", "FingerSimulator", "HTTPServer", "Posix", "ThumblatchAPI", "ThumblatchClient",
+        "Bridge", "CLinux", "FingerSimulator", "HTTPServer", "Posix", "Roaming", "ThumblatchAPI",
+        "ThumblatchClient",
         model,
       ]),
     module(

@@ -159,7 +159,8 @@ public final class Exchange {
         guard let own = ours[name.person], let delivered = deliveries[name.person]?.parcel else { return nil }
         let merged: Parcel =
           name.part == .uses ? Parcel(own.record.merged(with: delivered.record)) : own.merged(with: delivered)
-        guard try key.tag(of: merged.record, as: name, at: site) != theirs else { return nil }
+        // Not by their tags, or two releases that spell one record differently would overwrite each other for ever.
+        guard merged.record.part(name.part) != delivered.record.part(name.part) else { return nil }
         return try key.seal(merged, as: name, at: site)?.replacing(theirs)
       }
     }

@@ -67,7 +67,7 @@ func refuseNewer(_ json: Bytes, than known: Int, called what: String) throws(Thu
 }
 
 extension SharedRecord {
-  fileprivate func part(_ part: DeviceAPI.RecordPart) -> SharedRecord {
+  func part(_ part: DeviceAPI.RecordPart) -> SharedRecord {
     switch part {
     case .credentials: withoutUses
     case .uses: onlyUses

@@ -15,6 +15,7 @@ enum Cast {
   static let managersFinger: String = "mia"
   static let strangersFinger: String = "stranger"
 
+  static let site: String = "Lyon"
   static let account: String = "ana@example.com"
   static let password: String = "only-for-the-demo"
   static let payee: String = "+15550100"

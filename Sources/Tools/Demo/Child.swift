@@ -61,7 +61,7 @@ final class Child {
     if (try? systemCall("wait for \(name)") { waitpid(id, &result, options) }) == id { status = result }
   }
 
-  private func text() throws -> String {
+  func text() throws -> String {
     String(decoding: try Files.read(log, limit: 16 << 20) ?? [], as: UTF8.self)
   }
 }

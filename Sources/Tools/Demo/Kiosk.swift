@@ -7,17 +7,18 @@ import ThumblatchModel
 /// The app and the hands of the story: it calls the agent, and touches the reader when it is asked to.
 final class Kiosk {
   private let stage: Stage
+  private let socket: String
   /// How many touches there have been. Each is a new impression.
   private(set) var touches: UInt64 = 0
 
-  init(stage: Stage) { self.stage = stage }
+  init(stage: Stage, socket: String? = nil) { (self.stage, self.socket) = (stage, socket ?? stage.socket) }
 
   /// Makes a call, with `pin` or with the synthetic `finger` for any prompt.
   @discardableResult
   func call<Call: Method>(
     _ method: Call, finger: String? = nil, pin: String? = nil, onEvent: (Event) throws -> Void = { _ in }
   ) throws -> Call.Reply {
-    let connection = try AgentConnection(path: stage.socket)
+    let connection = try AgentConnection(path: socket)
     try connection.send(method, options: PromptOptions(pin: pin))
     while true {
       switch try receive(Call.self, on: connection) {
@@ -31,7 +32,7 @@ final class Kiosk {
 
   /// Runs `trigger` once the watch has begun, and returns the first event of `kind`.
   func watch(for kind: Event.Kind, after trigger: () throws -> Void) throws -> Event {
-    let connection = try AgentConnection(path: stage.socket)
+    let connection = try AgentConnection(path: socket)
     try connection.send(Watch())
     while case .event(let event) = try receive(Watch.self, on: connection) {
       if event.kind == .watching { try trigger() }

@@ -17,6 +17,7 @@ final class Stage {
   /// The process ids of the servers that run.
   private(set) var servers: [Int32] = []
   private var backend: Child?
+  private var secondAgent: Child?
   private var backendAddress: String = "127.0.0.1:0"
 
   var socket: String { "\(folder)/agent.sock" }
@@ -46,11 +47,43 @@ final class Stage {
 
   /// To the agent, this is the network going away.
   func stopBackend() {
-    guard let running = backend else { return }
-    running.stop()
-    servers.removeAll { $0 == running.id }
-    children.removeAll { $0 === running }
+    stop(backend)
     backend = nil
+  }
+
+  /// Starts another device, which only follows the backend's site, and returns its socket.
+  func startSecondAgent() throws -> String {
+    let place: String = "\(folder)/second"
+    try Files.makeDirectory(place, mode: 0o700)
+    try startAgent(
+      in: "second/",
+      with: """
+        [backend main]
+        dialect = webauthn
+        url = http://\(backendAddress)/api/v1
+        rp_id = localhost
+        orders = yes
+        poll = 1s
+        """)
+    secondAgent = children.last
+    return "\(place)/agent.sock"
+  }
+
+  func stopSecondAgent() { stop(secondAgent) }
+
+  func joinCode(forDevices count: Int) throws -> String {
+    try administer(["join-code", "add", "--devices", String(count)])
+    let words: [Substring] = try children.last?.text().split(whereSeparator: \.isWhitespace) ?? []
+    guard let code = words.first(where: { $0.hasPrefix("thumblatch-join-") }) else {
+      throw Surprise("the backend printed no join code")
+    }
+    return String(code)
+  }
+
+  private func stop(_ server: Child?) {
+    server?.stop()
+    servers.removeAll { $0 == server?.id }
+    children.removeAll { $0 === server }
   }
 
   /// Starts it again where it was.
@@ -84,17 +117,7 @@ final class Stage {
   }
 
   func startAgent(backend url: String, backgroundLimit: Duration = Cast.backgroundLimit) throws {
-    let configuration: String = """
-      [agent]
-      socket = \(socket)
-      state_dir = \(folder)/state
-
-      [vault]
-      anchor = file
-
-      [reader]
-      allow_virtual = yes
-
+    let sections: String = """
       [lock]
       background = \(backgroundLimit.spelled)
 
@@ -117,10 +140,28 @@ final class Stage {
       push_url = \(url)/push
       require_binding = yes
       """
+    try startAgent(in: "", with: sections)
+  }
+
+  /// `place` is empty, or a folder inside the stage's with its closing slash.
+  private func startAgent(in place: String, with sections: String) throws {
+    let configuration: String = """
+      [agent]
+      socket = \(folder)/\(place)agent.sock
+      state_dir = \(folder)/\(place)state
+
+      [vault]
+      anchor = file
+
+      [reader]
+      allow_virtual = yes
+
+      \(sections)
+      """
     _ = try serve(
-      "thumblatchd", ["--config", write("thumblatch.conf", configuration)], log: "agent.log",
+      "thumblatchd", ["--config", write("\(place)thumblatch.conf", configuration)], log: "\(place)agent.log",
       environment: [
-        "FP_VIRTUAL_IMAGE=\(folder)/reader.sock", "FP_DRIVERS_WHITELIST=virtual_image",
+        "FP_VIRTUAL_IMAGE=\(folder)/\(place)reader.sock", "FP_DRIVERS_WHITELIST=virtual_image",
         "FP_DRIVERS_ALLOWLIST=virtual_image",
         // The machine's own sleep and screen lock are no part of the story.
         "DBUS_SYSTEM_BUS_ADDRESS=unix:path=\(folder)/no-bus",

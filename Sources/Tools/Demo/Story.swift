@@ -25,6 +25,7 @@ struct Story {
     try lockByItself()
     try unlockByPIN()
     try addFinger()
+    try addSecondTill()
   }
 
   /// The new finger ended the cashier's login, so she signs in again for whoever uses the kept agent.

@@ -1,9 +1,11 @@
 """Fingers and PINs that roam between the built agents of one site."""
 
 import json
+import os
+import time
 
 from support.agent import PINS
-from support.backend_client import sql
+from support.backend_client import connect, sql
 from support.backend_fleet import join_code
 from support.backend_stores import only_sqlite
 from support.clock import restart_at, set_calendar
@@ -36,6 +38,23 @@ def surviving(device, name, pin=None):
 
 def days_left(device, name):
     return [finger["days_left"] for finger in device.ask("ListConsents", name=name).ok["consents"]]
+
+
+def multiply(site, name, count):
+    """Adds so many people to the site, each with a copy of this one's record."""
+    names = "tess,technician\nana,operator\nbo,operator\n" + "".join(
+        f"copy {n},operator\n" for n in range(count)
+    )
+    site.server.command("roster", "import", "-", stdin=f"name,role\n{names}")
+    key = site.group_key()
+    content = key.open(site.records()[name][1], site.id, site.people[name])
+    assert key.tag(content, site.id, site.people[name]) == site.records()[name][0]
+    rows = [
+        (site.id, copy, key.tag(content, site.id, copy), key.seal(content, site.id, copy))
+        for (copy,) in sql(site.server, "SELECT id FROM people WHERE name LIKE 'copy %'")
+    ]
+    with connect(site.server) as database, database:
+        database.executemany("INSERT INTO site_records VALUES (?, ?, 'credentials', ?, 1, ?)", rows)
 
 
 def set_own_pin(device, name, old, new):
@@ -265,21 +284,32 @@ def test_a_wrong_site_key_is_refused_and_nothing_is_lost(site):
 @only_sqlite
 @tpm_anchor
 def test_a_replacement_from_an_image_has_the_whole_staff_and_keeps_no_site_key(site):
+    """With THUMBLATCH_SITE_PEOPLE=1000 and -s, it gives the time in docs/performance.md."""
     a = site.add(anchor="file")
     a.run("consent", "give", "tess", "--consent", pin=PINS["tess"]).ok
-    a.enroll("ana", "right-index", "ana").ok
+    hire(a, "ana")
+    hire(a, "bo")
     site.settle(a)
     a.stop()
+    count = int(os.environ.get("THUMBLATCH_SITE_PEOPLE", 150))
+    multiply(site, "bo", count - 3)
 
     b = site.blank()
     b.stop()
     for path, text in ((b.folder / "main.join", join_code(site.server)), (b.state / "site-key", site.key)):
         path.touch(0o600)
         path.write_text(text)
+    began = time.monotonic()
     b.start()
+    eventually(lambda: b.ask("Status").ok.get("fleet", {}).get("roaming", {}).get("people") == count)
+    assert unlocks(b, "ana")
+    writes = b.status()["vault"]["anchor_writes"]
+    print(
+        f"{count} people: unlocked {time.monotonic() - began:.1f} s after the start, with {writes} TPM writes"
+    )
     eventually(lambda: "first_boot" not in b.status())
-    assert b.status()["vault"]["anchor_writes"] < 10 and not (b.state / "site-key").exists()
-    assert unlocks(b, "ana") and b.unlock("tess")["operator"] == "tess"
+    assert writes < 10 and not (b.state / "site-key").exists()
+    assert b.unlock("tess")["operator"] == "tess"
     secret = site.key.split(".")[1]
     kept = b"".join(path.read_bytes() for path in b.state.rglob("*") if path.is_file())
     assert secret.encode() not in kept and bytes.fromhex(secret) not in kept

@@ -79,6 +79,13 @@ class GroupKey:
         except InvalidTag:
             return None
 
+    def tag(self, content, site, person):
+        text = json.dumps(content["parcel"]["record"], sort_keys=True, separators=(",", ":")).encode()
+        digest = hmac.digest(
+            derive(self.secret, "group-tag"), framed(site, person, "credentials") + text, "sha256"
+        )
+        return self.id + digest[:12].hex()
+
     def seal(self, content, site, person):
         nonce = os.urandom(12)
         return nonce + self._cipher.encrypt(
@@ -150,7 +157,7 @@ def person(device, name):
 
 
 def await_fingers(device, name, fingers):
-    eventually(lambda: sorted((person(device, name) or {}).get("fingers", ["absent"])) == sorted(fingers))
+    eventually(lambda: (found := person(device, name)) and sorted(found["fingers"]) == sorted(fingers))
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def test_the_demo_tells_the_story_and_cleans_up(scratch):
     assert " ".join(step["step"] for step in steps) == (
         "started set_up enrolled stranger_refused unlocked_by_finger token_read signed_in paid "
         "confirmed queued_offline settled manager_approved "
-        "locked_itself unlocked_by_pin finger_added token_gone"
+        "locked_itself unlocked_by_pin finger_added token_gone roaming second_till"
     )
     assert last == {"result": {}}
     assert_nothing_is_left(scratch)
