@@ -42,7 +42,9 @@ extension Change {
   func isOpenToManager(_ asker: OperatorID?, roleOf: (OperatorID) -> Role?) -> Bool {
     switch self {
     case .enroll(let id, _), .setPIN(let id): asker.flatMap(roleOf) == .manager && roleOf(id) == .operator
-    case .add, .remove, .setRole, .rename, .unblock, .unenroll, .setFingerUnlock, .consentToRoaming, .importAll: false
+    case .add, .remove, .setRole, .rename, .unblock, .unenroll, .setFingerUnlock, .consentToRoaming,
+      .importAll:
+      false
     }
   }
 }

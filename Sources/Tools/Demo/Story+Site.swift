@@ -31,5 +31,10 @@ extension Story {
     try tell(
       "second_till",
       "A second till joins the site. \(ana.name) never enrolled there, and her finger unlocks it.")
+
+    let sale = Approve(id: "demo-second", amount: "1.00", currency: Cast.currency, payee: Cast.payee)
+    let approval: Approval = try second.call(sale, finger: Cast.firstFinger)
+    try check(approval.outcome == .approved, "a payment with no sign-in")
+    try tell("paid_without_sign_in", "One more touch approves a payment there, with no password.")
   }
 }

@@ -110,7 +110,7 @@ def test_a_till_that_was_off_a_replacement_a_leaver_and_a_revoked_till(site, bac
     c.stop()
     backup, old_key = back_up(site.server), site.group_key()
 
-    # The technician's finger comes and goes while the till is off. It must still end what it would have ended.
+    # The technician's finger comes and goes while the till is off, and must still end her keys there.
     a.enroll("ana", "left-ring", "planted", "--reset").ok
     a.run("unenroll", "ana", "left-ring", "--ask-operator", pin=PINS["ana"]).ok
     site.server.command("roster", "leave", "bo")

@@ -139,7 +139,7 @@ class Site:
         """The tag and the sealed credentials of each person, by name."""
         rows = sql(
             self.server,
-            "SELECT name, tag, sealed FROM site_records JOIN people ON id = person WHERE part = 'credentials'",
+            "SELECT name, tag, sealed FROM site_records, people WHERE id = person AND part = 'credentials'",
         )
         return {name: (tag, bytes(sealed)) for name, tag, sealed in rows}
 

@@ -63,7 +63,7 @@ def test_the_demo_tells_the_story_and_cleans_up(scratch):
     assert " ".join(step["step"] for step in steps) == (
         "started set_up enrolled stranger_refused unlocked_by_finger token_read signed_in paid "
         "confirmed queued_offline settled manager_approved "
-        "locked_itself unlocked_by_pin finger_added token_gone roaming second_till"
+        "locked_itself unlocked_by_pin finger_added token_gone roaming second_till paid_without_sign_in"
     )
     assert last == {"result": {}}
     assert_nothing_is_left(scratch)
@@ -106,7 +106,7 @@ def test_the_commands_that_keep_prints_work(scratch):
     shell = start(scratch, "-ec", "\nwait\n".join(commands), program="sh")
     out, err = shell.communicate()
     assert shell.returncode == 0, err
-    assert "signed in" in out and "Balance 84.3" in err and "Unlocked for tess" in err
+    assert "signed in" in out and "Balance 83.3" in err and "Unlocked for tess" in err
     assert "Accepted by finger" in err
     assert list(scratch.glob("thumblatch-demo-*")) == []
 
