@@ -94,6 +94,7 @@ class Device:
         self.paid: dict[str, tuple[str, int]] = {}
         self.is_listening: asyncio.Event = asyncio.Event()
         self.was_pushed: asyncio.Event = asyncio.Event()
+        self.pushes: int = 0
 
     def rows(self) -> dict[str, tuple[object, ...]]:
         """What signing in and registering would leave in each table."""
@@ -187,6 +188,7 @@ class Device:
                     self.is_listening.set()
                     while True:
                         if b'"event":"message"' in await reader.readuntil(b"}\n"):
+                            self.pushes += 1
                             self.was_pushed.set()
                 except (OSError, asyncio.IncompleteReadError):
                     self.is_listening.clear()

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import time
 
 import pytest
 
@@ -365,10 +364,6 @@ def test_the_roster_a_joining_and_a_revocation_come_back(make_agent, server, bac
     server.command("roster", "set", "bo", "--role", "operator", "--name", "Bo Ito")
     revise("leave", "ana")
     expected = people() | {"max": ("operator", False)}
-
-    # Versions follow the clock, and these quick changes have run ahead of it.
-    version = device.ask("Status").ok["fleet"]["roster"]
-    wait_until(lambda: time.time() >= version + 1)
 
     # The administrator makes a change before the device is back.
     device.stop()

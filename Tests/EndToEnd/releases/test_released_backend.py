@@ -144,14 +144,21 @@ def check_fleet(backend, kept):
     member.acknowledge(order).data
     assert member.orders() == []
     assert "cancelled" in Member(backend).try_join(kept.cancelled["code"]).message
-    assert Member(backend).join(kept.code).fleet == member.fleet
+    newcomer = Member(backend).join(kept.code)
+    assert newcomer.roster() == member.roster() and newcomer.fleet == member.fleet
+    assert (member.roster()["site"]["name"], member.roster()["site"]["roaming"]) == ("main", False)
+    if hasattr(kept, "north_code"):
+        north = Member(backend).join(kept.north_code).roster()
+        assert north["site"]["roaming"] and [one["number"] for one in north["people"]] == ["1042"]
+        assert "all of its 2" in Member(backend).try_join(kept.north_code).message
 
     more = chained([{"event": "lock", "operator": "op1"}], after=kept.entries[-1])
     member.hand_in(more).data
     log = backend.command("device", "audit", member.id)
     assert (log["entries"], [one["fault"] for one in log["breaks"]]) == (kept.entries + more, ["bad_seal"])
     assert "Cleo" in str(kept.rita.get(f"devices/{member.id}").data)
-    Session(backend).perform("join-code add", name="Till 3").data
+    site = {"site": "main"} if hasattr(kept, "north_code") else {}
+    Session(backend).perform("join-code add", name="Till 3", **site).data
     assert len(backend.command("admin", "log", "rita")["actions"]) > 1
     if hasattr(kept, "passkey"):
         assert Session(backend, "sam", passkey=kept.passkey).all("sites", "name") == ["main"]

@@ -2,7 +2,9 @@
 
 import base64
 import json
+from contextlib import suppress
 
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -26,6 +28,12 @@ def framed(*texts):
 
 def join_code(backend, *flags):
     return backend.command("join-code", "add", *flags)["code"]
+
+
+def people(backend, site):
+    """The role of each who works at the site, by the name that its devices use."""
+    listed = backend.command("roster", "list", "--site", site)["people"]
+    return {each["name"]: each["role"] for each in listed if "left" not in each}
 
 
 def signed_roster(roster, key):
@@ -56,19 +64,34 @@ class Member(Terminal):
         return backend_keys.call(self.backend, "POST", self.base + "/join", body or self.joining(code))
 
     def join(self, code=None):
-        key = base64.b64decode(self.try_join(code or join_code(self.backend)).data["fleetKey"])
-        self.fleet = sha256(key)[:16].hex()
-        self.fleet_key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), key)
+        self.pin(base64.b64decode(self.try_join(code or join_code(self.backend)).data["fleetKey"]))
         self.token = self.session().data["deviceToken"]
         return self
 
     def roster(self):
         """Its signature must be right."""
         signed = self.call("GET", "/roster").data
+        for succession in signed.get("successions", []):
+            self.follow(succession)
         signature = base64.urlsafe_b64decode(signed["signature"] + "==")
         message = framed("thumblatch/v1/roster", signed["roster"])
         self.fleet_key.verify(signature, message, ec.ECDSA(hashes.SHA256()))
         return json.loads(signed["roster"])
+
+    def follow(self, succession):
+        key = base64.b64decode(succession["key"])
+        signature = base64.urlsafe_b64decode(succession["signature"] + "==")
+        with suppress(InvalidSignature):
+            message = framed("thumblatch/v1/fleet-key-succession", key.hex())
+            self.fleet_key.verify(signature, message, ec.ECDSA(hashes.SHA256()))
+            self.pin(key)
+
+    def pin(self, key):
+        self.fleet = sha256(key)[:16].hex()
+        self.fleet_key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), key)
+
+    def sealed_changes(self):
+        return [each["sealed"] for each in self.call("GET", "/roster").data["changes"]]
 
     def report(self, **changes):
         return self.call("PUT", "/health", HEALTH | changes)

@@ -38,22 +38,16 @@ struct RosterRecovery {
     Log.warning("the roster lacked changes to \(lost.count) people, as after a restore; it has caught up")
   }
 
-  /// Returns whether the site's roster needs a new version. Roaming, once on, stays on.
+  /// Returns whether the site's roster needs a new version.
   private func merge(_ kept: SiteRecord) throws -> Bool {
-    var site: SiteRecord = try store.restore(kept)
-    let isNews: Bool = kept.changedIn > site.changedIn
-    guard isNews || kept.isRoaming && !site.isRoaming else {
+    var site: SiteRecord = try store.restore(kept, at: now)
+    guard kept.changedIn > site.changedIn else {
       return kept.version >= site.version && kept.revision != site.revision
     }
-    if isNews {
-      if try !store.sites.all().contains(where: { $0.id != kept.id && $0.isCalled(kept.name) }) {
-        site.name = kept.name
-      }
-      (site.managersEnroll, site.account, site.changedIn) = (
-        kept.managersEnroll, kept.account, kept.changedIn
-      )
+    if try !store.sites.all().contains(where: { $0.id != kept.id && $0.isCalled(kept.name) }) {
+      site.name = kept.name
     }
-    site.isRoaming = site.isRoaming || kept.isRoaming
+    (site.managersEnroll, site.account, site.changedIn) = (kept.managersEnroll, kept.account, kept.changedIn)
     try store.sites.save(site)
     return true
   }
@@ -67,13 +61,15 @@ struct RosterRecovery {
       let old: PersonRecord? = lost[change.id] ?? stored[change.id]
       guard old?.left == nil, change.left != nil || change.changedIn > old?.changedIn ?? 0 else { continue }
       change.employee = old?.employee ?? change.employee
-      // Since the restore, the administrator has entered this employee again, or has given their number to another.
       if change.left == nil, let holder = change.number.flatMap(employees.numbered),
         holder.id != change.employee
       {
-        if old == nil, holder.name == change.fullName {
-          change.employee = holder.id
-        } else {
+        // Since the restore, the administrator may have entered this employee again, or given their number to
+        // another. Any earlier holder has left or has another number, which their own site's devices will tell.
+        let own: [PersonRecord] = employees.records(of: holder.id)
+        if holder.name == change.fullName {
+          if old == nil, own.allSatisfy({ $0.added > change.added }) { change.employee = holder.id }
+        } else if own.contains(where: { $0.changedIn > change.changedIn }) {
           change.number = nil
         }
       }

@@ -15,9 +15,14 @@ extension Store {
     return site
   }
 
-  /// The site with the id of `lost`, which is added if a restore has lost it.
-  func restore(_ lost: SiteRecord) throws -> SiteRecord {
-    if let known = try sites.find(id: lost.id) { return known }
+  /// The site with the id of `lost`, which is added if a restore has lost it. Roaming, once on, stays on.
+  func restore(_ lost: SiteRecord, at now: Moment) throws -> SiteRecord {
+    if var known = try sites.find(id: lost.id) {
+      guard lost.isRoaming, !known.isRoaming else { return known }
+      known.isRoaming = true
+      try reviseRoster(of: &known, at: now)
+      return known
+    }
     var site = SiteRecord(id: lost.id, name: lost.name, isRoaming: lost.isRoaming)
     if try sites.all().contains(where: { $0.isCalled(lost.name) }) {
       site.name = "\(lost.name.prefix(Limits.nameCharacters - 9)) \(lost.id.prefix(8))"

@@ -15,6 +15,7 @@ extension Store {
 
   /// Adds what the database lacks of these facts, and returns the device. An old voucher takes nothing away.
   func restore(_ facts: Vouchers.Device, at now: Moment) throws -> DeviceRecord? {
+    let site: SiteRecord? = try facts.site.map { try restore($0.record, at: now) }
     let known: DeviceRecord? = try devices.find(id: facts.id)
     var device: DeviceRecord =
       known ?? DeviceRecord(id: facts.id, publicKey: facts.publicKey, registered: now, lastSeen: now)
@@ -29,7 +30,7 @@ extension Store {
     if known == nil || lostJoining != nil { device.name = facts.name }
     guard try devices.save(device) else { return nil }
     if let joined = lostJoining.map(Moment.init(unixMilliseconds:)) {
-      try devices.markJoined(device, to: restore(facts.site?.record ?? .first), at: joined)
+      try devices.markJoined(device, to: site ?? restore(.first, at: now), at: joined)
       for code in facts.codes { try joinCodes.markSpent(id: code, by: device.id, at: joined) }
     }
     if let lostRevocation { _ = try revoke(device, at: Moment(unixMilliseconds: lostRevocation)) }

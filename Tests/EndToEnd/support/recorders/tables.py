@@ -13,7 +13,7 @@ from support.frozen_clients import freeze
 from support.receipts import Till
 from support.system_bus import wait_until
 
-LISTS = "account payment device key confirmation roster join-code admin manager order receipt"
+LISTS = "account payment device key confirmation site roster join-code admin manager order receipt"
 
 
 def listings(backend):
@@ -59,7 +59,8 @@ def add_fleet(backend, kept):
     member.call("POST", "/ledger/compare", {"to": "mark", "payments": []}).data
     kept.code, kept.cancelled = join_code(backend, "--name", "Till 2"), backend.command("join-code", "add")
     backend.command("join-code", "cancel", kept.cancelled["id"])
-    person = backend.command("roster", "add", "Cleo")["person"]["id"]
+    backend.command("fleet-key", "rotate")
+    person = backend.command("roster", "add", "Cleo", "--number", "1042")["person"]["id"]
     backend.command("roster", "add", "Lee", "--account", "leaver")
     backend.command("roster", "set", "Lee", "--name", "leaver")
     backend.command("roster", "leave", "leaver")
@@ -77,6 +78,13 @@ def add_fleet(backend, kept):
     add_administrator(backend, "sam", "--passkey", "required", "--site", "main")
     kept.passkey = Session(backend, "sam").add_passkey()
     assert try_sign_in(backend, "sam", "a guess").status == 401
+
+
+def add_site(backend, kept):
+    backend.command("site", "add", "North", "--roaming", "--managers-enroll", "--account", "guessed")
+    backend.command("roster", "add", "1042", "--site", "North=manager")
+    kept.north_code = join_code(backend, "--site", "North", "--devices", "2")
+    Member(backend).join(kept.north_code).report(passedOver=1).data
 
 
 def add_payments(backend, kept):
@@ -105,6 +113,7 @@ def record(sample, database):
         add_logins(backend, kept)
         add_fleet(backend, kept)
         add_payments(backend, kept)
+        add_site(backend, kept)
         address = own_address(backend)
         kept.topic = address.removeprefix(backend.url)
         kept.bo.set_push(address).data
