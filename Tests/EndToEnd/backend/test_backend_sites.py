@@ -66,7 +66,6 @@ def test_each_site_has_its_own_roster(server):
         "name": "Nord",
         "roaming": True,
         "managersEnroll": False,
-        "hasAccount": False,
     }
     eventually(lambda: len(poll(addresses[0], "all")) == 5)
     assert south.roster() == before and len(poll(addresses[1], "all")) == 1
