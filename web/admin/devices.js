@@ -91,6 +91,7 @@ function actions({ id, name, revoked }) {
       done: "The device is revoked.",
     });
   return [
+    el("a.button", { href: `#/people?device=${id}` }, "Who is enrolled"),
     el("a.button", { href: `#/approvals?device=${id}` }, "Approvals"),
     el("a.button", { href: `#/receipts?device=${id}` }, "Offline receipts"),
     !revoked && [button("Lock", lock), button("Revoke", revoke, "danger")],

@@ -1,7 +1,7 @@
 // The roster and the join codes: who and what belongs to the fleet.
 import { me } from "./api.js";
 import {
-  ask, badge, button, choice, code, deviceLink, dialog, el, field, heading, sentence, time, twoLines,
+  ask, badge, button, choice, code, deviceLink, dialog, el, field, heading, sentence, table, time, twoLines,
 } from "./dom.js";
 import { list } from "./list.js";
 import { onlyAt, ownSites, siteField } from "./sites.js";
@@ -59,26 +59,53 @@ function personActions(person) {
   ]);
 }
 
+function showPlacements(person) {
+  const state = ({ pending, revoked }) => {
+    if (revoked) return twoLines(badge("Revoked", "bad"), "Keeps this until it is reset");
+    return pending ? badge("Yet to confirm", "warn") : badge("Up to date", "good");
+  };
+  const columns = {
+    Device: (place) => deviceLink(place.device, place.deviceName),
+    Fingers: (place) => place.fingers,
+    PIN: (place) => (place.pin ? "Yes" : "No"),
+    State: state,
+  };
+  const about = person.left ? "They have left, and these devices last reported that they still have:" : "As each device last reported it.";
+  const done = el("div.actions", {}, button("Done", () => box.close(), "primary"));
+  const box = dialog(`${person.name} at ${person.siteName}`, el("p", {}, about), table(columns, person.placements), done);
+}
+
+function enrolledOn(person) {
+  const { placements, left } = person;
+  if (placements.length === 0) return left ? null : badge("Nowhere");
+  const having = placements.filter(({ pin, fingers }) => pin || fingers > 0).length;
+  const pending = placements.filter((place) => place.pending).length;
+  return [
+    button(`${having} device${having === 1 ? "" : "s"}`, () => showPlacements(person)),
+    pending > 0 && [" ", badge(`${pending} yet to confirm`, "warn")],
+  ];
+}
+
 export async function people(query) {
   const sites = await ownSites();
   return [
     heading(
       "People",
-      ["The roster that each site's devices follow.", onlyAt(sites, query)],
+      ["The roster that each site's devices follow.", onlyAt(sites, query), query.device && [" Only those on ", deviceLink(query.device), "."]],
       button("Add a person", () => addPerson(sites, query), "primary"),
     ),
     list({
       path: "people",
       query,
       hint: "Search by name, number, site, role or account",
-      filters: { "": "On the roster", left: "Have left" },
+      filters: { "": "On the roster", unenrolled: "Not enrolled", pending: "Yet to confirm", left: "Have left" },
       empty: "Nobody is on the roster yet.",
       columns: {
         Name: (person) => twoLines(el("strong", {}, person.name), person.number),
         Site: (person) => person.siteName,
         Role: (person) => ROLES[person.role],
         Account: (person) => person.account,
-        Added: (person) => time(person.added),
+        "Enrolled on": enrolledOn,
         "": (person) => (person.left ? ["Left ", time(person.left)] : personActions(person)),
       },
     }),

@@ -285,12 +285,22 @@ def test_a_site_is_made_and_handed_to_its_own_administrator(server, browser):
     browser.click("button", "Make a join code")
     browser.type("dialog [name=devices]", "3")
     confirm(browser, "Make code")
-    Member(server).join(browser.find(".secret").text)
+    till = Member(server).join(browser.find(".secret").text)
     browser.click("dialog button", "Done")
     go(browser, "Sites")
     assert rows(browser) == ["<b>North 1 1 On On – Change"]
     go(browser, "Join codes")
     browser.find("td", "1 of 3")
+
+    (ana,) = till.roster()["people"]
+    till.call("PUT", "/enrollments", {"people": [{"person": ana["id"], "fingers": 2, "pin": True}]}).data
+    go(browser, "People")
+    browser.click("td button", "Mark as left")
+    confirm(browser, "Remove from the site")
+    browser.find(".list", "Nobody is on the roster yet.")
+    browser.click(".tabs button", "Yet to confirm")
+    browser.click("td button", "1 device")
+    assert browser.find("dialog tbody tr").text.split()[-5:] == ["2", "Yes", "Yet", "to", "confirm"]
     assert all("status of 401" in complaint for complaint in browser.complaints())
 
 

@@ -227,6 +227,16 @@ def test_a_manager_unlocks_by_number_and_enrolls_an_operator(device, bridge, bro
         browser.find(GATE + "#asked", "Confirm as mia")
         enter(browser, PINS["mia"])
 
+    def give_pin():
+        browser.find(GATE + "#enroll-name:focus")
+        press(browser, "1042", Keys.ENTER)
+        browser.find(GATE + "#enroll-heading", "ana")
+        browser.click(GATE + "#enroll-give-pin")
+        for label in ["New PIN", "New PIN again"]:
+            browser.find(GATE + "#enroll-pin-label", label)
+            press(browser, "135790", Keys.ENTER)
+        approve()
+
     let_managers_enroll(device)
     device.run("lock").ok
     browser.find(GATE + "#name:focus")
@@ -248,13 +258,7 @@ def test_a_manager_unlocks_by_number_and_enrolls_an_operator(device, bridge, bro
         "window.enrolled = document.querySelector('thumblatch-gate').enroll().catch((e) => e.code)"
     )
     assert listed("#enroll-names") == ["ana", "bo"]
-    press(browser, "1042", Keys.ENTER)
-    browser.find(GATE + "#enroll-heading", "ana")
-    browser.click(GATE + "#enroll-give-pin")
-    for label in ["New PIN", "New PIN again"]:
-        browser.find(GATE + "#enroll-pin-label", label)
-        press(browser, "135790", Keys.ENTER)
-    approve()
+    give_pin()
     browser.find(GATE + "#enroll-note", "ana has a temporary PIN")
     browser.click(GATE + "#enroll-add-finger")
     browser.find(GATE + "#enroll-consent", device.ask("GetConsentText").ok["text"])
@@ -276,6 +280,22 @@ def test_a_manager_unlocks_by_number_and_enrolls_an_operator(device, bridge, bro
     assert [change["fingers"] for change in browser.script("return enrolled")] == [[], ["right-index"]]
     assert device.run("consent", "show", "ana").ok["consents"][0]["witness"] == "mia"
     assert bridge.ask("Enroll", name="max", finger="left-index", consent=True).code == "not_permitted"
+
+    # Once ana has something to lose, a new PIN takes her finger too, and she keeps it.
+    device.run("operator", "set-pin", "ana", pin="135790", new_pin=PINS["ana"]).ok
+    device.unlock("ana")
+    device.run("secret", "put", "hers", "--bind", "any-set", stdin="1").ok
+    device.unlock("mia")
+    browser.until(
+        lambda: browser.script("return document.querySelector('thumblatch-gate').operator") == "mia"
+    )
+    browser.script("window.enrolled = document.querySelector('thumblatch-gate').enroll()")
+    give_pin()
+    browser.find(GATE + "#asked", "Confirm as ana")
+    touch(device, browser, "ana")
+    browser.find(GATE + "#enroll-note", "ana has a temporary PIN")
+    browser.click(GATE + "#enroll-back")
+    assert [change["items_destroyed"] for change in browser.script("return enrolled")] == [0]
 
     browser.script(
         "window.enrolled = document.querySelector('thumblatch-gate').enroll().catch((e) => e.code)"

@@ -30,13 +30,7 @@ extension Console {
       guard enrolled.contains(finger) else { break }
       session.notice = .bad("The \(finger.spoken) is enrolled already. Choose another.")
     }
-    let terms: ConsentText = try session.call(GetConsentText())
-    let consent: [Block] =
-      [.text("\(name), please read this.", .strong), .gap, .text(terms.text)]
-      + (terms.retentionDays.map {
-        [.gap, .text("A template that goes unused for \($0) days is destroyed.")]
-      } ?? [])
-    guard try session.choose(title, consent, from: ["I do not agree", "I agree"]) == 1 else {
+    guard let terms = try askConsent(of: name, title) else {
       session.notice = .plain("No finger was enrolled. \(name) can use the PIN.")
       return
     }
@@ -63,6 +57,23 @@ extension Console {
     // Only a technician may test the reader, or remove a finger that fails.
     session.notice = .good("The \(finger.spoken) of \(name) is enrolled.")
     if try person(name).pinChangeRequired { try offerOwnPIN(to: name, title) }
+  }
+
+  /// The text that they agreed to, whose version tells the agent whether the finger may roam. Nil if they declined.
+  private func askConsent(of name: String, _ title: String, isLocal: Bool = false) throws -> ConsentText? {
+    let terms: ConsentText = try session.call(GetConsentText(local: isLocal ? true : nil))
+    let body: [Block] =
+      [.text("\(name), please read this.", .strong), .gap, .text(terms.text)]
+      + (terms.retentionDays.map {
+        [.gap, .text("A template that goes unused for \($0) days is destroyed.")]
+      } ?? [])
+    let answers: [String] =
+      ["I do not agree", "I agree"] + (terms.roaming == true ? ["Only on this device"] : [])
+    switch try session.choose(title, body, from: answers) {
+    case 0: return nil
+    case 1: return terms
+    default: return try askConsent(of: name, title, isLocal: true)
+    }
   }
 
   /// Returns the finger's quality, where the reader gives one.
