@@ -17,7 +17,7 @@ from support.accounts import ANA, BO, PASSWORD, TOPUP, pay, payment, sign_in
 from support.backend_fleet import join_code
 from support.offline import RECEIPTS, queue
 from support.programs import BIN, ROOT
-from support.recorders import endings, fingers, items, logins, payments, people, tables
+from support.recorders import endings, fingers, items, logins, payments, people, site, tables
 from support.samples import Sample
 
 pytest_plugins = ["support.accounts", "support.backend_stores"]
@@ -116,7 +116,7 @@ def test_record_a_sample(release, anchor, database, make_agent, folder, request)
 
 @pytest.mark.parametrize(
     "recorder",
-    [fingers, items, people, logins, payments, endings],
+    [fingers, items, people, logins, payments, endings, site],
     ids=lambda module: module.__name__.split(".")[-1],
 )
 def test_record_a_device(release, recorder, make_agent, folder, request):

@@ -18,7 +18,7 @@ from schemathesis.specs.openapi.checks import (
 
 from support import backend_client, backend_keys
 from support.backend import Backend
-from support.backend_client import Answer, Device, envelope
+from support.backend_client import Answer, Device, envelope, sha256
 from support.backend_fleet import Member, chained
 from support.backend_keys import Person, Terminal, bearer, own_address
 from support.receipts import Till
@@ -143,6 +143,15 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
         member.call("POST", "/roster/changes", {"sealed": []}).data
 
     server.command("roster", "add", "ana", "--account", "ana")
+    server.command("site", "set", "main", "--roaming")
+    for base in ["", "/auth"]:
+        member = Member(server, base).join()
+        member.call("PUT", "/site/keyring", {"keyring": "ring"}).data
+        name = {"person": member.call("GET", "/site").data["people"][0]["person"], "part": "uses"}
+        records = [{"name": name, "tag": "tag", "sealed": "AAAA"}]
+        member.call("PUT", "/site/records", {"keyring": sha256(b"ring").hex(), "records": records}).data
+        assert member.call("POST", "/site/records/read", {"names": [name]}).data["records"] == records
+        member.call("PUT", "/enrollments", {"people": []}).data
     Cashier(running(Member(server).join()), "ana").ready()
 
     shop = Till(server, "bo")

@@ -14,6 +14,7 @@ from support.offline import OFFLINE, RECEIPTS, drain, envelope, outbox, queue
 from support.relay import Relay
 from support.stock import OPEN, unlock
 from support.vault_files import sql
+from support.waiting import eventually
 
 pytest_plugins = ["support.accounts", "support.disk", "support.steps"]
 pytestmark = pytest.mark.timeout(600)
@@ -167,6 +168,8 @@ def test_a_touch_costs_few_syncs(shop, make_stepper):
     """The server has no device protocol, so no background work adds commits of its own."""
 
     def syncs(*command, **options):
+        # It answers once the log entries of earlier calls are written.
+        shop.ask("SealAudit").ok
         steps = stepper.watch()
         shop.run(*command, **options).ok
         stepper.watch()
@@ -182,6 +185,8 @@ def test_a_touch_costs_few_syncs(shop, make_stepper):
     shop.run("lock").ok
     # On a new day the finger's use is noted too. The log is empty, as after a pause.
     set_calendar(shop, 2)
+    # The count of days is saved in the background, and that commit must not fall among the touch's.
+    eventually(lambda: shop.ask("ListConsents", name="ana").ok["consents"][0]["days_left"] < 1095)
     assert shop.ask("Unlock", name="ana", pin="a wrong guess").code == "wrong_pin"
     assert syncs("unlock", "ana", fingers="ana") <= 2
     shop.run("token").ok

@@ -30,7 +30,7 @@ class Forgetful(Relay):
 def till(site):
     """ana and bo roam from it."""
     with Forgetful(site.server) as relay:
-        site.url = relay.url
+        site.settings["url"] = relay.url
         device = site.add()
         hire(device, "ana")
         hire(device, "bo")

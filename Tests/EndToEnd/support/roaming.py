@@ -96,19 +96,20 @@ class GroupKey:
 class Site:
     """The site Lyon, with tess as its technician and the operators ana and bo. Its devices never poll."""
 
-    def __init__(self, server, make_agent):
-        self.server, self._make_agent, self.key = server, make_agent, new_site_key()
-        self.url = server.url
-        server.command("site", "add", "Lyon", "--roaming")
-        for name, role in {"tess": "technician", "ana": "operator", "bo": "operator"}.items():
-            server.command("roster", "add", name, "--role", role)
+    def __init__(self, server, make_agent, key=None):
+        """With `key`, the backend has the site already."""
+        self.server, self._make_agent, self.key = server, make_agent, key or new_site_key()
+        if key is None:
+            server.command("site", "add", "Lyon", "--roaming")
+            for name, role in {"tess": "technician", "ana": "operator", "bo": "operator"}.items():
+                server.command("roster", "add", name, "--role", role)
         self.people = dict(sql(server, "SELECT name, id FROM people"))
         ((self.id,),) = sql(server, "SELECT id FROM sites")
+        self.settings = {"dialect": "webauthn", "url": server.url, "rp_id": "localhost", "orders": "yes"}
+        self.settings |= {"push_url": server.url + "/push", "poll": "never"}
 
     def blank(self, hardware=ImageReader, **options):
-        settings = {"dialect": "webauthn", "url": self.url, "rp_id": "localhost", "orders": "yes"}
-        settings |= {"push_url": self.server.url + "/push", "poll": "never"}
-        return self._make_agent(hardware=hardware, backend=settings, **options)
+        return self._make_agent(hardware=hardware, backend=self.settings, **options)
 
     def files(self, device, key=None):
         code, key = device.scratch_file(join_code(self.server)), device.scratch_file(key or self.key)

@@ -86,13 +86,13 @@ class Sample:
         return clock.shifted(self, self.shift / 86400)
 
 
-def archives(name):
-    """Of each release but the first, which has only the samples of releases/test_releases.py."""
-    return [release / f"{name}.tar.xz" for release in sorted(RELEASED.iterdir()) if release.name != "0.1.0"]
+def archives(name, since="0.2.0"):
+    """Of each release from `since` on. The first has only the samples of releases/test_releases.py."""
+    return [release / f"{name}.tar.xz" for release in sorted(RELEASED.iterdir()) if release.name >= since]
 
 
-def of_each_release(name):
-    return pytest.mark.parametrize("archive", archives(name), ids=lambda path: path.parent.name)
+def of_each_release(name, since="0.2.0"):
+    return pytest.mark.parametrize("archive", archives(name, since), ids=lambda path: path.parent.name)
 
 
 @pytest.fixture
