@@ -14,7 +14,7 @@ from support.roaming import await_fingers, hire, new_site_key, person
 from support.tpm import tpm_anchor
 from support.waiting import eventually
 
-pytest_plugins = ["support.roaming"]
+pytest_plugins = ["support.console", "support.roaming"]
 
 INDEX = ["right-index"]
 
@@ -168,6 +168,14 @@ def test_only_what_the_consent_covers_leaves_the_device(site):
     assert surviving(a, "ana") == ["any-set"] and "withdrawn" in a.run("consent", "show", "ana").ok
     content = site.group_key().open(site.records()["ana"][1], site.id, site.people["ana"])
     assert content["parcel"]["prints"] == {} and "argon2" not in json.dumps(content)
+
+
+@only_sqlite
+def test_the_console_offers_the_site_or_this_device_alone(site, make_console):
+    console = make_console(site.add()).open()
+    console.choose("Enroll people").see("Who is next?").write("837").see("> tess").press("Enter")
+    console.see("Which finger").press("Enter").see("Every device of this site").choose("Only on this device")
+    assert "Only on this device" not in console.see("never leaves the device").seen
 
 
 @only_sqlite

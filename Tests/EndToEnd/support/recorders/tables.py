@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from support.admin_page import Session, add_administrator, try_sign_in
 from support.backend import Backend
-from support.backend_client import PASSWORD, login, sql
+from support.backend_client import PASSWORD, login, sha256, sql
 from support.backend_fleet import Member, chained, join_code
 from support.backend_keys import Person, new_key, own_address, poll
 from support.frozen_clients import freeze
@@ -84,7 +84,15 @@ def add_site(backend, kept):
     backend.command("site", "add", "North", "--roaming", "--managers-enroll", "--account", "guessed")
     backend.command("roster", "add", "1042", "--site", "North=manager")
     kept.north_code = join_code(backend, "--site", "North", "--devices", "2")
-    Member(backend).join(kept.north_code).report(passedOver=1).data
+    north = Member(backend).join(kept.north_code)
+    north.report(passedOver=1).data
+    north.call("PUT", "/site/keyring", {"keyring": "ring"}).data
+    name = {"person": north.call("GET", "/site").data["people"][0]["person"], "part": "credentials"}
+    records = [{"name": name, "tag": "tag", "sealed": "AAAA"}]
+    north.call("PUT", "/site/records", {"keyring": sha256(b"ring").hex(), "records": records}).data
+    north.call(
+        "PUT", "/enrollments", {"people": [{"person": name["person"], "fingers": 1, "pin": True}]}
+    ).data
 
 
 def add_payments(backend, kept):
