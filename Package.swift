@@ -86,7 +86,8 @@ let layers: [[Target]] = [
     module(
       "BackendServer", in: "Server",
       [
-        "Audit", "BackendWire", "CAdminPage", "Cryptography", "EventLoop", "Exposition", "HTTP", "HTTPServer",
+        "Audit", "BackendWire", "CAdminPage", "CGLib", "Cryptography", "EventLoop", "Exposition", "HTTP",
+        "HTTPServer",
         "Posix", "PostgreSQL", "SQLite", "StaffFile", model,
       ]),
   ],
@@ -128,7 +129,8 @@ let layers: [[Target]] = [
     module(
       "Prompting", in: "Device",
       [
-        "Audit", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper", "Matcher", "Posix",
+        "Audit", "BackendWire", "Configuration", "Cryptography", "EventLoop", "Exposition", "Gatekeeper",
+        "Matcher", "Posix",
         "Reader", "ThumblatchAPI", "VarlinkServer", "Vault", model,
       ])
   ],

@@ -44,6 +44,7 @@ final class Device {
       settings: rules, vault: vault.proofs, scanner: scanner, events: events,
       integrity: Integrity(vault: vault.readOnly, scanner: scanner, isMemoryLocked: true))
     serve(Sessions(vault: vault.readOnly, runner: runner).routes)
+    serve(Verifications(vault: vault.approvals, runner: runner).routes)
 
     _ = try await vault.maintenance.setUp(
       authorize(.maintain(.setup)), technician: (OperatorName("tess"), Secret(text: Self.pin(of: "tess"))))

@@ -274,7 +274,7 @@ struct GateSimulation: Simulation {
     var eligible = session.map { [$0] } ?? []
     switch request.deed {
     case .unlock(let id): eligible = id.map { [$0] } ?? people
-    case .verify(let proof, let role, _):
+    case .verify(let proof, let role, _, _):
       kind = proof
       if role != nil, session != nil { eligible = [mia, moe] }
     case .use(let key, let policy, _):

@@ -68,7 +68,7 @@ function drawBasket() {
   });
   $("#basket").replaceChildren(...lines);
   $("#total").textContent = money(decimal(total()));
-  $("#charge").disabled = basket.size === 0;
+  $("#charge").disabled = $("#void").disabled = basket.size === 0;
 }
 
 /** Queues it if the backend cannot be reached. The id stays the same, so that cannot pay twice. */
@@ -110,6 +110,22 @@ function endSale(outcome) {
   if (["approved", "queued"].includes(outcome)) basket.clear();
   drawBasket();
 }
+
+/** A void moves no money, so it needs no backend. A real till posts the token to the service that keeps its orders. */
+$("#void").onclick = async () => {
+  const amount = decimal(total());
+  try {
+    const approval = { action: "void", role: "manager", amount, currency: CURRENCY, fields: { sale: saleId } };
+    const { operator, token } = await gate.ask("Verify", approval);
+    basket.clear();
+    drawBasket();
+    tell(`Void of ${money(amount)} approved by ${operator}. `);
+    const saving = { href: `data:application/jwt,${token}`, download: "void.jwt", textContent: "Signed approval" };
+    $("#message").append(Object.assign(document.createElement("a"), saving));
+  } catch (error) {
+    tell(error.message, error.code !== "cancelled");
+  }
+};
 
 /** Its id follows from the sale's, and changes only after a refusal, so no sale is refunded twice. */
 function refund(sale, earlier) {

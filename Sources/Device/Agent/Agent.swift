@@ -106,6 +106,7 @@ public final class Agent {
       ).routes,
       AuditLog(vault: vault.audit, runner: runner).routes,
       Sessions(vault: vault.readOnly, runner: runner).routes,
+      Verifications(vault: vault.approvals, runner: runner).routes,
       staff.routes,
       items.routes,
       accounts.routes(with: remote.push.signInHooks),

@@ -21,6 +21,7 @@ extension Gate.Settings {
     selfEnroll = settings.reader.selfEnroll
     refused = settings.refusedWeaknesses
     recoveryKey = settings.vault.recoveryKey?.x963
+    (approvalRules, approvalLifetime) = (settings.approvals.managerRules, settings.approvals.lifetime)
     for backend in settings.backends {
       backendUsers[backend.name] = backend.users
       refreshProofs[backend.name] = backend.refreshProof

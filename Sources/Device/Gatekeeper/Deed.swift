@@ -3,8 +3,8 @@ import ThumblatchModel
 /// What a caller wants to do.
 public enum Deed: Hashable, Sendable {
   case unlock(OperatorID?)
-  /// A bare proof, from the session's operator or, with a role, from a holder of it.
-  case verify(ProofKind, role: Role?, holder: OperatorID?)
+  /// A proof from the session's operator or, with a role, from a holder of it. Without an action to sign, it is a bare one.
+  case verify(ProofKind, role: Role?, holder: OperatorID?, signing: RequestedAction? = nil)
   case use(ItemKey, Policy, Use)
   /// Creates, replaces, rotates or deletes an item. That reveals nothing, so it needs no proof.
   case manage(ItemKey, Policy)
@@ -66,7 +66,7 @@ public enum Deed: Hashable, Sendable {
   var proversRole: Role? {
     switch self {
     case .authenticate: nil
-    case .verify(_, let role, _): role
+    case .verify(_, let role, _, _): role
     case .use(_, let policy, _): policy.quorum?.role
     case .approve(_, _, _, let approver): approver == .operator ? nil : .manager
     case .unlock, .manage, .register, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey, .administer,

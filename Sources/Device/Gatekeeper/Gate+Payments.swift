@@ -23,15 +23,19 @@ extension Gate {
       try checkNeedsNoManager(payment, at: key.name)
       return Demand(proof: proof, operator: current)
     }
-    var demand = Demand(proof: proof, operator: named, role: .manager)
-    if settings.managerRules[key.name]?.mustBeAnother == true, profiles[current]?.role == .manager {
-      demand.excluded = current
-      guard named != current, profiles.contains(where: { $0.key != current && $0.value.role == .manager })
-      else {
-        throw ThumblatchError(
-          .notPermitted, "This payment needs a manager other than the one who asks for it.")
-      }
-    }
+    let demand = Demand(proof: proof, operator: named, role: .manager)
+    return try settings.managerRules[key.name]?.mustBeAnother == true
+      ? excluding(current, from: demand) : demand
+  }
+
+  /// The demand for a manager, where that cannot be the session's operator.
+  func excluding(_ current: OperatorID, from demand: Demand) throws(ThumblatchError) -> Demand {
+    guard profiles[current]?.role == .manager else { return demand }
+    guard demand.operator != current,
+      profiles.contains(where: { $0.key != current && $0.value.role == .manager })
+    else { throw ThumblatchError(.notPermitted, "This needs a manager other than the one who asks for it.") }
+    var demand: Demand = demand
+    demand.excluded = current
     return demand
   }
 

@@ -13,7 +13,7 @@ extension Gate {
     switch deed {
     case .unlock(let id):
       return .ask(Demand(proof: .fingerOrPIN, operator: id))
-    case .verify(let proof, let role, let holder):
+    case .verify(let proof, let role, let holder, let action):
       let current: OperatorID = try requireSession()
       guard proof != .none else {
         throw ThumblatchError(.invalidRequest, "There is nothing to verify with the proof \"none\".")
@@ -21,7 +21,9 @@ extension Gate {
       guard role != nil || holder == nil || holder == current else {
         throw ThumblatchError(.notPermitted, "Without a role, only the session's operator can be asked.")
       }
-      return .ask(Demand(proof: proof, operator: role == nil ? current : holder, role: role))
+      let asked = Demand(proof: proof, operator: role == nil ? current : holder, role: role)
+      guard let action else { return .ask(asked) }
+      return .ask(try demand(asked, toApprove: action, in: current))
     case .use(let key, let policy, let use):
       if case .export(let recipient) = use, let allowed = settings.recoveryKey, recipient != allowed {
         throw ThumblatchError(

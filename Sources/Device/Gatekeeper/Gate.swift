@@ -13,6 +13,10 @@ public struct Gate {
     public var refreshProofs: [String: Duration] = [:]
     /// By backend.
     public var managerRules: [String: ManagerRules] = [:]
+    /// For approvals of actions, besides every backend's.
+    public var approvalRules: ManagerRules = ManagerRules()
+    /// From the signing of such an approval to its token's expiry.
+    public var approvalLifetime: Duration = .zero
     /// What each backend wants shown for an approval.
     public var approvalProofs: [String: ProofKind] = [:]
     /// The X9.63 point that every backup must be encrypted to. Nil allows any.

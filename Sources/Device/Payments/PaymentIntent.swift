@@ -1,5 +1,6 @@
 import Accounts
 import BackendClients
+import BackendWire
 import EventLoop
 import Gatekeeper
 import Prompting
@@ -10,7 +11,7 @@ import Vault
 /// One request for a payment, checked, and whose it is.
 @ServiceActor
 struct PaymentIntent {
-  let payment: Payment
+  private(set) var payment: Payment
   let account: BackendAccount
   private let client: WebAuthnBackend
   /// Whom the app wants asked. The gate may insist on a manager.
@@ -39,6 +40,28 @@ struct PaymentIntent {
   /// What an earlier try has named as sensitive stays so.
   mutating func keepHiding(after earlier: OutboxEntry?) {
     sensitive.formUnion(earlier?.record.hiddenFields ?? [])
+  }
+
+  /// Where a refund names a payment of this device by the app's id, puts that payment's idempotency key there. So it means
+  /// that sale and no other, and waits for it, even if the backend has not seen the app's id.
+  mutating func nameSaleByKey(in vault: OutboxStore, for caller: Caller) async throws {
+    guard account.settings.orders, payment.action == .refund,
+      let name = payment.fields[Envelope.refundedField],
+      name != payment.id
+    else { return }
+    let sale: PaymentRecord?
+    do {
+      sale = try await vault.payment(name)?.record
+    } catch {
+      // Where the device has kept only the id, the backend must find the sale.
+      guard error.code == .alreadyExists else { throw error }
+      return
+    }
+    guard let sale, sale.backend == account.settings.name, caller.seesPayments(of: sale.user) else { return }
+    payment = try Payment(
+      id: payment.id, amount: payment.money.decimal, currency: payment.money.currency.code,
+      payee: payment.payee,
+      fields: payment.fields.merging([Envelope.refundedField: sale.idempotencyKey]) { $1 }, action: .refund)
   }
 
   var backend: WebAuthnBackend { client.hiding(sensitive.compactMap { payment.fields[$0] }) }

@@ -1,5 +1,6 @@
 import Accounts
 import BackendClients
+import BackendWire
 import EventLoop
 import FoundationEssentials
 import Gatekeeper
@@ -168,9 +169,15 @@ package final class Payments {
   private func earlierTry(of intent: PaymentIntent, _ call: Call) async throws -> (
     OutboxEntry?, PaymentIntent
   ) {
-    let earlier: OutboxEntry? = try await vault.payment(intent.payment.id)
-    try earlier?.record.checkSame(intent.payment, backend: intent.account.login.name, user: call.caller.user)
     var repeated: PaymentIntent = intent
+    let earlier: OutboxEntry? = try await vault.payment(intent.payment.id)
+    // A try that was stored with the app's id in it stays as it was signed.
+    if earlier?.record.payment.fields[Envelope.refundedField] != intent.payment.fields[Envelope.refundedField]
+    {
+      try await repeated.nameSaleByKey(in: vault, for: call.caller)
+    }
+    try earlier?.record.checkSame(
+      repeated.payment, backend: intent.account.login.name, user: call.caller.user)
     repeated.keepHiding(after: earlier)
     return (earlier, repeated)
   }

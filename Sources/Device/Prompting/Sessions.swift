@@ -4,7 +4,7 @@ import ThumblatchAPI
 import ThumblatchModel
 import Vault
 
-/// Unlocking, locking, and bare proofs.
+/// Unlocking, locking, and answering or cancelling a prompt.
 @ServiceActor
 package struct Sessions {
   package let vault: VaultArea
@@ -14,7 +14,7 @@ package struct Sessions {
 
   package var routes: [APIRoute] {
     [
-      APIRoute(unlock), APIRoute(verify), APIRoute(answerPrompt), APIRoute(cancelPrompt),
+      APIRoute(unlock), APIRoute(answerPrompt), APIRoute(cancelPrompt),
       APIRoute(lock, needsVault: false), APIRoute(activity, needsVault: false),
       APIRoute(background, needsVault: false), APIRoute(foreground, needsVault: false),
     ]
@@ -25,14 +25,6 @@ package struct Sessions {
     let grant: Grant = try await runner.authorize(
       .unlock(request.name.map { try vault.catalog().id(named: $0) }), purpose: purpose,
       isStandby: request.standby == true, for: call)
-    return try runner.proved(grant.terms)
-  }
-
-  package func verify(_ request: Verify, _ call: Call) async throws -> Proved {
-    let deed: Deed = .verify(
-      request.proof ?? .fingerOrPIN, role: request.role,
-      holder: try request.name.map { try vault.catalog().id(named: $0) })
-    let grant: Grant = try await runner.authorize(deed, purpose: checkedReason(request.reason), for: call)
     return try runner.proved(grant.terms)
   }
 

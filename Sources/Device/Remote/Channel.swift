@@ -17,6 +17,7 @@ final class Channel {
   private let context: ChannelContext
   private(set) var inbox: Inbox?
   private(set) var orders: Orders?
+  private let approvals: ApprovalHandover?
   private let stream: PushStream?
   private var listener: Task<Void, Never>?
   private var isStopped: Bool = false
@@ -24,6 +25,7 @@ final class Channel {
 
   init(_ context: ChannelContext, orders: Orders?) {
     (self.context, self.orders) = (context, orders)
+    approvals = orders.map { ApprovalHandover(context, client: $0.client) }
     stream = context.settings.pushURL.map { PushStream(context.backend.client.connection, base: $0) }
     if case .challenge(let client) = context.backend { inbox = Inbox(context, backend: client) }
     context.roundEnded = { [weak self] in self?.update() }
@@ -43,6 +45,7 @@ final class Channel {
     } else {
       stopListening()
     }
+    approvals?.update()
     inbox?.update()
     orders?.update()
   }
@@ -58,6 +61,7 @@ final class Channel {
 
   func stop() {
     isStopped = true
+    approvals?.stop()
     stopListening()
     for job in [inbox?.fetching, inbox?.registering, orders?.fetching, orders?.registering] {
       job?.stop()

@@ -71,6 +71,8 @@ public final class Vault {
   var unsavedUses: [TemplateUse] = []
   /// The number of the last payment that was considered for dropping.
   var lastPaymentWeighed: Int64 = .min
+  /// By the device's id, the counter up to which its fleet's backend last said that it has the approvals.
+  var collectedApprovals: [String: Int64] = [:]
   var damagedUnknown: DamagedUnknownPayments = DamagedUnknownPayments()
   nonisolated let comparingBackends: Mutex<Set<String>> = Mutex([])
   private var checkpointAlarm: Alarm?

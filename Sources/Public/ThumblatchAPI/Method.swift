@@ -43,6 +43,8 @@ public struct Done: Codable, Sendable {
 public struct Proved: Codable, Sendable {
   public var `operator`: String
   public var method: ProofMethod
+  /// Only from `Verify` with an action: the approval as a JSON Web Token.
+  public var token: String?
 
   public init(operator name: String, method: ProofMethod) {
     self.operator = name

@@ -1,16 +1,24 @@
-/// When a payment needs a manager's approval in place of the operator's.
+/// When a payment or another action needs a manager's approval in place of the operator's.
 public struct ManagerRules: Sendable, Equatable {
   /// One amount for each currency. If there are any, so does every payment in another currency.
   public var above: [Money] = []
   public var actions: Set<PaymentAction> = []
+  /// The names of further actions, in lower case.
+  public var namedActions: Set<String> = []
   /// A manager may not approve in their own session.
   public var mustBeAnother: Bool = false
 
   public init() {}
 
   public func apply(to payment: Payment) -> Bool {
-    guard !actions.contains(payment.action) else { return true }
-    return !above.isEmpty && payment.money.minorUnits > above[payment.money.currency]?.minorUnits ?? -1
+    apply(toAction: payment.action.rawValue, of: payment.money)
+  }
+
+  /// Letter case is ignored, so that writing a name otherwise gets round no rule.
+  public func apply(toAction name: String, of amount: Money?) -> Bool {
+    guard !namedActions.union(actions.map(\.rawValue)).contains(name.lowercased()) else { return true }
+    guard let amount, !above.isEmpty else { return false }
+    return amount.minorUnits > above[amount.currency]?.minorUnits ?? -1
   }
 }
 

@@ -41,6 +41,20 @@ extension StringProtocol {
     }
     return text
   }
+
+  /// Checks a name that programs compare, and that a person must be able to read without doubt.
+  public func checkedAsWord(_ what: String) throws(ThumblatchError) -> String {
+    let word: String = try checked(as: what, limit: 64)
+    guard word.first?.isLetter == true,
+      word.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || "._-".contains($0)) })
+    else {
+      throw ThumblatchError(
+        .invalidRequest,
+        "The \(what) \(word.quoted) must begin with a letter, and have only A to Z, digits, \".\", \"_\" and \"-\"."
+      )
+    }
+    return word
+  }
 }
 
 extension Unicode.Scalar {

@@ -6,7 +6,7 @@ public struct Envelope: Codable, Equatable, Sendable {
   public static let version: Int = 1
   public static let topUpAction: String = "topup"
   public static let refundAction: String = "refund"
-  /// The field in which a refund names what it gives back, by transaction id or idempotency key.
+  /// The field in which a refund names what it gives back, by transaction id, idempotency key or the app's id.
   public static let refundedField: String = "refundOf"
 
   /// The approver's own key, which co-signs. The approver's name is in `approver`.

@@ -7,6 +7,7 @@ public struct Settings: Sendable, Equatable {
   public var vault: VaultSettings = VaultSettings()
   public var reader: ReaderSettings = ReaderSettings()
   public var lock: LockTimes = LockTimes()
+  public var approvals: ApprovalSettings = ApprovalSettings()
   /// The weaknesses that make guarded calls fail.
   public var refusedWeaknesses: Set<Weakness> = []
   /// How many entries the audit log keeps.
@@ -22,7 +23,7 @@ public struct Settings: Sendable, Equatable {
   static var sections: [(name: String, keys: [Key<Settings>])] {
     [
       ("agent", AgentSettings.keys), ("vault", VaultSettings.keys), ("reader", ReaderSettings.keys),
-      ("lock", lockKeys),
+      ("lock", lockKeys), ("approvals", ApprovalSettings.keys),
       ("integrity", [Key("refuse", \.refusedWeaknesses) { try Set($0.list { try $0.keyword() }) }]),
       ("audit", [Key("max_entries", \.auditEntries) { try $0.count(in: 100...10_000_000) }.onlyAtStart]),
       ("privacy", privacyKeys),
@@ -64,6 +65,23 @@ public struct AgentSettings: Sendable, Equatable {
       Key("state_dir", \.agent.stateDirectory) { try $0.path() }.onlyAtStart,
       Key("group", \.agent.group) { $0.text },
       Key("admin_group", \.agent.adminGroup) { $0.text },
+    ]
+  }
+}
+
+public struct ApprovalSettings: Sendable, Equatable {
+  /// From the signing of an approval to its token's expiry.
+  public var lifetime: Duration = .seconds(300)
+  public var managerRules: ManagerRules = ManagerRules()
+
+  fileprivate static var keys: [Key<Settings>] {
+    [
+      Key("lifetime", \.approvals.lifetime) { try $0.wait(atMost: .seconds(90 * 86_400)) },
+      Key("manager_above", \.approvals.managerRules.above) { try $0.amounts(allowsZero: true) },
+      Key("manager_actions", \.approvals.managerRules.namedActions) {
+        try Set($0.list { try $0.text.checkedAsWord("action").lowercased() })
+      },
+      Key("manager_distinct", \.approvals.managerRules.mustBeAnother) { try $0.flag() },
     ]
   }
 }

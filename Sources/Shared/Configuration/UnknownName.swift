@@ -22,18 +22,20 @@ enum UnknownName {
 
   /// `section` is nil above the file's first section.
   static func complaint(about key: String, in section: String?) -> String {
-    if let home = home(of: key) { return "\(key.quoted) belongs under \(header(home))." }
+    if let home = home(of: key) { return "\(key.quoted) belongs under \(home)." }
     let own: [String] = names.filter { $0.section == section }.flatMap(\.keys)
     let unknown: String = "The key \(key.mention) is unknown."
     if let suggestion = key.suggestion(from: own) { return unknown + suggestion }
     if let other = key.nearest(in: names.flatMap(\.keys)), let home = home(of: other) {
-      return "\(unknown) Did you mean \(other.quoted), under \(header(home))?"
+      return "\(unknown) Did you mean \(other.quoted), under \(home)?"
     }
     guard let section else { return "\(unknown) Every key stands under a section, such as [agent]." }
     return "\(unknown) \(header(section)) has \(own.joined(separator: ", "))."
   }
 
+  /// The headers of the sections that have the key.
   private static func home(of key: String) -> String? {
-    names.first { $0.keys.contains(key) }?.section
+    let headers: [String] = names.filter { $0.keys.contains(key) }.map { header($0.section) }
+    return headers.isEmpty ? nil : headers.joined(separator: " or ")
   }
 }

@@ -23,7 +23,7 @@ extension WebAuthnBackend {
     if settings.orders, payment.action == .refund, payment.fields[Envelope.refundedField] == nil {
       throw ThumblatchError(
         .invalidRequest,
-        "A refund needs the field \(Envelope.refundedField.quoted), with the payment's transaction id.")
+        "A refund needs the field \(Envelope.refundedField.quoted), with the payment's id or transaction id.")
     }
   }
 

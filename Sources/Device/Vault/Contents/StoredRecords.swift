@@ -44,6 +44,8 @@ struct StoredDevice: Codable, Sendable {
   var roleTallies: [Role: Tally] = [:]
   var items: [Item] = []
   var outbox: OutboxState = OutboxState()
+  /// Nil in a vault from before format 3, until its key is first needed.
+  var approvals: ApprovalState?
   /// By backend.
   var links: [String: BackendLink] = [:]
   var isRevoked: Bool = false

@@ -59,7 +59,8 @@ final class StateFolder {
     if try erase() != nil { try tpmAnchor.forget() }
     try Files.overwrite(unfinishedPath, with: [])
     let (anchor, deviceKey, note) = try chooseAnchor()
-    let device = StoredDevice(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
+    var device = StoredDevice(keyBlob: Data(deviceKey.blob), publicKey: deviceKey.publicKey)
+    device.approvals = try ApprovalState(in: anchor)
     var draft = Draft(
       Catalog(
         deviceID: randomBytes(16).hex, anchor: anchor.kind,

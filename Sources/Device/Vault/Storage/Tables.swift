@@ -29,6 +29,7 @@ struct Tables {
   func stampFormat() throws {
     guard try storedFormat() != Self.format else { return }
     try createHistory()
+    try createApprovals()
     try database.execute(Self.stamp)
   }
 

@@ -25,20 +25,51 @@ public struct Lock: Method {
 
 public struct Verify: PromptingMethod {
   public typealias Reply = Proved
-  public static let summary: String = "Asks for a fresh proof for one action or one confidential screen."
-  public var reason: String
+  public static let summary: String = "Asks for a fresh proof. With an action, it also signs that as a token."
+  /// What a bare proof is for. It is left out with an action, whose prompt shows only what is signed.
+  public var reason: String {
+    get { givenReason ?? "" }
+    set { givenReason = newValue }
+  }
+  private var givenReason: String?
   /// Ask any holder of this role instead of the session's operator.
   public var role: Role?
   /// Which holder of the role; needed with `pin`.
   public var name: String?
   /// `finger-or-pin` by default.
   public var proof: ProofKind?
+  /// The name of what is approved, such as `void`. The members below need it.
+  public var action: String?
+  /// In major units, such as `12.50`.
+  public var amount: String?
+  public var currency: String?
+  public var fields: [String: String]?
+  public var nonce: String?
+  /// The service that the token is for.
+  public var audience: String?
+  /// The token's `jti`. A repeat with the same id and values gives the same token, without a prompt.
+  public var id: String?
+
+  private enum CodingKeys: String, CodingKey {
+    case givenReason = "reason"
+    case role, name, proof, action, amount, currency, fields, nonce, audience, id
+  }
 
   public init(reason: String, role: Role? = nil, name: String? = nil, proof: ProofKind? = nil) {
-    self.reason = reason
+    givenReason = reason
     self.role = role
     self.name = name
     self.proof = proof
+  }
+
+  public init(
+    action: String, amount: String? = nil, currency: String? = nil, fields: [String: String]? = nil,
+    nonce: String? = nil, audience: String? = nil, id: String? = nil, role: Role? = nil, name: String? = nil,
+    proof: ProofKind? = nil
+  ) {
+    (self.action, self.amount, self.currency, self.fields) = (action, amount, currency, fields)
+    (self.nonce, self.audience, self.id) = (nonce, audience, id)
+    (self.role, self.name, self.proof) = (role, name, proof)
   }
 }
 

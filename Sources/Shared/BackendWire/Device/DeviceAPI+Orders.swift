@@ -62,6 +62,8 @@ extension DeviceAPI {
     public let clone: Bool
     /// Whether it has the device's push address.
     public let push: Bool
+    /// For a device that has joined.
+    public var approvals: ApprovalMark?
 
     public init(ledger: String, voucher: String, mark: String?, held: Int64, clone: Bool, push: Bool) {
       (self.ledger, self.voucher, self.mark) = (ledger, voucher, mark)

@@ -23,20 +23,30 @@ let sessionCommands: [Subcommand] = [
     try run.output.result(run.call(Lock()), saying: "Locked.")
   },
   Subcommand(
-    "verify", "Ask for a fresh proof for one action or screen.",
-    example: "thumblatch verify --reason \"Void receipt 1041\" --role manager",
+    "verify", "Ask for a fresh proof. With --action, print it as a signed token.",
+    details: "The token is a JSON Web Token, which the keys from \"thumblatch jwks\" check.",
+    example:
+      "thumblatch verify --action void --amount 12.50 --currency EUR --field order=1041 --role manager",
     options: [
-      .value("reason", "TEXT", "What the proof is for. Shown in the prompt.", required: true),
+      .value("reason", "TEXT", "What a proof without --action is for. Shown in the prompt."),
+      .value(
+        "action", "NAME", "What is approved, such as void. It is shown and signed, as are the next six."),
+      .value("amount", "AMOUNT", "In major units, such as 12.50."),
+      .value("currency", "CODE", "The amount's ISO 4217 code, such as EUR."),
+      .repeated("field", "KEY=VALUE", "A detail. May be repeated."),
+      .value("nonce", "NONCE", "A value from the service, which shows it that the token is fresh."),
+      .value("audience", "URL", "The service that the token is for."),
+      .value("id", "ID", "Your name for the approval. A repeat with the same values gives the same token."),
       .value("role", "ROLE", "Ask any holder of this role: \(Role.choices)."),
       .value("name", "NAME", "Which holder of the role. Needed with --pin-file."),
       .value("proof", "PROOF", "finger, pin, finger-and-pin or finger-or-pin (the default)."),
-    ] + .prompt
+    ] + .prompt, action: verify),
+  Subcommand(
+    "jwks", "Print the public keys that check this device's tokens, as a JSON Web Key Set.",
+    example: "thumblatch jwks > till-1.json"
   ) { run in
-    let proof: Proved = try run.prompt(
-      Verify(
-        reason: run.values.required("reason"), role: run.values.keyword("role"), name: run.values["name"],
-        proof: run.values.keyword("proof")))
-    try run.output.result(proof, saying: "Verified \(proof.operator), \(proof.method.phrase).")
+    let keys: Jwks = try run.call(GetJwks())
+    try run.output.result(keys, lines: [JSON.text(keys)])
   },
   Subcommand(
     "prompt pin", "Answer the open prompt with a PIN.",
@@ -73,3 +83,22 @@ let sessionCommands: [Subcommand] = [
     try run.output.result(run.call(Foreground()), lines: [])
   },
 ]
+
+@Sendable private func verify(_ run: Invocation) throws {
+  let values: Values = run.values
+  guard values.has("reason") || values.has("action") else {
+    throw ThumblatchError(
+      .invalidRequest, "--reason TEXT is missing. For a signed token, give --action NAME.")
+  }
+  var request = try Verify(
+    reason: values["reason"] ?? "", role: values.keyword("role"), name: values["name"],
+    proof: values.keyword("proof"))
+  (request.action, request.amount, request.currency) = (
+    values["action"], values["amount"], values["currency"]
+  )
+  (request.nonce, request.audience, request.id) = (values["nonce"], values["audience"], values["id"])
+  request.fields = try run.fields()
+  let proof: Proved = try run.prompt(request)
+  try run.output.result(proof, lines: proof.token.map { [$0] } ?? [])
+  run.output.say("Verified \(proof.operator), \(proof.method.phrase).")
+}

@@ -177,9 +177,12 @@ extension Draft {
     )
   }
 
-  var nextCounter: UInt64 {
+  var nextCounter: UInt64 { counter(after: device.outbox.counter) }
+
+  /// It is above every counter that was given out under an earlier vault key.
+  func counter(after last: UInt64) -> UInt64 {
     let generation = UInt64(catalog.keybag.generation) + (revokes ? 1 : 0)
-    return max(device.outbox.counter, generation << 32) + 1
+    return max(last, generation << 32) + 1
   }
 }
 

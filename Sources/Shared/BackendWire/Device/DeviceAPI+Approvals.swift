@@ -1,0 +1,32 @@
+import Cryptography
+
+extension DeviceAPI.Path {
+  public static let approvals: String = "/device/v1/approvals"
+}
+
+/// How a device that has joined hands in its approvals of actions.
+extension DeviceAPI {
+  /// `POST approvals`: the tokens that follow the counter `after`, in the order of their counters.
+  public struct ApprovalBatch: Codable, Sendable {
+    /// Of the tokens together, so that they fit in a request.
+    public static let mostBytes: Int = 48 << 10
+
+    public let publicKey: PublicKey
+    public let after: String
+    public let tokens: [String]
+
+    public init(publicKey: PublicKey, after: Int64, tokens: [String]) {
+      (self.publicKey, self.after, self.tokens) = (publicKey, String(after), tokens)
+    }
+  }
+
+  /// What the backend has of a device's approvals. A restore takes it back together with them.
+  public struct ApprovalMark: Codable, Equatable, Sendable {
+    /// The id of the key that it publishes.
+    public let key: String?
+    /// The highest that it has collected, in decimal, or "0".
+    public let counter: String
+
+    public init(key: String?, counter: Int64) { (self.key, self.counter) = (key, String(counter)) }
+  }
+}
