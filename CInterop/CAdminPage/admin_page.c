@@ -47,6 +47,9 @@ static const struct {
   {"sites.js", (const unsigned char[]){
 #embed "../../web/admin/sites.js" suffix(, 0)
   }},
+  {"takings.js", (const unsigned char[]){
+#embed "../../web/admin/takings.js" suffix(, 0)
+  }},
   {"activity.js", (const unsigned char[]){
 #embed "../../web/admin/activity.js" suffix(, 0)
   }},

@@ -11,6 +11,7 @@ static const enum MHD_ValueKind mhd_query = MHD_GET_ARGUMENT_KIND;
 static const enum MHD_ResponseMemoryMode mhd_copy = MHD_RESPMEM_MUST_COPY;
 static const uint64_t mhd_size_unknown = MHD_SIZE_UNKNOWN;
 static const ssize_t mhd_end_of_stream = MHD_CONTENT_READER_END_OF_STREAM;
+static const ssize_t mhd_end_with_error = MHD_CONTENT_READER_END_WITH_ERROR;
 
 // MHD_start_daemon is variadic, so Swift cannot call it. The daemon takes over the listening socket.
 static inline struct MHD_Daemon *mhd_start(int listener, unsigned connections, unsigned threads, unsigned idle_seconds,

@@ -7,9 +7,10 @@ import { el, heading, toast } from "./dom.js";
 import { passkeys } from "./passkeys.js";
 import { joinCodes, people } from "./people.js";
 import { sites } from "./sites.js";
+import { takings } from "./takings.js";
 
 const LISTS = new Map(
-  Object.entries({ devices, approvals: payments, receipts, sites, people, "join-codes": joinCodes, activity, passkeys }),
+  Object.entries({ devices, approvals: payments, takings, receipts, sites, people, "join-codes": joinCodes, activity, passkeys }),
 );
 const DETAILS = new Map(Object.entries({ devices: device, approvals: approval }));
 

@@ -3,7 +3,7 @@ import { get } from "./api.js";
 import { ask, badge, button, code, deviceLink, el, facts, heading, link, panel, sentence, time, twoLines } from "./dom.js";
 import { list } from "./list.js";
 
-const STATUSES = { completed: ["Paid", "good"], failed: ["Declined", "bad"], pending: ["Held", "warn"] };
+export const STATUSES = { completed: ["Paid", "good"], failed: ["Declined", "bad"], pending: ["Held", "warn"] };
 const METHODS = { finger: "Finger", pin: "PIN", "finger-and-pin": "Finger and PIN" };
 const FLAGS = {
   gap: "Gap: the receipt before this one has not come: ",
@@ -14,9 +14,10 @@ const FLAGS = {
 const method = (envelope) => METHODS[envelope.method] ?? envelope.method;
 
 /** The digits are grouped as text, since an amount must never pass through a float. */
-function amount({ action, amount: value, currency }) {
-  const grouped = value.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
-  return `${action === "refund" ? "Refund " : ""}${grouped} ${currency}`;
+export const grouped = (value) => value.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
+export function amount({ action, amount: value, currency }) {
+  return `${action === "refund" ? "Refund " : ""}${grouped(value)} ${currency}`;
 }
 
 function marks({ status, envelope, flags }) {

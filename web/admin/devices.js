@@ -93,6 +93,7 @@ function actions({ id, name, revoked }) {
   return [
     el("a.button", { href: `#/people?device=${id}` }, "Who is enrolled"),
     el("a.button", { href: `#/approvals?device=${id}` }, "Approvals"),
+    el("a.button", { href: `#/takings?device=${id}` }, "Takings"),
     el("a.button", { href: `#/receipts?device=${id}` }, "Offline receipts"),
     !revoked && [button("Lock", lock), button("Revoke", revoke, "danger")],
   ];

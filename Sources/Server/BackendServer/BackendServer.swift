@@ -8,6 +8,7 @@ public final class BackendServer {
   private let server: Server
   private let sender: PushSender
   private let sweeper: ExpirySweeper
+  private let webhooks: WebhookSender
 
   public init(database: BackendDatabase, settings: ServerSettings) throws {
     // Streams must leave connections for requests.
@@ -24,6 +25,7 @@ public final class BackendServer {
     .all()
     sender = PushSender(database: database, hub: hub, destinations: destinations, token: settings.push.token)
     sweeper = ExpirySweeper(database: database, auditRetention: settings.auditRetention)
+    webhooks = WebhookSender(database: database)
     // Each worker may be hashing a password, which takes 19 MiB.
     var options = Server.Options(bodyBytes: 64 << 10, idleTimeout: .seconds(30), workers: 8)
     options.longBodies = Server.LongBodies(bytes: DeviceAPI.siteBodyBytes, pathEndings: Routes.longBodyPaths)
@@ -37,6 +39,7 @@ public final class BackendServer {
       throw ThumblatchError(.networkError, "The server \(error). Try another --listen address.")
     }
     sender.start()
+    webhooks.start()
   }
 
   /// The base URL of the `webauthn` dialect.
@@ -45,6 +48,7 @@ public final class BackendServer {
   public func stop() {
     server.stop()
     sender.stop()
+    webhooks.stop()
   }
 }
 

@@ -105,11 +105,7 @@ let program: Program<Action> = Program(
     Command(
       "account list", "List the accounts and their balances.",
       example: "thumblatch-backend account list --database fleet.db", action: listAccounts),
-    Command(
-      "payment list", "List the completed and the declined payments, oldest first.",
-      details: "With --json, each comes with the signed envelope and its proof.",
-      example: "thumblatch-backend payment list ana --database fleet.db",
-      positionals: [.optional("USER", "Only this account's payments.")], action: listPayments),
+    paymentListCommand,
     Command(
       "device list", "List the registered devices.",
       example: "thumblatch-backend device list --database fleet.db", options: [.onlySite], action: listDevices
@@ -164,7 +160,7 @@ let program: Program<Action> = Program(
         .value("user", "USER", "The account."), .value("device", "DEVICE", "The device's id."),
         .value("type", "TYPE", "A word for apps to go by. The default is \(defaultAlertType)."),
       ], action: sendAlert),
-  ] + siteCommands + fleetCommands + receiptCommands + adminCommands)
+  ] + siteCommands + fleetCommands + receiptCommands + feedCommands + adminCommands)
 
 /// The argument parser's own message would quote a misplaced URL, and with it the database's password.
 func refuseStrayDatabaseURL(in arguments: [String]) throws(ThumblatchError) {

@@ -40,12 +40,22 @@ struct Output: Sendable {
 /// "1 login" or "2 logins".
 func counted(_ count: Int, _ noun: String) -> String { "\(count) \(noun)\(count == 1 ? "" : "s")" }
 
-/// Aligned columns, safe for a terminal whatever the cells hold.
 func table(_ headings: [String], _ rows: [[String]]) -> String {
-  let lines: [[String]] = [headings] + rows.map { $0.map(\.printable) }
-  let widths: [Int] = lines.reduce(headings.map(\.count)) { zip($0, $1).map { max($0, $1.count) } }
-  return lines.map { line in
-    zip(line, widths).map { $0 + String(repeating: " ", count: $1 - $0.count) }.joined(separator: "  ")
-      .trimmed
-  }.joined(separator: "\n")
+  var columns = Columns()
+  return columns.lines([headings] + rows)
+}
+
+/// Aligned columns, safe for a terminal whatever the cells hold. A table that is written in parts only ever widens them.
+struct Columns {
+  private var widths: [Int] = []
+
+  mutating func lines(_ rows: [[String]]) -> String {
+    let lines: [[String]] = rows.map { $0.map(\.printable) }
+    if widths.isEmpty { widths = lines.first?.map(\.count) ?? [] }
+    widths = lines.reduce(widths) { zip($0, $1).map { max($0, $1.count) } }
+    return lines.map { line in
+      zip(line, widths).map { $0 + String(repeating: " ", count: $1 - $0.count) }.joined(separator: "  ")
+        .trimmed
+    }.joined(separator: "\n")
+  }
 }

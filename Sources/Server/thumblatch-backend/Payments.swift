@@ -3,56 +3,92 @@ import BackendServer
 import BackendWire
 import ThumblatchModel
 
-func listPayments(_ values: Values, _ output: Output) throws {
-  let entries: [PaymentEntry] = try AccountAdministration(values.database()).payments(of: values["USER"]).map(
-    PaymentEntry.init)
-  let headings: [String] = ["TIME", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE", "KIND"]
-  try output.list(entries, of: "payments", headings: headings) {
-    [
-      $0.time, $0.user, $0.status.rawValue, "\($0.amount) \($0.currency)", $0.payee,
-      $0.envelope?.approver ?? "(account PIN)", $0.envelope?.reference ?? $0.key, $0.kind,
-    ]
+let paymentListCommand: Command<Action> = Command(
+  "payment list", "List the completed and the declined payments, oldest first, with totals.",
+  details: "With --json, each comes with the signed envelope and its proof.",
+  example:
+    "thumblatch-backend payment list --from 2026-12-24 --to 2026-12-24 --time-zone Europe/Berlin --database fleet.db",
+  positionals: [.optional("USER", "Only this account's payments.")],
+  options: [
+    .value("from", "DATE", "Only those sold on this day or later. It may be a time, as in RFC 3339."),
+    .value("to", "DATE", "Only those sold on this day or earlier, or before this time."),
+    .value(
+      "time-zone", "ZONE", "Where days begin and end, such as Africa/Lagos or +01:00. The default is UTC."),
+    .value("site", "SITE", "Only those of this site's devices."),
+    .value("device", "DEVICE", "Only those of the device with this id."),
+    .value("id", "ID", "Only those to which an app gave this id."),
+    .flag("totals", "Print only the totals, for each day and currency."),
+    .flag("csv", "Print the payments for a spreadsheet."),
+  ], action: listPayments)
+
+/// The payments are written as they are read, since a ledger may not fit in memory.
+private func listPayments(_ values: Values, _ output: Output) throws {
+  guard !values.has("csv") || !(output.isJSON || values.has("totals")) else {
+    throw ThumblatchError(.invalidRequest, "--csv goes with neither --json nor --totals.")
+  }
+  var query = LedgerQuery(in: try Zone(values["time-zone"]))
+  (query.from, query.to, query.user) = (values["from"], values["to"], values["USER"])
+  (query.site, query.device, query.reference) = (values["site"], values["device"], values["id"])
+  var reading = try LedgerReading(query, in: values.database())
+  if values.has("csv") {
+    let csv = LedgerCSV(in: query.zone)
+    try output.write(LedgerCSV.heading)
+    while let entries = try reading.next() { try output.write(entries.map(csv.row).joined()) }
+    return
+  }
+  let totals: Totals = try reading.totals()
+  let summary = Summary(timeZone: query.zone.name, totals: totals.overall, days: totals.days)
+  if values.has("totals") {
+    try output.result(summary, text: totalsTable(summary.days + summary.totals))
+  } else if output.isJSON {
+    try writeJSON(&reading, summary, to: output)
+  } else {
+    try writeTable(&reading, in: query.zone, to: output)
+    try output.write((summary.totals.isEmpty ? "" : "\n") + totalsTable(summary.totals) + "\n")
   }
 }
 
-private struct PaymentEntry: Encodable {
-  let id: String
-  let key: String
-  let user: String
-  let status: PaymentRecord.Status
-  let message: String?
-  let amount: String
-  let currency: String
-  let payee: String
-  let time: String
-  let envelope: Envelope?
-  let proof: [String: String]?
-  let action: String
-  let receipt: Receipt?
+private struct Summary: Encodable {
+  let timeZone: String
+  let totals: [Totals.Line]
+  let days: [Totals.Line]
+}
 
-  var kind: String {
-    action + (envelope?.offline == nil ? "" : ", offline") + (envelope?.manager == nil ? "" : ", co-signed")
-  }
-
-  init(_ payment: PaymentRecord) {
-    id = payment.id
-    key = payment.key
-    user = payment.account.name
-    status = payment.status
-    message = payment.refusal
-    amount = payment.amount.decimal
-    currency = payment.amount.currency.code
-    payee = payment.payee
-    time = payment.created.timestamp
-    envelope = payment.proof?.envelope
-    action = payment.action
-    receipt = payment.proof?.receipt
-    proof = payment.proof.map {
+private func totalsTable(_ lines: [Totals.Line]) -> String {
+  guard !lines.isEmpty else { return "There are no payments." }
+  return table(
+    ["DAY", "CURRENCY", "SALES", "SOLD", "REFUNDS", "REFUNDED", "NET", "DECLINED"],
+    lines.map {
       [
-        "credentialId": $0.credentialID.base64URL, "publicKey": $0.publicKey.pem,
-        "clientDataJSON": $0.clientData.base64URL, "authenticatorData": $0.authenticatorData.base64URL,
-        "signature": $0.signature.base64URL,
+        $0.date ?? "all", $0.currency, String($0.sales), $0.sold, String($0.refunds), $0.refunded, $0.net,
+        String($0.declined),
+      ]
+    })
+}
+
+private func writeJSON(_ reading: inout LedgerReading, _ summary: Summary, to output: Output) throws {
+  try output.write(#"{"result":\#(try JSON.text(summary).dropLast()),"payments":["#)
+  var separator: String = ""
+  while let entries = try reading.next() {
+    guard !entries.isEmpty else { continue }
+    try output.write(separator + entries.map { try JSON.text($0) }.joined(separator: ","))
+    separator = ","
+  }
+  try output.write("]}}\n")
+}
+
+private func writeTable(_ reading: inout LedgerReading, in zone: Zone, to output: Output) throws {
+  var headings: [[String]] = [["SOLD", "USER", "STATUS", "AMOUNT", "PAYEE", "APPROVER", "REFERENCE", "KIND"]]
+  var columns = Columns()
+  while let entries = try reading.next() {
+    guard !entries.isEmpty else { continue }
+    let rows: [[String]] = entries.map {
+      [
+        zone.timestamp($0.soldAt), $0.user, $0.status.rawValue, "\($0.amount) \($0.currency)", $0.payee,
+        $0.envelope?.approver ?? "(account PIN)", $0.reference ?? $0.key, $0.kind,
       ]
     }
+    try output.write(columns.lines(headings + rows) + "\n")
+    headings = []
   }
 }

@@ -3,7 +3,10 @@ import BackendServer
 import BackendWire
 import ThumblatchModel
 
-private let hash: Positional = .required("HASH", "The receipt's hash, from \"receipt list\".")
+private let hash: Positional = .required(
+  "HASH", "The receipt's hash, from \"receipt list\", or the app's own id.")
+private let onDevice: Option = .value(
+  "device", "DEVICE", "Whose it is, where several devices have used the app's id.")
 
 let receiptCommands: [Command<Action>] = [
   Command(
@@ -18,7 +21,8 @@ let receiptCommands: [Command<Action>] = [
   Command(
     "receipt show", "Print a receipt, which \"thumblatch payment verify\" checks.",
     example: "thumblatch-backend receipt show ID --database fleet.db",
-    positionals: [.required("ID", "A payment's id, or an offline receipt's hash.")], action: showReceipt),
+    positionals: [.required("ID", "A payment's id, the app's own id for it, or an offline receipt's hash.")],
+    options: [onDevice], action: showReceipt),
   Command(
     "receipt import", "Take in receipts that their device cannot send, and hold them.",
     details: "FILE is what a reset saved, or has a receipt on each line. Importing one twice does no harm.",
@@ -28,13 +32,14 @@ let receiptCommands: [Command<Action>] = [
     "receipt release", "Settle a receipt that is held. This cannot be undone.",
     example: "thumblatch-backend receipt release HASH --database fleet.db", positionals: [hash],
     options: [
-      .value("account", "USER", "The account that pays, if the backend does not know the receipt's key.")
+      .value("account", "USER", "The account that pays, if the backend does not know the receipt's key."),
+      onDevice,
     ],
     action: { try decide($0, $1, release: true) }),
   Command(
     "receipt decline", "Decline a receipt that is held. This cannot be undone.",
     example: "thumblatch-backend receipt decline HASH --database fleet.db", positionals: [hash],
-    action: { try decide($0, $1, release: false) }),
+    options: [onDevice], action: { try decide($0, $1, release: false) }),
   Command(
     "manager list", "List the managers' keys that devices have registered.",
     example: "thumblatch-backend manager list --database fleet.db",
@@ -64,13 +69,15 @@ private func listReceipts(_ values: Values, _ output: Output) throws {
 }
 
 private func showReceipt(_ values: Values, _ output: Output) throws {
-  let receipt: Receipt = try ReceiptAdministration(values.database()).receipt(values.required("ID"))
+  let receipt: Receipt = try ReceiptAdministration(values.database()).receipt(
+    values.required("ID"), on: values["device"])
   try output.result(["receipt": receipt], text: JSON.text(receipt))
 }
 
 private func decide(_ values: Values, _ output: Output, release: Bool) throws {
   let receipt: ReceiptRecord = try ReceiptAdministration(values.database()).decide(
-    receipt: values.required("HASH"), release: release, account: release ? values["account"] : nil)
+    receipt: values.required("HASH"), on: values["device"], release: release,
+    account: release ? values["account"] : nil)
   try output.result(
     ReceiptEntry(receipt), text: receipt.reason.map { "It was not paid. \($0.printable)" } ?? "It was paid.")
 }

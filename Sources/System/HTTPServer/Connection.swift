@@ -87,6 +87,7 @@ private final class Feed {
       return bytes.count
     case .nothingYet: return 0
     case .end: return mhd_end_of_stream
+    case .failure: return mhd_end_with_error
     }
   }
 }

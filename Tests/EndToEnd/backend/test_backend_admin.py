@@ -23,7 +23,7 @@ ENDED, FORBIDDEN = (401, "TOKEN_INVALID"), (403, "FORBIDDEN")
 SCRIPTS = "".join(path.read_text() for path in (ROOT / "web/admin").glob("*.js"))
 COMMANDS = sorted({*re.findall(r'command: "(.*?)"', SCRIPTS), "receipt release", "receipt decline"})
 VIEWS = "session summary devices devices/a payments receipts approvals/a approvals/a/receipt"
-VIEWS += " people join-codes activity passkeys sites"
+VIEWS += " people join-codes activity passkeys sites takings takings/totals takings/csv"
 
 
 @pytest.fixture

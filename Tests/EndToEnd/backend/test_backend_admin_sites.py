@@ -106,9 +106,11 @@ def test_nothing_of_another_site_is_shown_or_changed(fleet):
                 assert (absent.refusal, nora.get(view.replace("*", other)).body) == (UNSEEN, absent.body)
             continue
         for query in [{}, {"search": "south"}, {"site": south.site}, {"device": south.device}]:
-            shown = json.dumps(nora.get(view, **query).data).lower()
+            answer = nora.get(view, **query)
+            # The takings refuse another site's name, and their export is no JSON.
+            shown = (str(answer.body) if "takings" in view else json.dumps(answer.data)).lower()
             assert [word for word in hidden if word.lower() in shown] == [], (view, query)
-        if view != "summary":
+        if view not in ("summary", "takings/totals", "takings/csv"):
             assert 0 < len(nora.all(view)) < len(rita.all(view)), view
     assert nora.get("summary").data == {"active": 1, "attention": 1, "queued": 3, "held": 1}
     assert set(nora.all("activity", "action")) == {"roster add", "join-code add", "device lock", "sign in"}

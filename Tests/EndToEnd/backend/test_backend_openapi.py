@@ -17,6 +17,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from support import backend_client, backend_keys
+from support.approvals import FeedReader, hand_in, make_token
 from support.backend import Backend
 from support.backend_client import Answer, Device, envelope, sha256
 from support.backend_fleet import Member, chained
@@ -50,6 +51,7 @@ def test_generated_requests_get_described_answers(server, operations):
     person = Person.ready(server, "ana")
     tokens = dict.fromkeys(["access", "paying", "password"], ana.tokens["accessToken"])
     tokens |= {"key": person.tokens["accessToken"], "device": Member(server).join().register(ana).token}
+    tokens["service"] = FeedReader(server).token
 
     def fuzz(operation):
         needs = [name for option in operation.definition.raw.get("security", []) for name in option]
@@ -141,6 +143,9 @@ def test_every_successful_answer_is_as_described(server, operations, monkeypatch
         member = Member(server, base).join()
         assert member.roster() and member.report().data and member.hand_in(chained([{"event": "lock"}])).data
         member.call("POST", "/roster/changes", {"sealed": []}).data
+        hand_in(member, member.key, make_token(member.id, member.key, 1)).data
+    assert send("GET", "/api/v1/feed", None, bearer(FeedReader(server).token)).json()["data"]["events"]
+    assert send("GET", "/api/v1/jwks.json").json()["keys"]
 
     server.command("roster", "add", "ana", "--account", "ana")
     server.command("site", "set", "main", "--roaming")

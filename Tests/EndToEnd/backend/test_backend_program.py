@@ -112,7 +112,7 @@ def test_mistakes_are_named_and_change_nothing(tmp_path, run, server):
 @only_sqlite
 def test_a_listing_cannot_steer_the_terminal(run, ana):
     ana.pay(envelope(approver="\x1b[2J\nforged"))
-    _, row = run("payment list --database backend.db")[1].splitlines()
+    _, row = run("payment list --database backend.db")[1].split("\n\n")[0].splitlines()
     assert row.split()[1:] == [
         "ana",
         "completed",

@@ -7,11 +7,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from standardwebhooks import Webhook
 
 from support import releases
 from support.admin_page import Session
+from support.approvals import FeedReader, hand_in, make_token, published
 from support.backend import PROGRAM, Backend
-from support.backend_client import connect, login, sql, stored
+from support.backend_client import connect, envelope, login, sql, stored
 from support.backend_fleet import Member, chained
 from support.backend_keys import poll
 from support.frozen_clients import thaw
@@ -20,7 +22,7 @@ from support.recorders.tables import listings, refund
 from support.samples import archives
 from support.system_bus import wait_until
 
-pytest_plugins = ["support.backend_stores", "support.samples"]
+pytest_plugins = ["support.backend_stores", "support.samples", "support.webhooks"]
 
 
 @pytest.mark.parametrize(
@@ -32,11 +34,12 @@ pytest_plugins = ["support.backend_stores", "support.samples"]
     ],
     indirect=["database"],
 )
-def test_every_table_is_still_used(database, sample, folder):
+def test_every_table_is_still_used(database, sample, folder, receiver):
     with Backend(folder / "backend", database=sample.restore_database(database)) as backend:
         clients = (sample.folder / "clients.json").read_text()
         kept = SimpleNamespace(**json.loads(clients, object_hook=functools.partial(thaw, backend=backend)))
         assert releases.differences(sample.facts["listings"], listings(backend)) == []
+        check_feed(backend, kept, receiver)
         for check in (check_payments, check_receipts, check_pushes, check_logins, check_fleet):
             check(backend, kept)
 
@@ -82,6 +85,24 @@ def test_the_upgrade_leaves_no_sensitive_value(database, sample, folder, opened_
         kept = stored(backend) + b"".join(file.read_bytes() for file in files)
         assert b'"card":"' in kept and card not in kept and b'"card":"4111' not in kept
         assert all(b'"08012345678"' in members for (members,) in sql(backend, "SELECT members FROM payments"))
+
+
+def check_feed(backend, kept, receiver):
+    reader, payments = FeedReader(backend, "new"), backend.payments()
+    events = [each["data"]["id"] for each in reader.news() if each["type"].startswith("payment")]
+    assert sorted(events) == sorted(each["id"] for each in payments)
+    assert all(each["reference"] == each["envelope"]["reference"] for each in payments if "envelope" in each)
+    assert {each["soldAt"] for each in payments if "offline" in each.get("envelope", {})} == {
+        envelope()["time"]
+    }
+    assert backend.command("payment", "list")["totals"][0]["refunded"] == "30.00"
+    if not hasattr(kept, "webhook"):
+        return
+    backend.command("webhook", "set", "books", "--url", receiver.url)
+    assert len(published(backend)["keys"]) == 1
+    hand_in(kept.member, kept.token_key, make_token(kept.member.id, kept.token_key, 2), after=1).data
+    reader.token, reader.cursor = kept.service_token, kept.cursor
+    assert [Webhook(kept.webhook).verify(*receiver.next_taken())] == reader.news()
 
 
 def check_payments(backend, kept):

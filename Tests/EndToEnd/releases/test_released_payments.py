@@ -2,6 +2,7 @@
 
 from support import releases
 from support.accounts import ANA, pay, pay_untouched, payment
+from support.approvals import approve, checked
 from support.backend_client import sql
 from support.offline import RECEIPTS, drain, outbox
 from support.recorders.payments import ACKNOWLEDGE, refund, settings
@@ -40,6 +41,11 @@ def test_each_payment_goes_on_from_its_state(sample, folder):
         assert backend.payments()[-1]["envelope"]["id"] == key
         assert pay(agent, *refund(sale), id="too-much", amount="11.01").code == "declined"
         assert pay(agent, *refund(sale), id="the-rest", amount="11").ok["balance"] == "82.00"
+
+        # A vault from before 0.3.0 has no key for approvals until now.
+        keys, voided = agent.run("jwks").ok, approve(agent, "--id", "void").ok["token"]
+        assert checked(voided, keys, options={"verify_exp": False})["approver"] == "ana"
+        assert voided == sample.facts.get("approval", voided)
 
         # Nothing is polled, so only a push brings this order.
         backend.command("device", "lock", agent.status()["vault"]["device"])

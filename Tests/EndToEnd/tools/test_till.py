@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from support.agent import Answer
+from support.approvals import checked
 from support.programs import BIN
 
 pytest_plugins = ["support.browser"]
@@ -40,7 +41,7 @@ def demo(folder):
     assert (process.returncode, list(home.iterdir())) == (0, [])
 
 
-def test_unlock_sell_refund_and_go_offline(demo, browser):
+def test_unlock_sell_refund_void_and_go_offline(demo, browser):
     def touch(finger):
         browser.click("#fingers button", finger)
 
@@ -83,6 +84,15 @@ def test_unlock_sell_refund_and_go_offline(demo, browser):
 
     browser.click("#network")
     browser.find("#network[aria-checked=false]")
+    browser.click(".product", "Water")
+    browser.click("#void")
+    browser.find(GATE + "#heading", "Approve void of 12.50 EUR")
+    touch("mia")
+    browser.find("#message", "Void of €12.50 approved by mia")
+    token = browser.find("#message a").get_attribute("href").partition(",")[2]
+    claims = checked(token, Answer(demo["socket"], "GetJwks", {}).ok)
+    assert (claims["amount"], claims["operator"], claims["approver"]) == ("12.50", "ana", "mia")
+
     browser.type("#payee", "+1 555 0199")
     sell("Bus, one day")
     browser.click(GATE + "#use-pin")

@@ -37,6 +37,7 @@ struct AdminPage: Sendable {
     let (devices, approvals, lists) = (
       DeviceViews(database: database), ApprovalViews(database: database), ListViews(database: database)
     )
+    let takings = TakingsViews(database: database)
     let list: @Sendable (String) -> AdminScope.Target = { _ in .list }
     let views: [View] = [
       ("summary", list, devices.summary), ("devices", list, devices.list),
@@ -46,6 +47,8 @@ struct AdminPage: Sendable {
       ("approvals/*/receipt", { .approval($0) }, approvals.download),
       ("sites", list, lists.sites), ("people", list, lists.people), ("join-codes", list, lists.joinCodes),
       ("activity", list, lists.activity),
+      ("takings", list, takings.list), ("takings/totals", list, takings.totals),
+      ("takings/csv", list, takings.export),
     ]
     var routes: [Route] = [
       Route("GET", Self.base, for: .anyone, { try file("index.html", for: $0) }, own),

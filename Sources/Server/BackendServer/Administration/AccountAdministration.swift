@@ -92,13 +92,4 @@ public struct AccountAdministration: Sendable {
   }
 
   public func accounts() throws -> [Account] { try database.snapshot { try $0.accounts.all() } }
-
-  /// The payments of one account or of all, oldest first.
-  public func payments(of name: String?) throws -> [PaymentRecord] {
-    try database.snapshot { store in
-      let accounts: [Account] =
-        try name.map { [try store.accounts.require(named: $0)] } ?? store.accounts.all()
-      return try accounts.flatMap { try store.payments.all(of: $0, matching: PaymentFilter()).reversed() }
-    }.sorted { $0.created < $1.created }
-  }
 }

@@ -14,24 +14,57 @@ public struct ReceiptAdministration: Sendable {
     }
   }
 
-  /// By a payment's id, or by an offline receipt's hash.
-  public func receipt(_ id: String) throws -> Receipt {
+  /// By a payment's id or key, an offline receipt's hash, or the app's own id, which `device` may have to single out.
+  public func receipt(_ text: String, on device: String? = nil) throws -> Receipt {
     try database.snapshot { store in
-      if let record = try store.receipts.find(hash: id.trimmed) {
-        guard let proof = record.proof else {
-          throw ThumblatchError(.notFound, "Its device handed this in without a receipt.")
-        }
-        return proof.receipt
+      let (name, device): (String, String?) = (text.trimmed, try Self.known(device, in: store))
+      if let record = try store.receipts.find(hash: name) { return try Self.receipt(in: record) }
+      var paid: [LedgerEntry] =
+        try store.ledger.entry(id: name).map { [$0] } ?? store.ledger.entries(withKey: name)
+      var held: [ReceiptRecord] = []
+      if paid.isEmpty {
+        (paid, held) = (
+          try store.ledger.entries(withReference: name), try Self.held(as: name, on: device, in: store)
+        )
       }
-      guard let payment = try store.payments.find(id: id.trimmed) else {
-        throw ThumblatchError(
-          .notFound, "No payment has the id \(id.quoted), and no receipt has it as its hash.")
-      }
-      guard let proof = payment.proof else {
+      paid = paid.filter { device == nil || $0.device == device }
+      try Self.requireOne(
+        called: name, among: paid.map { ($0.id, $0.device) } + held.map { ($0.hash, $0.device) },
+        else: "No payment has the id \(name.quoted), and no receipt has it as its hash.")
+      if let record = held.first { return try Self.receipt(in: record) }
+      guard let receipt = paid.first?.receipt else {
         throw ThumblatchError(.notFound, "The account's PIN paid this, so nothing was signed.")
       }
-      return proof.receipt
+      return receipt
     }
+  }
+
+  private static func receipt(in record: ReceiptRecord) throws -> Receipt {
+    guard let proof = record.proof else {
+      throw ThumblatchError(.notFound, "Its device handed this in without a receipt.")
+    }
+    return proof.receipt
+  }
+
+  /// The held receipts to which an app gave this id.
+  private static func held(as name: String, on device: String?, in store: Store) throws -> [ReceiptRecord] {
+    try store.receipts.all(of: device, onlyFlagged: false, onlyHeld: true).filter {
+      $0.envelope.reference.utf8.elementsEqual(name.utf8)
+    }
+  }
+
+  private static func requireOne(
+    called name: String, among found: [(id: String, device: String?)], else lack: String
+  )
+    throws
+  {
+    guard !found.isEmpty else { throw ThumblatchError(.notFound, lack) }
+    guard found.count > 1 else { return }
+    let some: [String] = found.prefix(5).map { $0.id + ($0.device.map { " on the device \($0)" } ?? "") }
+    throw ThumblatchError(
+      .invalidRequest,
+      "\(name.quoted) is ambiguous, since \(found.count) payments have that id. Give --device, or one of these in its "
+        + "place: \(some.joined(separator: ", "))\(found.count > some.count ? ", …" : ".")")
   }
 
   /// Enters all of these receipts as held, or none. One that is known already stays as it is.
@@ -61,14 +94,20 @@ public struct ReceiptAdministration: Sendable {
   ///
   /// A queued receipt that is released is settled like any other, and so may still fail. One that a restore has left
   /// without cover stays held instead. `name` says which account pays, where the backend does not know the receipt's key.
-  public func decide(receipt hash: String, release: Bool, account name: String? = nil) throws -> ReceiptRecord
-  {
+  public func decide(
+    receipt hash: String, on device: String? = nil, release: Bool, account name: String? = nil
+  ) throws -> ReceiptRecord {
     try database.pushing { store in
       let now: Moment = .now
-      guard var receipt = try store.receipts.find(hash: hash.trimmed) else {
-        throw ThumblatchError(
-          .notFound, "No receipt has the hash \(hash.quoted). \"receipt list --held\" shows those that wait.")
-      }
+      let found: [ReceiptRecord] =
+        try store.receipts.find(hash: hash.trimmed).map { [$0] }
+        ?? Self.held(as: hash.trimmed, on: Self.known(device, in: store), in: store)
+      try Self.requireOne(
+        called: hash, among: found.map { ($0.hash, $0.device) },
+        else:
+          "No receipt has the hash \(hash.quoted), and none that is held has it as its id. \"receipt list --held\" shows those."
+      )
+      var receipt: ReceiptRecord = found[0]
       guard receipt.status == .pending else {
         throw ThumblatchError(.alreadyExists, "The receipt is not held: it has \(receipt.status.rawValue).")
       }

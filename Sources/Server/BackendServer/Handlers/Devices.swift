@@ -89,11 +89,14 @@ struct Devices: Sendable {
     {
       records.insert(revocation, at: 0)
     }
-    let standing = DeviceAPI.Standing(
+    var standing = DeviceAPI.Standing(
       ledger: vouchers.ledger,
       voucher: try vouchers.current(in: store).voucher(for: store.facts(about: device)),
       mark: device.caller?.mark, held: try store.receipts.countHeldAsLost(on: device.id),
       clone: device.callerIsClone, push: device.hasPush)
+    if try store.devices.joined(device: device.id) != nil {
+      standing.approvals = try ActionApprovals.mark(of: device, in: store)
+    }
     let site: SiteRecord? = try device.revoked == nil ? store.sites.of(device: device.id) : nil
     var list = DeviceAPI.OrderList(
       orders: records.prefix(Self.ordersAtOnce).map(\.order),

@@ -44,7 +44,7 @@ extension Operation.Content {
 
 /// The kinds of token, as the description names them.
 enum SecurityScheme: String, CaseIterable {
-  case access, paying, password, key, device
+  case access, paying, password, key, device, service
 
   var meaning: String {
     switch self {
@@ -53,6 +53,7 @@ enum SecurityScheme: String, CaseIterable {
     case .password: "The access token of a sign-in by password."
     case .key: "The access token of a sign-in by key."
     case .device: "A device token."
+    case .service: "A service token."
     }
   }
 }

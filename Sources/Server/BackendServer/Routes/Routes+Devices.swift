@@ -41,7 +41,7 @@ extension Routes {
             "more": .flag, "shared?": .text, "roster?": .integer, "revision?": .text,
             "standing": .object([
               "ledger": .text, "voucher": .text, "mark?": .text, "held": .integer, "clone": .flag,
-              "push": .flag,
+              "push": .flag, "approvals?": .approvalMark,
             ]),
             "orders": .list(
               of: .object([

@@ -20,7 +20,7 @@ struct Routes {
     let vouchers: Vouchers = try database.transaction { try Vouchers(in: $0) }
     let routes: [Route] =
       try monitoring() + webAuthn(logins, vouchers: vouchers) + challenge(logins, issuer)
-      + deviceProtocol(vouchers: vouchers) + vouching(issuer) + topics()
+      + deviceProtocol(vouchers: vouchers) + vouching(issuer) + topics() + feed()
     let description = Response(status: 200, json: try JSON.encode(OpenAPI.document(of: routes)))
     return try routes + AdminPage(database: database, clients: settings.rateLimit).routes() + [
       Route(

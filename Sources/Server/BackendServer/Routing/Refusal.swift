@@ -39,6 +39,7 @@ struct Refusal: Error {
     case conflict = "CONFLICT"
     case topUpPending = "TOP_UP_PENDING"
     case paymentVoided = "PAYMENT_VOIDED"
+    case cursorLost = "CURSOR_LOST"
     case tooLarge = "TOO_LARGE"
     case keyReused = "KEY_REUSED"
     case tooManyAttempts = "TOO_MANY_ATTEMPTS"
@@ -58,7 +59,7 @@ struct Refusal: Error {
       case .deviceNotJoined, .siteNotRoaming, .joinCodeInvalid, .accountDisabled: 403
       case .methodNotAllowed: 405
       case .conflict, .topUpPending: 409
-      case .paymentVoided: 410
+      case .paymentVoided, .cursorLost: 410
       case .tooLarge: 413
       case .keyReused, .receiptInvalid: 422
       case .tooManyAttempts, .rateLimited: 429

@@ -15,6 +15,8 @@ struct Posting {
   let device: String?
   /// The id that it had before the backend lost it, as its device says.
   var formerID: String?
+  /// Nil for one that is made online, as it is posted.
+  var earlierSale: Sale?
 
   var action: String { proof?.envelope.action ?? Envelope.topUpAction }
 
@@ -31,7 +33,9 @@ struct Posting {
     let payment = PaymentRecord(
       id: id, account: after, key: key, amount: amount, members: members, refusal: refusal, proof: proof,
       created: now)
-    try store.payments.add(payment, session: session, device: device)
+    try store.payments.add(
+      payment, as: earlierSale ?? Sale(proof?.envelope, at: now), session: session, device: device)
+    try store.feed.add(.payment, about: id)
     if refusal == nil, let original { try store.payments.addRefund(payment, of: original) }
     return payment
   }
@@ -46,7 +50,14 @@ struct Posting {
       )
     }
     let name: String = members[Envelope.refundedField] ?? ""
-    guard let original = try store.payments.find(of: account, key: name) ?? store.payments.find(id: name),
+    let named: [PaymentRecord] = try store.sales(named: name, byRefund: proof?.envelope, of: account)
+    guard named.count <= 1 else {
+      return (
+        "\(named.count) top-ups of this account have the app's id \(name.quoted). Name one by its transaction id.",
+        nil
+      )
+    }
+    guard let original = named.first,
       original.account.id == account.id, original.status == .completed,
       original.action == Envelope.topUpAction
     else { return ("This account has no completed top-up \(name.quoted) to refund.", nil) }

@@ -107,6 +107,7 @@ extension Posting {
       account: account, key: receipt.envelope.id, amount: try receipt.envelope.money(),
       members: receipt.members,
       proof: receipt.proof, session: "", device: receipt.device)
+    earlierSale = Sale(handedIn: receipt.envelope, at: receipt.received)
   }
 }
 

@@ -40,7 +40,7 @@ extension Store {
   /// Whether this is a refund of a top-up that is not in the ledger and may yet be entered.
   func awaitsTopUp(refundedBy envelope: Envelope, of account: Account, at now: Moment) throws -> Bool {
     guard envelope.action == Envelope.refundAction, let name = envelope.fields[Envelope.refundedField],
-      try payments.find(of: account, key: name) ?? payments.find(id: name) == nil
+      try sales(named: name, byRefund: envelope, of: account).isEmpty
     else { return false }
     return try receipts.holdsTopUp(refundedBy: envelope)
       || mayBeStale(for: account.id, on: envelope.device, at: now)

@@ -127,7 +127,7 @@ enum Schema {
       SELECT id, 'webauthn', account, device_name, public_key, device, enrolled, revoked FROM enrollments;
     """,
     fleet, receipts, administrators, formerNames, auditAges, recovery, passkeys, sites, vouching, adminSites,
-    roaming,
+    roaming, feed,
   ]
 
   /// Belongs in a transaction beside which no other migrates. `name` is for messages.
@@ -159,6 +159,7 @@ enum Schema {
     guard version < migrations.count else { return false }
     for script in migrations.dropFirst(Int(version)) { try database.define(script) }
     try database.run("UPDATE thumblatch_schema SET version = ?", Int64(migrations.count))
+    try describeSales(in: database)
     guard (1...lastVersionWithClearFields).contains(version) else { return false }
     try hashClearFields(in: database)
     return true

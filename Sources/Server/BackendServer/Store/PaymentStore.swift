@@ -5,17 +5,17 @@ import ThumblatchModel
 struct PaymentStore {
   let sql: any SQLConnection
 
-  func add(_ payment: PaymentRecord, session: String, device: String?) throws {
+  func add(_ payment: PaymentRecord, as sale: Sale, session: String, device: String?) throws {
     let proof: Proof? = payment.proof
     try sql.run(
       """
       INSERT INTO payments (id, account, key, status, refusal, amount, balance_after, credential, client_data,
-        authenticator_data, signature, created, members, family, device)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        authenticator_data, signature, created, members, family, device, sold, action, reference)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       """, payment.id, payment.account.id, payment.key, payment.status.rawValue, payment.refusal,
       payment.amount.minorUnits, payment.account.balance.minorUnits, proof?.credentialID, proof?.clientData,
       proof?.authenticatorData, proof?.signature, payment.created, JSON.encode(payment.members), session,
-      device)
+      device, sale.time, payment.action, sale.reference)
   }
 
   func find(of account: Account, key: String) throws -> PaymentRecord? {

@@ -9,12 +9,15 @@ struct Store {
 
   var accounts: AccountStore { AccountStore(sql: sql) }
   var administrators: AdministratorStore { AdministratorStore(sql: sql) }
+  var approvals: ApprovalStore { ApprovalStore(sql: sql) }
   var branches: BranchStore { BranchStore(sql: sql) }
   var confirmations: ConfirmationStore { ConfirmationStore(sql: sql) }
   var credentials: CredentialStore { CredentialStore(sql: sql) }
   var devices: DeviceStore { DeviceStore(sql: sql) }
+  var feed: FeedStore { FeedStore(sql: sql) }
   var joinCodes: JoinCodeStore { JoinCodeStore(sql: sql) }
   var keys: KeyStore { KeyStore(sql: sql) }
+  var ledger: LedgerStore { LedgerStore(sql: sql) }
   var logins: LoginStore { LoginStore(sql: sql) }
   var managers: ManagerStore { ManagerStore(sql: sql) }
   var orders: OrderStore { OrderStore(sql: sql) }

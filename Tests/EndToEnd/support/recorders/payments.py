@@ -1,6 +1,7 @@
 """A payment in each state that the `file` and `tpm` samples lack, and the device's link to its backend."""
 
 from support.accounts import ANA, PASSWORD, TOPUP, VERIFY, pay, payment, sign_in
+from support.approvals import approve
 from support.backend_fleet import join_code
 from support.offline import RECEIPTS, drain, outbox, queue
 from support.releases import Gateway
@@ -47,6 +48,7 @@ def record(sample, make_agent):
         for number in range(6):
             pay(agent, id=f"old-{number}", amount="1").ok
 
+        sample.facts["approval"] = approve(agent, "--id", "void").ok["token"]
         sale = sample.facts["sale"] = pay(agent, id="sale", amount="20").ok["transaction_id"]
         pay(agent, *refund(sale), id="refunded", amount="5").ok
         agent.run(*payment(id="by-server-pin", amount="2"), "--server-pin-file", "-", stdin=SERVER_PIN).ok

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from support.admin_page import Session, add_administrator, try_sign_in
+from support.approvals import FeedReader, hand_in, make_token
 from support.backend import Backend
 from support.backend_client import PASSWORD, login, sha256, sql
 from support.backend_fleet import Member, chained, join_code
@@ -115,6 +116,13 @@ def add_payments(backend, kept):
     ).data
 
 
+def add_feed(backend, kept):
+    kept.token_key, reader = new_key(), FeedReader(backend)
+    hand_in(kept.member, kept.token_key, make_token(kept.member.id, kept.token_key, 1)).data
+    reader.news()
+    kept.service_token, kept.cursor = reader.token, reader.cursor
+
+
 def record(sample, database):
     with Backend(sample.folder.parent / "backend", database=database) as backend:
         kept = SimpleNamespace(till=Till(backend))
@@ -122,6 +130,7 @@ def record(sample, database):
         add_fleet(backend, kept)
         add_payments(backend, kept)
         add_site(backend, kept)
+        add_feed(backend, kept)
         address = own_address(backend)
         kept.topic = address.removeprefix(backend.url)
         kept.bo.set_push(address).data
@@ -131,6 +140,8 @@ def record(sample, database):
         kept.challenge, kept.approved = kept.till.user.challenge("auth"), kept.till.envelope()
         kept.token = kept.till.verify(kept.approved).data["verificationToken"]
     backend.command("alert", "send", "Waiting", "--user", "bo")
+    # The sample's test gives it another address before there is anything to send.
+    kept.webhook = backend.command("webhook", "add", "books", "--url", backend.url + "/none")["secret"]
     assert empty_tables(backend) == [], (
         "give each table a row here, and use it in releases/test_released_backend.py"
     )
