@@ -9,6 +9,7 @@ struct Person: OperatorRecord {
   var hasPIN = true
   var isOnRoster = false
   var hasWithdrawnConsent = false
+  var roams = false
   var mustChangePIN = false
   var fingerUnlock = true
   var setEpoch = 0

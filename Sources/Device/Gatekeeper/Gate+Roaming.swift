@@ -37,12 +37,12 @@ extension LiveItem {
 
 extension ChangeApproval {
   /// When someone begins to roam, other devices cannot tell whether they approved, so no proof keeps their items there.
-  public func checkBeginningOfRoaming(keepsItemsElsewhere: Bool) throws(ThumblatchError) {
-    guard self == .reset || !keepsItemsElsewhere else {
+  public func checkBeginningOfRoaming(keepsItemsElsewhere: Bool, by caller: Caller) throws(ThumblatchError) {
+    guard (self == .reset && caller.isAdministrator) || !keepsItemsElsewhere else {
       throw ThumblatchError(
         .notPermitted,
         "This operator has secrets or keys on other devices of the site, which beginning to roam here destroys. "
-          + "Begin on the device that has them, or use --reset to destroy them.")
+          + "Begin on the device that has them, or have an administrator give --reset.")
     }
   }
 }

@@ -11,6 +11,8 @@ public protocol OperatorRecord {
   var isOnRoster: Bool { get }
   /// They withdrew their consent, and have enrolled no finger since.
   var hasWithdrawnConsent: Bool { get }
+  /// Their PIN and fingers are on every device of the site.
+  var roams: Bool { get }
 }
 
 extension OperatorRecord {
@@ -80,6 +82,8 @@ extension Change {
     case .setFingerUnlock(let id, false) where operators[id]?.hasPIN == false:
       throw ThumblatchError(.notPermitted, "This operator has no PIN to unlock with instead. Set one first.")
     case .setFingerUnlock(let id, _): try Change.unenroll(id, nil).check(among: operators)
+    // A consent to roaming can be withdrawn by someone who has only a PIN.
+    case .unenroll(let id, nil) where operators[id]?.roams == true: break
     case .unenroll(let id, let finger):
       guard try record(of: id).fingers.contains(where: { finger == nil || $0 == finger }) else {
         throw ThumblatchError(

@@ -70,7 +70,7 @@ extension Scanner {
     }
   }
 
-  /// Releases before 0.3.0 stored any touches. This finds the fingers that are unusable, mixed or enrolled twice, and
+  /// Releases before 0.3.0 stored any touches, and a site's devices may enroll one finger apart. This finds the fingers that are unusable, mixed or enrolled twice, and
   /// writes that down, so that it is done once and so that a shared finger stays barred when one copy is removed.
   private func checkOlderTemplates() async throws(ThumblatchError) {
     guard mosaics.needsCheck else { return }
@@ -103,6 +103,9 @@ extension Scanner {
     refreshMosaics()
     do {
       try await vault.noteChecked(findings)
+      // The vault has them now, and may ask for one of these to be checked again.
+      for id in findings.keys { mosaics.findings.removeValue(forKey: id) }
+      refreshMosaics()
     } catch {
       Log.warning(
         "What the check of the enrolled fingers found was not saved, so it will run again: \(error.message)")

@@ -11,6 +11,26 @@ public protocol SiteBackend: Sendable {
   func write(_ records: DeviceAPI.RecordsWrite) async throws -> Bool
 }
 
+extension SiteBackend {
+  /// It takes as many requests as the backend needs to give them all.
+  public func readAll(_ names: [DeviceAPI.RecordName]) async throws -> [DeviceAPI.RecordName: DeviceAPI
+    .SealedRecord]
+  {
+    var (sealed, waiting): ([DeviceAPI.RecordName: DeviceAPI.SealedRecord], [DeviceAPI.RecordName]) = (
+      [:], names
+    )
+    while !waiting.isEmpty {
+      for record in try await read(waiting) { sealed[record.name] = record }
+      let before: Int = waiting.count
+      waiting.removeAll { sealed[$0] != nil }
+      guard waiting.count < before else {
+        throw ThumblatchError(.serverError, "The backend did not give the records that it listed.")
+      }
+    }
+    return sealed
+  }
+}
+
 /// What a device stores of its site.
 public protocol SiteCopy: Sendable {
   func membership() async throws -> SiteMembership
@@ -49,6 +69,9 @@ public final class Exchange {
   public init(between copy: any SiteCopy, and backend: any SiteBackend) {
     (self.copy, self.backend) = (copy, backend)
   }
+
+  /// Call it when the device's operators have changed, since it may now have a place for what it passed over.
+  public func lookAgain() { lasting = [:] }
 
   /// Returns a state of the backend that the device has wholly merged, and that lacks nothing of the device's.
   public func run() async throws -> DeviceAPI.SiteOverview {
@@ -117,17 +140,9 @@ public final class Exchange {
     async throws
     -> ([String: Delivered], [Name: String?])
   {
-    var sealed: [Name: DeviceAPI.SealedRecord] = [:]
-    var waiting: [Name] = wanted.filter { $0.value.theirs.map(key.made) == true }.keys.sorted()
-    while !waiting.isEmpty {
-      for record in try await backend.read(waiting) { sealed[record.name] = record }
-      let before: Int = waiting.count
-      waiting.removeAll { sealed[$0] != nil }
-      guard waiting.count < before else {
-        throw ThumblatchError(.serverError, "The backend did not give the records that it listed.")
-      }
-    }
-    return try await copy.compute { [sealed] in
+    let sealed: [Name: DeviceAPI.SealedRecord] = try await backend.readAll(
+      wanted.filter { $0.value.theirs.map(key.made) == true }.keys.sorted())
+    return try await copy.compute {
       var (deliveries, tags): ([String: Delivered], [Name: String?]) = ([:], [:])
       // A person's credentials come before their uses.
       for name in wanted.keys.sorted() {

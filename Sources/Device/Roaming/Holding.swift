@@ -58,6 +58,11 @@ public struct Holding: Codable, Equatable, Sendable {
   public func merged(with delivered: Delivered, by author: SharedRecord.Author) -> Holding {
     var result = Holding()
     result.record = record.merged(with: delivered.parcel.record)
+    // Whoever knew the old PIN may have cut a device off, so as to go on using it there.
+    let theirs: SharedRecord = delivered.parcel.record
+    if record.hasApproval(outdatedBy: theirs) || theirs.hasApproval(outdatedBy: record) {
+      result.record.add(.unapproved, by: author)
+    }
     for entry in result.record.entries {
       guard let slot = entry.finger else { continue }
       let isKnown: Bool = entry.isSame(as: record.entry(for: slot))

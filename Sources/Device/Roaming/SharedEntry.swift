@@ -41,7 +41,14 @@ public struct SharedEntry: Codable, Equatable, Sendable {
   }
 
   var endedBy: [Mark] {
-    [.withdrawal, .removal, .erasure] + (finger.map { [.unenrolled($0.finger), .retired($0)] } ?? [])
+    let own: [Mark] =
+      switch value {
+      case .finger(let slot, _): [.unenrolled(slot.finger), .retired(slot)]
+      // So the word of a device that is gone does not stand for ever.
+      case .keepsItems: [.unapproved]
+      case .consent, .pin, .fingerUnlock: []
+      }
+    return [.withdrawal, .removal, .erasure] + own
   }
 
   /// A reset beats a change that was made apart from it, which may have been a thief's.

@@ -80,6 +80,13 @@ public struct SharedRecord: Codable, Equatable, Sendable {
     return result
   }
 
+  /// Whether this copy has a change that was approved with a PIN or a finger which `other` took away meanwhile.
+  func hasApproval(outdatedBy other: SharedRecord) -> Bool {
+    let lostFinger: Bool = Finger.allCases.contains { other.has(.unenrolled($0), unseenBy: self) }
+    return (has(.approvedByPIN, unseenBy: other) && other.has(.pinChanged, unseenBy: self))
+      || (has(.approvedByFinger, unseenBy: other) && lostFinger)
+  }
+
   /// It also takes those of fingers that this copy lacks, until its entries next change.
   mutating func addUses(from other: SharedRecord) { uses.merge(other.uses, uniquingKeysWith: max) }
 
@@ -123,6 +130,8 @@ public enum Mark: Equatable, Sendable {
   case fingersChanged, pinChanged, pinReset
   /// The person did not approve a change, so all their items end.
   case unapproved
+  /// They approved a new finger or PIN with this proof.
+  case approvedByPIN, approvedByFinger
 
   fileprivate var name: String {
     switch self {
@@ -135,6 +144,8 @@ public enum Mark: Equatable, Sendable {
     case .pinChanged: "pin"
     case .pinReset: "reset"
     case .unapproved: "unapproved"
+    case .approvedByPIN: "approved by pin"
+    case .approvedByFinger: "approved by finger"
     }
   }
 }

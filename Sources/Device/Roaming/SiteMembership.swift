@@ -30,7 +30,7 @@ public struct SiteMembership: Codable, Equatable, Sendable {
     members = kept?.members ?? [device: Member(keys: keys, certificate: certificate)]
     (revoked, key) = (kept?.revoked ?? [], kept?.key)
     // Anyone can wrap a key to the site's, so the keyring must be believed first.
-    guard let keyring = try Keyring.believed(overview.keyring, by: self), kept == nil else { return }
+    guard let keyring = try believedKeyring(in: overview), kept == nil else { return }
     learn(from: keyring)
     key = siteKey.keys.unwrap(keyring.wrappedForSite)
   }
@@ -46,7 +46,7 @@ public struct SiteMembership: Codable, Equatable, Sendable {
     if hash != nil, hash == accepted, revoked.isSuperset(of: overview.revoked) { return (self, nil) }
     var next: SiteMembership = self
     next.accepted = nil
-    let keyring: Keyring? = try Keyring.believed(overview.keyring, by: self)
+    let keyring: Keyring? = try believedKeyring(in: overview)
     if let keyring { next.learn(from: keyring) }
     next.revoke(overview.revoked)
     guard !next.revoked.contains(device) else {
@@ -67,6 +67,19 @@ public struct SiteMembership: Codable, Equatable, Sendable {
   /// Whether it can have come from `earlier` by following the backend, and so was not overtaken by a new admission.
   public func follows(_ earlier: SiteMembership) -> Bool {
     ownKeys == earlier.ownKeys && revoked.isSuperset(of: earlier.revoked)
+  }
+
+  /// The people among these who roam.
+  public func roamers(among records: [DeviceAPI.SealedRecord]) throws -> Set<String> {
+    Set(try records.filter { try key?.open($0, at: site)?.record.consent != nil }.map(\.name.person))
+  }
+
+  /// A keyring that would stop this device counts no longer once the device that put it there is revoked.
+  private func believedKeyring(in overview: DeviceAPI.SiteOverview) throws(ThumblatchError) -> Keyring? {
+    guard overview.writerIsRevoked == true else { return try Keyring.believed(overview.keyring, by: self) }
+    return (try? Keyring.believed(overview.keyring, by: self)).flatMap {
+      $0.revoked.contains(device) ? nil : $0
+    }
   }
 
   private mutating func learn(from keyring: Keyring) {

@@ -69,7 +69,7 @@ struct Consents {
         .invalidRequest,
         "The text on roaming is version \(Consent.roaming.version). Show the operator that one.")
     }
-    try catalog.checkMayRoam(id, ChangeApproval(askOperator: nil, reset: request.reset))
+    try catalog.checkMayRoam(id, ChangeApproval(askOperator: nil, reset: request.reset), by: call.caller)
     let scanner: Scanner = changes.scanner
     return try await changes.make(
       .consentToRoaming(id), .sharing(scanner.takesImages ? scanner.sensor : nil),

@@ -37,7 +37,7 @@ struct Enrollment {
       try runner.current.checkAuthority(for: .enroll(id, finger), of: call.caller)
     }
     let sensor: Sensor = try vacantSensor(for: finger, of: id)
-    if consent == .roaming { try vault.catalog().checkMayRoam(id, approval) }
+    if consent == .roaming { try vault.catalog().checkMayRoam(id, approval, by: call.caller) }
     let isPortable: Bool = scanner.takesImages
     let purpose: String = "Enroll the \(finger.rawValue) of \(name)"
     let allowed: Grant = try await changes.authorize(

@@ -171,6 +171,42 @@ def test_only_what_the_consent_covers_leaves_the_device(site):
 
 
 @only_sqlite
+def test_a_pin_that_was_replaced_meanwhile_approves_nothing_on_a_till_that_was_cut_off(site):
+    a, b = site.add(), site.add()
+    a.run("operator", "set-pin", "ana", new_pin="temporary").ok
+    a.enroll("ana", "right-index", "ana").ok
+    site.settle(a, b)
+    a.stop()
+    b.run("operator", "set-pin", "ana", pin="temporary", new_pin=PINS["ana"]).ok
+    keep_secrets(b, "ana")
+    site.settle(b)
+
+    site.server.stop()
+    restart_at(a, 1).run("operator", "set-pin", "ana", pin="temporary", new_pin="the technician's").ok
+    site.server.restart()
+    site.settle(a, b)
+    assert surviving(b, "ana", "the technician's") == []
+
+
+@only_sqlite
+def test_a_till_that_is_admitted_late_says_whose_keys_that_ends(site):
+    a, late = site.add(), site.blank().set_up()
+    late.run("join", "--join-file", "-", stdin=join_code(site.server)).ok
+    late.unlock("tess")
+    keep_secrets(late, "tess")
+    a.run("consent", "give", "tess", "--consent", pin=PINS["tess"]).ok
+    site.settle(a)
+    admit = "join", "--site-key-file", late.scratch_file(site.key)
+    assert '"tess"' in late.run(*admit).error["message"]
+    assert surviving(late, "tess") == ["current-set", "any-set"]
+    assert late.run(*admit, "--reset").ok["roaming"]["people"] == 1 and surviving(late, "tess") == []
+
+    # She has only a PIN, and can take her consent back all the same.
+    late.run("consent", "withdraw", "tess").ok
+    eventually(lambda: "roams" not in person(a, "tess"))
+
+
+@only_sqlite
 def test_the_console_offers_the_site_or_this_device_alone(site, make_console):
     console = make_console(site.add()).open()
     console.choose("Enroll people").see("Who is next?").write("837").see("> tess").press("Enter")

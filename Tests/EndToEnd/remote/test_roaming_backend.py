@@ -7,7 +7,8 @@ import os
 import pytest
 
 from support.agent import PINS
-from support.backend_client import connect, sql
+from support.backend_client import connect, sha256, sql
+from support.backend_fleet import Member
 from support.backend_stores import only_sqlite
 from support.relay import Relay
 from support.roaming import GroupKey, Seed, hire, person
@@ -170,3 +171,14 @@ def test_a_roster_cannot_pair_someones_keys_with_anothers_fingers(site, till):
     assert till.ask("Unlock", name="ana", pin=PINS["bo"]).code == "wrong_pin"
     till.unlock("ana")
     assert till.ask("GetSecret", name="hers").data == b"hers"
+
+
+def test_a_keyring_that_stops_the_site_counts_only_until_its_writer_is_revoked(site, till):
+    thief = Member(site.server).join()
+    ((present,),) = sql(site.server, "SELECT keyring FROM site_keyrings")
+    newer = json.dumps({"keyring": json.dumps({"format": 2}), "signature": ""})
+    thief.call("PUT", "/site/keyring", {"keyring": newer, "replaces": sha256(present.encode()).hex()}).data
+    assert "newer version" in eventually(lambda: till.status()["fleet"]["roaming"].get("problem"))
+    site.server.command("device", "revoke", thief.id)
+    site.settle(till)
+    assert site.keyring()["revoked"] == [thief.id] and content(site, "ana")["parcel"]["prints"]

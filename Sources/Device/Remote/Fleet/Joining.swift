@@ -64,7 +64,7 @@ package struct Joining {
       throw ThumblatchError(
         .invalidRequest, "This device is in no fleet yet. Give a join code with the site key.")
     }
-    try await orders.membership.sharing.admit(with: key) {
+    try await orders.membership.sharing.admit(with: key, destroyingItems: request.reset == true) {
       try await runner.authorize(.maintain(.join), for: call)
     }
     guard let info = fleetInfo else { throw ThumblatchError.callerLeft }

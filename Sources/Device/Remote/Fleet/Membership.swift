@@ -34,6 +34,7 @@ final class Membership {
     sharing = SiteSharing(context, client: client, scanner: scanner)
     fetching = RetryingJob("fetching the roster from \(context.name)")
     fetching.work = { try await self.fetch() }
+    sharing.catchUpWithRoster = { [fetching] in await fetching.runNow() }
   }
 
   func update() {
@@ -45,7 +46,7 @@ final class Membership {
     if isMember, hasRoomAgain { fetching.request() }
     isMember && !isJoining ? reports.start() : reports.stop()
     reports.lookForNews()
-    sharing.update(isMember: isMember && !isJoining)
+    sharing.update(isMember: isMember && !isJoining && offered != nil)
   }
 
   /// Takes the roster that a list of orders names, and fetches it if the device has another.

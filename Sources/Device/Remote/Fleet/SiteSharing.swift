@@ -15,6 +15,9 @@ final class SiteSharing {
   /// Uses of fingers start no exchange of their own, and wait for this one at the latest.
   private static let heartbeat: Duration = .seconds(6 * 3600)
 
+  /// Awaited before each exchange. A record is passed over while its person is not here, and its key may go meanwhile.
+  var catchUpWithRoster: @ServiceActor () async -> Void = {}
+
   private let context: ChannelContext
   private let client: DeviceClient
   private let scanner: Scanner
@@ -53,8 +56,10 @@ final class SiteSharing {
     }
     let snapshot: Vault.Snapshot = context.access.vault.snapshot
     let now = (opening: snapshot.opening, revision: snapshot.siteRevision, sensor: scanner.sensor)
-    if seen.map({ $0 != now }) ?? true { job.start() }
+    guard seen.map({ $0 != now }) ?? true else { return }
     seen = now
+    exchange.lookAgain()
+    job.start()
   }
 
   /// Takes the site's state that a list of orders names.
@@ -67,9 +72,16 @@ final class SiteSharing {
   }
 
   /// Fetches the whole staff at once for the person who is setting the device up. A failure of that is left to the retries.
-  func admit(with key: SiteKey, under grant: @ServiceActor () async throws -> Grant) async throws {
+  func admit(with key: SiteKey, destroyingItems: Bool, under grant: @ServiceActor () async throws -> Grant)
+    async throws
+  {
     let overview: DeviceAPI.SiteOverview = try await client.overview()
-    try await context.access.vault.admit(grant(), to: overview, with: key)
+    let keepers: [String: OperatorName] = destroyingItems ? [:] : catalog?.unsharedKeepers ?? [:]
+    let atStake: [DeviceAPI.RecordName] = overview.people
+      .filter { keepers[$0.person] != nil && $0.tag(of: .credentials) != nil }
+      .map { DeviceAPI.RecordName($0.person, .credentials) }
+    let records: [DeviceAPI.SealedRecord] = Array(try await client.readAll(atStake).values)
+    try await context.access.vault.admit(grant(), to: overview, with: key, atStake: records)
     await job.runNow()
   }
 
@@ -85,6 +97,7 @@ final class SiteSharing {
   private func run() async throws {
     do {
       if isAdmitted {
+        await catchUpWithRoster()
         try await context.access.vault.updateRecords(context.speakForDevice())
         let overview: DeviceAPI.SiteOverview = try await exchange.run()
         level = (overview.revision, overview.state)

@@ -74,8 +74,11 @@ struct PrintImports {
   }
 
   private func checkLosses(of name: OperatorName, in catalog: Catalog, reset: Bool) throws {
+    let id: OperatorID? = catalog.id(of: name)
+    let items: [LiveItem] = try catalog.liveItems(
+      around: id, inWholeSite: id.flatMap { catalog.operators[$0] }?.roams == true)
     do {
-      try catalog.consequences(of: .fingerChange, for: catalog.id(of: name)).check(reset ? .reset : .unstated)
+      try Consequences(of: .fingerChange, for: id, among: items).check(reset ? .reset : .unstated)
     } catch {
       // An import has no --ask-operator, so the advice differs.
       throw ThumblatchError(

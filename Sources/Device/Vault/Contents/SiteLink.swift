@@ -23,9 +23,20 @@ extension Catalog {
   public var widestConsent: Consent { roamingSite == nil ? .local : .roaming }
 
   /// Throws if the operator's consent to roaming would destroy items that nobody has said may go.
-  public func checkMayRoam(_ id: OperatorID, _ approval: ChangeApproval) throws(ThumblatchError) {
+  public func checkMayRoam(_ id: OperatorID, _ approval: ChangeApproval, by caller: Caller)
+    throws(ThumblatchError)
+  {
     guard operators[id]?.roams != true else { return }
-    try approval.checkBeginningOfRoaming(keepsItemsElsewhere: keepsItemsElsewhere(id))
+    try approval.checkBeginningOfRoaming(keepsItemsElsewhere: keepsItemsElsewhere(id), by: caller)
+  }
+
+  /// The rostered operators who have secrets or keys here and have never met their site's record, by person.
+  public var unsharedKeepers: [String: OperatorName] {
+    operators.values.reduce(into: [:]) { keepers, stored in
+      if let person = stored.person, stored.keepsItems, stored.holding == nil {
+        keepers[person] = stored.name
+      }
+    }
   }
 
   var author: SharedRecord.Author { SharedRecord.Author(device: deviceID, now: WallClock.unixSeconds) }

@@ -20,8 +20,10 @@ public struct AdmitToSite: Method {
   public static let summary: String =
     "Admits a device that has joined a roaming site to that site's fingers and PINs. The key is not stored."
   public var siteKey: String
+  /// Go on although it destroys the secrets and keys that people who already roam have on this device.
+  public var reset: Bool?
 
-  public init(siteKey: String) { self.siteKey = siteKey }
+  public init(siteKey: String, reset: Bool? = nil) { (self.siteKey, self.reset) = (siteKey, reset) }
 }
 
 public struct RoamingInfo: Codable, Sendable {

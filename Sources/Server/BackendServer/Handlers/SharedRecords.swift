@@ -16,18 +16,21 @@ enum SharedRecords {
     return "\(try store.shared.state(of: site) ?? "").\(try store.shared.revokedDevices(at: site).count)"
   }
 
-  static func overview(_ call: Call, at site: SiteRecord, in store: Store) throws -> Response {
+  static func overview(_ call: Call, from caller: SiteDevice, in store: Store) throws -> Response {
+    let site: SiteRecord = caller.site
     let head: SharedHead? = try store.shared.head(of: site)
     let tags: [DeviceAPI.RecordName: String] = try store.shared.versions(at: site).mapValues(\.tag)
-    return try .ok(
-      "The site's records.",
-      DeviceAPI.SiteOverview(
-        site: site.id, revision: head?.revision ?? 0, state: state(of: site, in: store) ?? "",
-        keyring: head?.keyring, revoked: store.shared.revokedDevices(at: site),
-        people: staff(at: site, in: store).map { DeviceAPI.Listing(of: $0, tags: tags) }))
+    let revoked: [String] = try store.shared.revokedDevices(at: site)
+    var overview = try DeviceAPI.SiteOverview(
+      site: site.id, revision: head?.revision ?? 0, state: state(of: site, in: store) ?? "",
+      keyring: head?.keyring,
+      revoked: revoked, people: staff(at: site, in: store).map { DeviceAPI.Listing(of: $0, tags: tags) })
+    overview.writerIsRevoked = head.map { revoked.contains($0.writer) }
+    return try .ok("The site's records.", overview)
   }
 
-  static func read(_ call: Call, at site: SiteRecord, in store: Store) throws -> Response {
+  static func read(_ call: Call, from caller: SiteDevice, in store: Store) throws -> Response {
+    let site: SiteRecord = caller.site
     let request: DeviceAPI.RecordsRead = try call.body()
     var (records, room): ([DeviceAPI.SealedRecord], Int) = ([], mostBytesRead)
     for name in request.names.prefix(2 * Limits.operators) where room > 0 {
@@ -38,19 +41,22 @@ enum SharedRecords {
     return try .ok("The records.", DeviceAPI.Records(records: records))
   }
 
-  static func writeKeyring(_ call: Call, at site: SiteRecord, in store: Store) throws -> Response {
+  static func writeKeyring(_ call: Call, from caller: SiteDevice, in store: Store) throws -> Response {
+    let site: SiteRecord = caller.site
     let request: DeviceAPI.KeyringWrite = try call.body()
     let old: SharedHead? = try store.shared.head(of: site)
     guard request.replaces == old.map({ DeviceAPI.keyringHash($0.keyring) }) else {
       return try written(false)
     }
     try store.shared.save(
-      SharedHead(keyring: request.keyring, revision: old?.revision ?? 0, state: newID()), of: site)
+      SharedHead(keyring: request.keyring, writer: caller.id, revision: old?.revision ?? 0, state: newID()),
+      of: site)
     try store.wakeDevices(at: site, at: call.now)
     return try written(true)
   }
 
-  static func writeRecords(_ call: Call, at site: SiteRecord, in store: Store) throws -> Response {
+  static func writeRecords(_ call: Call, from caller: SiteDevice, in store: Store) throws -> Response {
+    let site: SiteRecord = caller.site
     let request: DeviceAPI.RecordsWrite = try call.body()
     guard request.records.allSatisfy({ $0.tag.isPlainName(limit: 64) }) else {
       throw Refusal(.invalidRequest, "A tag must be 1 to 64 letters, digits, - or _.")
@@ -93,8 +99,13 @@ enum SharedRecords {
   }
 }
 
-extension Authentication where Caller == SiteRecord {
-  /// The site of a device that may read and write what it shares.
+struct SiteDevice {
+  let id: String
+  let site: SiteRecord
+}
+
+extension Authentication where Caller == SiteDevice {
+  /// A device that may read and write what it shares.
   static let roamingDevice: Authentication = Authentication(scheme: .device) { call, store in
     let device: DeviceRecord = try Authentication<DeviceRecord>.device.caller(call, store)
     guard device.revoked == nil else { throw Refusal(.deviceRevoked, "This device was revoked.") }
@@ -108,6 +119,6 @@ extension Authentication where Caller == SiteRecord {
         "The site \(site.name.quoted) does not roam. Switch that on with: thumblatch-backend site set --roaming"
       )
     }
-    return site
+    return SiteDevice(id: device.id, site: site)
   }
 }

@@ -14,7 +14,7 @@ extension Routes {
         Operation(
           "Fetch the site's keyring, its revoked devices, and the tag of each record.",
           gives: .object([
-            "site": .text, "revision": .integer, "state": .text, "keyring?": .text,
+            "site": .text, "revision": .integer, "state": .text, "keyring?": .text, "writerIsRevoked?": .flag,
             "revoked": .list(of: .text),
             "people": .list(of: .object(["person": .text, "credentials?": .text, "uses?": .text])),
           ]))),

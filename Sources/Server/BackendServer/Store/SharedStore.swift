@@ -5,6 +5,8 @@ import ThumblatchModel
 /// A roaming site's keyring, with how far its records have got.
 struct SharedHead {
   var keyring: String
+  /// The device that put it there.
+  var writer: String
   /// It rises with each change to anyone's credentials.
   var revision: Int64
   /// It is new at every write.
@@ -16,9 +18,10 @@ struct SharedStore {
   let sql: any SQLConnection
 
   func head(of site: SiteRecord) throws -> SharedHead? {
-    try sql.run("SELECT keyring, revision, state FROM site_keyrings WHERE site = ?", site.id).first.map {
-      try SharedHead(keyring: $0.value(0), revision: $0.value(1), state: $0.value(2))
-    }
+    try sql.run("SELECT keyring, writer, revision, state FROM site_keyrings WHERE site = ?", site.id).first
+      .map {
+        try SharedHead(keyring: $0.value(0), writer: $0.value(1), revision: $0.value(2), state: $0.value(3))
+      }
   }
 
   /// The same as the head's, without reading the keyring.
@@ -29,9 +32,10 @@ struct SharedStore {
   func save(_ head: SharedHead, of site: SiteRecord) throws {
     try sql.run(
       """
-      INSERT INTO site_keyrings (site, keyring, revision, state) VALUES (?, ?, ?, ?)
-      ON CONFLICT (site) DO UPDATE SET keyring = excluded.keyring, revision = excluded.revision, state = excluded.state
-      """, site.id, head.keyring, head.revision, head.state)
+      INSERT INTO site_keyrings (site, keyring, writer, revision, state) VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT (site) DO UPDATE SET keyring = excluded.keyring, writer = excluded.writer,
+        revision = excluded.revision, state = excluded.state
+      """, site.id, head.keyring, head.writer, head.revision, head.state)
   }
 
   func revokedDevices(at site: SiteRecord) throws -> [String] {

@@ -22,6 +22,8 @@ extension DeviceAPI {
     /// It differs after any change to this answer but the roster's. The list of orders has it too.
     public let state: String
     public let keyring: String?
+    /// The device that put that keyring there has been revoked.
+    public var writerIsRevoked: Bool?
     /// The ids of the site's revoked devices.
     public let revoked: [String]
     /// Everyone who works at the site.

@@ -20,7 +20,10 @@ let fleetCommands: [Subcommand] = [
     "join", "Join a fleet with a one-time code, and follow its roster.",
     details: "Run it as root or as the agent's user. If it fails, the same code can be tried again. "
       + "A device that has joined already needs only --site-key-file to begin roaming.",
-    example: "thumblatch join --join-file till-7.join", options: .joining
+    example: "thumblatch join --join-file till-7.join",
+    options: .joining + [
+      .flag("reset", "With only the site key: go on although people who roam lose their keys here.")
+    ]
   ) { run in
     let (code, key): (String?, String?) = try run.joiningSecrets()
     if let code {
@@ -32,7 +35,7 @@ let fleetCommands: [Subcommand] = [
     guard let key else {
       throw ThumblatchError(.invalidRequest, "Give --join-file, --site-key-file or both.")
     }
-    let fleet: FleetInfo = try run.call(AdmitToSite(siteKey: key))
+    let fleet: FleetInfo = try run.call(AdmitToSite(siteKey: key, reset: run.flag("reset")))
     try run.output.result(fleet, saying: "The device is admitted. \(fleet.roaming?.summary ?? "")")
   },
   Subcommand(

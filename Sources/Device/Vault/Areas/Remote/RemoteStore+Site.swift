@@ -7,7 +7,12 @@ import ThumblatchModel
 /// The device's copy of what its site shares.
 extension RemoteStore {
   /// Makes the device a member of the overview's site. The site key is not stored.
-  public func admit(_ grant: consuming Grant, to overview: DeviceAPI.SiteOverview, with key: SiteKey)
+  ///
+  /// `atStake` are the site's records of those whose items here would be destroyed if they roam. It refuses if any does.
+  public func admit(
+    _ grant: consuming Grant, to overview: DeviceAPI.SiteOverview, with key: SiteKey,
+    atStake: [DeviceAPI.SealedRecord]
+  )
     throws(ThumblatchError)
   {
     let terms: Terms = try vault.accept(grant)
@@ -16,6 +21,14 @@ extension RemoteStore {
       let membership = try SiteMembership(
         admitting: draft.catalog.deviceID, to: overview, with: key,
         after: unlessDamaged { try store.membership() } ?? nil)
+      let keepers: [String: OperatorName] = draft.catalog.unsharedKeepers
+      let losers: [OperatorName] = try membership.roamers(among: atStake).compactMap { keepers[$0] }.sorted()
+      guard losers.isEmpty else {
+        throw ThumblatchError(
+          .notPermitted,
+          "These people roam already, so their secrets and keys on this device would be destroyed: "
+            + "\(losers.map(\.description.quoted).joined(separator: ", ")). Give --reset to go on.")
+      }
       if draft.catalog.roamingSite != overview.site { draft.stopRoaming() }
       let row: RowKey = try draft.addRow(JSON.encode(membership), about: SiteLink.membershipContext)
       draft.device.site = SiteLink(
@@ -116,10 +129,11 @@ extension RemoteStore {
       return held.merged(with: delivered, by: catalog.author) == held ? nil : (person, delivered)
     }
     guard !news.isEmpty else { return }
-    // Two fingers can be the same only if they were enrolled apart, and then each of the two devices finds it out.
-    let hasEnrolled: Bool = catalog.operators.values.contains {
-      $0.holding?.fingers.contains { $0.device == catalog.deviceID } == true
-    }
+    // Two fingers can be the same only if they were enrolled apart, so each device compares those that arrive with
+    // its own. Either side serves for that, and the smaller is quicker.
+    let own: [OperatorID: [String]] = catalog.ownTemplates
+    let checksArrivals: Bool =
+      news.map(\.delivered.parcel.prints.count).reduce(0, +) <= own.values.map(\.count).reduce(0, +)
     try vault.logRepeats()
     try vault.commit { draft, store in
       var erased: [OperatorID] = []
@@ -130,9 +144,10 @@ extension RemoteStore {
         }
         if draft[id]?.holding == nil { draft[id]?.holding = absentees[person] }
         var editor = OperatorEditor(draft: draft, id: id, terms: nil)
-        if try editor.merge(delivered, checksArrivals: hasEnrolled) { erased.append(id) }
+        if try editor.merge(delivered, checksArrivals: checksArrivals) { erased.append(id) }
         draft = editor.draft
       }
+      if !checksArrivals { draft.checkAgain(own) }
       for id in erased {
         draft.log.append(
           AuditRecord(.erased) {
@@ -148,6 +163,26 @@ extension RemoteStore {
     guard case .speakForDevice(let backend) = try vault.accept(grant).deed,
       let site = try catalog().roamingSite, try catalog().link(to: backend).fleet?.site?.id == site
     else { throw .wrongGrant }
+  }
+}
+
+extension Catalog {
+  /// The ids of the templates that were enrolled on this device, by operator.
+  fileprivate var ownTemplates: [OperatorID: [String]] {
+    operators.mapValues { stored in
+      stored.templates.filter { $0.consent.source != .site }.map(\.id)
+    }.filter { !$0.value.isEmpty }
+  }
+}
+
+extension Draft {
+  /// Has the matcher compare these templates with all the others.
+  fileprivate mutating func checkAgain(_ templates: [OperatorID: [String]]) {
+    for (id, wanted) in templates {
+      for (index, template) in (self[id]?.templates ?? []).enumerated() where wanted.contains(template.id) {
+        self[id]?.templates[index].isChecked = false
+      }
+    }
   }
 }
 

@@ -9,11 +9,20 @@ extension OperatorEditor {
   var mayShare: Bool { draft.catalog.roamingSite != nil && draft[id]?.person != nil }
   var roams: Bool { draft[id]?.roams == true }
 
-  /// Whether the operator approved the change with a PIN or a finger that the whole site knows to be theirs.
-  var isApprovedForSite: Bool {
-    guard isApproved, let stored = draft[id], let method = terms?.proofs.first?.method else { return false }
-    return (method != .finger && stored.holding?.record.pin != nil)
-      || (method != .pin && !stored.hasLocalFinger)
+  /// Marks a new finger or PIN of someone who roams. Other devices count the person's approval only if it was given with
+  /// a PIN or a finger that the whole site knows to be theirs.
+  mutating func markAddition(_ marks: [Mark]) throws(ThumblatchError) {
+    guard let stored = draft[id], stored.roams else { return }
+    guard isApproved, let method = terms?.proofs.first?.method else { return mark(marks, isApproved: false) }
+    if method != .finger, stored.holding?.record.pin != nil { return mark(marks + [.approvedByPIN]) }
+    if method != .pin, !stored.hasLocalFinger { return mark(marks + [.approvedByFinger]) }
+    guard !draft.catalog.keepsItemsElsewhere(id) else {
+      throw ThumblatchError(
+        .notPermitted,
+        "The site's other devices do not know the PIN or finger that approved this, and would destroy the operator's "
+          + "secrets and keys. Approve it with one that roams, or have a technician give --reset.")
+    }
+    mark(marks, isApproved: false)
   }
 
   mutating func editRecord(_ edit: (inout Holding, SharedRecord.Author) -> Void) {
@@ -63,16 +72,14 @@ extension OperatorEditor {
   /// Shares the PIN, and the sound fingers that this image reader took before the person agreed to roaming.
   mutating func giveConsentToRoaming(withFingersOn sensor: Sensor?) throws {
     guard mayShare, isApproved else { throw ThumblatchError.wrongGrant }
-    let (isVouched, wasRoaming): (Bool, Bool) = (isApprovedForSite, roams)
     let fingers: [Template] = (draft[id]?.templates ?? []).filter {
       $0.isShared != true && $0.sensor == sensor && $0.isChecked == true && $0.flaw == nil
     }
+    let addsPIN: Bool = draft[id]?.hasPIN == true && draft[id]?.holding?.record.pin == nil
+    let marks: [Mark] = (addsPIN ? [.pinChanged] : []) + (fingers.isEmpty ? [] : [.fingersChanged])
+    if !marks.isEmpty { try markAddition(marks) }
     beginRoaming()
-    if draft[id]?.holding?.record.pin == nil {
-      mark([.pinChanged], isApproved: isVouched || draft[id]?.hasPIN != true)
-      sharePIN()
-    }
-    if wasRoaming, !fingers.isEmpty { mark([.fingersChanged], isApproved: isVouched) }
+    if addsPIN { sharePIN() }
     for template in fingers { share(template) }
     shareFingerUnlock()
     draft[id]?.consentWithdrawn = nil

@@ -104,7 +104,7 @@ struct OperatorEditor {
     draft[id]?.pin = try PasswordHash(pin: pin)
     draft[id]?.mustChangePIN = !isOwn
     note(isOwn ? .pinChanged : .pinReset)
-    if roams { mark([.pinChanged] + (isOwn ? [] : [.pinReset]), isApproved: isApprovedForSite) }
+    try markAddition([.pinChanged] + (isOwn ? [] : [.pinReset]))
     sharePIN()
     guard !isOwn else { return }
     draft[id]?.setEpoch += 1
@@ -124,8 +124,7 @@ struct OperatorEditor {
         textVersion: consent.version, witness: terms?.sessionOperator, source: source))
     if roams {
       let replacesShared: Bool = draft[id]?.holding?.record.entry(for: template.slot) != nil
-      mark(
-        [.fingersChanged] + (replacesShared ? [.retired(template.slot)] : []), isApproved: isApprovedForSite)
+      try markAddition([.fingersChanged] + (replacesShared ? [.retired(template.slot)] : []))
     } else if consent == .roaming {
       beginRoaming()
       sharePIN()
