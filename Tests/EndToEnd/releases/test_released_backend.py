@@ -171,6 +171,7 @@ def check_fleet(backend, kept):
     if hasattr(kept, "north_code"):
         north = Member(backend).join(kept.north_code).roster()
         assert north["site"]["roaming"] and [one["number"] for one in north["people"]] == ["1042"]
+        assert kept.revoked_in_advance.try_join(kept.north_code).refusal == (403, "DEVICE_REVOKED")
         assert "all of its 2" in Member(backend).try_join(kept.north_code).message
 
     more = chained([{"event": "lock", "operator": "op1"}], after=kept.entries[-1])

@@ -61,6 +61,9 @@ def add_fleet(backend, kept):
     kept.code, kept.cancelled = join_code(backend, "--name", "Till 2"), backend.command("join-code", "add")
     backend.command("join-code", "cancel", kept.cancelled["id"])
     backend.command("fleet-key", "rotate")
+    kept.revoked_in_advance = Member(backend)
+    kept.revoked_in_advance.id = "0" * 32
+    backend.command("device", "revoke", kept.revoked_in_advance.id)
     person = backend.command("roster", "add", "Cleo", "--number", "1042")["person"]["id"]
     backend.command("roster", "add", "Lee", "--account", "leaver")
     backend.command("roster", "set", "Lee", "--name", "leaver")
