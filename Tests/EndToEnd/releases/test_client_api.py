@@ -31,6 +31,8 @@ def test_the_library_keeps_what_its_snapshot_promises():
         ("Method", "requires summary", 'requires summary", "requires cost', True),
         ("Proved", "var method: ProofMethod", "var method: ProofMethod?", True),
         ("Unlock", "var name", "let name", True),
+        ("Unlock", "var name: String?", "var name: String? { get set }", False),
+        ("Unlock", "var name: String?", "var name: String? { get }", True),
         ("Unlock", "Reply = Proved", "Reply = Done", True),
     ],
 )

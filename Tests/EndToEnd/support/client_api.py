@@ -103,6 +103,7 @@ def signature(line):
 
 def stands_in(new, old):
     """Whether all code that used `old` compiles against `new`."""
+    new, old = (line.removesuffix(" { get set }") for line in (new, old))
     if constant := re.fullmatch(r"(.*)\blet (.*)|(.*)\bvar (.*) \{ get \}", old):
         before, after = (part for part in constant.groups() if part is not None)
         return new in (f"{before}let {after}", f"{before}var {after}", f"{before}var {after} {{ get }}")
