@@ -148,23 +148,6 @@ extension Console {
       of: person.name)
   }
 
-  /// The text that they agreed to, if any. Someone who declines to roam is offered the one for this device alone.
-  private func askConsent(of name: String, _ title: String, local: Bool? = nil) throws -> ConsentText? {
-    let terms: ConsentText = try session.call(GetConsentText(local: local))
-    let consent: [Block] =
-      [.text("\(name), please read this.", .strong), .gap, .text(terms.text)]
-      + (terms.retentionDays.map {
-        [.gap, .text("A template that goes unused for \($0) days is destroyed.")]
-      } ?? [])
-    let answers: [String] =
-      ["I do not agree", "I agree"] + (terms.roaming == true ? ["Only on this device"] : [])
-    switch try session.choose(title, consent, from: answers) {
-    case 1: return terms
-    case 2: return try askConsent(of: name, title, local: true)
-    default: return nil
-    }
-  }
-
   func withdrawConsent(of name: String) throws {
     let title: String = "Withdraw consent"
     let approval: Approval = try approve(

@@ -22,8 +22,7 @@ let fingerCommands: [Subcommand] = [
     let name: String = try run.values.required("NAME")
     let finger = try Finger(parsing: run.values.required("FINGER"), as: "finger")
     try run.confirmLosses(ofChangingFingersOf: name)
-    let text: ConsentText = try run.call(GetConsentText(local: run.flag("local")))
-    guard try run.hasConsent(of: name, to: text) else {
+    guard let text = try run.consent(of: name, local: run.flag("local")) else {
       throw ThumblatchError(.cancelled, "No consent was given, so nothing was enrolled. The PIN still works.")
     }
     try run.change(
@@ -90,15 +89,16 @@ extension Invocation {
     guard try terminal.agrees("Go on?") else { throw ThumblatchError(.cancelled, "Nothing was changed.") }
   }
 
-  /// Takes --consent for an answer, and otherwise shows the text and asks.
-  func hasConsent(of name: String, to text: ConsentText) throws -> Bool {
-    if values.has("consent") { return true }
+  /// The text that they agreed to, if they did. It takes --consent for an answer, and otherwise shows the text and asks.
+  func consent(of name: String, local: Bool?) throws -> ConsentText? {
+    if values.has("consent") { return try call(GetConsentText(local: local)) }
     guard let terminal else {
       throw ThumblatchError(
         .invalidRequest,
         "Storing a fingerprint needs its owner's consent. Add --consent once \(name.quoted) has agreed.")
     }
+    let text: ConsentText = try call(GetConsentText(local: local))
     text.lines.forEach(output.say)
-    return try terminal.agrees("Does \(name) agree?")
+    return try terminal.agrees("Does \(name) agree?") ? text : nil
   }
 }

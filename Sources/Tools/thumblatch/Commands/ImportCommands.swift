@@ -64,7 +64,7 @@ extension Invocation {
     var skipped: [ImportRemark] = plan.skipped + folder.skipped
     if !values.has("dry-run"), plan.faults.isEmpty {
       for person in plan.operators
-      where try !hasConsent(of: person.name, to: call(GetConsentText(local: true))) {
+      where try consent(of: person.name, local: true) == nil {
         let name = try OperatorName(person.name)
         skipped += prints.filter { (try? OperatorName($0.name)) == name }.map {
           ImportRemark(file: $0.file, message: "No consent was given.")

@@ -26,11 +26,8 @@ let privacyCommands: [Subcommand] = [
       .consent, .flag("reset", "Go on although it destroys their secrets and keys on other devices."),
     ] + .prompt
   ) { run in
-    let (name, text): (String, ConsentText) = (
-      try run.values.required("NAME"), try run.call(GetConsentText())
-    )
-    // Without the text on roaming there is nothing to agree to, and the agent says why.
-    guard try text.roaming != true || run.hasConsent(of: name, to: text) else {
+    let name: String = try run.values.required("NAME")
+    guard let text = try run.consent(of: name, local: nil) else {
       throw ThumblatchError(.cancelled, "No consent was given, so everything stays on this device.")
     }
     try run.change(GiveConsent(name: name, consentVersion: text.version, reset: run.flag("reset"))) {
