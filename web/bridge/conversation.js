@@ -258,6 +258,8 @@ export class Conversation {
       case "prompt":
         this.takesPin = methods.includes("pin");
         this.takesFinger = proof !== "pin" && (methods.includes("finger") || this.#variant.use_pin === true);
+        // When the request goes on to another person, they begin afresh.
+        if (this.subject?.operator && this.subject.operator !== event.operator) this.view = "finger";
         if (!methods.includes("finger")) this.view = "pin";
         if (!this.takesPin) this.view = "finger";
         // A prompt that takes no proof is an enrollment's, and what was said about the proof before it is over.
