@@ -8,6 +8,9 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.agent import ADMINS, APPS, Agent  # noqa: E402
+from support.backend import Backend  # noqa: E402
+from support.readers import ImageReader  # noqa: E402
+from support.relay import Relay  # noqa: E402
 
 pytest_plugins = ["support.checked"]
 
@@ -60,6 +63,27 @@ def till(agent):
     """In ana's session, which she opened with her finger."""
     agent.run("unlock", "ana", fingers="ana").ok
     return agent
+
+
+@pytest.fixture
+def kiosk(make_agent):
+    """Like `agent`, with an image reader."""
+    agent = make_agent(hardware=ImageReader).set_up()
+    agent.hire("ana")
+    return agent
+
+
+@pytest.fixture
+def server(tmp_path, database):
+    """The built backend. A file that needs one with accounts or options has its own fixture of this name."""
+    with Backend(tmp_path, database=database) as running:
+        yield running
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server) as running:
+        yield running
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ public struct Repeats<Key: Hashable & Sendable>: Sendable {
 
   public mutating func noteLogged(_ key: Key, at now: Instant) {
     runs[key] = (now, 0)
+    guard runs.count > Self.mostUnrepeated else { return }
     // Much happens only once. Forgetting the oldest of that loses no count: the next time gets an entry of its own.
     let once: [(key: Key, logged: Instant)] = runs.filter { $0.value.unlogged == 0 }.map {
       ($0.key, $0.value.logged)

@@ -8,7 +8,6 @@ import time
 import pytest
 
 from support.agent import PINS
-from support.readers import ImageReader
 
 MINUTES = float(os.environ.get("THUMBLATCH_STANDBY_MINUTES", 0))
 
@@ -117,12 +116,10 @@ def test_on_an_emptied_chip_it_says_so_and_takes_a_pin(agent):
 
 
 @pytest.fixture
-def kiosk(make_agent):
-    """With an image reader, in ana's session."""
-    agent = make_agent(hardware=ImageReader).set_up()
-    agent.hire("ana")
-    agent.unlock("ana")
-    return agent
+def kiosk(kiosk):
+    """In ana's session."""
+    kiosk.unlock("ana")
+    return kiosk
 
 
 def test_pulses_are_silent_write_nothing_and_take_a_touch(kiosk):

@@ -7,8 +7,6 @@ import pwd
 import re
 import time
 
-import pytest
-
 from support.admin_page import ADMIN_PASSWORD, Session, add_administrator, fetch, try_sign_in
 from support.backend import Backend
 from support.backend_client import PASSWORD, age, connect, login, sql, stored
@@ -24,12 +22,6 @@ SCRIPTS = "".join(path.read_text() for path in (ROOT / "web/admin").glob("*.js")
 COMMANDS = sorted({*re.findall(r'command: "(.*?)"', SCRIPTS), "receipt release", "receipt decline"})
 VIEWS = "session summary devices devices/a payments receipts approvals/a approvals/a/receipt"
 VIEWS += " people join-codes activity passkeys sites takings takings/totals takings/csv"
-
-
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
 
 
 def log(server, *arguments):

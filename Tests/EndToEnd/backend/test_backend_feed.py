@@ -19,12 +19,6 @@ from support.waiting import eventually
 pytest_plugins = ["support.backups", "support.webhooks"]
 
 
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
-
-
 def sell(till, reference, **changes):
     return till.pay(till.envelope(reference=reference, **changes))
 

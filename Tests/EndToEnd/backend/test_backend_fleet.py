@@ -3,8 +3,6 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from support.backend import PROGRAM, Backend
 from support.backend_client import PASSWORD, Device, age, envelope, login, sql, stored
 from support.backend_fleet import Member, chained, join_code
@@ -13,12 +11,6 @@ from support.backend_keys import Person, Terminal, new_key, own_address, poll
 pytest_plugins = ["support.backend_stores"]
 
 INVALID, NOT_JOINED = (403, "JOIN_CODE_INVALID"), (403, "DEVICE_NOT_JOINED")
-
-
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
 
 
 def health(server, device):

@@ -12,12 +12,6 @@ pytest_plugins = ["support.backend_stores"]
 
 
 @pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
-
-
-@pytest.fixture
 def ana(server):
     device = Device(server, "ana")
     assert device.register().status == 200

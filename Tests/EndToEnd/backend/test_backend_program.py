@@ -11,17 +11,11 @@ from contextlib import closing
 
 import pytest
 
-from support.backend import PROGRAM, Backend
+from support.backend import PROGRAM
 from support.backend_client import Device, call, connect, envelope, sql
 from support.backend_stores import only_sqlite
 
 pytest_plugins = ["support.backend_stores"]
-
-
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ import copy
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from support.backend import PROGRAM, Backend
 from support.backend_client import call, sql, stored
 from support.backend_fleet import Member
@@ -15,12 +13,6 @@ from support.receipts import Till, by_manager, envelope_of, hash_of, make_receip
 pytest_plugins = ["support.backend_stores"]
 
 INVALID = (422, "RECEIPT_INVALID")
-
-
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
 
 
 def listed(server, *flags):

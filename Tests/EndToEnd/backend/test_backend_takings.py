@@ -11,7 +11,7 @@ from selenium.webdriver.support.select import Select
 
 from support.accounts import pay, payment, sign_in
 from support.admin_page import ADMIN_PASSWORD, Session, add_administrator
-from support.backend import PROGRAM, Backend
+from support.backend import PROGRAM
 from support.backend_client import sql
 from support.backend_stores import only_sqlite
 from support.offline import OFFLINE, drain, outbox, queue
@@ -19,12 +19,6 @@ from support.receipts import Till, envelope_of
 from support.takings import multiply, sell_on_days
 
 pytest_plugins = ["support.accounts", "support.backend_stores", "support.browser"]
-
-
-@pytest.fixture
-def server(tmp_path, database):
-    with Backend(tmp_path, database=database) as running:
-        yield running
 
 
 def listed(server, *flags):

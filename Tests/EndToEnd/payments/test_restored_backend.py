@@ -25,7 +25,6 @@ from support.backend_keys import bearer, new_key
 from support.backend_stores import only_sqlite
 from support.offline import OFFLINE, RECEIPTS, drain, outbox, queue
 from support.receipts import Till, envelope_of, hash_of, make_receipt
-from support.relay import Relay
 from support.system_bus import wait_until
 from support.vault_files import sql
 
@@ -38,12 +37,6 @@ COMPARE, CLAIMS = "/device/v1/ledger/compare", "/device/v1/ledger/claims"
 def server(folder, database):
     with Backend(folder / "backend", database=database) as running:
         running.add_account(ANA, PASSWORD, "NGN", "100.00")
-        yield running
-
-
-@pytest.fixture
-def relay(server):
-    with Relay(server) as running:
         yield running
 
 

@@ -3,24 +3,10 @@
 import re
 import time
 
-import pytest
-
 from support.agent import PINS
 from support.faketime import Clock
 from support.readers import ChipReader, ImageReader, NoReader, ShutReader
 from support.system_bus import wait_until
-
-
-def checks(agent):
-    return {check["name"]: check for check in agent.ask("Doctor").ok["checks"]}
-
-
-@pytest.fixture
-def kiosk(make_agent):
-    """Like `agent`, with an image reader."""
-    agent = make_agent(hardware=ImageReader).set_up()
-    agent.hire("ana")
-    return agent
 
 
 def test_an_unplugged_reader_is_found_again_and_the_open_prompt_goes_on(kiosk):
@@ -97,7 +83,7 @@ def test_three_minutes_armed_end_in_cooling_with_the_time_left_and_the_pin_on_of
     refusal = kiosk.run("verify", "--reason", "Pay", "--proof", "finger").error
     assert (refusal["code"], refusal["action"]) == ("reader_unavailable", "wait")
     assert 0 < refusal["retry_after"] <= reader["retry_after"]
-    assert checks(kiosk)["reader"]["state"] == "warning"
+    assert kiosk.checks()["reader"]["state"] == "warning"
 
     # The time that was given is libfprint's own.
     watcher.wait_for("reader", state="cooling")
@@ -118,7 +104,7 @@ def test_with_several_readers_the_configuration_chooses(make_agent):
     agent.environment["FP_DRIVERS_WHITELIST"] = ":".join(readers)
     status = agent.restart().status()["reader"]
     (other,) = set(readers) - {status["driver"]}
-    assert status["others"] == [f"{other}/0"] and other in checks(agent)["readers"]["detail"]
+    assert status["others"] == [f"{other}/0"] and other in agent.checks()["readers"]["detail"]
 
     for device, driver in [
         ("Virtual_Image", "virtual_image"),
@@ -126,7 +112,7 @@ def test_with_several_readers_the_configuration_chooses(make_agent):
     ]:
         assert agent.restart(reader={"device": device}).status()["reader"]["driver"] == driver
         assert [name for name, reader in readers.items() if reader.is_open] == [driver]
-        assert "readers" not in checks(agent)
+        assert "readers" not in agent.checks()
 
     status = agent.restart(reader={"device": "virtual_image/7"}).status()["reader"]
     assert status["state"] == "absent" and all(f"{name}/0" in status["detail"] for name in readers)

@@ -14,20 +14,8 @@ from support.agent import PINS
 from support.faketime import Clock
 from support.preload import preload
 from support.programs import BIN
-from support.readers import ImageReader, NoReader
+from support.readers import NoReader
 from support.system_bus import wait_until
-
-
-def checks(agent):
-    return {check["name"]: check for check in agent.ask("Doctor").ok["checks"]}
-
-
-@pytest.fixture
-def kiosk(make_agent):
-    """In the session of the technician tess, with an image reader that knows ana."""
-    agent = make_agent(hardware=ImageReader).set_up()
-    agent.hire("ana")
-    return agent
 
 
 def start_with_stand_in(agent, script):
@@ -53,7 +41,7 @@ def test_only_the_readers_process_has_libfprint_and_it_has_nothing_of_the_agents
 @pytest.mark.parametrize("has_landlock", [True, False])
 def test_what_a_driver_can_reach(make_agent, has_landlock):
     agent = make_agent(hardware=NoReader, reader={"allow_virtual": "no"}).set_up()
-    if "Landlock" in checks(agent)["driver_sandbox"].get("remedy", "") and has_landlock:
+    if "Landlock" in agent.checks()["driver_sandbox"].get("remedy", "") and has_landlock:
         pytest.skip("needs a kernel with Landlock")
     (agent.state / "spare").write_text("kept")
     (agent.state / "spare").chmod(0o600)
@@ -63,11 +51,11 @@ def test_what_a_driver_can_reach(make_agent, has_landlock):
     worked = set(re.search(r"worked:(.*)\.", agent.log)[1].split())
     files = {"read-state", "write-state", "list-state", "read-configuration", "open-other-device"}
     assert worked == {"read-libraries"} | (set() if has_landlock else files)
-    assert checks(agent)["driver_sandbox"]["state"] == ("ok" if has_landlock else "warning")
+    assert agent.checks()["driver_sandbox"]["state"] == ("ok" if has_landlock else "warning")
 
 
 def test_a_virtual_reader_adds_only_the_right_to_replace_its_socket(kiosk):
-    if checks(kiosk)["driver_sandbox"]["state"] != "ok":
+    if kiosk.checks()["driver_sandbox"]["state"] != "ok":
         pytest.skip("needs a kernel with Landlock")
     preload(kiosk, "probe", AGENT_FOLDER=str(kiosk.folder))
     kiosk.restart().wait_for_log("worked:")
@@ -167,7 +155,7 @@ def test_a_process_that_talks_nonsense_or_cannot_start_is_named_and_pins_work(ma
     agent.unlock("tess")
     reader = agent.status()["reader"]
     assert reader["state"] == "failed" and cause in reader["detail"]
-    assert checks(agent)["reader"]["state"] == "failed" and "\033" not in agent.log
+    assert agent.checks()["reader"]["state"] == "failed" and "\033" not in agent.log
 
 
 def test_the_process_ends_with_an_agent_that_is_killed_even_if_it_hangs(agent):

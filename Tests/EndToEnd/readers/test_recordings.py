@@ -26,10 +26,6 @@ def library_version():
     return tuple(map(int, re.search(rb"libfprint version (\d+)\.(\d+)\.(\d+)", library).groups()))
 
 
-def checks(agent):
-    return {check["name"]: check for check in agent.ask("Doctor").ok["checks"]}
-
-
 @pytest.fixture
 def plug_in(make_agent):
     """Gives an agent in the technician's session, in which ana has no finger yet."""
@@ -159,9 +155,9 @@ def test_a_cancel_while_an_image_reader_activates_disarms_it(plug_in, driver, ac
 def test_the_agent_outlives_a_driver_that_frees_an_error_twice_at_each_cancel(plug_in, driver, mended_in):
     agent = plug_in(driver)
     if mended_in and library_version() >= mended_in:
-        assert "driver" not in checks(agent)
+        assert "driver" not in agent.checks()
         return
-    assert ("1.94.6" if mended_in else "No version") in checks(agent)["driver"]["remedy"]
+    assert ("1.94.6" if mended_in else "No version") in agent.checks()["driver"]["remedy"]
     # Without caches of freed blocks, the crash comes every time and not only by chance.
     uncached = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"
     agent.environment |= {"G_SLICE": "always-malloc", "GLIBC_TUNABLES": uncached}
@@ -191,7 +187,7 @@ def test_the_agent_outlives_goodixmoc_closing_a_silent_reader_and_sees_that_it_c
     assert call.finish().ok["method"] == "pin" and agent.misses("ana") == 0
     assert stale(agent) == ["lost"]
     if library_version() < (1, 94, 10):
-        assert agent.reader.processes == first + 1 and "1.94.10" in checks(agent)["driver"]["remedy"]
+        assert agent.reader.processes == first + 1 and "1.94.10" in agent.checks()["driver"]["remedy"]
 
 
 def test_a_finger_that_a_chip_without_a_list_has_lost_is_named_and_can_be_enrolled_again(plug_in):
@@ -203,7 +199,7 @@ def test_a_finger_that_a_chip_without_a_list_has_lost_is_named_and_can_be_enroll
     assert "Enroll it again" in call.wait_for("fault")["message"]
     agent.run("prompt", "cancel", call.events[0]["id"]).ok
     assert call.finish().code == "cancelled"
-    assert stale(agent) == ["lost"] and "ana" in checks(agent)["fingers"]["detail"]
+    assert stale(agent) == ["lost"] and "ana" in agent.checks()["fingers"]["detail"]
 
     enroll(agent, "--reset").ok
     agent.reader.overrides.clear()
@@ -217,7 +213,7 @@ def test_a_reader_that_may_not_be_opened_is_named_with_the_cause(plug_in, driver
     agent.reader.is_permitted = False
     reader = agent.restart().status()["reader"]
     assert reader["state"] == "failed" and "cannot be opened" in reader["detail"]
-    assert "Access denied" in reader["detail"] and checks(agent)["reader"]["state"] == "failed"
+    assert "Access denied" in reader["detail"] and agent.checks()["reader"]["state"] == "failed"
     watcher = agent.watch()
     agent.reader.is_permitted = True
     watcher.wait_for("reader", state="ready")
@@ -225,7 +221,7 @@ def test_a_reader_that_may_not_be_opened_is_named_with_the_cause(plug_in, driver
 
 def test_on_realtek_an_empty_chip_and_a_missing_record_are_no_faults(plug_in):
     agent = plug_in("realtek")
-    assert checks(agent)["chip"]["state"] == "ok"
+    assert agent.checks()["chip"]["state"] == "ok"
     enroll(agent).ok
     agent.reader.holds_finger = False
     agent.run("operator", "remove", "ana").ok

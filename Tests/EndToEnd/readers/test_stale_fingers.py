@@ -23,10 +23,6 @@ def stale(agent):
     }
 
 
-def checks(agent):
-    return {check["name"]: check for check in agent.ask("Doctor").ok["checks"]}
-
-
 def on_chip(agent):
     return sorted(agent.reader.command("LIST").split())
 
@@ -38,11 +34,11 @@ def swap_reader(agent, reader):
 
 
 def test_a_replaced_readers_fingers_need_enrolling_and_pins_keep_working(agent):
-    assert stale(agent) == {} and "fingers" not in checks(agent)
+    assert stale(agent) == {} and "fingers" not in agent.checks()
     swap_reader(agent, ImageReader(agent.folder))
     assert stale(agent) == {("ana", "right-index"): "other_reader"}
     assert agent.status("ana")["enrollment"]["needs_enrollment"][0]["reason"] == "other_reader"
-    assert "right-index of" in checks(agent)["fingers"]["detail"]
+    assert "right-index of" in agent.checks()["fingers"]["detail"]
     call = agent.run("unlock", "ana", pin=PINS["ana"])
     assert (call.ok["method"], call.events[0]["methods"]) == ("pin", ["pin"])
     agent.unlock("tess")
@@ -81,7 +77,7 @@ def test_lost_prints_are_reported_and_foreign_ones_go_only_on_request(agent, app
     agent.reader.enrolled = {"bo", "stranger", "other"}
     agent.restart()
     wait_until(lambda: stale(agent))
-    found = checks(agent)
+    found = agent.checks()
     assert (stale(agent), agent.status()["reader"]["foreign_prints"]) == ({("ana", "right-index"): "lost"}, 2)
     assert "reader prune" in found["chip"]["remedy"] and "ana" in found["fingers"]["detail"]
     assert agent.run("unlock", fingers=["stranger", "bo"]).kinds.count("miss") == 1
@@ -98,7 +94,7 @@ def test_lost_prints_are_reported_and_foreign_ones_go_only_on_request(agent, app
 
     call = agent.run("reader", "prune", pin=PINS["tess"])
     assert call.ok == {"removed": 2} and "(2)" in call.events[0]["purpose"]
-    assert (on_chip(agent), checks(agent)["chip"]["state"]) == (["ana", "bo"], "ok")
+    assert (on_chip(agent), agent.checks()["chip"]["state"]) == (["ana", "bo"], "ok")
     assert agent.run("reader", "prune").ok == {"removed": 0}
     assert agent.run("unlock", fingers=["ana"]).ok["operator"] == "ana"
 
@@ -113,7 +109,7 @@ def test_prints_removed_while_the_reader_is_away_or_failing_are_deleted_later(ag
     agent.hire("mia")
     bus.sleep()
     agent.run("operator", "remove", "bo").ok
-    assert pending() == 1 and "still on a reader's chip" in checks(agent)["chip"]["detail"]
+    assert pending() == 1 and "still on a reader's chip" in agent.checks()["chip"]["detail"]
     bus.wake()
     wait_until(lambda: not pending())
     assert on_chip(agent) == ["ana", "mia"]

@@ -56,10 +56,6 @@ def receipts(server):
     return {each["envelope"]["reference"]: each for each in server.command("receipt", "list")["receipts"]}
 
 
-def checks(agent):
-    return {each["name"]: each for each in agent.run("doctor").result["checks"]}
-
-
 def test_a_clone_is_named_held_refused_and_revoked(original, server, make_agent):
     original.stop()
     clone = copy_of(original, make_agent)
@@ -67,8 +63,8 @@ def test_a_clone_is_named_held_refused_and_revoked(original, server, make_agent)
     drain(original.start())
     clone.start()
     wait_until(lambda: device(server)["clones"] and "clone-1" in receipts(server))
-    assert "reset" in wait_until(lambda: checks(clone).get("clone"))["remedy"]
-    assert "has a clone" in server.log.read_text() and "clone" not in checks(original)
+    assert "reset" in wait_until(lambda: clone.checks().get("clone"))["remedy"]
+    assert "has a clone" in server.log.read_text() and "clone" not in original.checks()
 
     # It stays the clone over a restart, and takes no counter away from the original.
     sell(server, (original, "original-2"), (clone, "clone-2"))

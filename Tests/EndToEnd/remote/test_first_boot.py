@@ -9,7 +9,6 @@ import pytest
 from support.agent import PINS
 from support.backend import Backend
 from support.backend_fleet import join_code
-from support.relay import Relay
 from support.tpm import tpm_anchor
 from support.waiting import eventually
 
@@ -20,12 +19,6 @@ JOIN = "/device/v1/join"
 def server(folder):
     with Backend(folder / "backend", "--joined-only") as running:
         running.command("roster", "add", "ana")
-        yield running
-
-
-@pytest.fixture
-def relay(server):
-    with Relay(server) as running:
         yield running
 
 

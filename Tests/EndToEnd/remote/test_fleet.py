@@ -17,7 +17,6 @@ from support.backend_stores import only_sqlite
 from support.clock import restart_at, shifted
 from support.faketime import Clock
 from support.offline import queue
-from support.relay import Relay
 from support.stock import put_lasting, read_lasting
 from support.tpm import both_anchors
 from support.vault_files import sql as vault_sql
@@ -32,12 +31,6 @@ JOIN, ROSTER, HEALTH, AUDIT = (f"/device/v1/{call}" for call in ("join", "roster
 @pytest.fixture
 def server(folder, database):
     with Backend(folder / "backend", "--joined-only", database=database) as running:
-        yield running
-
-
-@pytest.fixture
-def relay(server):
-    with Relay(server) as running:
         yield running
 
 

@@ -13,7 +13,6 @@ from support.backend_fleet import Member, framed, join_code, people, signed_rost
 from support.backend_keys import new_key, point, sign
 from support.backend_stores import only_sqlite
 from support.programs import BIN
-from support.relay import Relay
 from support.waiting import eventually
 
 pytest_plugins = ["support.backups"]
@@ -26,12 +25,6 @@ def server(folder, database):
     with Backend(folder / "backend", database=database) as running:
         running.command("site", "add", "South")
         running.command("roster", "add", "sam")
-        yield running
-
-
-@pytest.fixture
-def relay(server):
-    with Relay(server) as running:
         yield running
 
 

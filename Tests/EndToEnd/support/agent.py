@@ -312,6 +312,10 @@ class Agent:
     def status(self, *name):
         return self.run("status", *name).ok
 
+    def checks(self):
+        """What `doctor` finds, by name."""
+        return {check["name"]: check for check in self.ask("Doctor").ok["checks"]}
+
     def unlock(self, name):
         """By PIN."""
         return self.run("unlock", name, pin=PINS[name]).ok
