@@ -48,6 +48,54 @@ struct UnixLoginTests {
     }
   }
 
+  @Test func aRemoteLoginNeverHoldsTheReaderAgainstAnApp() {
+    till.profiles[ana]?.unixUsers = [user: .anywhere]
+    let remote: Deed = login(asker: 0, isRemote: true)
+    #expect([till.ask(remote, by: root), till.ask(.unlock(bo))] == ["open", "open"])
+    #expect(till.outcome(of: till.lastCall - 1) == "cancelled")
+    till.cancel()
+    #expect([till.ask(remote, by: root), till.ask(.unlock(nil), isStandby: true)] == ["open", "open"])
+    #expect(till.outcome(of: till.lastCall - 1) == "busy")
+    #expect(till.ask(remote, by: root) == "busy" && till.gate.isStandingBy)
+  }
+
+  /// Through sudo the caller is root. Without it, the user may name any asker.
+  @Test(arguments: [true, false], [app, root])
+  func aLoopOfLoginsLeavesTheReaderToStandbyAndToOtherAskers(isThroughSudo: Bool, lockScreen: Caller) {
+    let own = Caller(user: user.id, standing: .app)
+    till.ask(.unlock(nil), by: lockScreen, isStandby: true)
+    let outcomes: [String] = (0..<20).map { turn in
+      defer { till.pass(30) }
+      return till.ask(
+        login(asker: isThroughSudo || turn % 2 == 0 ? user.id : 0), by: isThroughSudo ? root : own)
+    }
+    #expect(outcomes == (0..<20).map { $0 > 3 ? "rate_limited" : "open" })
+    #expect(till.effects.contains(.looped(own, .unlocks)) && till.gate.isStandingBy)
+    #expect(till.ask(login(asker: 0), by: root) == "open")
+    till.cancel()
+    till.pass(120)
+    #expect(till.ask(login(), by: root) == "open")
+  }
+
+  @Test func aChangeThatAlsoLocksTheDeviceStillEndsIt() {
+    till.unlock(bo)
+    till.ask(login(), by: root)
+    var next: [OperatorID: Profile] = till.profiles
+    next[bo] = nil
+    next[ana]?.setEpoch += 1
+    till.profiles = next
+    #expect(till.outcome() == "enrollment_changed" && till.gate.sessionOperator == nil)
+  }
+
+  @Test func anotherVaultOrARevocationEndsIt() {
+    till.ask(login(), by: root)
+    till.send(.vaultOpened(2, till.profiles, [:]))
+    #expect(till.outcome() == "cancelled")
+    till.ask(login(), by: root)
+    till.send(.revocationChanged(true))
+    #expect(till.outcome() == "device_revoked")
+  }
+
   @Test func itOutlastsALockAndAnAppMayCancelIt() throws {
     till.ask(login(), by: root)
     till.send(.lock)

@@ -13,8 +13,22 @@ public enum AppLoop: String, Sendable {
   public var deed: String {
     switch self {
     case .locks: "keeps asking to lock"
-    case .unlocks: "keeps asking for unlocks that nobody answers while another app stands by"
+    case .unlocks: "keeps asking for unlocks or logins that nobody answers while another app stands by"
     }
+  }
+}
+
+/// Whom a prompt that nobody answers counts against. A Unix user's logins are counted apart from its apps.
+struct Asker: Hashable {
+  let user: UInt32
+  let isUnixLogin: Bool
+}
+
+extension Request {
+  /// Root sends most logins on another user's behalf. Nobody else is believed about who started one.
+  fileprivate var asker: Asker {
+    guard case .authenticate(let login) = deed else { return Asker(user: caller.user, isUnixLogin: false) }
+    return Asker(user: caller.isRoot ? login.asker : caller.user, isUnixLogin: true)
   }
 }
 
@@ -56,7 +70,7 @@ struct LockRun {
 extension Gate {
   /// By how many unanswered prompts in a row a Unix user must be ahead of another for its prompt to give way.
   private static let unansweredLead: Int = 3
-  /// For how long such a user must not have asked for an unlock before it may take the reader from standby once more.
+  /// For how long such a user must not have asked for an unlock or a login before it may take the reader from standby once more.
   private static let unlockPause: Duration = .seconds(120)
 
   /// Whose requests would end with the prompt that has this id, if it is still open. Several users may share standby's.
@@ -102,32 +116,37 @@ extension Gate {
   }
 
   /// Whether the open prompt's app keeps asking for proofs that nobody gives, and so must let this request have its turn.
+  /// A remote login gives way to any app at once.
   func givesWay(_ open: Prompt, to request: Request) -> Bool {
     request.rank == open.request.rank && open.demand != nil && !request.deed.isUnixLogin
-      && isAhead(open.request, of: request)
+      && (open.request.deed.isRemoteLogin || isAhead(open.request, of: request))
   }
 
   /// Standby is in nobody's way, so it may go unanswered.
   mutating func notePromptEnded(wasAnswered: Bool) {
-    guard let user = prompt?.request.caller.user, wasAnswered || !isStandingBy else { return }
-    unansweredPrompts[user] = wasAnswered ? nil : unansweredPrompts[user, default: 0] + 1
+    guard let asker = prompt?.request.asker, wasAnswered || !isStandingBy else { return }
+    unansweredPrompts[asker] = wasAnswered ? nil : unansweredPrompts[asker, default: 0] + 1
   }
 
-  /// Standby gives way to every prompt, but not to the unlocks of an app that keeps asking for them in vain. Whoever
-  /// wants to unlock can do so at the app that stands by. A PIN that came with the request does not hold the reader.
+  /// Standby gives way to every prompt, but not to a remote login, nor to the unlocks or logins of a user who keeps
+  /// asking for them in vain. Whoever wants to unlock can do so at the app that stands by, and a login has its password.
+  /// A PIN that came with the request does not hold the reader.
   mutating func checkSparesStandby(_ request: Request, lasting timeout: Duration, at now: Instant)
     throws(ThumblatchError)
   {
-    let user: UInt32 = request.caller.user
-    guard case .unlock = request.deed, request.means != .givenPIN,
+    guard !request.deed.isRemoteLogin || standby.requests.isEmpty else { throw .readerIsStandingBy }
+    let asker: Asker = request.asker
+    let isUnlock: Bool = if case .unlock = request.deed { true } else { false }
+    guard isUnlock || asker.isUnixLogin, request.means != .givenPIN,
       standby.requests.contains(where: { $0.rank >= request.rank && isAhead(request, of: $0) })
     else { return }
-    let isTooSoon: Bool = lastUnlocksOverStandby[user].map { now < $0 + Self.unlockPause } == true
-    lastUnlocksOverStandby[user] = isTooSoon ? now : now + timeout
+    let isTooSoon: Bool = lastTurnsOverStandby[asker].map { now < $0 + Self.unlockPause } == true
+    lastTurnsOverStandby[asker] = isTooSoon ? now : now + timeout
     guard isTooSoon else { return }
-    effects.append(.looped(request.caller, .unlocks))
+    effects.append(.looped(isUnlock ? request.caller : Caller(user: asker.user, standing: .app), .unlocks))
+    let otherWay: String = isUnlock ? "Unlock at that app" : "Use the password"
     throw ThumblatchError(
-      .rateLimited, "Unix user \(user) \(AppLoop.unlocks.deed). Unlock at that app, or wait.",
+      .rateLimited, "Unix user \(asker.user) \(AppLoop.unlocks.deed). \(otherWay), or wait.",
       retryAfter: Self.unlockPause)
   }
 
@@ -137,8 +156,8 @@ extension Gate {
   }
 
   private func isAhead(_ request: Request, of other: Request) -> Bool {
-    unansweredPrompts[request.caller.user, default: 0]
-      >= unansweredPrompts[other.caller.user, default: 0] + Self.unansweredLead
+    unansweredPrompts[request.asker, default: 0]
+      >= unansweredPrompts[other.asker, default: 0] + Self.unansweredLead
   }
 
   private mutating func extendLockRun(of caller: Caller, at now: Instant) -> LockRun {
@@ -153,4 +172,6 @@ extension Gate {
 extension ThumblatchError {
   static let endedByLock: ThumblatchError = ThumblatchError(
     .cancelled, "The device was locked.", action: .unlock)
+  static let readerIsStandingBy: ThumblatchError = ThumblatchError(
+    .busy, "An app is waiting for whoever walks up, so a remote login cannot use the reader.")
 }

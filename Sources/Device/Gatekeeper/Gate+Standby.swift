@@ -35,6 +35,8 @@ extension Gate {
         .invalidRequest, "Standby waits for anyone, for any length of time. It takes no name, PIN or timeout."
       )
     }
+    // An app calls again after each unlock, and a remote login may have taken the reader in between.
+    if prompt?.request.deed.isRemoteLogin == true { endPrompt(.readerIsStandingBy) }
     standby.requests.append(request)
     standby.pulses.notePresence(at: now)
     guard isStandingBy else { return }
@@ -147,9 +149,7 @@ extension Gate {
   private func checkMayStandBy() throws(ThumblatchError) {
     try checkIntegrity(for: .unlock(nil))
     if let storageFailure { throw storageFailure }
-    guard !profiles.isEmpty else {
-      throw ThumblatchError(.cancelled, "The device was reset, or its vault was closed.", action: .retry)
-    }
+    guard !profiles.isEmpty else { throw .vaultWasClosed }
   }
 
   private mutating func endStandby(_ error: ThumblatchError) {

@@ -27,12 +27,23 @@ extension Gate {
     }
   }
 
+  /// Throws unless a mapping covers this login. It comes before all else that is done for one, since any Unix user can
+  /// ask, and the others must learn nothing of the device's state. While the vault is closed, nobody is mapped.
+  public func admit(_ login: UnixLogin, by caller: Caller) throws(ThumblatchError) {
+    _ = try demand(for: login, by: caller)
+  }
+
   /// Throws if the deed authenticates a Unix user who is no longer mapped to this operator.
   func checkMapping(for deed: Deed, by caller: Caller, leadsTo id: OperatorID?) throws(ThumblatchError) {
     guard case .authenticate(let login) = deed, try demand(for: login, by: caller).operator != id else {
       return
     }
     throw ThumblatchError(.notPermitted, "The Unix user has been mapped to another operator.")
+  }
+
+  /// For events that must end every prompt, since a lock leaves this one open.
+  mutating func endUnixLogin(_ error: ThumblatchError) {
+    if prompt?.request.deed.isUnixLogin == true { endPrompt(error) }
   }
 
   mutating func endPromptIfUnmapped() {
@@ -49,4 +60,7 @@ extension Deed {
   /// Such a prompt is no part of the session: a lock does not end it, and its proof counts for nothing else. Although
   /// root usually sends it, any user can cause it, so it ends no other prompt, and apps may cancel it.
   var isUnixLogin: Bool { if case .authenticate = self { true } else { false } }
+
+  /// A stranger with no credential can cause one, so it must never get a touch that was meant for an app.
+  var isRemoteLogin: Bool { if case .authenticate(let login) = self { login.isRemote } else { false } }
 }

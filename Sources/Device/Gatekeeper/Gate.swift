@@ -50,10 +50,10 @@ public struct Gate {
   var tickets: [Ticket: Terms] = [:]
   var recentUses: [ItemKey: [Instant]] = [:]
   var lockRuns: [Caller: LockRun] = [:]
-  /// How many of each Unix user's prompts in a row have ended without a proof.
-  var unansweredPrompts: [UInt32: Int] = [:]
-  /// When each Unix user's last unlock in the way of another's standby was refused, or runs out.
-  var lastUnlocksOverStandby: [UInt32: Instant] = [:]
+  /// How many of each asker's prompts in a row have ended without a proof.
+  var unansweredPrompts: [Asker: Int] = [:]
+  /// When each asker's last unlock or Unix login in the way of another's standby was refused, or runs out.
+  var lastTurnsOverStandby: [Asker: Instant] = [:]
   var lastScan: ScanID = 0
   /// Misses are announced once they are on disk.
   var unsavedMisses: [(revision: UInt64, miss: Miss)] = []
@@ -89,6 +89,7 @@ public struct Gate {
     case .readerLent(let isLent): standby.isReaderLent = isLent
     case .saved(let revision, let error): saved(revision, error, at: now)
     case .vaultOpened(let opening, let stored, let counters):
+      endUnixLogin(.vaultWasClosed)
       lock(.request)
       (profiles, storageFailure) = (stored, nil)
       lockout.restore(counters, opening: opening, at: now)
@@ -98,7 +99,9 @@ public struct Gate {
     case .weaknessesFound(let found): weaknesses = found
     case .revocationChanged(let revoked):
       isRevoked = revoked
-      if revoked { lock(.order) }
+      guard revoked else { break }
+      endUnixLogin(.deviceRevoked)
+      lock(.order)
     case .siteChanged(let isAllowed): managersEnroll = isAllowed
     case .changeCommitted(let terms):
       guard case .administer(.unblock(let id), _) = terms.deed else { break }
@@ -195,8 +198,9 @@ public struct Gate {
     }
     // Misses at a PIN that has been reset say nothing about the new one.
     for id in changed where newProfiles[id]?.mustChangePIN == true { lockout.clear(.pin(id)) }
+    // The prompt of a Unix login outlasts this lock, so it still needs the checks below.
+    if let id = sessionOperator, newProfiles[id]?.mustChangePIN != false { lock(.operatorChanged) }
     if let id = sessionOperator {
-      if newProfiles[id]?.mustChangePIN != false { return lock(.operatorChanged) }
       if changed.contains(id) { session?.forgetProofs() }
       if prompt?.request.deed.needsTechnician == true, newProfiles[id]?.role != .technician {
         return endPrompt(.roleLost(.technician))
@@ -223,6 +227,9 @@ extension ThumblatchError {
   static let proofOutdated: ThumblatchError = ThumblatchError(
     .enrollmentChanged, "The operator's fingers changed before the request was finished. Try again.",
     action: .retry)
+
+  static let vaultWasClosed: ThumblatchError = ThumblatchError(
+    .cancelled, "The device was reset, or its vault was closed.", action: .retry)
 
   static func roleLost(_ role: Role) -> ThumblatchError {
     ThumblatchError(.notPermitted, "The operator who allowed this is no longer a \(role.rawValue).")

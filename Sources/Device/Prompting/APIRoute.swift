@@ -12,12 +12,15 @@ package struct APIRoute {
     (_ openVault: @escaping Step, _ ended: @escaping @ServiceActor () -> Void) -> Route<Caller>
 
   /// Unless `needsVault` is false, the method answers with the vault's error while there is no open vault.
+  /// `admit` may refuse a call before any work is done for it.
   package init<Request: Method>(
-    _ handler: @escaping @ServiceActor (Request, Call) async throws -> Request.Reply, needsVault: Bool = true
+    _ handler: @escaping @ServiceActor (Request, Call) async throws -> Request.Reply, needsVault: Bool = true,
+    admit: @escaping @ServiceActor (Request, Call) throws -> Void = { _, _ in }
   ) {
     make = { openVault, ended in
-      guard needsVault else { return Route(handler) }
-      return Route { (request: Request, call: Call) in
+      Route { (request: Request, call: Call) in
+        try admit(request, call)
+        guard needsVault else { return try await handler(request, call) }
         _ = try call.options.promptTime()
         try await openVault()
         defer { ended() }

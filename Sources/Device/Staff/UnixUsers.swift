@@ -12,17 +12,18 @@ struct UnixUsers {
   let vault: StaffStore
   let runner: GateRunner
 
-  var routes: [APIRoute] { [APIRoute(authenticate), APIRoute(map), APIRoute(unmap), APIRoute(list)] }
+  var routes: [APIRoute] {
+    [APIRoute(authenticate, admit: admit), APIRoute(map), APIRoute(unmap), APIRoute(list)]
+  }
+
+  func admit(_ request: Authenticate, _ call: Call) throws {
+    try runner.current.admit(login(in: request), by: call.caller)
+  }
 
   func authenticate(_ request: Authenticate, _ call: Call) async throws -> Proved {
-    let user = UnixUser(
-      id: try userID(request.uid, as: "uid"),
-      name: try request.user.checked(as: "Unix user", limit: Limits.nameCharacters))
-    let login = UnixLogin(
-      user: user, service: try request.service.checked(as: "service", limit: Limits.nameCharacters),
-      asker: try userID(request.askerUid, as: "asker_uid"), isRemote: request.remote)
+    let login: UnixLogin = try self.login(in: request)
     let purpose: String =
-      "\(login.service): authenticate the Unix user \(user.name)\(login.isRemote ? " for a remote login" : "")"
+      "\(login.service): authenticate the Unix user \(login.user.name)\(login.isRemote ? " for a remote login" : "")"
     let grant: Grant = try await runner.authorize(.authenticate(login), purpose: purpose, for: call)
     return try runner.proved(grant.terms)
   }
@@ -51,6 +52,15 @@ struct UnixUsers {
       (stored.unixUsers ?? []).map { MappedUser($0, to: stored) }
     }
     return MappedUserList(users: users.sorted { $0.user < $1.user })
+  }
+
+  private func login(in request: Authenticate) throws -> UnixLogin {
+    let user = UnixUser(
+      id: try userID(request.uid, as: "uid"),
+      name: try request.user.checked(as: "Unix user", limit: Limits.nameCharacters))
+    return UnixLogin(
+      user: user, service: try request.service.checked(as: "service", limit: Limits.nameCharacters),
+      asker: try userID(request.askerUid, as: "asker_uid"), isRemote: request.remote)
   }
 
   private func userID(_ number: Int, as parameter: String) throws -> UInt32 {

@@ -18,7 +18,8 @@ struct connection {
   const struct agent_call *call;
   struct agent_error *error;
   int socket;
-  time_t deadline;
+  time_t start;
+  bool has_heard;
   // What has been received and not yet taken.
   char *input;
   size_t length;
@@ -88,9 +89,10 @@ static void close_connection(void *pointer) {
 
 static bool wait_for(struct connection *connection, short events) {
   const struct agent_call *call = connection->call;
+  int patience = call->patience_for_first_reply && !connection->has_heard ? call->patience_for_first_reply : call->patience;
   for (;;) {
     if (call->gives_up && call->gives_up(call->context)) return fail(connection, "cancelled", "The request was cancelled.");
-    if (now() > connection->deadline) return fail_to_reach(connection, "it does not answer");
+    if (now() > connection->start + patience) return fail_to_reach(connection, "it does not answer");
     int ready = poll(&(struct pollfd){.fd = connection->socket, .events = events}, 1, tick_milliseconds);
     if (ready > 0) return true;
     if (ready < 0 && errno != EINTR) return fail_with_errno(connection);
@@ -144,6 +146,7 @@ static size_t await_message(struct connection *connection) {
 static json_t *receive(struct connection *connection) {
   size_t length = await_message(connection);
   if (length == 0) return NULL;
+  connection->has_heard = true;
   json_t *message = json_loads(connection->input, 0, NULL);
   connection->length -= length;
   memmove(connection->input, connection->input + length, connection->length);
@@ -190,7 +193,7 @@ static json_t *converse(struct connection *connection) {
 }
 
 json_t *agent_call(const struct agent_call *call, struct agent_error *error) {
-  struct connection connection = {.call = call, .error = error, .socket = -1, .deadline = now() + call->patience};
+  struct connection connection = {.call = call, .error = error, .socket = -1, .start = now()};
   json_t *volatile result = NULL;
   // The program may cancel the thread while it waits for a touch.
   pthread_cleanup_push(close_connection, &connection);

@@ -16,6 +16,8 @@ struct agent_call {
   json_t *parameters;
   // For how many seconds the whole call may go on.
   int patience;
+  // Optional. A shorter time within which the first event or the reply must come.
+  int patience_for_first_reply;
   // Optional. Gets each sentence that the person at the reader should see.
   void (*tell)(void *context, const char *sentence, bool is_problem);
   // Optional. Asked several times a second whether to withdraw the call.

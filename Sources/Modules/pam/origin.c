@@ -7,10 +7,16 @@
 #include <systemd/sd-login.h>
 #include <unistd.h>
 
-static bool is_login_server(const char *program) {
-  static const char *const servers[] = {"sshd", "sshd-session", "dropbear", "mosh-server", "telnetd", "in.telnetd"};
-  for (size_t index = 0; index < sizeof servers / sizeof *servers; index++)
-    if (strcmp(program, servers[index]) == 0) return true;
+static const char login_servers[] = "sshd,sshd-session,dropbear,mosh-server,telnetd,in.telnetd";
+static const char usual_local_services[] =
+    "login,su,su-l,sudo,sudo-i,polkit-1,gdm-password,gdm-fingerprint,greetd,lightdm,lxdm,sddm,xdm";
+
+static bool is_listed(const char *name, const char *list) {
+  while (*list) {
+    size_t length = strcspn(list, ",");
+    if (length > 0 && length == strlen(name) && strncmp(list, name, length) == 0) return true;
+    list += length + (list[length] == ',');
+  }
   return false;
 }
 
@@ -27,7 +33,7 @@ static bool descends_from_login_server(void) {
     char *start = strchr(status, '('), *end = strrchr(status, ')');
     if (length <= 0 || !start || !end || sscanf(end, ") %*c %d", &process) != 1) return false;
     *end = 0;
-    if (is_login_server(start + 1)) return true;
+    if (is_listed(start + 1, login_servers)) return true;
   }
   return false;
 }
@@ -57,7 +63,14 @@ static bool is_remote_by_logind(uid_t asker) {
   return sd_uid_get_seats(asker, 0, NULL) <= 0 || has_remote_session(asker);
 }
 
-bool is_remote(const char *host, uid_t asker) {
+// A daemon such as xrdp, cupsd or saslauthd checks passwords for strangers, and need not name their host. Neither a
+// session that it was started from nor the user that it names says where they are.
+static bool is_unknown_root_service(const char *service, const char *local_services) {
+  return getuid() == 0 && !(service && (is_listed(service, usual_local_services) || is_listed(service, local_services)));
+}
+
+bool is_remote(const char *service, const char *host, uid_t asker, const char *local_services) {
   bool names_other_host = host && *host && strcmp(host, "localhost") != 0;
-  return names_other_host || descends_from_login_server() || is_remote_by_logind(asker);
+  return names_other_host || is_unknown_root_service(service, local_services) || descends_from_login_server() ||
+         is_remote_by_logind(asker);
 }

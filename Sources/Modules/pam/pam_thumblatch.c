@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -14,10 +15,11 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 // In seconds. The password is not asked for until the prompt has ended, so the usual wait is short.
-enum { usual_timeout = 10, longest_timeout = 120, allowance_for_agent = 10 };
+enum { usual_timeout = 10, longest_timeout = 120, allowance_for_agent = 10, least_patience = 3 };
 
 struct options {
   const char *socket;
+  const char *local_services;
   int timeout;
 };
 
@@ -35,9 +37,11 @@ static bool read_options(pam_handle_t *pam, int count, const char **arguments, s
       options->timeout = (int)seconds;
     } else if (strncmp(argument, "socket=/", 8) == 0) {
       options->socket = argument + 7;
+    } else if (strncmp(argument, "local=", 6) == 0) {
+      options->local_services = argument + 6;
     } else {
-      pam_syslog(pam, LOG_ERR, "The option \"%s\" is neither timeout=SECONDS, from 1 to %d, nor socket=/PATH.", argument,
-                 longest_timeout);
+      pam_syslog(pam, LOG_ERR, "The option \"%s\" is not timeout=SECONDS, from 1 to %d, socket=/PATH or local=SERVICES.",
+                 argument, longest_timeout);
       return false;
     }
   }
@@ -57,6 +61,13 @@ static bool find_asker(pam_handle_t *pam, uid_t *asker) {
   const struct passwd *entry = pam_modutil_getpwnam(pam, name);
   if (entry) *asker = entry->pw_uid;
   return entry != NULL;
+}
+
+// A finger stands in for the password, so `passwd -l` stops both. Only a privileged program can read the shadow file.
+static bool has_locked_password(pam_handle_t *pam, const struct passwd *user) {
+  const struct spwd *shadow = pam_modutil_getspnam(pam, user->pw_name);
+  const char *hash = shadow ? shadow->sp_pwdp : user->pw_passwd;
+  return hash && *hash == '!';
 }
 
 // PAM_SILENT is not heeded. sudo always passes it, and nobody should be asked for a finger unseen.
@@ -88,7 +99,7 @@ static int report(const struct agent_error *error, struct conversation *conversa
 
 EXPORTED int pam_sm_authenticate(pam_handle_t *pam, int flags, int count, const char **arguments) {
   (void)flags;
-  struct options options = {.socket = AGENT_SOCKET, .timeout = usual_timeout};
+  struct options options = {.socket = AGENT_SOCKET, .local_services = "", .timeout = usual_timeout};
   if (!read_options(pam, count, arguments, &options)) return PAM_SERVICE_ERR;
   const char *name = NULL;
   int status = pam_get_user(pam, &name, NULL);
@@ -96,16 +107,23 @@ EXPORTED int pam_sm_authenticate(pam_handle_t *pam, int flags, int count, const 
   const struct passwd *user = name ? pam_modutil_getpwnam(pam, name) : NULL;
   uid_t asker;
   if (!user || !find_asker(pam, &asker)) return PAM_AUTHINFO_UNAVAIL;
+  if (has_locked_password(pam, user)) {
+    pam_syslog(pam, LOG_NOTICE, "The password of Unix user %u is locked, so no finger is taken.", user->pw_uid);
+    return PAM_AUTHINFO_UNAVAIL;
+  }
 
-  bool remote = is_remote(text_item(pam, PAM_RHOST), asker);
+  const char *service = text_item(pam, PAM_SERVICE);
+  bool remote = is_remote(service, text_item(pam, PAM_RHOST), asker, options.local_services);
   struct conversation conversation = {.pam = pam};
   struct agent_call call = {
       .socket = options.socket,
       .method = "Authenticate",
       .parameters = json_pack("{s:s, s:I, s:s, s:I, s:b, s:i}", "user", user->pw_name, "uid", (json_int_t)user->pw_uid,
-                              "service", text_item(pam, PAM_SERVICE), "asker_uid", (json_int_t)asker, "remote", remote,
+                              "service", service, "asker_uid", (json_int_t)asker, "remote", remote,
                               "timeout", options.timeout),
       .patience = options.timeout + allowance_for_agent,
+      // Every login waits this long for an agent that hangs, whether or not its user is mapped.
+      .patience_for_first_reply = MAX(least_patience, options.timeout / 3),
       .tell = tell,
       .gives_up = is_interrupted,
       .context = &conversation,

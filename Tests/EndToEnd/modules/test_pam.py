@@ -15,7 +15,7 @@ from support.preload import build_library
 pytest_plugins = ["support.machine"]
 
 # A slow machine must not run into the usual timeout.
-FINGER = "auth sufficient pam_thumblatch.so timeout=120\n"
+FINGER = "auth sufficient pam_thumblatch.so timeout=120 local=kiosk-lock,locker\n"
 REST = "account required pam_permit.so\nsession required pam_permit.so\n"
 
 
@@ -164,6 +164,53 @@ def test_a_remote_login_takes_no_finger_unless_root_allows_it(machine):
     assert "for a remote login" in authenticate(machine, "ana", items=remote).ok
 
 
+def test_a_service_that_root_runs_is_remote_unless_it_is_known_to_be_local(machine):
+    for service in ("xrdp-sesman", "cups", "lock", "login2"):
+        for items in ([], ["-I", "rhost=localhost", "-I", "ruser=ana"]):
+            assert_refused_unasked(machine.run("pamtester", *items, service, "ana", "authenticate"))
+    for service in ("login", "lightdm", "polkit-1", "kiosk-lock"):
+        machine.run("pamtester", service, "ana", "authenticate", fingers=["ana"]).ok
+
+
+def test_a_remote_login_leaves_the_touch_to_standby(machine, app_user):
+    agent = machine.agent
+    agent.run("pam", "map", "ana", "ana", "--allow-remote").ok
+    standby = agent.begin("unlock", "--standby", user=app_user)
+    standby.wait_for("touch")
+    login = {"user": "ana", "uid": USERS["ana"], "service": "sshd", "asker_uid": 0, "remote": True}
+    assert agent.ask("Authenticate", **login).code == "busy"
+    agent.reader.touch("ana")
+    assert standby.finish().ok["operator"] == "ana"
+
+
+def test_a_locked_password_stops_the_finger_too(machine):
+    shadow = (machine.folder / "etc/shadow").read_text()
+    machine.write("/etc/shadow", shadow.replace("ana:", "ana:!"))
+    assert_refused_unasked(authenticate(machine))
+
+
+def test_an_unmapped_user_learns_nothing_of_the_device_and_opens_no_vault(machine):
+    agent = machine.agent
+
+    def assert_told_nothing():
+        for user in ("root", "bo"):
+            run = authenticate(machine, name="bo", user=user)
+            assert (run.output, run.prompts) == ("pamtester: Authentication failure\n", [])
+
+    agent.stop()
+    intact = agent.database.read_bytes()
+    agent.database.write_bytes(b"damaged" * 1000)
+    agent.start()
+    agent.database.write_bytes(intact)
+    assert_told_nothing()
+    assert agent.status()["vault"]["error"]
+    agent.run("pam", "list").ok
+
+    agent.restart(integrity={"refuse": "simulated_reader"})
+    assert_told_nothing()
+    assert_refused_unasked(authenticate(machine), "reader")
+
+
 def test_logind_is_asked_about_the_session_or_else_about_the_user(machine):
     def log_in(seats, sessions):
         machine.write(
@@ -237,7 +284,7 @@ YES = '{"parameters": {"operator": "ana", "method": "finger"}}'
 
 def test_only_a_clear_yes_from_the_agents_user_counts(machine):
     path = machine.folder / "other.sock"
-    machine.write("/etc/pam.d/locker", f"auth required pam_thumblatch.so socket={path}\n")
+    machine.write("/etc/pam.d/locker", f"auth required pam_thumblatch.so timeout=120 socket={path}\n")
     for user, reply, is_believed in [
         ("thumblatchd", YES, True),
         ("ana", YES, False),
@@ -253,7 +300,7 @@ def test_only_a_clear_yes_from_the_agents_user_counts(machine):
         path.unlink()
 
 
-def test_a_bad_option_a_dead_socket_or_an_unanswered_prompt_ends_in_the_password(machine):
+def test_a_bad_option_a_dead_or_hung_agent_or_an_unanswered_prompt_ends_in_the_password(machine):
     def log_in(options):
         stack = f"auth sufficient pam_thumblatch.so {options}\nauth required pam_unix.so\n"
         machine.write("/etc/pam.d/login", stack)
@@ -263,12 +310,16 @@ def test_a_bad_option_a_dead_socket_or_an_unanswered_prompt_ends_in_the_password
     with socket.socket(socket.AF_UNIX) as closed:
         closed.bind(str(machine.folder / "deaf.sock"))
         assert "Password" in log_in(f"socket={machine.folder}/deaf.sock")
+        closed.listen()
+        assert "Password" in log_in(f"socket={machine.folder}/deaf.sock")
     machine.write(
         "/etc/pam.d/login", "auth sufficient pam_thumblatch.so timeout=1\nauth required pam_unix.so\n"
     )
     command = machine.command("pamtester", "login", "ana", "authenticate")
     done = subprocess.run(command, input=PASSWORD, text=True, capture_output=True)
-    assert done.returncode == 0 and "Nobody answered in time" in done.stderr
+    # On a very slow machine, the module may give up before the prompt has opened.
+    was_prompted = "authenticate the Unix user" in done.stdout
+    assert done.returncode == 0 and ("Nobody answered in time" in done.stderr) == was_prompted
 
 
 def test_the_profile_is_off_until_chosen(machine):
