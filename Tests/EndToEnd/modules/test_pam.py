@@ -165,11 +165,15 @@ def test_a_remote_login_takes_no_finger_unless_root_allows_it(machine):
 
 
 def test_a_service_that_root_runs_is_remote_unless_it_is_known_to_be_local(machine):
+    def log_in(service, *items, fingers=()):
+        machine.write(f"/etc/pam.d/{service}", FINGER + "auth required pam_deny.so\n")
+        return machine.run("pamtester", *items, service, "ana", "authenticate", fingers=fingers)
+
     for service in ("xrdp-sesman", "cups", "lock", "login2"):
         for items in ([], ["-I", "rhost=localhost", "-I", "ruser=ana"]):
-            assert_refused_unasked(machine.run("pamtester", *items, service, "ana", "authenticate"))
+            assert_refused_unasked(log_in(service, *items), "Authentication failure")
     for service in ("login", "lightdm", "polkit-1", "kiosk-lock"):
-        machine.run("pamtester", service, "ana", "authenticate", fingers=["ana"]).ok
+        log_in(service, fingers=["ana"]).ok
 
 
 def test_a_remote_login_leaves_the_touch_to_standby(machine, app_user):
@@ -203,8 +207,10 @@ def test_an_unmapped_user_learns_nothing_of_the_device_and_opens_no_vault(machin
     agent.start()
     agent.database.write_bytes(intact)
     assert_told_nothing()
-    assert agent.status()["vault"]["error"]
-    agent.run("pam", "list").ok
+    # The vault would open by now, but ana counts as mapped only once another call has opened it.
+    assert_refused_unasked(authenticate(machine))
+    agent.status()
+    authenticate(machine, "ana").ok
 
     agent.restart(integrity={"refuse": "simulated_reader"})
     assert_told_nothing()
