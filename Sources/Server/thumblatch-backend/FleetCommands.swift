@@ -50,6 +50,7 @@ let fleetCommands: [Command<Action>] = [
       .value("role", "ROLE", "\(Role.choices)."), .value("name", "NEW", "Their new name."),
       .repeated("site", "SITE[=ROLE]", "Where the role changes. The default is all of their sites."), number,
       account,
+      .flag("no-account", "Let them no longer pay from their account without its password."),
     ],
     action: changePerson),
   Command(
@@ -73,6 +74,8 @@ let fleetCommands: [Command<Action>] = [
       .flag("dry-run", "Say what would happen, and change nothing."),
       .value("site", "SITE", "The site of the rows that name none."),
       .value("retire", "COUNT", "How many people it may retire for not being in the file. The default is 0."),
+      .value(
+        "rename", "COUNT", "How many staff numbers' holders it may give another name. The default is 0."),
       .value("encoding", "NAME", "The file's encoding, such as windows-1252, if it is not UTF-8 or UTF-16."),
     ], action: importPeople),
   Command(

@@ -17,15 +17,16 @@ func addPerson(_ values: Values, _ output: Output) throws {
 
 func changePerson(_ values: Values, _ output: Output) throws {
   guard
-    ["role", "name", "number", "account"].contains(where: values.has)
+    ["role", "name", "number", "account", "no-account"].contains(where: values.has)
       || values.all("site").contains(where: { $0.contains("=") })
   else {
-    throw ThumblatchError(.invalidRequest, "Say what to change, with --role, --name, --number or --account.")
+    throw ThumblatchError(
+      .invalidRequest, "Say what to change, with --role, --name, --number, --account or --no-account.")
   }
   let database: BackendDatabase = try values.database()
   let change: RosterChange = try RosterAdministration(database).changePerson(
     values.required("NAME"), newName: values["name"], role: values.keyword("role"),
-    account: values["account"],
+    account: accountChange(in: values),
     number: values["number"], at: values.all("site"))
   let sites = try SiteNames(database)
   try output.result(

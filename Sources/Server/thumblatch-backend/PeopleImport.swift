@@ -12,10 +12,11 @@ func importPeople(_ values: Values, _ output: Output) throws {
   }
   let (list, isDryRun): (StaffList, Bool) = (try staffList(values), values.has("dry-run"))
   let mostRetired: Int = try values["retire"] == "0" ? 0 : values.count("retire") ?? 0
+  let mostRenamed: Int = try values["rename"] == "0" ? 0 : values.count("rename") ?? 0
   let needsSite: Bool = values.has("site") || list.people.contains { $0.site != nil }
   let database: BackendDatabase = try needsSite ? values.database() : values.databaseOrNew()
   let outcome: ImportOutcome = try RosterAdministration(database).importPeople(
-    list, site: values["site"], mostRetired: mostRetired, isDryRun: isDryRun)
+    list, site: values["site"], mostRetired: mostRetired, mostRenamed: mostRenamed, isDryRun: isDryRun)
   let names = try SiteNames(database)
   let report = Report(
     dryRun: isDryRun, changes: outcome.steps.map { StepEntry($0, names) }, unchanged: outcome.unchanged,
@@ -29,6 +30,7 @@ func importPeople(_ values: Values, _ output: Output) throws {
     "\(counts.joined(separator: ", ")) and \(outcome.unchanged) unchanged, at \(counted(report.sites.count, "site")).",
     isDryRun ? "This was a dry run, so nothing was stored." : nil,
     outcome.retired.count > mostRetired ? "The import needs --retire \(outcome.retired.count)." : nil,
+    outcome.renamed.count > mostRenamed ? "The import needs --rename \(outcome.renamed.count)." : nil,
   ]
   try output.result(report, text: lines.compactMap { $0 }.joined(separator: "\n"))
 }

@@ -54,17 +54,26 @@ struct SiteNames {
   subscript(id: String) -> String { names[id] ?? SiteRecord.first.name }
 }
 
-private func settings(in values: Values) throws -> SiteAdministration.Settings {
-  for option in ["managers-enroll", "account"] where values.has(option) && values.has("no-" + option) {
-    throw ThumblatchError(.invalidRequest, "Give --\(option) or --no-\(option), but not both.")
-  }
+/// The name after --account, or an empty one for --no-account.
+func accountChange(in values: Values) throws -> String? {
+  try refuseBoth("account", in: values)
   guard values["account"] != "" else {
     throw ThumblatchError(.invalidRequest, "The account's name is empty.")
   }
+  return values.has("no-account") ? "" : values["account"]
+}
+
+private func refuseBoth(_ option: String, in values: Values) throws {
+  guard values.has(option), values.has("no-" + option) else { return }
+  throw ThumblatchError(.invalidRequest, "Give --\(option) or --no-\(option), but not both.")
+}
+
+private func settings(in values: Values) throws -> SiteAdministration.Settings {
+  try refuseBoth("managers-enroll", in: values)
   return SiteAdministration.Settings(
     name: values["name"], startsRoaming: values.has("roaming"),
     managersEnroll: values.has("managers-enroll") ? true : values.has("no-managers-enroll") ? false : nil,
-    account: values.has("no-account") ? "" : values["account"])
+    account: try accountChange(in: values))
 }
 
 private func addSite(_ values: Values, _ output: Output) throws {

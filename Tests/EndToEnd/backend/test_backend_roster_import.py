@@ -64,7 +64,7 @@ def test_the_next_export_adds_moves_and_retires(server):
     assert '"Bo"' in refusal(server, later)
     assert (
         imported(server, later, "--dry-run")
-        == imported(server, later, "--retire", "1")
+        == imported(server, later, "--retire", "1", "--rename", "1")
         == [
             ("retired", "Bo"),
             ("changed", "Ana Lima"),
@@ -90,6 +90,18 @@ def test_a_partial_export_retires_nobody_unasked(server):
     assert "--site" in refusal(server, one_site, headings="name;role;number")
     assert imported(server, one_site, "--site", "South", headings="name;role;number") == [("changed", "Bo")]
     assert (people(server, "North"), people(server, "South")["Bo"]) == (NORTH, "manager")
+
+
+@only_sqlite
+def test_a_staff_number_alone_does_not_make_two_people_one(server):
+    imported(server, ROWS)
+    reused = [*ROWS[:-1], "9,Newcomer,South,operator"]
+    message = refusal(server, reused, "--retire", "9")
+    assert '"Cy" to "Newcomer"' in message and "--rename 1" in message
+    assert "--rename 2" in refusal(server, ["7,Other,North,manager", *reused[1:]], "--rename", "1")
+    south = [*ROWS[3:], "7,Di,South,operator"]
+    assert "Row 4: The staff number 7 stands for" in refusal(server, south, "--rename", "9")
+    assert imported(server, [*ROWS[3:], "7,Ana Silva,South,operator"]) == [("added", "Ana Silva")]
 
 
 @only_sqlite

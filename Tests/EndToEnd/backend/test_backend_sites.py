@@ -4,6 +4,7 @@ import copy
 import os
 import re
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -217,6 +218,29 @@ def test_moves_and_leavers_come_back_whichever_site_is_heard_first(server, back_
     for site, device in devices.items():
         device.call("POST", "/roster/changes", {"sealed": kept[site]}).data
     assert server.command("site", "list") == versions
+
+
+@pytest.mark.parametrize("sign", ["person", "site", "device"])
+def test_a_restore_does_not_leave_a_cancelled_code_open(server, back_up, sign):
+    north, leaked = member(server, "North"), server.command("join-code", "add", "--site", "South")
+    backup = back_up(server)
+    server.command("join-code", "cancel", leaked["id"])
+    if sign == "person":
+        server.command("roster", "add", "ana", "--site", "North")
+    elif sign == "site":
+        server.command("site", "set", "North", "--managers-enroll")
+    else:
+        north = member(server, "North")
+    sealed, voucher = north.sealed_changes(), north.call("GET", "/orders").data["standing"]["voucher"]
+    last_second = max(north.roster()["version"], int(time.time()))
+
+    backup.restore()
+    eventually(lambda: time.time() > last_second + 1)
+    fresh = join_code(server, "--site", "South")
+    north.token = north.session(north.proof() | {"voucher": voucher}).data["deviceToken"]
+    north.call("POST", "/roster/changes", {"sealed": sealed}).data
+    assert "cancelled" in Member(server).try_join(leaked["code"]).message
+    Member(server).join(fresh)
 
 
 def test_a_rotation_ends_what_the_old_secrets_sealed(server):

@@ -22,13 +22,18 @@ public struct AccountAdministration: Sendable {
 
   public init(_ database: BackendDatabase) { self.database = database }
 
+  /// A site whose account of this name a restore has lost pays from the new one.
   public func add(_ account: Account) throws {
-    try database.transaction { store in
+    try database.pushing { store in
       if let other = try store.accounts.find(named: account.name) {
         throw ThumblatchError(
           .alreadyExists, "The account \(other.name.quoted) already exists. Nothing was changed.")
       }
       try store.accounts.add(account)
+      for var site in try store.sites.all()
+      where site.account.map(Account.folded) == Account.folded(account.name) {
+        try store.reviseRoster(of: &site, at: .now)
+      }
     }
   }
 

@@ -59,6 +59,7 @@ public struct RosterAdministration: Sendable {
   }
 
   /// What is nil stays as it is. The role is for `sites`, or for all of theirs; the rest is the same at every site.
+  /// An empty `account` ends their paying without a password. The account stays theirs, so leaving still disables it.
   public func changePerson(
     _ text: String, newName: String?, role: Role?, account: String?, number: String? = nil,
     at sites: [String] = []
@@ -73,7 +74,8 @@ public struct RosterAdministration: Sendable {
       }
       employee.name = try newName.map { try OperatorName($0) } ?? employee.name
       employee.number = try number.map { try StaffNumber($0) } ?? employee.number
-      if let account { try editor.claim(accountNamed: account, for: &employee) }
+      employee.needsPassword = account == ""
+      if let account, !account.isEmpty { try editor.claim(accountNamed: account, for: &employee) }
       return try editor.save(employee, touching: Set(touched))
     }
   }
@@ -91,9 +93,10 @@ public struct RosterAdministration: Sendable {
   /// Adds, changes, moves and retires people as the file says, or does nothing. `site` is for the rows that name none.
   ///
   /// A file that was cut short looks like one whose last people have left, so it may retire at most `mostRetired`.
-  public func importPeople(_ list: StaffList, site: String?, mostRetired: Int, isDryRun: Bool) throws
-    -> ImportOutcome
-  {
+  /// A number that went to a newcomer looks like a change of name, so it may rename at most `mostRenamed`.
+  public func importPeople(
+    _ list: StaffList, site: String?, mostRetired: Int, mostRenamed: Int, isDryRun: Bool
+  ) throws -> ImportOutcome {
     struct DryRun: Error { let outcome: ImportOutcome }
     do {
       return try database.pushing { store in
@@ -108,6 +111,18 @@ public struct RosterAdministration: Sendable {
             "Nobody was imported. The file would retire \(retired.count) of the people at its sites: \(names)"
               + "\(retired.count > 5 ? " and others, whom --dry-run lists" : ""). That erases their fingers and PINs. "
               + "If the file is whole and they have left, add --retire \(retired.count).")
+        }
+        let renamed: [String] = outcome.renamed.compactMap { step in
+          step.formerName.map { "\($0.description.quoted) to \(step.name.description.quoted)" }
+        }
+        guard renamed.count <= mostRenamed else {
+          let names: String = renamed.prefix(5).joined(separator: ", ")
+          throw ThumblatchError(
+            .invalidRequest,
+            "Nobody was imported. The file would rename \(names)"
+              + "\(renamed.count > 5 ? " and others, whom --dry-run lists" : ""). They keep their fingers and PINs. "
+              + "If a staff number has gone to someone new, run \"roster leave\" for its last holder first. "
+              + "If they are the same people, add --rename \(renamed.count).")
         }
         return outcome
       }

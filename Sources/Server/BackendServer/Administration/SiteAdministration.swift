@@ -73,7 +73,7 @@ public struct SiteAdministration: Sendable {
     site.managersEnroll = settings.managersEnroll ?? site.managersEnroll
     if let name = settings.account {
       let account: Account? = try name.isEmpty ? nil : store.accounts.require(named: name)
-      if let account { try store.enable(account, at: now) }
+      if let account { try RosterEditor(store, at: now).checkIsNobodys(account) }
       (site.account, site.accountID) = (account?.name, account?.id)
     }
     try store.reviseRoster(of: &site, at: now)

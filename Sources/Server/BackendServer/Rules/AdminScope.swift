@@ -49,10 +49,8 @@ struct AdminScope: Sendable {
     case .site, .device, .key, .approval, .joinCode: try require(site)
     case .release(let hash):
       try require(site)
-      // A device may claim a lost payment of any account. Only a signature of the account's own key ties it to the site.
-      let receipt: ReceiptRecord? = try store.receipts.find(hash: hash.trimmed)
-      guard receipt?.proof != nil, receipt?.claimed == nil else {
-        throw Self.needsFleet("release a payment that the backend had lost")
+      guard let receipt = try store.receipts.find(hash: hash.trimmed), try store.isSitesToPay(receipt) else {
+        throw Self.needsFleet("release this, because nothing proves that the site may use its account now")
       }
     case .newcomer(let name, let number, _):
       try require(site)

@@ -10,6 +10,8 @@ struct Employee {
   /// Its id, in the change that names it. A site that they join later does not inherit the right to spend from it,
   /// since a name alone may have brought them there.
   var namedAccount: String?
+  /// True in the change that takes that right from all of their sites.
+  var needsPassword: Bool = false
   /// By the site's id.
   var roles: [String: Role] = [:]
 
@@ -60,7 +62,7 @@ struct Employees {
   }
 
   /// The one besides `employee` whose account it is.
-  func holder(of account: Account, besides employee: String) -> Employee? {
+  func holder(of account: Account, besides employee: String?) -> Employee? {
     records.first { $0.key != employee && $0.value.contains { $0.account == account.name } }.flatMap {
       self[$0.key]
     }

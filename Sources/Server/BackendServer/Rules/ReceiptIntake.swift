@@ -142,13 +142,17 @@ struct ReceiptIntake: Sendable {
       return "the roster no longer lets its operator pay from this account"
     }
     let ends: [(Moment?, String)] = try [
-      (key.person.flatMap(store.roster.person(id:))?.left, "its operator left"),
       (key.revoked, "its key was revoked"),
       (store.accounts.disabledSince(account: key.account), "the account's owner left"),
       (store.departure(of: envelope.operator, in: envelope), "its operator left"),
+      (store.departure(ofOwnerOf: key, from: device.id), "its key's owner left"),
       (store.departure(ofManagerIn: envelope), "its manager left"),
     ]
     if let reason = ends.compactMap({ doubt(about: $0, when: $1) }).first { return reason }
+    // Root on the device can give a receipt any date, so an early one counts only while it may have been waiting.
+    if try store.hasSettled(anyOf: ends.compactMap { $0.0 }, on: device) {
+      return "it is a leaver's, and its device had reported an empty queue since they left"
+    }
     return try store.receipts.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
   }
 

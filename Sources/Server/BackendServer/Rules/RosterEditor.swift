@@ -69,6 +69,21 @@ struct RosterEditor {
     (employee.account, employee.namedAccount) = (account.name, account.id)
   }
 
+  /// Throws if the account is or was a person's. Nobody's leaving disables a site's account, so their password would last.
+  func checkIsNobodys(_ wanted: Account) throws {
+    let advice: String = "Give the site an account of its own, with \"account add\"."
+    let namesakes: [Employee] = (try? OperatorName(wanted.name)).map(employees.named) ?? []
+    let byName: Employee? = try namesakes.first { try account(of: $0)?.id == wanted.id }
+    if let owner = employees.holder(of: wanted, besides: nil) ?? byName {
+      throw ThumblatchError(
+        .alreadyExists, "The account \(wanted.name.quoted) belongs to \(owner.label). \(advice)")
+    }
+    guard try store.accounts.disabledSince(account: wanted.id) == nil else {
+      throw ThumblatchError(
+        .alreadyExists, "The account \(wanted.name.quoted) is a leaver's, who knows its password. \(advice)")
+    }
+  }
+
   /// Throws if a site has outgrown its roster. Call it last.
   func checkLimits() throws {
     for site in grown.sorted().compactMap({ revised[$0] }) {
@@ -128,7 +143,8 @@ struct RosterEditor {
       record.name = free
     }
     (record.fullName, record.number) = (employee.name, employee.number)
-    record.paysFrom = employee.namedAccount ?? (record.account == employee.account ? record.paysFrom : nil)
+    let keepsLink: Bool = record.account == employee.account && !employee.needsPassword
+    record.paysFrom = employee.namedAccount ?? (keepsLink ? record.paysFrom : nil)
     (record.role, record.account) = (role, employee.account)
     return record
   }

@@ -28,6 +28,7 @@ public struct ImportOutcome: Sendable {
   public fileprivate(set) var sites: Set<String> = []
 
   public var retired: [Step] { steps.filter { $0.kind == .retired } }
+  public var renamed: [Step] { steps.filter { $0.formerName != nil } }
 }
 
 /// Makes the rosters of the sites that a file names agree with it. It leaves every other site's people there.
@@ -118,7 +119,16 @@ struct RosterImport {
     let namesakes: [Employee] = editor.employees.named(entry.first.name)
     let unnumbered: Employee? = namesakes.first { $0.number == nil }
     if let number = entry.first.number {
-      if let holder = editor.employees.numbered(number) { return holder }
+      if let holder = editor.employees.numbered(number) {
+        guard holder.name == entry.first.name || holder.roles.keys.contains(where: outcome.sites.contains)
+        else {
+          throw ThumblatchError(
+            .invalidRequest,
+            "The staff number \(number) stands for \(holder.label), who works at none of the file's sites. "
+              + "If this is the same person, rename them with \"roster set --name\".")
+        }
+        return holder
+      }
       guard let unnumbered else { return nil }
       guard !hasNamesake, unnumbered.roles.keys.contains(where: outcome.sites.contains) else {
         throw ThumblatchError(

@@ -27,13 +27,14 @@ struct RosterRecovery {
         try store.roster.rememberName(of: old)
       }
     }
-    for person in lost { try store.roster.save(person) }
+    for person in lost { try store.roster.save(relinked(person)) }
     for (id, newest) in stale {
       guard var site = known[id] else { continue }
       site.version = max(site.version, newest)
       try store.reviseRoster(of: &site, at: now)
     }
-    guard !lost.isEmpty else { return }
+    guard let newest = lost.map(\.changedIn).max() else { return }
+    try cancelJoinCodes(olderThanVersion: newest)
     try mendLeaversAndAccounts(after: lost)
     Log.warning("the roster lacked changes to \(lost.count) people, as after a restore; it has caught up")
   }
@@ -49,7 +50,28 @@ struct RosterRecovery {
     }
     (site.managersEnroll, site.account, site.changedIn) = (kept.managersEnroll, kept.account, kept.changedIn)
     try store.sites.save(site)
+    try cancelJoinCodes(olderThanVersion: kept.changedIn)
+    if let name = site.account, try store.accounts.find(named: name) == nil {
+      Log.warning("the site \(site.name.quoted) cannot pay until its account \(name.quoted) is added again")
+    }
     return true
+  }
+
+  /// An account that was added again after the restore has another id, and one that was not cannot be paid from.
+  private func relinked(_ kept: PersonRecord) throws -> PersonRecord {
+    guard let id = kept.paysFrom, try store.accounts.find(id: id) == nil else { return kept }
+    var person: PersonRecord = kept
+    person.paysFrom = try kept.account.flatMap(store.accounts.find(named:))?.id
+    if person.paysFrom == nil, person.left == nil {
+      Log.warning("the account of the person \(person.id) is missing; add it, and link it with roster set")
+    }
+    return person
+  }
+
+  /// A version is no less than the Unix second in which it was made.
+  private func cancelJoinCodes(olderThanVersion version: Int64) throws {
+    let second: Int64 = min(version, now.unixSeconds)
+    try store.cancelJoinCodes(madeBy: Moment(unixMilliseconds: second * 1000 + 999), at: now)
   }
 
   /// The changes that are news. Leaving is final, and a site never gets one name or one employee twice.

@@ -51,6 +51,22 @@ extension Store {
     }
   }
 
+  /// Whether the receipt provably draws on an account that its device's site may use now.
+  ///
+  /// A device can name any account and make any key, so only a key that the backend has registered counts.
+  func isSitesToPay(_ receipt: ReceiptRecord) throws -> Bool {
+    let signer: Enrollment?
+    do { signer = try enrollment(behind: receipt) } catch is Refusal { return false }
+    guard receipt.claimed == nil, let key = signer, !key.wasNeverValid, key.device == receipt.device,
+      try accounts.disabledSince(account: key.account) == nil,
+      try departure(ofOwnerOf: key, from: receipt.device) == nil,
+      try departure(of: receipt.envelope.operator, in: receipt.envelope) == nil
+    else { return false }
+    // The roster gives the right to a vouched key's account. To any other, the key itself is the only right.
+    if key.person != nil { return try isStillLinked(key) }
+    return try key.revoked == nil && restores.advanceRevocation(of: .key, key.id) == nil
+  }
+
   /// Pays the receipt unless there is a `refusal` or a `hold`, and sets its outcome, which the caller saves.
   /// If its idempotency key already has a payment, that one's outcome is reused and no money moves.
   ///

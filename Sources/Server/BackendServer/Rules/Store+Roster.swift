@@ -25,6 +25,21 @@ extension Store {
     envelope.manager == nil ? nil : try departure(of: envelope.approver, in: envelope)
   }
 
+  /// When the key's owner left the device's site: the person whom it was vouched for, or else the one whose account
+  /// had registered it by then. Unlike a name in an envelope, that is not the device's to choose.
+  func departure(ofOwnerOf key: Enrollment, from device: String) throws -> Moment? {
+    if let id = key.person { return try roster.person(id: id)?.left }
+    guard let site = try sites.of(device: device) else { return nil }
+    return try roster.departures(ofAccount: key.account, from: site).filter { $0 >= key.enrolled }.min()
+  }
+
+  /// Whether the device has said that it had applied one of these departures and had nothing left to hand in.
+  func hasSettled(anyOf departures: [Moment], on device: DeviceRecord) throws -> Bool {
+    guard !departures.isEmpty, let site = try sites.of(device: device.id) else { return false }
+    let settled: Int64 = try reports.settledRoster(of: device)
+    return try roster.leavers(of: site).contains { $0.leftIn <= settled && departures.contains($0.left) }
+  }
+
   /// Saves the site with its roster's next version, and queues a push to each of its devices. Call it in
   /// `BackendDatabase.pushing`.
   ///

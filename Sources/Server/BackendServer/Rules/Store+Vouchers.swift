@@ -34,8 +34,21 @@ extension Store {
       for code in facts.codes { try joinCodes.markSpent(id: code, by: device.id, at: joined) }
     }
     if let lostRevocation { _ = try revoke(device, at: Moment(unixMilliseconds: lostRevocation)) }
+    if let lost = lostJoining ?? (lostRevocation == nil ? nil : facts.revoked) {
+      try cancelJoinCodes(madeBy: Moment(unixMilliseconds: lost), at: now)
+    }
     try restores.noteSign(for: .device, device.id, at: now)
     Log.warning("the record of the device \(device.id) was behind, as after a restore; it has caught up")
     return try devices.find(id: device.id)
+  }
+
+  /// Cancels the open codes that a restore may have reopened. `lost` is the time of something that it has undone, so
+  /// every code in the backup is older, and every code made since the restore is newer.
+  func cancelJoinCodes(madeBy lost: Moment, at now: Moment) throws {
+    for var code in try joinCodes.all() where code.state == .open && code.created <= lost {
+      code.cancelled = now
+      try joinCodes.saveCancellation(of: code)
+      Log.warning("the join code \(code.id) is cancelled, since a restore may have reopened it")
+    }
   }
 }

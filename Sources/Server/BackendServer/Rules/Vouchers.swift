@@ -42,6 +42,8 @@ struct Vouchers: Sendable {
     let employee: String?
     let fullName: OperatorName?
     let hasLeftFleet: Bool?
+    /// The id of the account that a leaver paid from, which their entry no longer gives.
+    let paidFrom: String?
   }
 
   private struct Site: Codable {
@@ -114,7 +116,8 @@ struct Vouchers: Sendable {
       entry: person.entry, account: person.account, added: person.added.unixMilliseconds,
       left: person.left?.unixMilliseconds, changedIn: person.changedIn, site: person.site,
       employee: person.employee, fullName: person.fullName == person.name ? nil : person.fullName,
-      hasLeftFleet: person.left == nil ? nil : person.hasLeftFleet)
+      hasLeftFleet: person.left == nil ? nil : person.hasLeftFleet,
+      paidFrom: person.left == nil ? nil : person.paysFrom)
     return DeviceAPI.RosterChange(
       person: person.id, version: person.changedIn, left: person.left == nil ? nil : true,
       sealed: try seal(plain, for: .person))
@@ -138,7 +141,7 @@ struct Vouchers: Sendable {
       account: person.account, added: Moment(unixMilliseconds: person.added),
       left: person.left.map(Moment.init(unixMilliseconds:)), leftIn: entry.left,
       hasLeftFleet: person.hasLeftFleet ?? (person.left != nil), changedIn: person.changedIn,
-      paysFrom: entry.account)
+      paysFrom: entry.account ?? person.paidFrom)
   }
 
   /// Nil unless this backend sealed it, as a site.

@@ -8,4 +8,10 @@ extension Schema {
     ALTER TABLE people ADD COLUMN pays_from TEXT;
     CREATE INDEX enrollments_by_person ON enrollments (person, device);
     """
+
+  /// The newest roster that a device has had with an empty queue, and the name of a site's account that a restore has lost.
+  static let accountRights: StaticString = """
+    ALTER TABLE device_health ADD COLUMN settled_roster INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sites ADD COLUMN lost_account TEXT;
+    """
 }

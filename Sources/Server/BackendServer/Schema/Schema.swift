@@ -127,7 +127,7 @@ enum Schema {
       SELECT id, 'webauthn', account, device_name, public_key, device, enrolled, revoked FROM enrollments;
     """,
     fleet, receipts, administrators, formerNames, auditAges, recovery, passkeys, sites, vouching, adminSites,
-    roaming, feed,
+    roaming, feed, accountRights,
   ]
 
   /// Belongs in a transaction beside which no other migrates. `name` is for messages.

@@ -8,17 +8,23 @@ struct ReportStore {
   let sql: any SQLConnection
 
   func save(_ health: DeviceAPI.Health, of device: DeviceRecord, at now: Moment) throws {
+    let settled: Int64 = max(try settledRoster(of: device), health.queued == 0 ? health.roster ?? 0 : 0)
     try sql.run(
       """
       INSERT INTO device_health (device, reported, version, anchor, reader, queued, outcome_unknown, roster, technicians,
-        passed_over)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        passed_over, settled_roster)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (device) DO UPDATE SET reported = excluded.reported, version = excluded.version,
         anchor = excluded.anchor, reader = excluded.reader, queued = excluded.queued,
         outcome_unknown = excluded.outcome_unknown, roster = excluded.roster, technicians = excluded.technicians,
-        passed_over = excluded.passed_over
+        passed_over = excluded.passed_over, settled_roster = excluded.settled_roster
       """, device.id, now, health.version, health.anchor, health.reader, health.queued, health.outcomeUnknown,
-      health.roster, health.technicians, health.passedOver)
+      health.roster, health.technicians, health.passedOver, settled)
+  }
+
+  /// The highest version of the roster that the device has ever reported together with an empty queue, or 0.
+  func settledRoster(of device: DeviceRecord) throws -> Int64 {
+    try sql.run("SELECT settled_roster FROM device_health WHERE device = ?", device.id).first?.value(0) ?? 0
   }
 
   func health(of device: DeviceRecord) throws -> (health: DeviceAPI.Health, reported: Moment)? {

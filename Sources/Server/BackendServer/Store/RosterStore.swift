@@ -57,6 +57,13 @@ struct RosterStore {
     ).map { try (OperatorName($0.value(0)), $0.value(1), $0.value(2)) }
   }
 
+  /// Each time that an owner of the account left the site.
+  func departures(ofAccount id: String, from site: SiteRecord) throws -> [Moment] {
+    try sql.run(
+      "SELECT departed FROM people WHERE site = ? AND account = ? AND departed IS NOT NULL", site.id, id
+    ).map { try $0.value(0, as: Moment.self) }
+  }
+
   /// Call it before the person gets another name.
   func rememberName(of person: PersonRecord) throws {
     try sql.run(
