@@ -126,8 +126,9 @@ def test_the_roster_and_its_leavers(server):
     assert versions == sorted(set(versions))
     assert roster["version"] == versions[-1] == till.call("GET", "/orders").data["roster"]
     assert (roster["format"], roster["fleet"]) == (1, till.fleet)
+    ((account,),) = sql(server, "SELECT id FROM accounts WHERE name = 'ana@example.com'")
     assert [{**person, "id": None} for person in roster["people"]] == [
-        {"id": None, "name": "Ana", "role": "manager"},
+        {"id": None, "name": "Ana", "role": "manager", "account": account},
         {"id": None, "name": "Bo", "role": "technician"},
     ]
     assert "roster" not in unjoined.call("GET", "/orders").data
