@@ -5,6 +5,9 @@ import ThumblatchModel
 public enum AESGCM {
   private static let nonceBytes: Int = 12
   private static let tagBytes: Int = 16
+  // Otherwise OpenSSL looks the cipher up by name, under a lock, for each message. Threads may share what it has fetched.
+  nonisolated(unsafe) private static let aes128: OpaquePointer? = EVP_CIPHER_fetch(nil, "AES-128-GCM", nil)
+  nonisolated(unsafe) private static let aes256: OpaquePointer? = EVP_CIPHER_fetch(nil, "AES-256-GCM", nil)
 
   /// Returns `nonce ‖ ciphertext ‖ tag`, with a random nonce.
   public static func seal(_ plain: Bytes, key: Secret, context: Bytes) throws(CryptographyError) -> Bytes {
@@ -42,7 +45,7 @@ public enum AESGCM {
     guard [16, 32].contains(key.bytes.count), input.count <= Int32.max else { throw CryptographyError(doing) }
     let cipher: OpaquePointer = try check(EVP_CIPHER_CTX_new(), doing)
     defer { EVP_CIPHER_CTX_free(cipher) }
-    let algorithm: OpaquePointer? = key.bytes.count == 16 ? EVP_aes_128_gcm() : EVP_aes_256_gcm()
+    let algorithm: OpaquePointer = try check(key.bytes.count == 16 ? aes128 : aes256, doing)
     var output = Bytes(repeating: 0, count: input.count)
     var length: Int32 = 0
     try check(EVP_CipherInit_ex(cipher, algorithm, nil, nil, nil, encrypting ? 1 : 0), doing)

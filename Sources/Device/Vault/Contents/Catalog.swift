@@ -71,8 +71,8 @@ public struct Catalog: Sendable {
     var all: [Counter: Tally] = [.device: device.tally]
     for (role, tally) in device.roleTallies { all[.role(role)] = tally }
     for (id, bag) in operators {
-      if bag.fingerTally != Tally() { all[.finger(id)] = bag.fingerTally }
-      if bag.pinTally != Tally() { all[.pin(id)] = bag.pinTally }
+      if let tally = bag.fingerTally { all[.finger(id)] = tally }
+      if let tally = bag.pinTally { all[.pin(id)] = tally }
     }
     return all.filter { $0.value != Tally() }
   }

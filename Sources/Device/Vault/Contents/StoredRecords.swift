@@ -104,8 +104,9 @@ public struct StoredOperator: Codable, Sendable {
   public internal(set) var items: [Item] = []
   /// They hold on this device alone.
   public internal(set) var unixUsers: [UnixMapping]?
-  var fingerTally: Tally = Tally()
-  var pinTally: Tally = Tally()
+  /// A tally without misses is left out, because every start decodes every operator's record.
+  var fingerTally: Tally?
+  var pinTally: Tally?
   var fingersOff: Bool?
   /// They were switched off or on, and no backend has been told yet.
   public internal(set) var switchUnreported: Bool?
@@ -124,8 +125,11 @@ public struct StoredOperator: Codable, Sendable {
 
 /// Names a row and holds its key. Dropping it from a bag destroys the row's content.
 struct RowKey: Codable, Sendable, Equatable {
-  var id: String = randomBytes(12).hex
-  var secret: Secret = .random()
+  let id: String
+  let secret: Secret
+
+  /// As the properties' default values, these would also be drawn for every key that is decoded.
+  init() { (id, secret) = (randomBytes(12).hex, .random()) }
 }
 
 /// The reader that a template was made on, and is good for.

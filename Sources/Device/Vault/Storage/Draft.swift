@@ -89,8 +89,8 @@ struct Draft {
     switch counter {
     case .device: device.tally = tally
     case .role(let role): device.roleTallies[role] = tally
-    case .finger(let id): self[id]?.fingerTally = tally
-    case .pin(let id): self[id]?.pinTally = tally
+    case .finger(let id): self[id]?.fingerTally = tally == Tally() ? nil : tally
+    case .pin(let id): self[id]?.pinTally = tally == Tally() ? nil : tally
     }
   }
 

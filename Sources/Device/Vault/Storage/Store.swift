@@ -63,12 +63,12 @@ final class Store {
     try commit(first)
   }
 
-  func row(_ key: RowKey, about context: [String], called what: String) throws -> Bytes {
+  func row(_ key: RowKey, about context: [String], called what: @autoclosure () -> String) throws -> Bytes {
     let sealed: Bytes = try tables.row(key.id) ?? []
     guard let plain = Label.row.tryOpening(sealed, with: key.secret, about: [catalog.deviceID] + context)
     else {
       throw ThumblatchError(
-        .vaultUnavailable, "\(what) is missing from vault.db or was altered. Remove it, and make it again.")
+        .vaultUnavailable, "\(what()) is missing from vault.db or was altered. Remove it, and make it again.")
     }
     return plain
   }

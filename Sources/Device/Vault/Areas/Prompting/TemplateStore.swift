@@ -94,10 +94,10 @@ extension Store {
   }
 
   func finger(_ template: Template, of id: OperatorID) throws -> EnrolledFinger {
-    let name: String = try catalog.storedOperator(id).name.description.quoted
+    let name: OperatorName = try catalog.storedOperator(id).name
     let plain: Bytes = try row(
       template.row, about: template.finger.rowContext(of: id),
-      called: "The enrolled \(template.finger.rawValue) of \(name)")
+      called: "The enrolled \(template.finger.rawValue) of \(name.description.quoted)")
     return EnrolledFinger(
       operator: id, finger: template.finger, templateID: template.id, prints: try JSON.decode(from: plain))
   }
