@@ -21,6 +21,11 @@ func program(_ name: String, in group: String, _ dependencies: [Target.Dependenc
     swiftSettings: settings)
 }
 
+/// Flags from a file in the program's folder, which reach the linker ahead of all others.
+func linkerFile(in folder: String) -> LinkerSetting {
+  .unsafeFlags(["-Xclang-linker", "--config=\(Context.packageDirectory)/Sources/\(folder)/linker.cfg"])
+}
+
 func tests(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
   .testTarget(
     name: "\(name)Tests", dependencies: [.target(name: name), "TestSupport"] + dependencies,
@@ -40,20 +45,18 @@ let fuzzed: [Target.Dependency] = [
 /// A target may depend only on targets in the layers below its own.
 let layers: [[Target]] = [
   [
-    program(
-      "thumblatchd", in: "Device",
-      ["Agent", "Arguments", "Configuration", "EventLoop", "Posix", "Systemd", model]),
+    .executableTarget(
+      name: "thumblatchd",
+      dependencies: [
+        "Agent", "Arguments", "Configuration", "CWipingHeap", "EventLoop", "Posix", "Systemd", model,
+      ], path: "Sources/Device/thumblatchd", exclude: ["linker.cfg"], swiftSettings: settings,
+      linkerSettings: [linkerFile(in: "Device/thumblatchd")]),
     // It is in C, and the linker's flags keep Swift's runtime out of it.
     .executableTarget(
       name: "thumblatch-reader", dependencies: ["CFprint", "CReaderWire", "CWipingHeap"],
       path: "Sources/Device/thumblatch-reader", exclude: ["linker.cfg"],
       cSettings: [.headerSearchPath("../../../CInterop/CReaderWire")],
-      linkerSettings: [
-        .unsafeFlags([
-          "-nostartfiles", "-Xclang-linker",
-          "--config=\(Context.packageDirectory)/Sources/Device/thumblatch-reader/linker.cfg",
-        ])
-      ]),
+      linkerSettings: [.unsafeFlags(["-nostartfiles"]), linkerFile(in: "Device/thumblatch-reader")]),
     program(
       "thumblatch", in: "Tools",
       [
