@@ -132,11 +132,14 @@ class Agent:
     def unlock_by_pin(self) -> None:
         self.client.call("Unlock", name=TECHNICIAN, pin=PIN)
 
+    def tell_chip(self, command: bytes) -> None:
+        with socket.socket(socket.AF_UNIX) as reader:
+            reader.connect(self.reader)
+            reader.sendall(command)
+
     def touch(self, finger: bytes = b"thumb") -> None:
         if not self.takes_images:
-            with socket.socket(socket.AF_UNIX) as reader:
-                reader.connect(self.reader)
-                return reader.sendall(b"SCAN " + finger)
+            return self.tell_chip(b"SCAN " + finger)
         if self.sensor is None:
             self.sensor = self.running.enter_context(socket.socket(socket.AF_UNIX))
             self.sensor.connect(self.reader)

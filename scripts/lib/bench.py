@@ -22,6 +22,7 @@ from .backend import OFFLINE, prompt_to_approve, sign_in, start_backend
 from .figures import HEADER, Figure, chart
 from .fingers import Finger, real_fingers, synthetic_fingers
 from .fprintd import Fprintd
+from .function_order import FILE, FunctionOrder
 from .libfprint import Libfprint
 from .print_sets import PrintSets
 from .processes import RELEASE, proportional_memory, wakeups
@@ -277,6 +278,22 @@ class Bench:
         yield from SlowDisk(agent, frame, self.folder).figures(self.rounds)
         agent.stop()
 
+    def record_order(self) -> None:
+        """On each kind of reader and each anchor."""
+        order, settings = FunctionOrder(self.program, self.folder / "order"), self.backend + OFFLINE
+        on_images: Agent = self.agent("images", 3, settings)
+        self.clear_misses(on_images, 0)
+        on_chip = Agent(self.stack, self.program, self.folder / "chip", "tpm", settings=settings)
+        on_chip.enroll(TECHNICIAN, "left-thumb", itertools.repeat(b"thumb"))
+        for agent, finger, stranger in [
+            (on_images, self.fingers[0].enrolling[0], self.fingers[9].enrolling[0]),
+            (on_chip, b"thumb", b"stranger"),
+        ]:
+            sign_in(agent, finger)
+            agent.bus = self.fprintd.variables["DBUS_SYSTEM_BUS_ADDRESS"]
+            order.record(agent, finger, stranger)
+        order.write()
+
 
 def main() -> None:
     parts = {
@@ -298,6 +315,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=8, help="passes over the probes")
     parser.add_argument("--only", choices=parts, action="append", help="a part to run; the default is all")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    parser.add_argument("--record-order", action="store_true", help=f"measure nothing, and write {FILE.name}")
     options: argparse.Namespace = parser.parse_args()
     if not (options.programs / "thumblatchd").is_file():
         parser.error(f"{options.programs} has no thumblatchd.")
@@ -314,6 +332,8 @@ def main() -> None:
         # polkitd gives up root before it connects to the bus.
         folder.chmod(0o711)
         bench = Bench(stack, folder, options.programs.resolve(), options.fingers, options.rounds)
+        if options.record_order:
+            return bench.record_order()
         print(HEADER)
         for name in options.only or parts:
             for figure in parts[name](bench):

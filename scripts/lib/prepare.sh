@@ -9,9 +9,17 @@ build_libraries=(
 )
 build_packages=(gcc pkg-config "${build_libraries[@]}")
 
-# For lld. The loader reads all of a program's relocations and exported names at each start, and they stay in memory.
+# For lld.
 # shellcheck disable=SC2034
-release_flags=(-c release --static-swift-stdlib -Xlinker -z -Xlinker pack-relative-relocs -Xlinker --no-export-dynamic)
+release_flags=(
+  -c release --static-swift-stdlib --disable-local-rpath
+  # The loader reads all of a program's relocations and exported names at each start, and they stay in memory.
+  -Xlinker -z -Xlinker pack-relative-relocs -Xlinker --no-export-dynamic
+  # The functions that every agent runs lie together, so that the rest of the program need not be in memory.
+  -Xswiftc -Xfrontend -Xswiftc -function-sections
+  -Xlinker --symbol-ordering-file=scripts/lib/function_order.txt -Xlinker --no-warn-symbol-ordering
+  -Xlinker --script=scripts/lib/function_order.ld
+)
 
 fail() {
   printf '%s\n' "$@" >&2
