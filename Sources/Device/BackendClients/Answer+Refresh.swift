@@ -20,7 +20,7 @@ extension Answer {
   /// The client's settings or the request are at fault. Once that is mended, the token works again.
   private static let clientCodes: Set<String> = [
     "invalid_client", "unauthorized_client", "unsupported_grant_type", "invalid_dpop_proof", "use_dpop_nonce",
-    "bad_json",
+    "bad_json", "invalid_resource", "invalid_target", "disabled_client", "deleted_client",
   ]
 
   /// No gateway sends these, so they need no description beside them.
@@ -36,10 +36,15 @@ extension Answer {
       || Self.passingDescriptions.contains { errorDescription?.contains($0) == true }
   }
 
-  func refusesRefreshForGood(code: String?) -> Bool {
+  /// Where the request named a scope, a complaint about that is about the client's settings. Where it named none, the
+  /// scope is the login's own.
+  func refusesRefreshForGood(code: String?, sentScope: Bool = false) -> Bool {
     guard let code = code?.lowercased().replacing(" ", with: "_"), [200, 400, 401, 403].contains(status),
       response.retryAfter == nil, !isPassingFault(code: code), !Self.clientCodes.contains(code)
     else { return false }
+    let blamesScope: Bool =
+      code == "invalid_scope" || (code == "invalid_request" && errorDescription?.contains("scope") == true)
+    guard !(sentScope && blamesScope) else { return false }
     // A gateway's JSON names its status, such as "Forbidden", and lacks OAuth's description.
     return Self.certainCodes.contains(code) || errorDescription != nil
       || (status == 400 && code != "bad_request")

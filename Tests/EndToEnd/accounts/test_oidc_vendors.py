@@ -87,6 +87,14 @@ def test_entra(attach, make_provider):
         "invalid_grant", "AADSTS50196: The server terminated an operation because of a request loop."
     )
     assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("server_error", True)
+    for code, description in [
+        ("invalid_scope", "AADSTS70011: The provided value for the input parameter 'scope' is not valid."),
+        ("invalid_request", "The value for the input parameter scope has more than one resource."),
+        ("invalid_resource", "AADSTS500011: The resource principal was not found in the tenant."),
+        ("disabled_client", "The client is switched off."),
+    ]:
+        entra.refuse(code, description)
+        assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("server_error", True)
     entra.refuse("interaction_required", "AADSTS50076: You must use multi-factor authentication.")
     assert (agent.run("token", "--refresh").code, signed_in(agent)) == ("sign_in_required", False)
 

@@ -46,7 +46,9 @@ public final class OIDCBackend: Dialect {
         && provider.usesDPoP
       // Glewlwyd refuses without a word.
       let isBare: Bool = answer.status == 400 && answer.response.body.isEmpty
-      if lacksKey || isBare || answer.refusesRefreshForGood(code: answer.oauthError) {
+      if lacksKey || isBare
+        || answer.refusesRefreshForGood(code: answer.oauthError, sentScope: provider.wantsScopeInRefresh)
+      {
         throw ThumblatchError(
           .signInRequired, answer.describing("The provider ended the login. Sign in again."))
       }
