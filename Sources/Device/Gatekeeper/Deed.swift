@@ -43,7 +43,9 @@ public enum Deed: Hashable, Sendable {
   var isJoinable: Bool {
     switch self {
     case .supervise, .testReader, .pruneReader, .removeDevice: false
-    case .unlock, .verify, .use: true
+    case .unlock, .use: true
+    // Calls with one id get one token. Without an id each would get its own, all for a single proof.
+    case .verify(_, _, _, let action): action == nil || action?.id != nil
     case .manage, .register, .approve, .payByServerPIN, .answer, .resolve, .speakForDevice, .obey,
       .administer,
       .selfService, .maintain, .inspect, .authenticate:

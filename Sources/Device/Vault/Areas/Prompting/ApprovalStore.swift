@@ -67,7 +67,7 @@ public final class ApprovalStore: VaultArea {
     throws(ThumblatchError) -> ApprovalToken
   {
     let terms: Terms = try vault.accept(grant)
-    guard case .verify(_, _, _, let action?) = terms.deed, action == request.action,
+    guard case .verify(_, let role, _, let action?) = terms.deed, action == request.action,
       let proof = terms.proofs.first, proof.isFresh, let asker = terms.sessionOperator
     else { throw .wrongGrant }
     // Calls that shared a prompt each have a grant, and must get the same token.
@@ -83,13 +83,14 @@ public final class ApprovalStore: VaultArea {
 
       let (device, now): (String, Int64) = (draft.catalog.deviceID, WallClock.unixSeconds)
       let approver: StoredOperator = try draft.catalog.storedOperator(proof.operator)
+      // Only a role that was asked for is named, since only then have its rules been applied.
       var claims = ApprovalToken.Claims(
         iss: device, jti: action.id ?? randomBytes(16).hex, iat: now,
         exp: now + Int64(lifetime.secondsRoundedUp),
         clockTrusted: WallClock.isKeptRight, counter: state.counter, action: action.name,
         operator: try draft.catalog.storedOperator(asker).name.description,
         approver: approver.name.description,
-        role: approver.role, method: proof.method, enrollmentSet: state.enrollmentSet(of: proof))
+        role: role ?? .operator, method: proof.method, enrollmentSet: state.enrollmentSet(of: proof))
       (claims.amount, claims.currency) = (action.amount?.decimal, action.amount?.currency.code)
       (claims.fields, claims.aud, claims.nonce) = (action.fields, action.audience, action.nonce)
       let token = try ApprovalToken(claims, signedBy: TokenKey(device: device, publicKey: state.publicKey)) {
