@@ -11,10 +11,27 @@ extension Envelope {
 
   public var hasSealedFields: Bool { sealed != nil || offline?.sealed != nil }
 
+  /// The open fields that may be sensitive. Nothing marks those in an online approval by a device before 0.3.0, or by one
+  /// that was offered no key, so all count unless the envelope shows that its device has sorted them.
+  public var doubtfulFields: [String] {
+    guard offline == nil, sealed == nil, screened != true else { return [] }
+    return fields.keys.filter { action != Self.refundAction || $0 != Self.refundedField }
+  }
+
+  /// It is for showing, since it is no longer what was signed.
+  public var hidingDoubtfulFields: Envelope {
+    var shown: Envelope = self
+    for name in doubtfulFields { shown.fields[name] = "[hidden]" }
+    return shown
+  }
+
   /// Takes the fields that `sensitive` names out of `fields`, and encrypts them to the backend's receipt key.
   public mutating func seal(_ sensitive: Set<String>, to backend: PublicKey) throws {
     let hidden: [String: String] = fields.filter { sensitive.contains($0.key) }
-    guard !hidden.isEmpty else { return }
+    guard !hidden.isEmpty else {
+      screened = fields.isEmpty ? nil : true
+      return
+    }
     let plain: Bytes = try JSON.encode(Sealed(id: id, fields: hidden))
     sealed = Base64URL(try ECIES.encrypt(plain, to: backend, variableIV: true))
     fields = fields.filter { hidden[$0.key] == nil }

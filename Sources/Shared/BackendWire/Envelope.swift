@@ -31,6 +31,8 @@ public struct Envelope: Codable, Equatable, Sendable {
   public var fields: [String: String]
   /// The sensitive fields of an online approval, which are not in `fields`, encrypted to the backend's key.
   public internal(set) var sealed: Base64URL?
+  /// True in an online approval whose device would have sealed a sensitive field, and found none.
+  public internal(set) var screened: Bool?
   public var device: String
   public var `operator`: String
   public var approver: String

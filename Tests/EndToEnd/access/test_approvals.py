@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -132,6 +133,36 @@ def test_an_id_has_one_token(store, app_user):
         assert approve(store, "--id", "v-1", *other, finger=None).code == "already_exists"
     assert approve(store, "--id", "v-1", finger=None, user=app_user).code == "already_exists"
     assert token.encode() not in whole(store.database) and b"v-1" not in whole(store.database)
+
+
+def test_one_proof_gives_one_token(store):
+    first = store.begin("verify", "--action", "payout")
+    first.wait_for("touch")
+    assert approve(store, action="payout", finger=None).code == "busy"
+    store.reader.touch("ana")
+    assert first.ignore_touches().ok["token"]
+    assert sql(store.database, "SELECT count(*) FROM approvals") == [(1,)]
+
+
+def test_a_token_names_a_role_only_where_its_rules_were_applied(store):
+    store.restart(approvals={"manager_distinct": "yes"}).unlock("mia")
+    assert approve(store, "--role", "manager", finger=None).code == "not_permitted"
+    signed = claims(approve(store, finger="mia"))
+    assert (signed["approver"], signed["role"]) == ("mia", "operator")
+
+
+def test_an_id_that_an_older_database_lacks_needs_a_new_proof(store):
+    approve(store).ok
+    older = whole(store.database)
+    first = claims(approve(store, "--id", "v-1"))
+    store.kill()
+    store.database.write_bytes(older)
+    os.remove(f"{store.database}-wal")
+    store.start().run("unlock", "ana", fingers="ana").ok
+    again = approve(store, "--id", "v-1")
+    second = claims(again)
+    assert "prompt" in again.kinds and int(second["counter"]) > int(first["counter"])
+    assert (second["iss"], second["jti"]) == (first["iss"], first["jti"])
 
 
 def test_the_counter_outlives_a_power_cut_and_a_database_that_is_put_back(store):
@@ -269,3 +300,39 @@ def test_a_fleet_publishes_the_key_and_loses_no_approval(make_agent, folder, dat
         eventually(lambda: approve(device).status == 0)
         server.command("device", "revoke", device.status()["vault"]["device"])
         assert published(server) == {"keys": []}
+
+
+@only_sqlite
+@pytest.mark.parametrize("copied", ["while it ran", "between two runs"])
+def test_a_disk_that_is_put_back_repeats_counters_and_loses_no_approval(make_agent, folder, database, copied):
+    def collected():
+        return [each["token"] for each in server.command("approval", "list")["approvals"]]
+
+    with Backend(folder / "backend", database=database) as server:
+        settings = {"dialect": "webauthn", "url": server.url, "orders": "yes", "poll": "1s"}
+        device = make_agent(backend=settings).set_up()
+        device.hire("ana")
+        device.run("join", "--join-file", "-", stdin=join_code(server)).ok
+        eventually(lambda: published(server)["keys"])
+        # After a start, the first approval begins a new series of counters, as it will on the copy.
+        device.restart().run("unlock", "ana", fingers="ana").ok
+        if copied == "while it ran":
+            image = shutil.copytree(device.state, folder / "image")
+        else:
+            device.stop()
+            image = shutil.copytree(device.state, folder / "image")
+            device.start().run("unlock", "ana", fingers="ana").ok
+        forgotten = approve(device).ok["token"]
+        assert eventually(collected) == [forgotten]
+
+        server.stop()
+        device.stop()
+        shutil.rmtree(device.state)
+        shutil.copytree(image, device.state)
+        device.start().run("unlock", "ana", fingers="ana").ok
+        tokens = [approve(device).ok["token"] for _ in range(2)]
+        counters = [checked(each, device.run("jwks").ok)["counter"] for each in (forgotten, tokens[0])]
+        assert counters[0] == counters[1]
+        server.restart()
+        eventually(lambda: tokens[1] in collected())
+        assert [event["data"]["token"] for event in FeedReader(server).news()] == [forgotten, *tokens]

@@ -1,6 +1,8 @@
 """The feed, its webhooks, and the approvals that devices hand in."""
 
+import json
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -13,6 +15,7 @@ from support.backend_client import call, connect, sql, stored
 from support.backend_fleet import Member
 from support.backend_keys import bearer, new_key
 from support.backend_stores import only_postgresql, only_sqlite
+from support.proxy import proxy_to
 from support.receipts import Till
 from support.waiting import eventually
 
@@ -79,6 +82,49 @@ def test_a_device_hands_in_only_its_own_approvals_and_without_a_gap(server):
     hand_in(member, key, make_token(member.id, key, 1)).data
     assert [each["afterRevocation"] for each in server.command("approval", "list")["approvals"]] == [True]
     assert published(server, f"?device={member.id}") == {"keys": []}
+
+
+def test_each_branch_of_a_device_has_a_mark_of_its_own(server):
+    member, key = Member(server).join(), new_key()
+    for run, counter in (("first", 9), ("copy", 1)):
+        member.token = member.session(member.proof() | {"run": run}).data["deviceToken"]
+        assert hand_in(member, key).data["counter"] == "0"
+        mark = hand_in(member, key, make_token(member.id, key, counter)).data
+        last = server.command("approval", "list")["approvals"][-1]
+        assert (mark["counter"], mark["hash"]) == (str(counter), last["hash"])
+
+
+@only_sqlite
+def test_fields_that_may_be_sensitive_reach_no_other_system(server, receiver):
+    till, reader, card = Till(server), FeedReader(server), {"card": "5399838312340000"}
+    server.command("webhook", "add", "a", "--url", receiver.url)
+    old = till.envelope(reference="old", fields=card)
+    del old["screened"]
+    till.pay(old).data
+    sell(till, "new").data
+    till.upload(till.receipt(screened=None)).data
+    events = reader.news()
+    assert json.loads(receiver.next_taken()[0]) == events[0]
+    hidden, *shown = (event["data"] for event in events)
+    assert hidden["envelope"]["fields"] == {"card": "[hidden]"} and not {"proof", "receipt"} & set(hidden)
+    assert shown == server.payments()[1:] and all("receipt" in each for each in shown)
+    assert card["card"] not in json.dumps(events)
+
+
+@only_sqlite
+def test_a_webhook_follows_the_proxy_in_the_environment(server, monkeypatch):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as far,
+        proxy_to(far.getsockname()[1], None) as (port, tunnels),
+    ):
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "example.com")
+        server.restart()
+        server.command("webhook", "add", "a", "--url", f"https://localhost:{far.getsockname()[1]}/hook")
+        sell(Till(server), "s1").data
+        far.accept()[0].close()
+        server.stop()
+    assert tunnels
 
 
 @only_postgresql

@@ -11,11 +11,12 @@ from selenium.webdriver.support.select import Select
 
 from support.accounts import pay, payment, sign_in
 from support.admin_page import ADMIN_PASSWORD, Session, add_administrator
+from support.approvals import FeedReader
 from support.backend import PROGRAM
 from support.backend_client import sql
 from support.backend_stores import only_sqlite
 from support.offline import OFFLINE, drain, outbox, queue
-from support.receipts import Till, envelope_of
+from support.receipts import Till, envelope_of, hash_of
 from support.takings import multiply, sell_on_days
 
 pytest_plugins = ["support.accounts", "support.backend_stores", "support.browser"]
@@ -91,6 +92,48 @@ def test_the_csv_keeps_text_as_text_and_adds_up(server):
     assert [row["payee"] for row in rows[:5]] == kept and rows[0]["reference"] == "'1e0"
     assert [row["net"] for row in rows] == ["10.00"] * 5 + ["-2.50", "0"]
     assert all(None not in row and None not in row.values() for row in rows)
+
+
+@only_sqlite
+def test_the_csv_and_the_page_hide_fields_that_may_be_sensitive(server):
+    till = Till(server)
+    old = till.pay(till.envelope(fields={"card": "5399838312340000"}, screened=None)).data["transactionId"]
+    till.pay(till.envelope()).data
+    rows = csv.DictReader(io.StringIO(text(server, "--csv")))
+    assert [row["fields"] for row in rows] == ["card: [hidden]", "productCode: AIRTIME"]
+    add_administrator(server)
+    assert Session(server).get(f"approvals/{old}").data["envelope"]["fields"] == {"card": "[hidden]"}
+
+
+def test_a_receipt_that_is_declined_before_it_is_posted_is_listed_counted_and_fed(server):
+    till, reader, day = Till(server), FeedReader(server), {"time": "2026-03-28T12:00:00Z"}
+    euros = till.receipt(reference="euros", currency="EUR", **day)
+    for _ in range(2):
+        assert till.outcome(euros).startswith("failed")
+    assert listed(server) == ["euros"]
+    paid = till.envelope(reference="paid")
+    till.pay(paid).data
+    till.terminal.settle("void").data
+    till.upload(till.receipt(reference="void", id="void", **day)).data
+    till.upload(till.receipt(reference="taken", id=paid["id"], amount="1.00", **day)).data
+    server.command("receipt", "import", "-", stdin=json.dumps(till.receipt(reference="held", **day)))
+    assert "held" not in listed(server)
+    server.command("receipt", "decline", "held")
+
+    names, events = ["euros", "paid", "void", "taken", "held"], reader.news()
+    assert listed(server) == listed(server, "ana") == listed(server, "--device", till.id) == names
+    assert [event["data"] for event in events] == server.payments()
+    assert [event["type"] == "payment.failed" for event in events] == [name != "paid" for name in names]
+    assert (events[0]["data"]["id"], events[0]["data"]["user"]) == (hash_of(euros), "ana")
+    totals = server.command("payment", "list", "--from", "2026-03-28", "--to", "2026-03-28")["totals"]
+    assert [(each["currency"], each["net"], each["declined"]) for each in totals] == [
+        ("EUR", "0.00", 1),
+        ("NGN", "0.00", 3),
+    ]
+    rows = csv.DictReader(io.StringIO(text(server, "--csv")))
+    assert [row["net"] for row in rows] == ["0", "10.00", "0", "0", "0"]
+    assert envelope_of(server.command("receipt", "show", paid["id"])["receipt"])["reference"] == "paid"
+    assert server.balance("ana") == "990.00"
 
 
 def test_a_long_list_has_each_payment_once(server):
@@ -179,6 +222,32 @@ def test_the_backend_finds_a_payment_by_the_apps_id_unless_it_is_ambiguous(serve
     assert server.command("receipt", "release", "held")["status"] == "completed"
 
 
+def test_a_refund_by_the_apps_id_waits_for_a_sale_that_is_held(server):
+    def hold(maker, reference):
+        server.command("receipt", "import", "-", stdin=json.dumps(maker.receipt(reference=reference)))
+
+    def waits(name, **changes):
+        answer = till.verify(till.envelope(action="refund", fields={"refundOf": name}, **changes))
+        return answer.status != 200 and answer.refusal == (409, "TOP_UP_PENDING")
+
+    till, stranger = Till(server), Till(server, "bo")
+    till.pay(till.envelope(reference="s1", device="till-2")).data
+    hold(stranger, "s1")
+    assert not waits("s1")
+    hold(till, "s1")
+    hold(till, "s2")
+    assert waits("s1") and waits("s2") and waits("s2", device="till-3")
+    assert not waits("s1", device="till-2")
+
+    back = till.receipt(reference="back", action="refund", fields={"refundOf": "s1"})
+    assert "so is the top-up" in till.outcome(back)
+    assert "Decide on that first" in server.failure("receipt", "release", "back")["message"]
+    server.command("receipt", "release", "s1", "--device", till.id)
+    assert server.command("receipt", "release", "back")["status"] == "completed"
+    _, sale, refunded = server.payments()
+    assert refunded["refundOf"] == sale["id"]
+
+
 def test_a_refund_on_the_device_names_its_sale_by_the_apps_id(connect, own_backend):
     def refund_of(name):
         return "--action", "refund", "--field", f"refundOf={name}"
@@ -186,7 +255,7 @@ def test_a_refund_on_the_device_names_its_sale_by_the_apps_id(connect, own_backe
     agent = connect(own_backend, **OFFLINE)
     sign_in(agent).ok
     own_backend.command("account", "set-pin", "ana@example.com", "--pin-file", "-", stdin="246810")
-    pay(agent, id="signed").ok
+    pay(agent, "--field", "table=4", id="signed").ok
     agent.run(*payment(id="by PIN"), "--server-pin-file", agent.scratch_file("246810")).ok
     for name in ("signed", "by PIN"):
         first = pay(agent, *refund_of(name), id=f"back {name}").ok
@@ -200,3 +269,5 @@ def test_a_refund_on_the_device_names_its_sale_by_the_apps_id(connect, own_backe
     drain(agent)
     assert {entry["outcome"] for entry in outbox(agent).values()} == {"approved"}
     assert own_backend.balance("ana@example.com") == "100.00"
+    signed = [event["data"] for event in FeedReader(own_backend).news() if "envelope" in event["data"]]
+    assert all("receipt" in each for each in signed)

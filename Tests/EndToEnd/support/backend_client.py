@@ -117,6 +117,7 @@ def envelope(**changes):
         "currency": "NGN",
         "payee": "08012345678",
         "fields": {"productCode": "AIRTIME"},
+        "screened": True,
         "device": "till-1",
         "operator": "ana",
         "approver": "ana",

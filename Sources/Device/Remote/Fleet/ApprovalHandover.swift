@@ -56,14 +56,14 @@ final class ApprovalHandover {
   private func send() async throws {
     let key: TokenKey = try await vault.tokenKey()
     var hasOfferedKey: Bool = false
-    while let before = mark, let reached = Int64(before.counter) {
-      await vault.noteCollected(upTo: reached, from: key)
+    while let before = mark {
+      let reached: Int64 = try await vault.noteCollected(upTo: before)
       let tokens: [String] = try await vault.approvals(
         after: reached, mostBytes: DeviceAPI.ApprovalBatch.mostBytes)
       guard !tokens.isEmpty || (before.key != key.id && !hasOfferedKey) else { return }
       let after: DeviceAPI.ApprovalMark = try await client.handIn(
         DeviceAPI.ApprovalBatch(publicKey: key.publicKey, after: reached, tokens: tokens))
-      guard tokens.isEmpty || after.counter != before.counter else {
+      guard tokens.isEmpty || after.hash != before.hash else {
         throw ThumblatchError(.serverError, "The backend does not keep the approvals that it is sent.")
       }
       (mark, hasOfferedKey) = (after, true)

@@ -29,7 +29,7 @@ struct ApprovalViews: Sendable {
     init(_ record: PaymentRecord, in store: Store) throws {
       (id, time, status, reason) = (record.id, record.created, record.status.rawValue, record.refusal)
       (action, amount, currency) = (record.action, record.amount.decimal, record.amount.currency.code)
-      (envelope, hash) = (record.proof?.envelope, record.proof?.receipt.hash)
+      (envelope, hash) = (record.proof?.envelope.hidingDoubtfulFields, record.proof?.receipt.hash)
       publicKey = record.proof?.publicKey.pem
       payee = record.proof?.envelope.payee ?? record.payee
       (user, payment) = (record.account.name, record.id)
@@ -42,7 +42,7 @@ struct ApprovalViews: Sendable {
       let signed: Envelope = record.envelope
       (id, time, status, reason) = (record.hash, record.received, record.status.rawValue, record.reason)
       (action, amount, currency, payee) = (signed.action, signed.amount, signed.currency, signed.payee)
-      (envelope, hash, publicKey) = (signed, record.hash, record.proof?.publicKey.pem)
+      (envelope, hash, publicKey) = (signed.hidingDoubtfulFields, record.hash, record.proof?.publicKey.pem)
       (payment, device, flags) = (record.payment, record.device, record.flags)
       user = try record.payment.flatMap(store.payments.find(id:))?.account.name ?? record.claimedAccount
       deviceName = try store.devices.find(id: record.device)?.name

@@ -48,9 +48,7 @@ public struct ReceiptAdministration: Sendable {
 
   /// The held receipts to which an app gave this id.
   private static func held(as name: String, on device: String?, in store: Store) throws -> [ReceiptRecord] {
-    try store.receipts.all(of: device, onlyFlagged: false, onlyHeld: true).filter {
-      $0.envelope.reference.utf8.elementsEqual(name.utf8)
-    }
+    try store.receipts.held(withReference: name).filter { device == nil || $0.device == device }
   }
 
   private static func requireOne(
@@ -132,7 +130,7 @@ public struct ReceiptAdministration: Sendable {
       ThumblatchError(.notPermitted, "It stays held. \(cause)")
     }
 
-    guard try !store.receipts.holdsTopUp(refundedBy: receipt.envelope) else {
+    guard try !store.holdsTopUp(refundedBy: receipt.envelope, of: store.payer(of: receipt)?.id) else {
       throw refusal("The top-up that this refunds is held too. Decide on that first.")
     }
     guard receipt.claimed != .damaged else {

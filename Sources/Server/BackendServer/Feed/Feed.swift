@@ -88,7 +88,7 @@ struct Feed: Sendable {
         return FeedEvent(
           id: "payment_\(subject)", type: "payment.\(entry.status.rawValue)", timestamp: entry.time,
           cursor: cursor,
-          data: .payment(entry))
+          data: .payment(entry.forExport))
       case .approval:
         guard let entry = try store.approvals.entry(hash: subject) else { throw damage(to: "event") }
         return FeedEvent(

@@ -14,7 +14,7 @@ public struct LedgerCSV: Sendable {
   public init(in zone: Zone) { self.zone = zone }
 
   public func row(_ entry: LedgerEntry) -> String {
-    let envelope: Envelope? = entry.envelope
+    let envelope: Envelope? = entry.forExport.envelope
     let net: String =
       entry.status != .completed ? "0" : (entry.action == Envelope.refundAction ? "-" : "") + entry.amount
     let fields: String? = envelope?.fields.sorted { $0.key < $1.key }.map { "\($0.key): \($0.value)" }

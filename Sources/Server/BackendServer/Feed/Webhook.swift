@@ -34,8 +34,8 @@ public struct Webhook: Sendable {
       "webhook-signature": "v1,\(signature.base64)",
     ]
     return HTTPRequest(
-      .post(Secret(body)), url: url, headers: headers.mapValues(Secret.init(text:)), timeLimit: Self.timeLimit
-    )
+      .post(Secret(body)), url: url, headers: headers.mapValues(Secret.init(text:)), route: .fromEnvironment,
+      timeLimit: Self.timeLimit)
   }
 
   mutating func noteTaken(_ event: FeedEvent) {

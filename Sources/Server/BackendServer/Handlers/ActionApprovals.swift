@@ -19,22 +19,23 @@ enum ActionApprovals {
       if device.revoked == nil, !device.callerIsClone, try store.approvals.key(of: device.id)?.id != key.id {
         try store.approvals.save(key)
       }
-      let last: Int64 = try store.approvals.lastCounter(from: device)
-      // Otherwise a restore has lost some that come before these, and the answer tells the device where to go back to.
-      if after <= last, let highest = tokens.map(\.counter).max() {
+      let last: Int64 = try store.approvals.mark(of: device)?.counter ?? 0
+      // Otherwise some that come before these may be missing, as after a restore, and the answer says where to go on.
+      if after == 0 || after == last, let highest = tokens.max(by: { $0.counter < $1.counter }) {
         for (token, counter) in tokens
         where try store.approvals.add(token, counter: counter, by: key, from: device, at: call.now) {
           try store.feed.add(.approval, about: token.hash)
         }
-        try store.approvals.setLastCounter(max(last, highest), from: device)
+        try store.approvals.setMark(counter: highest.counter, hash: highest.token.hash, of: device)
       }
       return try .ok("Saved.", mark(of: device, in: store))
     }
   }
 
   static func mark(of device: DeviceRecord, in store: Store) throws -> DeviceAPI.ApprovalMark {
-    try DeviceAPI.ApprovalMark(
-      key: store.approvals.key(of: device.id)?.id, counter: store.approvals.lastCounter(from: device))
+    let last: (counter: Int64, hash: String)? = try store.approvals.mark(of: device)
+    return try DeviceAPI.ApprovalMark(
+      key: store.approvals.key(of: device.id)?.id, counter: last?.counter ?? 0, hash: last?.hash)
   }
 
   static func keys(_ call: Call, in database: BackendDatabase) throws -> Response {

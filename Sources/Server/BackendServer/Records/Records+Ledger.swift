@@ -3,10 +3,12 @@ import ThumblatchModel
 
 /// A payment as lists, exports and the feed give it. Its properties are their JSON.
 public struct LedgerEntry: Encodable, Sendable {
+  /// For a receipt that was declined before it was posted, its hash.
   public let id: String
   public let key: String
   /// The app's own id.
   public let reference: String?
+  /// Empty for a declined receipt whose account is not known.
   public let user: String
   public let status: PaymentRecord.Status
   public let message: String?
@@ -22,9 +24,17 @@ public struct LedgerEntry: Encodable, Sendable {
   public let device: String?
   let deviceName: String?
   let site: String?
-  public let envelope: Envelope?
-  let proof: [String: String]?
-  let receipt: Receipt?
+  public internal(set) var envelope: Envelope?
+  var proof: [String: String]?
+  var receipt: Receipt?
+
+  /// As other systems get it: without the values of fields that may be sensitive, or the signed text that has them.
+  var forExport: LedgerEntry {
+    guard let envelope, !envelope.doubtfulFields.isEmpty else { return self }
+    var entry: LedgerEntry = self
+    (entry.envelope, entry.proof, entry.receipt) = (envelope.hidingDoubtfulFields, nil, nil)
+    return entry
+  }
 
   public var kind: String {
     action + (envelope?.offline == nil ? "" : ", offline") + (envelope?.manager == nil ? "" : ", co-signed")

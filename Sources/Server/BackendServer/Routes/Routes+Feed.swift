@@ -41,5 +41,5 @@ extension Routes {
 }
 
 extension Shape {
-  static let approvalMark: Shape = .object(["key?": .text, "counter": .text])
+  static let approvalMark: Shape = .object(["key?": .text, "counter": .text, "hash?": .text])
 }

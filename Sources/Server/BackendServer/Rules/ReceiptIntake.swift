@@ -153,7 +153,8 @@ struct ReceiptIntake: Sendable {
     if try store.hasSettled(anyOf: ends.compactMap { $0.0 }, on: device) {
       return "it is a leaver's, and its device had reported an empty queue since they left"
     }
-    return try store.receipts.holdsTopUp(refundedBy: envelope) ? "so is the top-up that it refunds" : nil
+    return try store.holdsTopUp(refundedBy: envelope, of: key.account)
+      ? "so is the top-up that it refunds" : nil
   }
 
   private static func invalid(_ cause: String) -> Refusal { Refusal(.receiptInvalid, cause) }

@@ -38,4 +38,30 @@ extension Store {
     }
     return try meant.compactMap { try payments.find(id: $0.id) }
   }
+
+  /// Whether this is a refund that may mean a top-up whose receipt is held, by the rule of `sales`.
+  /// `account` is the id of the refund's account, if that is known.
+  func holdsTopUp(refundedBy refund: Envelope, of account: String?) throws -> Bool {
+    guard refund.action == Envelope.refundAction, let name = refund.fields[Envelope.refundedField],
+      try !payments.contains(key: name), try payments.find(id: name) == nil
+    else { return false }
+    if try receipts.holds(keyOrID: name, beside: refund.id) { return true }
+    let held: [ReceiptRecord] = try receipts.held(withReference: name).filter {
+      $0.envelope.action == Envelope.topUpAction
+    }
+    guard !held.isEmpty else { return false }
+    if held.contains(where: { $0.device == refund.device }) { return true }
+    let hasOwn: Bool = try ledger.entries(withReference: name).contains {
+      $0.key != refund.id && ($0.envelope?.device ?? $0.device) == refund.device
+    }
+    return try !hasOwn && held.contains { try account == nil || (payer(of: $0)?.id ?? account) == account }
+  }
+
+  /// Gives a receipt that was declined with no payment its place in the lists and the feed, since its goods have left.
+  func listAsDeclined(_ receipt: ReceiptRecord, at now: Moment) throws {
+    try ledger.add(
+      declined: receipt, as: Sale(handedIn: receipt.envelope, at: receipt.received),
+      of: payer(of: receipt)?.id, at: now)
+    try feed.add(.payment, about: receipt.hash)
+  }
 }

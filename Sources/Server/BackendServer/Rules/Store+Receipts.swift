@@ -105,6 +105,7 @@ extension Store {
     (receipt.reason, receipt.payment) = (
       isHeld ? hold.map(ReceiptRecord.reason(forHold:)) : refusal, payment?.id
     )
+    if payment == nil, !isHeld { try listAsDeclined(receipt, at: now) }
     return payment
   }
 

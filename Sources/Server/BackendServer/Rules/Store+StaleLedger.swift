@@ -28,6 +28,7 @@ extension Store {
     for var receipt in try receipts.held(by: account, because: ReceiptRecord.reason(forHold: Self.uncovered))
     {
       guard let payer = try payer(of: receipt), try covers(receipt, on: payer),
+        try !holdsTopUp(refundedBy: receipt.envelope, of: payer.id),
         try enrollment(behind: receipt)?.revoked == nil,
         let device = try devices.find(id: receipt.device), device.revoked == nil
       else { continue }
@@ -39,11 +40,11 @@ extension Store {
 
   /// Whether this is a refund of a top-up that is not in the ledger and may yet be entered.
   func awaitsTopUp(refundedBy envelope: Envelope, of account: Account, at now: Moment) throws -> Bool {
-    guard envelope.action == Envelope.refundAction, let name = envelope.fields[Envelope.refundedField],
-      try sales(named: name, byRefund: envelope, of: account).isEmpty
+    guard envelope.action == Envelope.refundAction, let name = envelope.fields[Envelope.refundedField]
     else { return false }
-    return try receipts.holdsTopUp(refundedBy: envelope)
-      || mayBeStale(for: account.id, on: envelope.device, at: now)
+    if try holdsTopUp(refundedBy: envelope, of: account.id) { return true }
+    return try sales(named: name, byRefund: envelope, of: account).isEmpty
+      && mayBeStale(for: account.id, on: envelope.device, at: now)
   }
 
   private func covers(_ receipt: ReceiptRecord, on account: Account) throws -> Bool {

@@ -160,6 +160,7 @@ enum Schema {
     for script in migrations.dropFirst(Int(version)) { try database.define(script) }
     try database.run("UPDATE thumblatch_schema SET version = ?", Int64(migrations.count))
     try describeSales(in: database)
+    try describeReceipts(in: database)
     guard (1...lastVersionWithClearFields).contains(version) else { return false }
     try hashClearFields(in: database)
     return true

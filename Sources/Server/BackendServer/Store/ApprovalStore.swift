@@ -29,21 +29,21 @@ struct ApprovalStore {
     ).map { try TokenKey(device: $0.value(0), publicKey: $0.publicKey(1)) }
   }
 
-  /// The highest counter that has come from this device, or 0. Clones count apart, so that none can make the original
-  /// pass over its own approvals.
-  func lastCounter(from device: DeviceRecord) throws -> Int64 {
+  /// The last token that has come from the calling branch of this device. Branches count apart, since a clone or a disk
+  /// that was put back has other approvals under the same counters.
+  func mark(of device: DeviceRecord) throws -> (counter: Int64, hash: String)? {
     try sql.run(
-      "SELECT counter FROM approval_marks WHERE device = ? AND of_clone = ?", device.id,
-      Int64(device.callerIsClone ? 1 : 0)
-    ).first?.value(0) ?? 0
+      "SELECT counter, hash FROM approval_marks WHERE device = ? AND branch = ?", device.id,
+      device.caller?.number ?? 0
+    ).first.map { try ($0.value(0), $0.value(1)) }
   }
 
-  func setLastCounter(_ counter: Int64, from device: DeviceRecord) throws {
+  func setMark(counter: Int64, hash: String, of device: DeviceRecord) throws {
     try sql.run(
       """
-      INSERT INTO approval_marks (device, of_clone, counter) VALUES (?, ?, ?)
-      ON CONFLICT (device, of_clone) DO UPDATE SET counter = excluded.counter
-      """, device.id, Int64(device.callerIsClone ? 1 : 0), counter)
+      INSERT INTO approval_marks (device, branch, counter, hash) VALUES (?, ?, ?, ?)
+      ON CONFLICT (device, branch) DO UPDATE SET counter = excluded.counter, hash = excluded.hash
+      """, device.id, device.caller?.number ?? 0, counter, hash)
   }
 
   /// False if it was there already.

@@ -40,6 +40,7 @@ struct BranchStore {
     for branch in new where !old.contains(branch) { try save(branch, of: device) }
     for number in Set(old.map(\.number)).subtracting(new.map(\.number)) {
       try sql.run("DELETE FROM device_branches WHERE device = ? AND number = ?", device, number)
+      try sql.run("DELETE FROM approval_marks WHERE device = ? AND branch = ?", device, number)
     }
   }
 }

@@ -2,9 +2,21 @@ import BackendWire
 import SQLite
 import ThumblatchModel
 
-/// Reads the payments in the order of their arrival, a stretch of sequences at a time.
+/// Reads the payments in the order of their arrival, a stretch of sequences at a time. Among them are the receipts that
+/// were declined before they were posted.
 struct LedgerStore {
   let sql: any SQLConnection
+
+  /// It shares the sequence of the last payment, and follows that one.
+  func add(declined receipt: ReceiptRecord, as sale: Sale, of account: String?, at now: Moment) throws {
+    let amount: Money = try receipt.envelope.money()
+    try sql.run(
+      """
+      INSERT INTO declined_receipts (hash, sequence, account, device, action, reference, amount, currency, sold, declined)
+      VALUES (?, (SELECT coalesce(max(sequence), 0) FROM payments), ?, ?, ?, ?, ?, ?, ?, ?)
+      """, receipt.hash, account, receipt.device, receipt.envelope.action, sale.reference, amount.minorUnits,
+      amount.currency.code, sale.time, now)
+  }
 
   /// The sequences among which the payments lie that were sold in this time, or at any. Nil if there are none.
   ///
@@ -13,14 +25,22 @@ struct LedgerStore {
     let rows: [Row] =
       if let time {
         try sql.run(
-          "SELECT min(sequence + 0), max(sequence + 0) FROM payments WHERE sold >= ? AND sold < ?",
-          time.lowerBound, time.upperBound)
+          """
+          SELECT min(sequence + 0), max(sequence + 0) FROM payments WHERE sold >= ?1 AND sold < ?2
+          UNION ALL SELECT min(sequence + 0), max(sequence + 0) FROM declined_receipts WHERE sold >= ?1 AND sold < ?2
+          """, time.lowerBound, time.upperBound)
       } else {
-        try sql.run("SELECT (SELECT min(sequence) FROM payments), (SELECT max(sequence) FROM payments)")
+        try sql.run(
+          """
+          SELECT (SELECT min(sequence) FROM payments), (SELECT max(sequence) FROM payments)
+          UNION ALL SELECT (SELECT min(sequence) FROM declined_receipts), (SELECT max(sequence) FROM declined_receipts)
+          """)
       }
-    guard let row = rows.first, !row.isNull(0) else { return nil }
-    let (first, last): (Int64, Int64) = (try row.value(0), try row.value(1))
-    return first...max(first, last)
+    let ends: [Int64] = try rows.filter { !$0.isNull(0) }.flatMap { row -> [Int64] in
+      [try row.value(0), try row.value(1)]
+    }
+    guard let first = ends.min(), let last = ends.max() else { return nil }
+    return first...last
   }
 
   func amounts(in stretch: ClosedRange<Int64>, matching filter: LedgerFilter) throws -> [LedgerAmount] {
@@ -31,6 +51,12 @@ struct LedgerStore {
         LEFT JOIN joined_devices ON joined_devices.device = payments.device
       WHERE sequence BETWEEN ?1 AND ?2 AND sold + 0 >= ?3 AND sold + 0 < ?4
         AND (payments.account = ?5 OR ?5 IS NULL) AND (payments.device = ?6 OR ?6 IS NULL)
+        AND (?7 LIKE '%' || site || '%' OR ?7 IS NULL) AND (reference = ?8 OR ?8 IS NULL)
+      UNION ALL
+      SELECT sold, amount, currency, action, 'failed'
+      FROM declined_receipts d LEFT JOIN joined_devices ON joined_devices.device = d.device
+      WHERE sequence BETWEEN ?1 AND ?2 AND sold + 0 >= ?3 AND sold + 0 < ?4
+        AND (d.account = ?5 OR ?5 IS NULL) AND (d.device = ?6 OR ?6 IS NULL)
         AND (?7 LIKE '%' || site || '%' OR ?7 IS NULL) AND (reference = ?8 OR ?8 IS NULL)
       """, values: Self.values(stretch, filter)
     ).map { row in
@@ -48,7 +74,7 @@ struct LedgerStore {
       WHERE sequence BETWEEN ?1 AND ?2 AND sold + 0 >= ?3 AND sold + 0 < ?4
         AND (account = ?5 OR ?5 IS NULL) AND (device = ?6 OR ?6 IS NULL)
         AND (?7 LIKE '%' || site || '%' OR ?7 IS NULL) AND (reference = ?8 OR ?8 IS NULL)
-      ORDER BY sequence
+      ORDER BY sequence, number
       """, values: Self.values(stretch, filter)
     ).map(LedgerEntry.init)
   }
@@ -57,8 +83,9 @@ struct LedgerStore {
     try sql.run("SELECT * FROM ledger WHERE id = ?", id).first.map(LedgerEntry.init)
   }
 
+  /// Only those that were posted, since a declined receipt may have another payment's key.
   func entries(withKey key: String) throws -> [LedgerEntry] {
-    try sql.run("SELECT * FROM ledger WHERE key = ?", key).map(LedgerEntry.init)
+    try sql.run("SELECT * FROM ledger WHERE key = ? AND number = 0", key).map(LedgerEntry.init)
   }
 
   func entries(withReference reference: String) throws -> [LedgerEntry] {

@@ -14,12 +14,12 @@ struct ReceiptStore {
     try sql.run(
       """
       INSERT INTO receipts (hash, device, previous, key, credential, public_key, client_data, authenticator_data,
-        signature, members, received, status, reason, payment, claimed, claimed_account, claimed_payment)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        signature, members, received, status, reason, payment, claimed, claimed_account, claimed_payment, reference)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       """, receipt.hash, receipt.device, envelope.offline?.previous, envelope.id, proof?.credentialID,
       proof?.publicKey.x963, text, proof?.authenticatorData, proof?.signature, JSON.encode(receipt.members),
       receipt.received, receipt.status.rawValue, receipt.reason, receipt.payment, receipt.claimed?.rawValue,
-      receipt.claimedAccount, receipt.claimedPayment)
+      receipt.claimedAccount, receipt.claimedPayment, envelope.reference)
     for flag in receipt.flags {
       try sql.run(
         "INSERT INTO chain_flags (receipt, kind, other) VALUES (?, ?, ?)", receipt.hash, flag.kind.rawValue,
@@ -127,17 +127,21 @@ struct ReceiptStore {
     }
   }
 
-  /// Whether this is a refund of a top-up whose receipt is held.
-  func holdsTopUp(refundedBy envelope: Envelope) throws -> Bool {
-    guard envelope.action == Envelope.refundAction, let key = envelope.fields[Envelope.refundedField],
-      key != envelope.id
-    else { return false }
-    return try !sql.run(
+  /// Whether a held receipt has this idempotency key or transaction id. `refund` is the key of one that does not count.
+  func holds(keyOrID name: String, beside refund: String) throws -> Bool {
+    try !sql.run(
       """
-      SELECT 1 FROM receipts WHERE key = ?1 AND status = 'pending'
+      SELECT 1 FROM receipts WHERE key = ?1 AND key <> ?2 AND status = 'pending'
       UNION ALL SELECT 1 FROM receipts WHERE claimed_payment = ?1 AND key <> ?2 AND status = 'pending'
-      """, key, envelope.id
+      """, name, refund
     ).isEmpty
+  }
+
+  /// The held receipts to which an app gave this id, oldest first.
+  func held(withReference reference: String) throws -> [ReceiptRecord] {
+    try sql.run(
+      "SELECT hash FROM receipts WHERE reference = ? AND status = 'pending' ORDER BY sequence", reference
+    ).compactMap { try find(hash: $0.value(0)) }
   }
 
   func countHeld(on device: String) throws -> Int64 {

@@ -24,9 +24,13 @@ extension DeviceAPI {
   public struct ApprovalMark: Codable, Equatable, Sendable {
     /// The id of the key that it publishes.
     public let key: String?
-    /// The highest that it has collected, in decimal, or "0".
+    /// That of the last token which it has collected, in decimal, or "0".
     public let counter: String
+    /// That token's.
+    public let hash: String?
 
-    public init(key: String?, counter: Int64) { (self.key, self.counter) = (key, String(counter)) }
+    public init(key: String?, counter: Int64, hash: String?) {
+      (self.key, self.counter, self.hash) = (key, String(counter), hash)
+    }
   }
 }

@@ -23,7 +23,7 @@ extension Envelope {
   {
     try seal(sensitive, to: backend)
     offline = Offline(backend: backend.receiptKeyName, previous: previous, sealed: sealed)
-    sealed = nil
+    (sealed, screened) = (nil, nil)
   }
 }
 

@@ -113,6 +113,7 @@ def add_payments(backend, kept):
     kept.failed, kept.held = till.receipt(amount="5000.00"), till.receipt(sealed={"card": "4111"})
     assert till.outcome(kept.failed).startswith("failed")
     backend.command("receipt", "import", "-", stdin=json.dumps(kept.held))
+    assert till.outcome(till.receipt(currency="USD")).startswith("failed")
     lost = {"key": "lost", "amount": "1.00", "currency": "NGN", "payee": "0700"}
     till.terminal.call(
         "POST", "/ledger/claims", {"state": "approved", "account": "ana", "unsigned": lost}

@@ -28,8 +28,22 @@ extension RemoteStore {
     }
   }
 
-  /// Lets the approvals up to this counter make way for newer ones. It writes nothing: the next approval stores it.
-  public func noteCollected(upTo counter: Int64, from key: TokenKey) {
-    vault.collectedApprovals = [key.device: counter]
+  /// Returns the counter up to which the backend has the approvals, and lets those make way for newer ones.
+  /// It writes nothing: the next approval stores it.
+  ///
+  /// A disk that was put back or copied repeats counters, so a mark counts only if this vault has the very token that it
+  /// names. Otherwise none counts as collected.
+  public func noteCollected(upTo mark: DeviceAPI.ApprovalMark) throws(ThumblatchError) -> Int64 {
+    try vault.withStore { store in
+      var reached: Int64 = 0
+      if let counter = Int64(mark.counter), counter > 0,
+        let row = try store.tables.approvals(after: counter - 1, limit: 1).first, row.counter == counter,
+        let record = store.approval(in: row), try ApprovalToken(stored: record.token).hash == mark.hash
+      {
+        reached = counter
+      }
+      vault.collectedApprovals = [store.catalog.deviceID: reached]
+      return reached
+    }
   }
 }
