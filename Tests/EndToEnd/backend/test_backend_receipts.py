@@ -90,7 +90,7 @@ def test_a_gap_a_fork_and_a_replay_are_flagged_and_no_counter_pays_twice(server)
         hash_of(fork): {"fork": hash_of(first)},
         hash_of(twin): {"replay": hash_of(first)},
         hash_of(impostor): {"replay": hash_of(first)},
-        hash_of(late): {"replay": hash_of(server.payments()[-2]["receipt"])},
+        hash_of(late): {"replay": hash_of(server.payments()[-3]["receipt"])},
     }
     command = [PROGRAM, "--database", server.database, "receipt", "list", "--flagged"]
     row = subprocess.check_output(command, text=True).splitlines()[1].split()
