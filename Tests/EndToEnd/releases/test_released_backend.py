@@ -44,13 +44,27 @@ def test_every_table_is_still_used(database, sample, folder, receiver):
             check(backend, kept)
 
 
-@pytest.mark.parametrize("opened_by", ["serve", "a command"])
-@pytest.mark.parametrize(
+from_0_2_0 = pytest.mark.parametrize(
     ("archive", "database"),
     [(releases.RELEASED / "0.2.0" / f"backend-{store}.tar.xz", store) for store in releases.STORES.values()],
     indirect=["database"],
     ids=releases.STORES.values(),
 )
+
+
+@from_0_2_0
+def test_the_upgrade_feeds_declined_receipts_and_hides_online_fields(database, sample, folder):
+    old = SimpleNamespace(database=sample.restore_database(database))
+    ((declined,),) = sql(old, "UPDATE receipts SET status = 'failed' WHERE status = 'pending' RETURNING hash")
+    with Backend(folder / "backend", database=database) as backend:
+        events = [event["data"] for event in FeedReader(backend, "new").news()]
+    assert (events[-1]["id"], events[-1]["status"], events[-1]["user"]) == (declined, "failed", "ana")
+    sale = events[0]
+    assert sale["envelope"]["fields"] == {"productCode": "[hidden]"} and "receipt" not in sale
+
+
+@pytest.mark.parametrize("opened_by", ["serve", "a command"])
+@from_0_2_0
 def test_the_upgrade_leaves_no_sensitive_value(database, sample, folder, opened_by):
     old = SimpleNamespace(database=sample.restore_database(database))
     is_file, card = isinstance(database, Path), b"5399-8383"
@@ -73,7 +87,7 @@ def test_the_upgrade_leaves_no_sensitive_value(database, sample, folder, opened_
 
     with Backend(folder / "backend", database=database) as backend:
         (held,) = backend.command("receipt", "list", "--held")["receipts"]
-        assert backend.command("receipt", "release", held["hash"])["status"] == "completed"
+        assert backend.command("receipt", "release", held["envelope"]["reference"])["status"] == "completed"
         if is_file:
             files = database.parent.glob(database.name + "*")
         else:
