@@ -92,6 +92,8 @@ extension Scanner {
       for twin in await offLoop({
         Gallery(of: entries).twins(ofFingerAt: position, touches: Touch.all(in: prints))
       }) {
+        // A barred copy takes no other with it, or its owner could never enroll the finger again.
+        if entries[twin].isShared || entries[position].isShared { continue }
         if entries[twin].owned.operator != owner {
           for copy in [id, entries[twin].templateID] { findings[copy] = .shared }
         } else if findings[entries[max(twin, position)].templateID] != .shared {

@@ -69,9 +69,15 @@ public struct SiteMembership: Codable, Equatable, Sendable {
     ownKeys == earlier.ownKeys && revoked.isSuperset(of: earlier.revoked)
   }
 
-  /// The people among these who roam.
-  public func roamers(among records: [DeviceAPI.SealedRecord]) throws -> Set<String> {
-    Set(try records.filter { try key?.open($0, at: site)?.record.consent != nil }.map(\.name.person))
+  /// The people whose record, among these, ends items on a device that meets it for the first time.
+  public func losingItems(by records: [DeviceAPI.SealedRecord]) throws -> Set<String> {
+    let marks: [Mark] = [.unapproved, .fingersChanged, .removal, .erasure]
+    return try records.reduce(into: []) { people, sealed in
+      guard let record = try key?.open(sealed, at: site)?.record else { return }
+      if marks.contains(where: { record.has($0, unseenBy: SharedRecord()) }) {
+        people.insert(sealed.name.person)
+      }
+    }
   }
 
   /// A keyring that would stop this device counts no longer once the device that put it there is revoked.

@@ -271,6 +271,13 @@ def test_a_finger_that_two_people_enroll_apart_is_barred_everywhere(site):
             lambda d=device: all(person(d, name).get("needs_enrollment") == barred for name in ("ana", "bo"))
         )
 
+    # Its owner shows in person that it is hers, and the other's barred copy does not bar it again.
+    a.enroll("ana", "right-index", "same").ok
+    site.settle(a, b)
+    assert unlocks(b, "ana", "same")
+    site.settle(b, a)
+    assert unlocks(a, "ana", "same")
+
 
 @only_sqlite
 def test_retention_counts_a_use_on_any_till(site):

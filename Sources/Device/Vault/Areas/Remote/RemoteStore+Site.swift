@@ -8,7 +8,7 @@ import ThumblatchModel
 extension RemoteStore {
   /// Makes the device a member of the overview's site. The site key is not stored.
   ///
-  /// `atStake` are the site's records of those whose items here would be destroyed if they roam. It refuses if any does.
+  /// `atStake` are the site's records of those who have items here. It refuses if one would end them.
   public func admit(
     _ grant: consuming Grant, to overview: DeviceAPI.SiteOverview, with key: SiteKey,
     atStake: [DeviceAPI.SealedRecord]
@@ -22,11 +22,11 @@ extension RemoteStore {
         admitting: draft.catalog.deviceID, to: overview, with: key,
         after: unlessDamaged { try store.membership() } ?? nil)
       let keepers: [String: OperatorName] = draft.catalog.unsharedKeepers
-      let losers: [OperatorName] = try membership.roamers(among: atStake).compactMap { keepers[$0] }.sorted()
+      let losers: [OperatorName] = try membership.losingItems(by: atStake).compactMap { keepers[$0] }.sorted()
       guard losers.isEmpty else {
         throw ThumblatchError(
           .notPermitted,
-          "These people roam already, so their secrets and keys on this device would be destroyed: "
+          "What the site has on these people would destroy their secrets and keys on this device: "
             + "\(losers.map(\.description.quoted).joined(separator: ", ")). Give --reset to go on.")
       }
       if draft.catalog.roamingSite != overview.site { draft.stopRoaming() }
