@@ -183,8 +183,8 @@ gate.addEventListener("agentevent", ({ detail }) => detail.event === "locked" &&
 latch.watch((event) => event.event === "disconnected" && event.error instanceof ThumblatchError);
 // @ts-expect-error: not offered
 latch.call("Reset");
-// @ts-expect-error: it needs a reason
-gate.ask("Verify");
+// @ts-expect-error: it needs an id and an amount
+gate.ask("Approve");
 // @ts-expect-error: no such role
 gate.ask("Verify", { reason: "r", role: "boss" });
 // @ts-expect-error: an amount is a string

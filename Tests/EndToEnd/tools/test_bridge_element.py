@@ -8,10 +8,10 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from support.agent import PINS
+from support.branch import let_managers_enroll
 from support.programs import ROOT
-from support.shop import let_managers_enroll
 
-pytest_plugins = ["support.bridge", "support.browser", "support.shop"]
+pytest_plugins = ["support.bridge", "support.browser", "support.branch"]
 
 PAGE = (ROOT / "docs" / "bridge.md").read_text()
 GATE = "thumblatch-gate >> "
@@ -218,7 +218,7 @@ def test_a_typed_name_narrows_the_search_and_a_lost_answer_is_never_a_refusal(ag
     ]
 
 
-@pytest.mark.parametrize("device", ["shop"], indirect=True)
+@pytest.mark.parametrize("device", ["branch"], indirect=True)
 def test_a_manager_unlocks_by_number_and_enrolls_an_operator(device, bridge, browser):
     def listed(selector):
         return browser.find(GATE + selector).text.split()

@@ -8,13 +8,13 @@ from support.backend_fleet import join_code
 from support.waiting import eventually
 
 
-def let_managers_enroll(shop, allowed=True):
-    shop.office.command("site", "set", "North", "--managers-enroll" if allowed else "--no-managers-enroll")
-    eventually(lambda: shop.ask("Status").ok["fleet"].get("managers_enroll", False) == allowed)
+def let_managers_enroll(branch, allowed=True):
+    branch.office.command("site", "set", "North", "--managers-enroll" if allowed else "--no-managers-enroll")
+    eventually(lambda: branch.ask("Status").ok["fleet"].get("managers_enroll", False) == allowed)
 
 
 @pytest.fixture
-def shop(make_agent, folder):
+def branch(make_agent, folder):
     """In the session of the technician tess, with its backend as `office`.
 
     The manager mia (7) has her PIN. The manager max, ana (1042) and bo (21042) have no way in yet.
