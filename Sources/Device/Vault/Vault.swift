@@ -35,7 +35,7 @@ public final class Vault {
     public fileprivate(set) var catalog: Result<Catalog, ThumblatchError> = .failure(.unprovisioned)
     /// Changes with every commit that touches a bag.
     public fileprivate(set) var revision: UInt64 = 0
-    /// Changes with every commit that adds or removes a template.
+    /// Changes with every commit that adds, removes or bars a template.
     public fileprivate(set) var templateRevision: UInt64 = 0
     /// Changes with every commit that has news for the device's site.
     public fileprivate(set) var siteRevision: UInt64 = 0
@@ -202,9 +202,11 @@ public final class Vault {
   private func publish(_ catalog: Catalog, changing owners: Set<Owner>) {
     published.withLock { snapshot in
       let old: Catalog? = try? snapshot.catalog.get()
-      for case .operator(let id) in owners
-      where old?.operators[id]?.templates.map(\.id) != catalog.operators[id]?.templates.map(\.id) {
-        snapshot.templateRevision += 1
+      for case .operator(let id) in owners {
+        let (before, after) = (old?.operators[id]?.templates ?? [], catalog.operators[id]?.templates ?? [])
+        if !before.elementsEqual(after, by: { $0.id == $1.id && $0.flaw == $1.flaw }) {
+          snapshot.templateRevision += 1
+        }
       }
       if old.map({ catalog.hasNewsForSite(since: $0, about: owners) }) ?? true { snapshot.siteRevision += 1 }
       snapshot.catalog = .success(catalog)

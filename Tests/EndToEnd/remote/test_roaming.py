@@ -270,6 +270,7 @@ def test_a_finger_that_two_people_enroll_apart_is_barred_everywhere(site):
         eventually(
             lambda d=device: all(person(d, name).get("needs_enrollment") == barred for name in ("ana", "bo"))
         )
+        assert device.run("unlock", "ana").code == "not_enrolled"
 
     # Its owner shows in person that it is hers, and the other's barred copy does not bar it again.
     a.enroll("ana", "right-index", "same").ok
