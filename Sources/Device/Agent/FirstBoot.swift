@@ -126,7 +126,9 @@ final class FirstBoot {
     do {
       try await vault.openCatalog()
       return
-    } catch  where error.code == .unprovisioned {}
+    } catch {
+      guard error.code == .unprovisioned else { throw error }
+    }
     // The device gets its identity only once it can join. So an image that was started without a network has none.
     try await joining.checkAnswers(file.backend)
     // This only reads, and throws until the TPM answers.
@@ -137,8 +139,9 @@ final class FirstBoot {
       let note: String? = try await vault.maintenance.setUp(
         runner.authorize(.maintain(.setup), for: Self.rootsCall), technician: nil)
       if let note { Log.info(note) }
-    } catch  where error.code == .alreadyExists {
-      // Someone ran `setup` meanwhile.
+    } catch {
+      // Someone may have run `setup` meanwhile.
+      guard error.code == .alreadyExists else { throw error }
     }
     attemptsAtVault = 0
     await runner.writes.finish()
