@@ -110,6 +110,8 @@ def test_no_failed_read_lets_a_reset_erase_a_payment(stall, own_backend, make_st
 def test_a_failed_read_is_never_taken_for_damage_or_absence(stall, make_stepper):
     pay(stall, id="old").ok
     stall.ask("PutSecret", name="note", data=b"kept", **OPEN).ok
+    # So that no comparison with the ledger reads the payments first.
+    stall.configure(backend={"orders": "no", "offline": "no"})
     stepper = make_stepper(stall, reads=True)
     stall.stop()
     start, codes = Image.of(stall), set()

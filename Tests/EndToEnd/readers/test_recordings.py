@@ -46,6 +46,11 @@ def plug_in(make_agent):
         reader.close()
 
 
+def survives_a_cancel(driver):
+    """The others damage their own memory then, and crash by chance at any later step."""
+    return driver != "realtek" and (driver != "fpcmoc" or library_version() >= (1, 94, 6))
+
+
 def stale(agent):
     return [finger["reason"] for finger in agent.status("ana")["enrollment"].get("needs_enrollment", [])]
 
@@ -93,12 +98,15 @@ def test_enroll_unlock_a_resting_finger_a_cancel_and_a_fault(plug_in, driver):
     assert call.finish().ok["method"] == "finger"
     check_that_the_resting_finger_does_not_pay(agent)
 
-    cancel_prompt(agent)
+    if survives_a_cancel(driver):
+        cancel_prompt(agent)
 
     call = armed_prompt(agent, "unlock", "ana")
     agent.reader.fall_silent()
     assert call.wait_for("reader")["state"] == "failed"
     assert call.finish(["ana"]).ok["method"] == "finger" and "miss" not in call.kinds
+    if not survives_a_cancel(driver):
+        cancel_prompt(agent)
     assert agent.misses("ana") == 0
 
 
@@ -112,6 +120,8 @@ def check_that_the_resting_finger_does_not_pay(agent):
 
 @pytest.mark.parametrize("driver", ["fpcmoc", "goodixmoc"])
 def test_a_touch_that_a_chip_had_not_reported_when_standby_ended_answers_nothing_else(plug_in, driver):
+    if not survives_a_cancel(driver):
+        pytest.skip("this libfprint's driver may crash after a cancel")
     agent = plug_in(driver)
     enroll(agent).ok
     agent.run("unlock", "ana", pin=PINS["ana"]).ok
