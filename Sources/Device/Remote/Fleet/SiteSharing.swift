@@ -21,7 +21,6 @@ final class SiteSharing {
   private let context: ChannelContext
   private let client: DeviceClient
   private let scanner: Scanner
-  private let copy: VaultCopy
   private let exchange: Exchange
   private let job: RetryingJob
   /// The vault as it was when an exchange was last asked for. Nil while the device is in no fleet.
@@ -33,8 +32,7 @@ final class SiteSharing {
 
   init(_ context: ChannelContext, client: DeviceClient, scanner: Scanner) {
     (self.context, self.client, self.scanner) = (context, client, scanner)
-    copy = VaultCopy(context: context, scanner: scanner)
-    exchange = Exchange(between: copy, and: client)
+    exchange = Exchange(between: VaultCopy(context: context, scanner: scanner), and: client)
     job = RetryingJob(
       "sharing enrollments with \(context.name)", limit: TokenBucket(burst: 30, thenEvery: .seconds(2)))
     job.interval = Self.heartbeat

@@ -13,7 +13,11 @@ enum SharedRecords {
   /// What a list of orders says of the site, by which a device sees that it has something to fetch.
   static func state(of site: SiteRecord, in store: Store) throws -> String? {
     guard site.isRoaming else { return nil }
-    return "\(try store.shared.state(of: site) ?? "").\(try store.shared.revokedDevices(at: site).count)"
+    return try state(store.shared.state(of: site), revoked: store.shared.revokedDevices(at: site))
+  }
+
+  private static func state(_ written: String?, revoked: [String]) -> String {
+    "\(written ?? "").\(revoked.count)"
   }
 
   static func overview(_ call: Call, from caller: SiteDevice, in store: Store) throws -> Response {
@@ -22,7 +26,7 @@ enum SharedRecords {
     let tags: [DeviceAPI.RecordName: String] = try store.shared.versions(at: site).mapValues(\.tag)
     let revoked: [String] = try store.shared.revokedDevices(at: site)
     var overview = try DeviceAPI.SiteOverview(
-      site: site.id, revision: head?.revision ?? 0, state: state(of: site, in: store) ?? "",
+      site: site.id, revision: head?.revision ?? 0, state: state(head?.state, revoked: revoked),
       keyring: head?.keyring,
       revoked: revoked, people: staff(at: site, in: store).map { DeviceAPI.Listing(of: $0, tags: tags) })
     overview.writerIsRevoked = head.map { revoked.contains($0.writer) }
