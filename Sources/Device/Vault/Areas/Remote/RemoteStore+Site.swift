@@ -103,7 +103,8 @@ extension RemoteStore {
         }
         var parcel = Parcel(holding.record)
         for template in stored.templates where template.isShared == true {
-          parcel.prints[template.slot.name] = try? store.read(template, of: id).get().prints
+          guard case .success(let finger) = try store.read(template, of: id) else { continue }
+          parcel.prints[template.slot.name] = finger.prints
         }
         parcels[person] = parcel
       }
